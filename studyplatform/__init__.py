@@ -1,0 +1,1 @@
+"""Browser-based human studies and per-level baselines for ARC-style benchmarks."""

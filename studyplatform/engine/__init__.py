@@ -1,0 +1,1 @@
+"""Loads, steps and replays games. Knows nothing of Django."""

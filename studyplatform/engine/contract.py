@@ -1,0 +1,93 @@
+"""What the platform needs from anything playable: a game today, a static task by the same door."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Protocol, Self
+
+from studyplatform.engine.frames import Frame, hash_frame, pack_frames
+
+RESET = 0
+CLICK = 6
+UNDO = 7
+BOARD_SIZE = 64
+
+
+class State(StrEnum):
+    NOT_FINISHED = "NOT_FINISHED"
+    WIN = "WIN"
+    GAME_OVER = "GAME_OVER"
+
+
+class GameFault(Exception):
+    """The game's own code raised, hung, died or broke the contract."""
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    id: int
+    data: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def click(cls, x: int, y: int) -> Self:
+        return cls(CLICK, {"x": x, "y": y})
+
+
+@dataclass(frozen=True, slots=True)
+class Blueprint:
+    """Everything needed to build an environment, in any process."""
+
+    kind: str
+    source: str
+    class_name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """An observation in the form that is stored and sent."""
+
+    frames: bytes
+    frame_hash: str
+    state: State
+    levels_completed: int
+    level_count: int
+    available_actions: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """What a player sees after one action."""
+
+    frames: Sequence[Frame]
+    state: State
+    levels_completed: int
+    level_count: int
+    available_actions: tuple[int, ...]
+
+    def pack(self) -> Outcome:
+        return Outcome(
+            frames=pack_frames(self.frames),
+            frame_hash=hash_frame(self.frames[-1]),
+            state=self.state,
+            levels_completed=self.levels_completed,
+            level_count=self.level_count,
+            available_actions=self.available_actions,
+        )
+
+
+class Environment(Protocol):
+    """One playthrough. The same blueprint, seed and actions give the same observations."""
+
+    def open(self) -> Observation:
+        """Show the first board. This is action 0 of a run, and it is free."""
+
+    def step(self, action: Action) -> Observation: ...
+
+
+def allowed_actions(state: str, available_actions: Sequence[int]) -> tuple[int, ...]:
+    """The action ids that may follow. RESET is always offered, and alone after a game over."""
+    if state == State.WIN:
+        return ()
+    if state == State.GAME_OVER:
+        return (RESET,)
+    return tuple(sorted({RESET, *available_actions}))

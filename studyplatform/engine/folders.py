@@ -1,0 +1,118 @@
+"""Reads games in the official ARCEngine folder format."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, ValidationError, field_validator
+
+from studyplatform.engine.contract import Blueprint
+from studyplatform.engine.solutions import Solution, parse_solution
+
+METADATA = "metadata.json"
+DEFAULT_FPS = 5
+GAME_ID = re.compile(r"[A-Za-z0-9_]{1,40}(-[A-Za-z0-9_.-]{1,59})?")
+
+
+class BadGame(Exception):
+    """A game that cannot be registered. The message gives the cause."""
+
+
+def game_name(game_id: str) -> str:
+    """The name that all versions of a game share, and under which exposure is kept."""
+    return game_id.partition("-")[0].lower()
+
+
+class Metadata(BaseModel):
+    game_id: str
+    title: Annotated[str, Field(max_length=200)] | None = None
+    tags: list[str] | None = None
+    default_fps: Annotated[int, Field(ge=1, le=240)] | None = None
+    baseline_actions: list[int] | None = None
+    class_name: Annotated[str, Field(pattern=r"^\w{1,100}$")] | None = None
+
+    @field_validator("game_id")
+    @classmethod
+    def _check_game_id(cls, game_id: str) -> str:
+        if not GAME_ID.fullmatch(game_id):
+            raise ValueError("expected <name>-<version> in letters and digits, such as ab12-v1")
+        return game_id
+
+
+@dataclass(frozen=True)
+class GameFolder:
+    metadata: Metadata
+    blueprint: Blueprint
+    solution: Solution | None
+
+    @property
+    def content_hash(self) -> str:
+        """Covers the code and the class that is run, so not baselines or download details."""
+        code = f"{self.blueprint.class_name}\n{self.blueprint.source}"
+        return hashlib.sha256(code.encode()).hexdigest()
+
+
+def find_game_folders(root: Path) -> list[Path]:
+    """Every folder at or below `root` that holds a `metadata.json`, hidden ones aside."""
+    return sorted(
+        path.parent
+        for path in root.rglob(METADATA)
+        if not any(part.startswith(".") for part in path.relative_to(root).parts)
+    )
+
+
+def read_metadata(folder: Path) -> Metadata:
+    content = _read_json(folder / METADATA)
+    if not isinstance(content, dict):
+        raise BadGame(f"{METADATA} must hold an object with a game_id")
+    try:
+        return Metadata.model_validate(content)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = problem["msg"].removeprefix("Value error, ")
+        raise BadGame(f"{METADATA}, {problem['loc'][0]}: {cause}") from None
+
+
+def read_game_folder(folder: Path) -> GameFolder:
+    metadata = read_metadata(folder)
+    stem = metadata.game_id[:4]
+    class_name = metadata.class_name or stem[0].upper() + stem[1:]
+    candidates = [folder / f"{class_name.lower()}.py", folder / f"{class_name}.py"]
+    code = next((path for path in candidates if path.is_file()), None)
+    if code is None:
+        raise BadGame(f"there is no {candidates[0].name} beside {METADATA}")
+    blueprint = Blueprint("game", _read_text(code), class_name)
+    return GameFolder(metadata, blueprint, _read_solution(folder / "solution.json"))
+
+
+def _read_solution(path: Path) -> Solution | None:
+    if not path.is_file():
+        return None
+    try:
+        return parse_solution(_read_json(path))
+    except ValueError as error:
+        raise BadGame(f"{path.name}: {error}") from None
+
+
+def _read_text(path: Path) -> str:
+    """Text with plain line ends, so that a checkout on Windows has the same hash."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise BadGame(f"{path.name} is not UTF-8 text") from None
+    except OSError as error:
+        raise BadGame(f"{path.name} cannot be read: {error.strerror}") from None
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())  # json detects UTF-8, -16 and -32 itself
+    except json.JSONDecodeError as error:
+        raise BadGame(f"{path.name}, line {error.lineno}: not JSON ({error.msg})") from None
+    except (ValueError, RecursionError):
+        raise BadGame(f"{path.name} is not JSON in UTF-8") from None
+    except OSError as error:
+        raise BadGame(f"{path.name} cannot be read: {error.strerror}") from None

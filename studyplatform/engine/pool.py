@@ -1,0 +1,72 @@
+"""Live games, spread over a few worker processes that are replaced when they hang or die."""
+
+import itertools
+from collections.abc import AsyncIterator, Sequence
+from typing import Self
+
+from studyplatform.engine.contract import Action, Blueprint, Outcome
+from studyplatform.engine.process import WorkerProcess
+from studyplatform.engine.requests import Advance, Close, Open
+
+DEFAULT_STEP_TIMEOUT = 8.0
+_ACTIONS_PER_REQUEST = 100
+
+
+class LiveGame:
+    """A game held by a worker. After `GameFault` or `WorkerLost` it can only be closed."""
+
+    def __init__(self, worker: WorkerProcess, key: int) -> None:
+        self._worker = worker
+        self._key = key
+        worker.games += 1
+
+    async def step(self, action: Action) -> Outcome:
+        (outcome,) = await self._worker.send(Advance(self._key, [action]))
+        return outcome
+
+    async def replay(self, actions: Sequence[Action]) -> AsyncIterator[Outcome]:
+        """Take many actions, in short slices so that the worker's other games go on."""
+        done = 0
+        while done < len(actions):
+            request = Advance(self._key, actions[done : done + _ACTIONS_PER_REQUEST])
+            for outcome in await self._worker.send(request):
+                done += 1
+                yield outcome
+
+    def close(self) -> None:
+        self._worker.games -= 1
+        if self._worker.alive:
+            self._worker.send(Close(self._key)).cancel()
+
+
+class EnginePool:
+    """Belongs to the event loop in which it is first used."""
+
+    def __init__(self, size: int = 1, step_timeout: float = DEFAULT_STEP_TIMEOUT) -> None:
+        self._size = size
+        self._step_timeout = step_timeout
+        self._workers: list[WorkerProcess] = []
+        self._keys = itertools.count()
+
+    async def open(self, blueprint: Blueprint, seed: int) -> tuple[LiveGame, Outcome]:
+        worker, key = self._least_busy_worker(), next(self._keys)
+        game = LiveGame(worker, key)
+        try:
+            (outcome,) = await worker.send(Open(key, blueprint, seed))
+        except BaseException:
+            game.close()
+            raise
+        return game, outcome
+
+    def _least_busy_worker(self) -> WorkerProcess:
+        self._workers = [worker for worker in self._workers if worker.alive]
+        while len(self._workers) < self._size:
+            self._workers.append(WorkerProcess(self._step_timeout))
+        return min(self._workers, key=lambda worker: (worker.stalled, worker.games))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        for worker in self._workers:
+            await worker.stop()

@@ -1,0 +1,107 @@
+"""Plays a game before it is registered, to find out whether it works and repeats itself."""
+
+import random
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from studyplatform.engine.contract import (
+    BOARD_SIZE,
+    CLICK,
+    RESET,
+    Action,
+    GameFault,
+    Outcome,
+    State,
+    allowed_actions,
+)
+from studyplatform.engine.folders import BadGame, GameFolder
+from studyplatform.engine.pool import EnginePool
+from studyplatform.engine.process import WorkerLost
+
+PROBE_ACTIONS = 150
+_RESET_SHARE = 0.03
+
+
+@dataclass(frozen=True)
+class Probe:
+    actions: list[Action]
+    outcomes: list[Outcome]  # the opening first
+
+
+async def vet_game(game: GameFolder, pool: EnginePool, second_pool: EnginePool) -> Outcome:
+    """Return the game's opening, or raise `BadGame`. Two pools expose per-process behaviour."""
+    probes = [await _play_at_random(game, pool)]
+    if game.solution:
+        probes.append(await _play_solution(game, pool))
+    for probe in probes:
+        await _repeat(game, probe, second_pool)
+    return probes[0].outcomes[0]
+
+
+def random_action(outcome: Outcome, chance: random.Random) -> Action:
+    """Any allowed action, now and then a reset."""
+    offered = [i for i in allowed_actions(outcome.state, outcome.available_actions) if i != RESET]
+    if not offered or chance.random() < _RESET_SHARE:
+        return Action(RESET)
+    action_id = chance.choice(offered)
+    if action_id == CLICK:
+        return Action.click(chance.randrange(BOARD_SIZE), chance.randrange(BOARD_SIZE))
+    return Action(action_id)
+
+
+@contextmanager
+def _blaming(moment: str) -> Iterator[None]:
+    try:
+        yield
+    except (GameFault, WorkerLost) as fault:
+        raise BadGame(f"it failed {moment}: {fault}") from None
+
+
+async def _play_at_random(game: GameFolder, pool: EnginePool) -> Probe:
+    with _blaming("to load"):
+        live, opening = await pool.open(game.blueprint, seed=0)
+    probe = Probe([], [opening])
+    chance = random.Random(0)
+    with closing(live):
+        if not set(opening.available_actions) - {RESET}:
+            raise BadGame("it offers no actions")
+        while len(probe.actions) < PROBE_ACTIONS and probe.outcomes[-1].state != State.WIN:
+            action = random_action(probe.outcomes[-1], chance)
+            probe.actions.append(action)
+            name = "RESET" if action.id == RESET else f"ACTION{action.id}"
+            with _blaming(f"on action {len(probe.actions)} ({name})"):
+                probe.outcomes.append(await live.step(action))
+    return probe
+
+
+async def _play_solution(game: GameFolder, pool: EnginePool) -> Probe:
+    assert game.solution
+    with _blaming("to load"):
+        live, opening = await pool.open(game.blueprint, seed=0)
+    probe = Probe([], [opening])
+    with closing(live):
+        for level, actions in enumerate(game.solution, start=1):
+            with _blaming(f"on level {level} of solution.json"):
+                outcomes = [outcome async for outcome in live.replay(actions)]
+            expected = [level - 1] * (len(actions) - 1) + [level]
+            if [outcome.levels_completed for outcome in outcomes] != expected:
+                raise BadGame(f"solution.json does not complete level {level} on its last action")
+            probe.actions.extend(actions)
+            probe.outcomes.extend(outcomes)
+    if probe.outcomes[-1].state != State.WIN:
+        raise BadGame("solution.json stops before the game is won")
+    return probe
+
+
+async def _repeat(game: GameFolder, probe: Probe, pool: EnginePool) -> None:
+    with _blaming("when the same actions were played again"):
+        live, opening = await pool.open(game.blueprint, seed=0)
+        with closing(live):
+            again = [opening] + [outcome async for outcome in live.replay(probe.actions)]
+    for number, (first, second) in enumerate(zip(probe.outcomes, again, strict=True)):
+        if first != second:
+            where = f"after action {number}" if number else "on the first frame"
+            raise BadGame(
+                f"it is not deterministic: two plays with the same seed and actions differ {where}"
+            )

@@ -1,0 +1,1 @@
+"""Counts and statistics, as pure functions. Knows nothing of Django."""
