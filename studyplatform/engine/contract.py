@@ -1,6 +1,6 @@
 """What the platform needs from anything playable: a game today, a static task by the same door."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol, Self
@@ -84,10 +84,14 @@ class Environment(Protocol):
     def step(self, action: Action) -> Observation: ...
 
 
-def allowed_actions(state: str, available_actions: Sequence[int]) -> tuple[int, ...]:
+def allowed_actions(state: str, available_actions: Iterable[int]) -> tuple[int, ...]:
     """The action ids that may follow. RESET is always offered, and alone after a game over."""
     if state == State.WIN:
         return ()
     if state == State.GAME_OVER:
         return (RESET,)
     return tuple(sorted({RESET, *available_actions}))
+
+
+def action_name(action: Action) -> str:
+    return "RESET" if action.id == RESET else f"ACTION{action.id}"

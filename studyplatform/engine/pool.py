@@ -58,6 +58,10 @@ class EnginePool:
             raise
         return game, outcome
 
+    async def stop(self) -> None:
+        for worker in self._workers:
+            await worker.stop()
+
     def _least_busy_worker(self) -> WorkerProcess:
         self._workers = [worker for worker in self._workers if worker.alive]
         while len(self._workers) < self._size:
@@ -68,5 +72,4 @@ class EnginePool:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        for worker in self._workers:
-            await worker.stop()
+        await self.stop()

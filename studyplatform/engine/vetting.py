@@ -13,6 +13,7 @@ from studyplatform.engine.contract import (
     GameFault,
     Outcome,
     State,
+    action_name,
     allowed_actions,
 )
 from studyplatform.engine.folders import BadGame, GameFolder
@@ -69,8 +70,7 @@ async def _play_at_random(game: GameFolder, pool: EnginePool) -> Probe:
         while len(probe.actions) < PROBE_ACTIONS and probe.outcomes[-1].state != State.WIN:
             action = random_action(probe.outcomes[-1], chance)
             probe.actions.append(action)
-            name = "RESET" if action.id == RESET else f"ACTION{action.id}"
-            with _blaming(f"on action {len(probe.actions)} ({name})"):
+            with _blaming(f"on action {len(probe.actions)} ({action_name(action)})"):
                 probe.outcomes.append(await live.step(action))
     return probe
 

@@ -1,0 +1,50 @@
+/** The sixteen colours, and a mark for each one that is not a grey. */
+
+export const PALETTE = [
+  ...["#FFFFFF", "#CCCCCC", "#999999", "#666666", "#333333", "#000000", "#E53AA3", "#FF7BCC"],
+  ...["#F93C31", "#1E93FF", "#88D8F1", "#FFDC00", "#FF851B", "#921231", "#4FCC30", "#A356D6"],
+];
+
+// The six greys differ in lightness, which everyone can see, so they stay plain.
+/** @type {Record<number, string>} */
+const MARKS = {
+  6: "#.... .#... ..#.. ...#. ....#",
+  7: "..... ..... ..#.. ..... .....",
+  8: "#...# .#.#. ..#.. .#.#. #...#",
+  9: "..... ..... ##### ..... .....",
+  10: "..#.. ..#.. ..#.. ..#.. ..#..",
+  11: "..... .###. .#.#. .###. .....",
+  12: "....# ...#. ..#.. .#... #....",
+  13: "..#.. ..#.. ##### ..#.. ..#..",
+  14: "..... .#.#. ..... .#.#. .....",
+  15: "..... .###. .###. .###. .....",
+};
+const MARK_SIZE = 5;
+const LIGHT_MARK_ON = [13, 15];
+
+/**
+ * One cell of each colour with its mark, side by side.
+ * @param {number} cell A cell's side, in device pixels.
+ * @returns {HTMLCanvasElement}
+ */
+export function patternTiles(cell) {
+  const tiles = Object.assign(document.createElement("canvas"), {
+    width: cell * PALETTE.length,
+    height: cell,
+  });
+  const pen = /** @type {CanvasRenderingContext2D} */ (tiles.getContext("2d"));
+  /** @param {number} index */
+  const edge = (index) => Math.round((index * cell) / MARK_SIZE);
+  PALETTE.forEach((colour, value) => {
+    pen.fillStyle = colour;
+    pen.fillRect(value * cell, 0, cell, cell);
+    pen.fillStyle = LIGHT_MARK_ON.includes(value) ? "#FFFFFFB0" : "#000000A0";
+    MARKS[value]?.split(" ").forEach((row, y) => {
+      [...row].forEach((dot, x) => {
+        if (dot !== "#") return;
+        pen.fillRect(value * cell + edge(x), edge(y), edge(x + 1) - edge(x), edge(y + 1) - edge(y));
+      });
+    });
+  });
+  return tiles;
+}

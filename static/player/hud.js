@@ -1,0 +1,112 @@
+/** Everything around the board. The words are all in the page; this only chooses among them. */
+
+import { CLICK } from "./protocol.js";
+
+const SHORT_TIME_MS = 60_000;
+
+/** @param {string} id */
+export function element(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/**
+ * @param {string} selector
+ * @returns {HTMLElement[]}
+ */
+export function elements(selector) {
+  return [...document.querySelectorAll(selector)].filter((each) => each instanceof HTMLElement);
+}
+
+export class Hud {
+  /** @type {number | undefined} */
+  #deadline;
+  #root;
+
+  /** @param {HTMLElement} root */
+  constructor(root) {
+    this.#root = root;
+    const onward = element("onward").getAttribute("href") ?? "";
+    for (const link of elements("[data-onward]")) link.setAttribute("href", onward);
+    if (/Mac|iPhone|iPad/.test(navigator.userAgent)) {
+      for (const key of elements("[data-mac]")) key.textContent = key.dataset.mac ?? "";
+    }
+    this.showLink("connecting");
+    setInterval(() => this.#tick(), 250);
+  }
+
+  /** @param {string} phase */
+  showPhase(phase) {
+    this.#root.dataset.phase = phase;
+  }
+
+  /** @param {string} state */
+  showLink(state) {
+    this.#root.dataset.link = state;
+    for (const label of elements("[data-when-link]")) label.hidden = label.dataset.whenLink !== state;
+  }
+
+  /** @param {string | null} name */
+  showMoment(name) {
+    for (const moment of elements("[data-moment]")) {
+      const appears = moment.hidden && moment.dataset.moment === name;
+      moment.hidden = moment.dataset.moment !== name;
+      if (appears) moment.querySelector("a")?.focus();
+    }
+  }
+
+  /**
+   * @param {number} completed
+   * @param {number} count
+   */
+  showProgress(completed, count) {
+    const [pips, label] = [element("pips"), element("level")];
+    while (pips.children.length < count) pips.append(document.createElement("i"));
+    [...pips.children].forEach((pip, index) => {
+      pip.classList.toggle("done", index < completed);
+      pip.classList.toggle("now", index === completed);
+    });
+    const text = (label.dataset.pattern ?? "")
+      .replace("{level}", String(Math.min(completed + 1, count)))
+      .replace("{count}", String(count));
+    if (label.textContent !== text) label.textContent = text;
+  }
+
+  /**
+   * @param {number[]} actions
+   * @param {string} state
+   */
+  showActions(actions, state) {
+    for (const button of elements("[data-action]")) {
+      button.toggleAttribute("disabled", !actions.includes(Number(button.dataset.action)));
+    }
+    const canClick = actions.includes(CLICK);
+    this.#root.toggleAttribute("data-clickable", canClick);
+    if (state !== "NOT_FINISHED") return; // nothing can be clicked now, whatever the game
+    element("can-click").hidden = !canClick;
+    element("cannot-click").hidden = canClick;
+  }
+
+  /** @param {number} action Its button lights up, so that a press is seen to be taken. */
+  flash(action) {
+    for (const button of elements(`#controls [data-action="${action}"]`)) {
+      button.animate([{ background: "#bcd6f2" }, {}], 220);
+    }
+  }
+
+  /** @param {number | undefined} milliseconds As the server counts it. This is only a display. */
+  showTimeLeft(milliseconds) {
+    this.#deadline = milliseconds === undefined ? undefined : performance.now() + milliseconds;
+    this.#tick();
+  }
+
+  #tick() {
+    const clock = element("clock");
+    clock.hidden = this.#deadline === undefined;
+    if (this.#deadline === undefined) return;
+    const left = Math.max(0, this.#deadline - performance.now());
+    const seconds = Math.ceil(left / 1000);
+    const text = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+    element("time-left").textContent = text;
+    clock.classList.toggle("short", left < SHORT_TIME_MS);
+  }
+}

@@ -1,0 +1,40 @@
+/** Puts the player together. */
+
+import { wireDialogs } from "./dialogs.js";
+import { element, Hud } from "./hud.js";
+import { Input } from "./input.js";
+import { Renderer } from "./render.js";
+import { Link } from "./socket.js";
+import { Game } from "./state.js";
+
+const root = element("player");
+const canvas = /** @type {HTMLCanvasElement} */ (element("board"));
+const renderer = new Renderer(canvas, element("stage"));
+const hud = new Hud(root);
+
+function returnToBoard() {
+  if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+}
+
+function wirePatterns() {
+  const toggle = /** @type {HTMLInputElement} */ (element("patterns"));
+  renderer.patterns = toggle.checked = document.cookie.includes("study_patterns=true");
+  toggle.addEventListener("change", () => {
+    renderer.patterns = toggle.checked;
+    document.cookie = `study_patterns=${toggle.checked}; path=/; samesite=lax`;
+    // After a mouse click Space should play again. Keyboard users keep their place.
+    if (!toggle.matches(":focus-visible")) returnToBoard();
+  });
+}
+
+wirePatterns();
+wireDialogs(returnToBoard);
+// A page that comes back from the history cache holds a game that has moved on.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+if ("DecompressionStream" in window) {
+  const game = new Game(renderer, hud, (game) => new Link(`/ws/play/${root.dataset.run}/`, game));
+  new Input(root, canvas, renderer, (press) => game.press(press));
+} else {
+  hud.showMoment("unsupported");
+}

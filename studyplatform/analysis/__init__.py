@@ -1,0 +1,1 @@
+"""Baselines, and the data that comes in and goes out."""

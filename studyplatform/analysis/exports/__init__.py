@@ -1,0 +1,1 @@
+"""Tables for researchers. Each is one list of columns, which the docs describe."""

@@ -1,0 +1,39 @@
+"""Which runs enter a baseline, and why the others do not."""
+
+from collections.abc import Collection
+
+from django.db import models
+
+from studyplatform.play.models import EndReason, Purpose, Replay, Run, Verdict
+
+DEFAULT_VERDICTS = frozenset({Verdict.FIRST, Verdict.IMPORTED})
+
+
+class Exclusion(models.TextChoices):
+    PRACTICE = "practice", "Practice"
+    IN_PROGRESS = "in_progress", "Still being played"
+    NEVER_SHOWN = "never_shown", "Ended before its first frame"
+    REPLAY_DIVERGED = "replay_diverged", "A replay differs from the log"
+    FIRST = "first", "First run"
+    REPEAT = "repeat", "Repeat run"
+    DOUBTFUL = "doubtful", "Doubtful first run"
+    IMPORTED = "imported", "Imported run"
+
+
+def exclusion_of(run: Run, verdicts: Collection[str] = DEFAULT_VERDICTS) -> Exclusion | None:
+    if run.purpose != Purpose.STUDY:
+        return Exclusion(run.purpose)
+    if not run.ended_at:
+        return Exclusion.IN_PROGRESS
+    if run.verdict not in verdicts:
+        return Exclusion(run.verdict)
+    if not run.started_at and run.verdict != Verdict.IMPORTED:
+        return Exclusion.NEVER_SHOWN
+    if run.replay == Replay.DIVERGED:
+        return Exclusion.REPLAY_DIVERGED
+    return None
+
+
+def is_fair_attempt(run: Run, completed: bool) -> bool:
+    """A level cut short by the platform's fault is not the player's failure to finish it."""
+    return completed or run.end_reason != EndReason.FAULT

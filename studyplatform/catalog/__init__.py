@@ -1,0 +1,1 @@
+"""Games and their immutable versions."""

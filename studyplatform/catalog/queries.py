@@ -1,0 +1,25 @@
+from django.db.models import QuerySet
+
+from studyplatform.catalog.models import GameVersion
+
+
+class UnknownGame(LookupError):
+    pass
+
+
+def game_versions() -> QuerySet[GameVersion]:
+    """Every version, without its source, which can run to a megabyte."""
+    return GameVersion.objects.select_related("game").defer("source")
+
+
+def find_game_version(name_or_id: str) -> GameVersion:
+    """The version with this game id, or the one last added under this name."""
+    found = (
+        game_versions().filter(identifier__iexact=name_or_id).first()
+        or game_versions().filter(game__name=name_or_id.lower()).order_by("pk").last()
+    )
+    if found is None:
+        known = ", ".join(sorted(set(game_versions().values_list("game__name", flat=True))))
+        hint = f"The games are: {known}." if known else "Add games with `studyplatform add_games`."
+        raise UnknownGame(f"There is no game {name_or_id!r}. {hint}")
+    return found

@@ -1,0 +1,146 @@
+"""Registers games. Games are code, so only the operator's commands come here."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from studyplatform.accounts.services import audit
+from studyplatform.catalog.models import PRACTICE_TAG, Game, GameVersion
+from studyplatform.engine.contract import Outcome
+from studyplatform.engine.folders import (
+    DEFAULT_FPS,
+    BadGame,
+    GameFolder,
+    find_game_folders,
+    game_name,
+    read_game_folder,
+    read_metadata,
+)
+from studyplatform.engine.pool import EnginePool
+from studyplatform.engine.solutions import dump_solution
+from studyplatform.engine.vetting import vet_game
+
+type _Vet = Callable[[GameFolder], Outcome]
+
+
+@dataclass(frozen=True)
+class Registered:
+    version: GameVersion
+    is_new: bool
+
+
+@dataclass(frozen=True)
+class RefusedGame:
+    name: str
+    cause: str
+
+
+def add_games(folders: Iterable[Path]) -> Iterator[Registered | RefusedGame]:
+    """Try each game folder in turn. One refusal does not stop the rest."""
+    with _vetting() as vet:
+        for folder in folders:
+            try:
+                yield _add_game(read_game_folder(folder), vet)
+            except BadGame as error:
+                yield RefusedGame(_name_of(folder), str(error))
+
+
+def add_bundled_games(tag: str | None = None) -> list[GameVersion]:
+    folders = find_game_folders(settings.BUNDLED_GAMES)
+    if tag:
+        folders = [folder for folder in folders if tag in (read_metadata(folder).tags or [])]
+    versions = []
+    for result in add_games(folders):
+        if isinstance(result, RefusedGame):
+            raise BadGame(f"The bundled game {result.name} was refused: {result.cause}")
+        versions.append(result.version)
+    return versions
+
+
+def add_practice_game() -> GameVersion:
+    (version,) = add_bundled_games(tag=PRACTICE_TAG)
+    return version
+
+
+@contextmanager
+def _vetting() -> Iterator[_Vet]:
+    pools = [EnginePool(step_timeout=settings.STEP_TIMEOUT) for _ in range(2)]
+    with asyncio.Runner() as runner:
+        try:
+            yield lambda game: runner.run(vet_game(game, *pools))
+        finally:
+            for pool in pools:
+                runner.run(pool.stop())
+
+
+def _name_of(folder: Path) -> str:
+    try:
+        return f"{read_metadata(folder).game_id} ({folder})"
+    except BadGame:
+        return str(folder)
+
+
+def _add_game(folder: GameFolder, vet: _Vet) -> Registered:
+    known = GameVersion.objects.filter(identifier__iexact=folder.metadata.game_id).first()
+    if known is None:
+        return _create_version(folder, vet(folder))
+    _require_same_code(known, folder)
+    notes = {name: value for name, value in _notes(folder).items() if value != getattr(known, name)}
+    if "solution" in notes:
+        vet(folder)
+    if notes:
+        with transaction.atomic():
+            GameVersion.objects.filter(pk=known.pk).update(**notes)
+            audit(None, "update_game_notes", f"game:{known}", changed=sorted(notes))
+        known.refresh_from_db()
+    return Registered(known, is_new=False)
+
+
+def _require_same_code(known: GameVersion, folder: GameFolder) -> None:
+    if known.content_hash != folder.content_hash:
+        raise BadGame(
+            "its code has changed since this game id was registered; "
+            "give it a new version in metadata.json"
+        )
+
+
+def _notes(folder: GameFolder) -> dict[str, Any]:
+    notes = {
+        "title": folder.metadata.title,
+        "tags": folder.metadata.tags,
+        "baseline_actions": folder.metadata.baseline_actions,
+        "solution": folder.solution and dump_solution(folder.solution),
+    }
+    return {name: value for name, value in notes.items() if value}
+
+
+@transaction.atomic
+def _create_version(folder: GameFolder, opening: Outcome) -> Registered:
+    identifier = folder.metadata.game_id
+    game, _ = Game.objects.get_or_create(name=game_name(identifier))
+    version, is_new = GameVersion.objects.get_or_create(
+        identifier=identifier,
+        defaults={
+            "game": game,
+            "kind": folder.blueprint.kind,
+            "content_hash": folder.content_hash,
+            "source": folder.blueprint.source,
+            "class_name": folder.blueprint.class_name,
+            "fps": folder.metadata.default_fps or DEFAULT_FPS,
+            "level_count": opening.level_count,
+            "available_actions": list(opening.available_actions),
+            "opening_frames": opening.frames,
+            "title": game.name,
+        }
+        | _notes(folder),
+    )
+    _require_same_code(version, folder)  # another command may have won the race
+    if is_new:
+        audit(None, "add_game", f"game:{version}", content_hash=version.content_hash)
+    return Registered(version, is_new)

@@ -1,0 +1,25 @@
+"""The Celery application and its schedule.
+
+Scheduled tasks find their work in the database, so a lost message only delays it.
+"""
+
+import os
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyplatform.settings")
+
+_EVERY_SECONDS = {
+    "studyplatform.analysis.tasks.refresh_stale_baselines": 5,
+    "studyplatform.play.tasks.replay_ended_runs": 10,
+    "studyplatform.play.tasks.end_overdue_runs": 15,
+    "studyplatform.operations.tasks.tidy_up": 600,
+}
+
+app = Celery("studyplatform")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.conf.beat_schedule = {
+    task: {"task": task, "schedule": seconds} for task, seconds in _EVERY_SECONDS.items()
+}
+app.autodiscover_tasks()
+app.set_default()  # for the threads in which views run

@@ -1,0 +1,28 @@
+from collections.abc import AsyncIterator, Iterator
+
+from asgiref.sync import sync_to_async
+from django.http import Http404, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from studyplatform.accounts.services import audit
+from studyplatform.analysis.exports.tables import TABLES
+from studyplatform.console.access import Scope, StaffRequest, in_study
+
+
+@in_study
+def download(request: StaffRequest, scope: Scope, table: str) -> StreamingHttpResponse:
+    if table not in TABLES:
+        raise Http404
+    audit(request.user, "download", f"study:{scope.study}", table=table, simulated=scope.simulated)
+    name = f"{scope.study.slug}-{'simulated-' if scope.simulated else ''}{table}.csv"
+    return StreamingHttpResponse(
+        _one_by_one(TABLES[table].csv(scope.study, simulated=scope.simulated)),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": content_disposition_header(True, name)},
+    )
+
+
+async def _one_by_one(chunks: Iterator[str]) -> AsyncIterator[str]:
+    """Under ASGI, Django would gather a plain iterator in memory before sending any of it."""
+    while chunk := await sync_to_async(lambda: next(chunks, ""))():
+        yield chunk

@@ -1,0 +1,105 @@
+"""A participant's way through a study. Where they stand is read from the database every time."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from django.db import transaction
+
+from studyplatform.fieldwork.assignment import choose_game
+from studyplatform.play.models import EndReason, Purpose, Run
+from studyplatform.play.services import provenance, runs
+from studyplatform.studies.identity import Identity
+from studyplatform.studies.models import Browser, Cohort, Participant, Protocol
+from studyplatform.studies.services import people
+
+
+class Step(StrEnum):
+    INSTRUCTIONS = "instructions"
+    READY = "ready"
+    PLAY = "play"
+    QUESTION = "question"
+    FINISHED = "finished"
+
+
+@dataclass(frozen=True)
+class Place:
+    step: Step
+    run: Run | None = None  # the one being played or asked about, else the one before
+    is_practice: bool = False
+    game_number: int = 0  # counted from 1; practice is 0
+
+
+def locate(participant: Participant) -> Place:
+    if participant.finished_at:
+        return Place(Step.FINISHED)
+    if not participant.instructed_at:
+        return Place(Step.INSTRUCTIONS)
+    history = list(participant.runs.order_by("pk"))
+    last = history[-1] if history else None
+    games_begun = sum(run.purpose == Purpose.STUDY for run in history)
+    if last is None and participant.protocol.practice_game_id:
+        return Place(Step.READY, is_practice=True)
+    if last and not last.ended_at:
+        return Place(Step.PLAY, last, last.purpose == Purpose.PRACTICE, games_begun)
+    if last and last.purpose == Purpose.STUDY and last.started_at and last.played_before is None:
+        return Place(Step.QUESTION, last, game_number=games_begun)
+    if games_begun < participant.protocol.games_per_person:
+        return Place(Step.READY, last, game_number=games_begun + 1)
+    return Place(Step.FINISHED)
+
+
+def settle(participant: Participant) -> Place:
+    """Locate a participant, and record their completion if nothing is left to do."""
+    place = locate(participant)
+    if place.step == Step.FINISHED and not participant.finished_at:
+        people.finish(participant, Participant.Outcome.COMPLETED)
+    return place
+
+
+@transaction.atomic
+def join(
+    cohort: Cohort, protocol: Protocol, identity: Identity, browser_token: str, *, blind: bool
+) -> Participant:
+    """Record consent: the first moment at which anything about a visitor is stored."""
+    participant = people.enrol(cohort, protocol, identity, blind=blind)
+    admit_browser(participant, browser_token)
+    return participant
+
+
+@transaction.atomic
+def admit_browser(participant: Participant, browser_token: str) -> None:
+    """Let a browser continue as this participant. What it has shown is new evidence."""
+    participant.browsers.add(people.register_browser(browser_token))
+    provenance.review_runs(participant.person.runs.all())
+
+
+@transaction.atomic
+def begin_game(participant: Participant, browser: Browser) -> None:
+    """Start the next run. A second press of the button, in any tab, starts no other."""
+    participant = _locked(participant)
+    place = locate(participant)
+    if place.step != Step.READY:
+        return
+    if place.is_practice and (practice := participant.protocol.practice_game):
+        runs.start_run(participant, browser, practice, purpose=Purpose.PRACTICE)
+    else:
+        chosen = choose_game(participant)
+        runs.start_run(participant, browser, chosen.game_version, seed=chosen.seed)
+
+
+@transaction.atomic
+def stop(participant: Participant) -> None:
+    """Leave the study early. Levels completed so far still count."""
+    participant = _locked(participant)
+    if settle(participant).step == Step.FINISHED:
+        return
+    for run_id in participant.runs.filter(ended_at=None).values_list("pk", flat=True):
+        runs.end_run(run_id, EndReason.STOPPED)
+    people.finish(participant, Participant.Outcome.STOPPED)
+
+
+def _locked(participant: Participant) -> Participant:
+    locked = Participant.objects.select_for_update(of=["self"], no_key=True).select_related(
+        "protocol", "person"
+    )
+    return locked.get(pk=participant.pk)

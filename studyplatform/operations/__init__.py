@@ -1,0 +1,1 @@
+"""The operator's door: commands, and the processes that `serve` keeps running."""

@@ -1,0 +1,52 @@
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError, CommandParser
+
+from studyplatform.catalog.services import RefusedGame, add_games
+from studyplatform.engine.folders import METADATA, find_game_folders
+from studyplatform.operations.management.base import PlatformCommand
+
+
+class Command(PlatformCommand):
+    help = (
+        "Register games in the ARCEngine folder format. Prints each game id. "
+        "This runs the games' code, so add only games that you trust."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "roots", metavar="DIR", nargs="*", type=Path, help="searched at any depth"
+        )
+        parser.add_argument("--bundled", action="store_true", help="add the platform's own games")
+
+    def handle(self, *args: Any, roots: list[Path], bundled: bool, **options: Any) -> None:
+        roots = [*map(Path, roots), *([settings.BUNDLED_GAMES] if bundled else [])]
+        if not roots:
+            raise CommandError("Name a folder that holds games, or pass --bundled.")
+        folders, refused = [], 0
+        for root in roots:
+            found = find_game_folders(root) if root.is_dir() else []
+            if not found:
+                cause = (
+                    f"no {METADATA} is in or below it" if root.is_dir() else "it is not a folder"
+                )
+                self.stderr.write(f"Refused {root}: {cause}")
+                refused += 1
+            folders += found
+
+        new = known = 0
+        for result in add_games(dict.fromkeys(folders)):
+            if isinstance(result, RefusedGame):
+                self.stderr.write(f"Refused {result.name}: {result.cause}")
+                refused += 1
+            else:
+                self.stdout.write(result.version.identifier)
+                self.stdout.flush()
+                new += result.is_new
+                known += not result.is_new
+        summary = f"{new} added, {known} already registered, {refused} refused."
+        if refused:
+            raise CommandError(summary)
+        self.remark(summary)

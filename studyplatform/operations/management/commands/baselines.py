@@ -1,0 +1,65 @@
+import json
+from argparse import ArgumentTypeError
+from typing import Any
+
+from django.core.management.base import CommandParser
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from studyplatform.analysis.exports.columns import as_csv, as_records
+from studyplatform.analysis.exports.tables import BASELINES
+from studyplatform.analysis.figures import Figures, compute_figures
+from studyplatform.analysis.selection import DEFAULT_VERDICTS
+from studyplatform.operations.management.base import PlatformCommand
+from studyplatform.play.models import Verdict
+from studyplatform.studies.queries import find_study
+
+
+def _verdicts(text: str) -> frozenset[str]:
+    chosen = frozenset(name.strip().lower() for name in text.split(","))
+    if unknown := chosen - {*Verdict.values}:
+        raise ArgumentTypeError(f"{min(unknown)!r} is not one of {', '.join(Verdict.values)}")
+    return chosen
+
+
+class Command(PlatformCommand):
+    help = "Print a study's current baselines, a row per level. It needs no running server."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("--format", choices=["table", "csv", "json"], default="table")
+        parser.add_argument(
+            "--verdicts",
+            type=_verdicts,
+            default=DEFAULT_VERDICTS,
+            help="the runs that count, separated by commas; default: first,imported",
+        )
+        parser.add_argument(
+            "--simulated", action="store_true", help="use the simulated runs, not the real ones"
+        )
+
+    def handle(self, *args: Any, slug: str, simulated: bool, **options: Any) -> None:
+        study = find_study(slug)
+        figures = compute_figures(study, simulated=simulated, verdicts=options["verdicts"])
+        columns = BASELINES.columns_for(simulated=simulated)
+        if options["format"] == "csv":
+            self.stdout.write("".join(as_csv(columns, figures.baselines)))
+        elif options["format"] == "json":
+            self.stdout.write(json.dumps(as_records(columns, figures.baselines), indent=2))
+        else:
+            self._print_table(f"{slug}{' (simulated)' if simulated else ''}", figures)
+        if not simulated and study.runs.filter(simulated=True).exists():
+            self.remark("This study's simulated runs are not counted. See them with --simulated.")
+
+    def _print_table(self, title: str, figures: Figures) -> None:
+        table = Table("game", box=box.SIMPLE_HEAD, title=f"{title}: upper median of actions")
+        for name in ("seed", "level", "baseline", "n_reached", "n_completed"):
+            table.add_column(name, justify="right")
+        for row in figures.baselines:
+            values = (row.seed, row.level, row.actions, row.n_reached, row.n_completed)
+            table.add_row(row.game_identifier, *("" if v is None else str(v) for v in values))
+        console = Console(markup=False)
+        with console.capture() as printed:
+            console.print(table)
+        self.stdout.write(printed.get())

@@ -1,0 +1,51 @@
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+
+from studyplatform.catalog.queries import find_game_version
+from studyplatform.catalog.services import add_practice_game
+from studyplatform.operations.management.base import PlatformCommand, whole_number
+from studyplatform.studies.links import cohort_link
+from studyplatform.studies.services.design import ProtocolPlan, create_study
+
+
+class Command(PlatformCommand):
+    help = "Create and open a study with the default texts. Prints its participant link."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("games", metavar="GAME", nargs="+", help="a game id, or just its name")
+        parser.add_argument("--title", help="for staff; default: the slug")
+        parser.add_argument("--games-per-person", type=whole_number(1), help="default: all")
+        parser.add_argument(
+            "--minutes", type=whole_number(0, 1440), default=30, help="per game; 0 for no limit"
+        )
+        parser.add_argument("--action-cap", type=whole_number(1), help="per game; default: none")
+        parser.add_argument("--seed", type=whole_number(0), default=0)
+        parser.add_argument("--no-practice", action="store_true", help="skip the practice game")
+        parser.add_argument(
+            "--id-parameter", default="", help="the link parameter that holds a recruiter's id"
+        )
+
+    def handle(self, *args: Any, slug: str, **options: Any) -> None:
+        plan = ProtocolPlan(
+            games=[find_game_version(game) for game in options["games"]],
+            practice_game=None if options["no_practice"] else add_practice_game(),
+            games_per_person=options["games_per_person"],
+            time_limit=timedelta(minutes=options["minutes"]) or None,
+            action_cap=options["action_cap"],
+            seed=options["seed"],
+        )
+        study = create_study(
+            slug=slug,
+            title=options["title"] or slug,
+            plan=plan,
+            id_parameter=options["id_parameter"],
+            actor=None,
+        )
+        base_url = settings.PUBLIC_URL or "http://127.0.0.1:8000"
+        self.stdout.write(cohort_link(study.cohorts.get(), base_url))
+        if not settings.PUBLIC_URL:
+            self.remark("If you serve at another address, change the link's start to match.")

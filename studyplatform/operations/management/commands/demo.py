@@ -1,0 +1,23 @@
+from django.conf import settings
+from django.urls import reverse
+
+from studyplatform.operations.demo import USERNAME, prepare_demo
+from studyplatform.operations.management.commands import serve
+from studyplatform.operations.serving import Address
+from studyplatform.studies.links import cohort_link
+
+
+class Command(serve.Command):
+    help = "Serve a ready study, with a staff account. Running it again keeps the data."
+
+    def prepare(self, address: Address) -> dict[str, object]:
+        self.remark("Preparing the demo…")
+        demo = prepare_demo()
+        link = cohort_link(demo.cohort, address.url) if demo.cohort else "(the study has no cohort)"
+        return {
+            "Participant link": link,
+            "Staff site": address.url + reverse("console:studies"),
+            "Username": USERNAME,
+            "Password": demo.password or f"(your own; `studyplatform changepassword {USERNAME}`)",
+            "Data folder": settings.HOME,
+        }

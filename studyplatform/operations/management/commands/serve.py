@@ -1,0 +1,46 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+from django.urls import reverse
+
+from studyplatform.accounts.models import Staff
+from studyplatform.operations.management.base import PlatformCommand, whole_number
+from studyplatform.operations.serving import Address, claim_address, serve
+from studyplatform.operations.supervisor import Supervisor
+
+
+class Command(PlatformCommand):
+    help = "Run the web server, the job worker and its schedule. Ctrl-C stops them all."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
+        parser.add_argument(
+            "--port", type=whole_number(0, 65535), default=8000, help="default: 8000; 0 picks one"
+        )
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        address = claim_address(host, port)
+        details = self.prepare(address)
+
+        def announce(supervisor: Supervisor) -> None:
+            lines = [f"  {label + ':':<18}{value}" for label, value in details.items()]
+            self.stdout.write(
+                "\n".join(["studyplatform is running.\n", *lines, "", "Ctrl-C stops it."])
+            )
+            self.stdout.flush()
+            self.start_errands(supervisor, address)
+
+        serve(address, announce)
+
+    def prepare(self, address: Address) -> dict[str, object]:
+        """Do what must come before serving, and return what to print once it is up."""
+        if not Staff.objects.exists():
+            self.remark("There is no staff account yet: run `studyplatform createsuperuser`.")
+        return {
+            "Staff site": address.url + reverse("console:studies"),
+            "Data folder": settings.HOME,
+        }
+
+    def start_errands(self, supervisor: Supervisor, address: Address) -> None:
+        """Start one-off work that needs the server to be up."""

@@ -1,0 +1,26 @@
+import asyncio
+from collections.abc import Awaitable, Callable
+from weakref import WeakKeyDictionary
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponseBase
+from django.utils.decorators import async_only_middleware
+
+type _Handler = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
+
+
+@async_only_middleware
+def limit_concurrent_pages(get_response: _Handler) -> _Handler:
+    """Let a crowd queue here.
+
+    Django gives each request a thread and a connection. Two hundred at once would exhaust the
+    pool, and starve the commits of the people who are already playing.
+    """
+    slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
+
+    async def middleware(request: HttpRequest) -> HttpResponseBase:
+        loop = asyncio.get_running_loop()
+        async with slots.setdefault(loop, asyncio.Semaphore(settings.CONCURRENT_PAGES)):
+            return await get_response(request)
+
+    return middleware

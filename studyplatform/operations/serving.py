@@ -1,0 +1,101 @@
+"""Starts the web server, the job worker and the schedule together."""
+
+import os
+import socket
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db import connections
+from kombu import Connection
+from kombu.exceptions import OperationalError
+
+from studyplatform.operations.supervisor import CannotServe, Supervisor
+
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int
+
+    @property
+    def local_host(self) -> str:
+        return _EVERY_ADDRESS.get(self.host, self.host)
+
+    @property
+    def url_host(self) -> str:
+        return f"[{self.local_host}]" if ":" in self.local_host else self.local_host
+
+    @property
+    def local_url(self) -> str:
+        return f"http://{self.url_host}:{self.port}"
+
+    @property
+    def url(self) -> str:
+        return settings.PUBLIC_URL or self.local_url
+
+    def is_listening(self) -> bool:
+        try:
+            socket.create_connection((self.local_host, self.port), timeout=1).close()
+        except OSError:
+            return False
+        return True
+
+
+def claim_address(host: str, port: int) -> Address:
+    """Check that we can listen there. Port 0 becomes a free port."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        with socket.socket(family) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind((host, port))
+            return Address(host, probe.getsockname()[1])
+    except (OSError, OverflowError) as error:
+        cause = getattr(error, "strerror", None) or "a port is a number from 0 to 65535"
+        raise CannotServe(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another with --host or --port."
+        ) from None
+
+
+def serve(address: Address, on_ready: Callable[[Supervisor], None]) -> None:
+    """Run until Ctrl-C or SIGTERM."""
+    _prepare_broker()
+    connections.close_all()
+    celery = ["celery", "--quiet", "--app", "studyplatform.celery"]
+    with Supervisor({"STUDYPLATFORM_HOSTS": _hosts(address)}) as supervisor:
+        supervisor.keep_running("web server", _daphne(address))
+        if not supervisor.watch(until=address.is_listening):
+            return
+        # Threads suffice: game code, the heavy part of any job, runs in engine workers.
+        supervisor.keep_running("job worker", [*celery, "worker", "--pool=threads", "-c", "3"])
+        # The schedule holds nothing worth keeping, and a file left by a crash can be corrupt.
+        supervisor.keep_running("scheduler", [*celery, "beat", "--scheduler=celery.beat.Scheduler"])
+        on_ready(supervisor)
+        supervisor.watch()
+
+
+def _daphne(address: Address) -> list[str]:
+    interface = socket.gethostbyname(address.host) if ":" not in address.host else address.host
+    endpoint = f"tcp:port={address.port}:interface={interface.replace(':', r'\:')}:backlog=1024"
+    # Verbosity 0 keeps the access log, with its addresses and private links, from being written.
+    arguments = ["daphne", "--endpoint", endpoint, "--verbosity=0", "--no-server-name"]
+    return [*arguments, "studyplatform.asgi:application"]
+
+
+def _hosts(address: Address) -> str:
+    chosen = os.environ.get("STUDYPLATFORM_HOSTS", "")
+    if address.host in _EVERY_ADDRESS:
+        return chosen or ("" if settings.PUBLIC_URL else "*")
+    return f"{chosen},{address.url_host}"
+
+
+def _prepare_broker() -> None:
+    """Fail early if Redis is away, and create the embedded tables before two processes race to."""
+    try:
+        with Connection(settings.CELERY_BROKER_URL, connect_timeout=5) as broker:
+            broker.ensure_connection(max_retries=0)
+            broker.SimpleQueue(settings.CELERY_TASK_DEFAULT_QUEUE).close()
+    except OperationalError as error:
+        raise CannotServe(f"The Redis named by REDIS_URL cannot be reached: {error}") from None

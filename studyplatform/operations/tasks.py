@@ -1,0 +1,15 @@
+import sqlite3
+from contextlib import closing
+
+from celery import shared_task
+from django.conf import settings
+from django.core.management import call_command
+
+
+@shared_task
+def tidy_up() -> None:
+    call_command("clearsessions")
+    if settings.EMBEDDED_BROKER:
+        # kombu's SQL transport only hides a message once it has been taken.
+        with closing(sqlite3.connect(settings.EMBEDDED_BROKER, timeout=30)) as broker, broker:
+            broker.execute("DELETE FROM kombu_message WHERE NOT visible")

@@ -1,0 +1,1 @@
+"""Runs, exposures and the action log. Nothing else writes them."""

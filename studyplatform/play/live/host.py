@@ -1,0 +1,138 @@
+"""The runs being played in this process, and the watch that keeps them true to the database.
+
+Sockets learn of a takeover, a new deadline or an ending by one query a second for all of them.
+Unlike a message through a channel layer, that cannot be dropped, and it needs no Redis.
+"""
+
+import asyncio
+import contextlib
+import functools
+import logging
+import time
+from collections.abc import Coroutine
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from django.conf import settings
+from django.utils import timezone
+
+from studyplatform.engine.pool import EnginePool
+from studyplatform.play.live.database import in_database
+from studyplatform.play.live.live_run import LiveRun, is_overdue
+from studyplatform.play.live.writer import Writer
+from studyplatform.play.queries import Position, Standing, standings_of
+from studyplatform.play.refusals import Refused
+from studyplatform.play.services.log import Move
+from studyplatform.studies.models import Browser
+
+logger = logging.getLogger(__name__)
+
+WATCH_SECONDS = 1
+# A game outlives its socket by this long, so that a reload needs no rebuild.
+LINGER_SECONDS = 60
+
+
+class Player(Protocol):
+    """The far end of a run: a socket, as the host sees it."""
+
+    tab: str
+
+    async def standing_changed(self, standing: Standing) -> None: ...
+
+    async def replaced(self, by_tab: str) -> None: ...
+
+
+@dataclass
+class _Table:
+    run: LiveRun
+    player: Player | None = None
+    told: Standing | None = None  # what the player last heard
+    left_at: float = field(default_factory=time.monotonic)
+
+
+class Host:
+    def __init__(self) -> None:
+        self._pool = EnginePool(settings.ENGINE_WORKERS, settings.STEP_TIMEOUT)
+        self._writer = Writer()
+        self._tables: dict[int, _Table] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._spawn(self._watch())
+
+    async def join(
+        self, run_id: int, browser: Browser, player: Player, *, take_over: bool
+    ) -> Position:
+        table = self._table(run_id)
+        position = await self._finish(table.run.attach(browser, player.tab, take_over=take_over))
+        previous, table.player, table.told = table.player, player, position.standing
+        if previous:
+            await previous.replaced(player.tab)
+        return position
+
+    async def act(self, run_id: int, player: Player, move: Move) -> Position:
+        table = self._table(run_id)
+        position = await self._finish(table.run.act(player.tab, move))
+        if table.player is player:
+            table.told = position.standing
+        return position
+
+    def leave(self, run_id: int, player: Player) -> None:
+        table = self._tables.get(run_id)
+        if table and table.player is player:
+            table.player, table.left_at = None, time.monotonic()
+
+    def _table(self, run_id: int) -> _Table:
+        if run_id not in self._tables:
+            self._tables[run_id] = _Table(LiveRun(run_id, self._pool, self._writer))
+        table = self._tables[run_id]
+        table.left_at = time.monotonic()
+        return table
+
+    def _spawn[T](self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)  # the loop holds only a weak reference
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def _finish[T](self, work: Coroutine[Any, Any, T]) -> T:
+        """See `work` through even if its socket is cancelled: a step must not stop half-way."""
+        return await asyncio.shield(self._spawn(work))
+
+    async def _watch(self) -> None:
+        while True:
+            await asyncio.sleep(WATCH_SECONDS)
+            try:
+                self._clear_idle_tables()
+                with contextlib.suppress(Refused):  # the database is away; the next round will see
+                    await self._follow_database()
+            except Exception:
+                logger.exception("The watch over live runs failed")
+
+    def _clear_idle_tables(self) -> None:
+        long_ago = time.monotonic() - LINGER_SECONDS
+        for run_id, table in list(self._tables.items()):
+            if table.player is None and table.left_at < long_ago and not table.run.busy:
+                self._tables.pop(run_id).run.release()
+
+    async def _follow_database(self) -> None:
+        watched = {run_id: table for run_id, table in self._tables.items() if table.player}
+        if not watched:
+            return
+        now = timezone.now()
+        for run_id, standing in (await in_database(standings_of, list(watched))).items():
+            table = watched[run_id]
+            # A busy run is left alone: its player is waiting for us, and must not run out of time.
+            if not table.run.busy and (standing != table.told or is_overdue(standing, now)):
+                self._spawn(self._tell(table))
+
+    async def _tell(self, table: _Table) -> None:
+        with contextlib.suppress(Refused):
+            standing = await table.run.refresh()
+            if table.player and standing != table.told:
+                table.told = standing
+                await table.player.standing_changed(standing)
+
+
+@functools.cache
+def get_host() -> Host:
+    """This process's host. The first call must come from the server's event loop."""
+    return Host()

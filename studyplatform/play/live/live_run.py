@@ -1,0 +1,164 @@
+"""One run while it is being played: check, step, commit, and only then answer."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Awaitable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from studyplatform.engine.contract import RESET, Action, GameFault, Outcome, allowed_actions
+from studyplatform.engine.pool import EnginePool
+from studyplatform.play.live.database import in_database
+from studyplatform.play.live.game_cache import GameCache
+from studyplatform.play.live.writer import Writer
+from studyplatform.play.models import EndReason, Pause
+from studyplatform.play.queries import Board, Position, Standing, logged_action, position_of
+from studyplatform.play.refusals import Refusal, Refused
+from studyplatform.play.services import clock, runs
+from studyplatform.play.services.log import Entry, Move
+from studyplatform.studies.models import Browser
+
+logger = logging.getLogger(__name__)
+
+# An answer slower than this is given back to the player's clock.
+PATIENCE = timedelta(seconds=1)
+
+
+class LiveRun:
+    """The cached position only saves queries. The commit checks everything again."""
+
+    def __init__(self, run_id: int, pool: EnginePool, writer: Writer) -> None:
+        self.run_id = run_id
+        self._writer = writer
+        self._game = GameCache(pool, run_id)
+        self._lock = asyncio.Lock()
+        self._position: Position | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._lock.locked()
+
+    async def attach(self, browser: Browser, tab: str, *, take_over: bool) -> Position:
+        """Give the run to a tab. The board comes from the log, without waiting for the game."""
+        async with self._lock:
+            await in_database(runs.hold_run, self.run_id, browser, tab, take_over=take_over)
+            position = await self._check_clock(await self._reload(), timezone.now())
+            if position.standing.end_reason:
+                return position
+            if position.board is None:
+                opening = Move(0, Action(RESET))
+                return await self._commit(position, tab, opening, self._game.open())
+            self._game.prepare(position.board.number)
+            return position
+
+    async def act(self, tab: str, move: Move) -> Position:
+        """The position after `move`, once it is durable. A resend gets its earlier answer.
+
+        If the run ends instead, on time or by a fault, the position says so and has no new board.
+        """
+        async with self._lock:
+            position = self._position
+            if position is None or not _follows(position, tab, move):
+                position = await self._reload()
+            if position.standing.holder != tab:
+                raise Refused(Refusal.TAKEN_OVER)
+            if position.board and move.number <= position.board.number:
+                return await self._earlier_answer(position, move)
+            _require_allowed(position, move)
+            position = await self._check_clock(position, move.received_at)
+            if position.standing.end_reason:
+                return position
+            step = self._game.step(move.number, move.action)
+            position = await self._commit(position, tab, move, step)
+            return await self._give_back_waiting(position, move.received_at)
+
+    async def refresh(self) -> Standing:
+        """Catch up with the database, and end the run if its time is up."""
+        async with self._lock:
+            return (await self._check_clock(await self._reload(), timezone.now())).standing
+
+    def release(self) -> None:
+        self._game.discard()
+
+    async def _reload(self) -> Position:
+        self._position = None
+        position = await in_database(position_of, self.run_id)
+        if position is None:
+            raise Refused(Refusal.ENDED)
+        return self._remember(position)
+
+    def _remember(self, position: Position) -> Position:
+        self._position = position
+        if position.standing.end_reason:
+            self._game.discard()
+        return position
+
+    async def _check_clock(self, position: Position, moment: datetime) -> Position:
+        if not is_overdue(position.standing, moment):
+            return position
+        await in_database(clock.end_if_out_of_time, self.run_id, moment)
+        return await self._reload()
+
+    async def _earlier_answer(self, position: Position, move: Move) -> Position:
+        logged = await in_database(logged_action, self.run_id, move.number)
+        if logged is None or logged.action != move.action:
+            raise Refused(Refusal.OUT_OF_ORDER, "Its number belongs to another action.")
+        return replace(position, board=Board.after(logged))
+
+    async def _commit(
+        self, position: Position, tab: str, move: Move, step: Awaitable[Outcome]
+    ) -> Position:
+        try:
+            outcome = await step
+            stored = await self._writer.store(Entry(self.run_id, tab, move, outcome))
+        except GameFault as fault:
+            logger.warning("Run %s ended on a fault in its game: %s", self.run_id, fault)
+            await in_database(runs.end_run, self.run_id, EndReason.FAULT, fault=str(fault))
+            return await self._reload()
+        except BaseException:
+            # The game may be ahead of the log, and a commit that seemed to fail may have landed.
+            self._game.discard()
+            self._position = None
+            raise
+        board = Board(
+            move.number,
+            outcome.frames,
+            outcome.state,
+            outcome.levels_completed,
+            outcome.available_actions,
+        )
+        standing = Standing(tab, stored.deadline, stored.end_reason)
+        return self._remember(replace(position, board=board, standing=standing))
+
+    async def _give_back_waiting(self, position: Position, since: datetime) -> Position:
+        now = timezone.now()
+        if now - since > PATIENCE and not position.standing.end_reason:
+            # The action is stored, so it must be answered even if this fails.
+            with contextlib.suppress(Refused):
+                await in_database(clock.give_back, self.run_id, since, now, Pause.Cause.WAITING)
+                return replace(position, standing=(await self._reload()).standing)
+        return position
+
+
+def is_overdue(standing: Standing, moment: datetime) -> bool:
+    return not standing.end_reason and standing.deadline is not None and standing.deadline <= moment
+
+
+def _follows(position: Position, tab: str, move: Move) -> bool:
+    board = position.board
+    return position.standing.holder == tab and board is not None and board.number + 1 == move.number
+
+
+def _require_allowed(position: Position, move: Move) -> None:
+    board = position.board
+    if position.standing.end_reason:
+        raise Refused(Refusal.ENDED)
+    if board is None:
+        raise Refused(Refusal.OUT_OF_ORDER)
+    if move.number != board.number + 1:
+        raise Refused(Refusal.OUT_OF_ORDER, f"The next number is {board.number + 1}.")
+    if move.action.id not in allowed_actions(board.state, board.available_actions):
+        raise Refused(Refusal.UNAVAILABLE)

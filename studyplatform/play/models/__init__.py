@@ -1,0 +1,21 @@
+from studyplatform.play.models.clock import Heartbeat, Pause
+from studyplatform.play.models.log import LevelResult, LoggedAction, ProblemReport
+from studyplatform.play.models.provenance import BrowserExposure, Exposure, VerdictEntry
+from studyplatform.play.models.runs import EndReason, Purpose, Reason, Replay, Run, Verdict
+
+__all__ = [
+    "BrowserExposure",
+    "EndReason",
+    "Exposure",
+    "Heartbeat",
+    "LevelResult",
+    "LoggedAction",
+    "Pause",
+    "ProblemReport",
+    "Purpose",
+    "Reason",
+    "Replay",
+    "Run",
+    "Verdict",
+    "VerdictEntry",
+]

@@ -1,0 +1,74 @@
+"""The append-only log of a run, and what is noted against it."""
+
+from django.db import models
+
+from studyplatform.engine.contract import Action
+from studyplatform.play.models.runs import Run
+
+
+class LoggedAction(models.Model):
+    """One action and what came of it. Number 0 is the opening RESET, which is free."""
+
+    class Device(models.TextChoices):
+        KEYBOARD = "keyboard"
+        MOUSE = "mouse"
+        TOUCH = "touch"
+        PEN = "pen"
+
+    # The unique constraint's index already starts with the run.
+    run = models.ForeignKey(Run, models.CASCADE, related_name="actions", db_index=False)
+    number = models.PositiveIntegerField()
+    action_id = models.PositiveSmallIntegerField()
+    data = models.JSONField(null=True)
+    level = models.PositiveSmallIntegerField(help_text="The level that the action counts for.")
+
+    received_at = models.DateTimeField()
+    think_ms = models.PositiveIntegerField(null=True, help_text="Since the last frame's paint.")
+    device = models.CharField(max_length=10, choices=Device, blank=True)
+    patterns = models.BooleanField(default=False, help_text="Whether colour patterns were on.")
+
+    state = models.CharField(max_length=20)
+    levels_completed = models.PositiveSmallIntegerField()
+    available_actions = models.JSONField()
+    frame_hash = models.CharField(max_length=16)
+    frames = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="numbered_once")]
+
+    def __str__(self) -> str:
+        return f"action {self.number}"
+
+    @property
+    def action(self) -> Action:
+        return Action(self.action_id, self.data or {})
+
+
+class LevelResult(models.Model):
+    """A level's count, derived from the log as the run ends, or imported in place of a log."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="levels", db_index=False)
+    level = models.PositiveSmallIntegerField()
+    actions = models.PositiveIntegerField()
+    completed = models.BooleanField()
+    resets = models.PositiveIntegerField(null=True)
+
+    class Meta:
+        ordering = ["level"]
+        constraints = [models.UniqueConstraint(fields=["run", "level"], name="counted_once")]
+
+    def __str__(self) -> str:
+        return f"level {self.level}"
+
+
+class ProblemReport(models.Model):
+    """A participant's note that something seems broken, tied to the board that they saw."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="reports")
+    number = models.PositiveIntegerField()
+    level = models.PositiveSmallIntegerField()
+    text = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"report at action {self.number}"

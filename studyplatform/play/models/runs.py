@@ -1,0 +1,145 @@
+"""A run: one player's attempt at one game."""
+
+from django.db import models
+from django.db.models import Q
+
+from studyplatform.catalog.models import GameVersion
+from studyplatform.studies.codes import new_token
+from studyplatform.studies.models import Browser, Consent, Participant, Person, Protocol, Study
+
+
+class Purpose(models.TextChoices):
+    STUDY = "study"
+    PRACTICE = "practice"
+
+
+class Verdict(models.TextChoices):
+    FIRST = "first"
+    REPEAT = "repeat"
+    DOUBTFUL = "doubtful"
+    IMPORTED = "imported"
+
+
+class Reason(models.TextChoices):
+    """Why a run has its verdict."""
+
+    NO_EXPOSURE = "no_exposure", "No earlier exposure is recorded for this person or their browser."
+    EXPOSED = "exposed", "This person had been shown the game before."
+    BROWSER_ANONYMOUS = "browser_anonymous", "Their browser had shown the game anonymously."
+    BROWSER_SHARED = "browser_shared", "Their browser had shown the game under another identity."
+    SELF_REPORTED = "self_reported", "They said that they had played it before."
+    PARALLEL_RUN = "parallel_run", "They began another run of the game before this one ended."
+    LEVEL_COUNTS = "level_counts", "Imported as level counts, with no log of actions."
+
+
+class EndReason(models.TextChoices):
+    WON = "won", "Won"
+    GAVE_UP = "gave_up", "Gave up"
+    TIME_LIMIT = "time_limit", "Time ran out"
+    ACTION_CAP = "action_cap", "Reached the action cap"
+    STOPPED = "stopped", "Left the study"
+    ABANDONED = "abandoned", "Abandoned"
+    FAULT = "fault", "Platform fault"
+    IMPORTED = "imported", "Imported"
+
+
+class Replay(models.TextChoices):
+    PENDING = "pending", "Not replayed yet"
+    MATCHED = "matched", "Matches the log"
+    DIVERGED = "diverged", "Differs from the log"
+    FAILED = "failed", "Could not be replayed"
+    NO_LOG = "no_log", "No actions to replay"
+
+
+class Run(models.Model):
+    class Policy(models.TextChoices):
+        STUDY = "study", "Resets are level-only, and unavailable actions are refused."
+
+    token = models.CharField(max_length=40, unique=True, default=new_token)
+    purpose = models.CharField(max_length=20, choices=Purpose)
+    policy = models.CharField(max_length=20, choices=Policy, blank=True)
+    simulated = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    # Who played. An imported run has only its study and its id at the source.
+    study = models.ForeignKey(Study, models.PROTECT, null=True, related_name="runs")
+    participant = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="runs")
+    person = models.ForeignKey(Person, models.PROTECT, null=True, related_name="runs")
+    browser = models.ForeignKey(Browser, models.PROTECT, null=True, related_name="runs")
+    protocol = models.ForeignKey(Protocol, models.PROTECT, null=True, related_name="+")
+    consent = models.ForeignKey(Consent, models.PROTECT, null=True, related_name="+")
+    source_id = models.CharField(max_length=200, blank=True)
+    source_file = models.CharField(max_length=255, blank=True)
+
+    # What they played. The names stand alone because an imported run's game may not be installed.
+    game_version = models.ForeignKey(GameVersion, models.PROTECT, null=True, related_name="runs")
+    game_identifier = models.CharField(max_length=100)
+    game_name = models.CharField(max_length=40)
+    content_hash = models.CharField(max_length=64, blank=True)
+    engine_version = models.CharField(max_length=40, blank=True)
+    seed = models.PositiveIntegerField(default=0)
+
+    verdict = models.CharField(max_length=20, choices=Verdict)
+    verdict_reasons = models.JSONField()
+    played_before = models.BooleanField(null=True, help_text="Their answer after the game.")
+
+    # Limits. Both moments move later by every recorded pause.
+    action_cap = models.PositiveIntegerField(null=True)
+    time_limit = models.DurationField(null=True)
+    deadline = models.DateTimeField(null=True)
+    abandon_at = models.DateTimeField(null=True)
+    paused_until = models.DateTimeField(null=True)
+
+    # Progress, which only a commit to the log advances.
+    holder = models.CharField(max_length=40, blank=True, help_text="The one tab that may act.")
+    started_at = models.DateTimeField(null=True, help_text="When the first frame was stored.")
+    action_count = models.PositiveIntegerField(default=0)
+    levels_completed = models.PositiveSmallIntegerField(default=0)
+    ended_at = models.DateTimeField(null=True)
+    end_reason = models.CharField(max_length=20, choices=EndReason, blank=True)
+    fault = models.TextField(blank=True)
+
+    replay = models.CharField(max_length=20, choices=Replay, default=Replay.PENDING)
+    replay_note = models.TextField(blank=True)
+    revision = models.PositiveIntegerField(
+        default=0, help_text="Rises with each change that could alter a baseline."
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["person", "game_name"],
+                condition=Q(verdict=Verdict.FIRST),
+                name="one_first_run_per_person_and_game",
+            ),
+            models.CheckConstraint(
+                condition=~Q(verdict=Verdict.FIRST) | Q(person__isnull=False),
+                name="first_run_has_a_person",
+            ),
+            models.UniqueConstraint(
+                fields=["participant"],
+                condition=Q(ended_at__isnull=True),
+                name="one_open_run_per_participant",
+            ),
+            models.UniqueConstraint(
+                fields=["study", "game_identifier", "source_id"],
+                condition=~Q(source_id=""),
+                name="imported_once",
+            ),
+            models.CheckConstraint(
+                condition=Q(ended_at__isnull=True, end_reason="")
+                | Q(ended_at__isnull=False) & ~Q(end_reason=""),
+                name="ended_run_says_why",
+            ),
+        ]
+        indexes = [
+            models.Index(
+                fields=["abandon_at"], condition=Q(ended_at__isnull=True), name="open_runs"
+            ),
+            models.Index(
+                fields=["ended_at"], condition=Q(replay=Replay.PENDING), name="runs_to_replay"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.token

@@ -1,0 +1,108 @@
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from studyplatform.catalog.models import GameVersion
+from studyplatform.engine.contract import Action, Blueprint
+from studyplatform.engine.replay import Recorded
+from studyplatform.play.models import BrowserExposure, LoggedAction, Run
+from studyplatform.studies.identity import hash_browser_token
+from studyplatform.studies.models import Browser, Person
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that is needed to bring a run's game back."""
+
+    blueprint: Blueprint
+    seed: int
+    log: list[Recorded]
+
+
+class Standing(NamedTuple):
+    """What can change about a run without an action."""
+
+    holder: str
+    deadline: datetime | None
+    end_reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Board:
+    """A run as its player sees it after action `number`."""
+
+    number: int
+    frames: bytes
+    state: str
+    levels_completed: int
+    available_actions: Collection[int]
+
+    @classmethod
+    def after(cls, logged: LoggedAction) -> "Board":
+        return cls(
+            logged.number,
+            bytes(logged.frames),
+            logged.state,
+            logged.levels_completed,
+            logged.available_actions,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    board: Board | None  # none until the run has been opened
+    standing: Standing
+    level_count: int
+    fps: int
+
+
+def find_own_run(run_token: str, browser_token: str) -> tuple[Run, Browser] | None:
+    """The run, if this browser may play it."""
+    browser = Browser.objects.filter(key_hash=hash_browser_token(browser_token)).first()
+    if browser is None:
+        return None
+    own = Q(browser=browser) | Q(participant__browsers=browser)
+    run = Run.objects.filter(own, token=run_token).first()
+    return (run, browser) if run else None
+
+
+def position_of(run_id: int) -> Position | None:
+    columns = ("action_count", "game_version__level_count", "game_version__fps")
+    row = Run.objects.filter(pk=run_id).values_list(*columns, *Standing._fields).first()
+    if row is None:
+        return None
+    number, level_count, fps, *standing = row
+    last = logged_action(run_id, number)
+    return Position(Board.after(last) if last else None, Standing(*standing), level_count, fps)
+
+
+def standings_of(run_ids: Collection[int]) -> dict[int, Standing]:
+    rows = Run.objects.filter(pk__in=run_ids).values_list("pk", *Standing._fields)
+    return {pk: Standing(*standing) for pk, *standing in rows}
+
+
+def logged_action(run_id: int, number: int) -> LoggedAction | None:
+    return LoggedAction.objects.filter(run_id=run_id, number=number).first()
+
+
+def recipe_of(run_id: int, up_to: int) -> Recipe:
+    seed, version_id = Run.objects.values_list("seed", "game_version").get(pk=run_id)
+    actions = LoggedAction.objects.filter(run_id=run_id, number__lte=up_to).order_by("number")
+    columns = ("action_id", "data", "frame_hash", "state", "levels_completed")
+    log = [
+        Recorded(Action(action_id, data or {}), frame_hash, state, levels_completed)
+        for action_id, data, frame_hash, state, levels_completed in actions.values_list(*columns)
+    ]
+    return Recipe(GameVersion.objects.get(pk=version_id).blueprint, seed, log)
+
+
+def games_seen_by(person: Person) -> set[str]:
+    return set(person.exposures.values_list("game_name", flat=True))
+
+
+def games_shown_in_browsers_of(person: Person) -> set[str]:
+    shown = BrowserExposure.objects.filter(browser__participants__person=person)
+    return set(shown.values_list("game_name", flat=True))

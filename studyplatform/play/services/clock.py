@@ -1,0 +1,71 @@
+"""A run's clock: a budget, less the time for which the platform kept the player waiting."""
+
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from studyplatform.play.models import EndReason, Heartbeat, Pause, Run
+from studyplatform.play.services.runs import end_run
+
+OUTAGE_AFTER = timedelta(seconds=3)
+# The web process ends a connected run on the second, and knows whether an action is under way.
+SWEEP_GRACE = timedelta(minutes=1)
+
+
+@transaction.atomic
+def beat() -> None:
+    """Note that the platform is up. A gap since the last beat is given back to every open run."""
+    heartbeat, _ = Heartbeat.objects.select_for_update(no_key=True).get_or_create(
+        pk=1, defaults={"at": timezone.now()}
+    )
+    now = timezone.now()
+    if now - heartbeat.at > OUTAGE_AFTER:
+        open_runs = Run.objects.filter(ended_at=None).order_by("pk")
+        for run_id in open_runs.values_list("pk", flat=True):
+            give_back(run_id, heartbeat.at, now, Pause.Cause.OUTAGE)
+    heartbeat.at = timezone.now()
+    heartbeat.save()
+
+
+@transaction.atomic
+def give_back(run_id: int, began_at: datetime, ended_at: datetime, cause: Pause.Cause) -> None:
+    """Stop a run's clock for an interval, except for any part already given back."""
+    run = Run.objects.select_for_update(no_key=True).filter(pk=run_id, ended_at=None).first()
+    if run is None:
+        return
+    began_at = max(filter(None, [began_at, run.created_at, run.started_at, run.paused_until]))
+    length = ended_at - began_at
+    if length <= timedelta() or (run.deadline and run.deadline < began_at):
+        return
+    Pause.objects.create(run=run, cause=cause, began_at=began_at, length=length)
+    run.deadline = run.deadline + length if run.deadline else None
+    run.abandon_at = run.abandon_at + length if run.abandon_at else None
+    run.paused_until = ended_at
+    run.save(update_fields=["deadline", "abandon_at", "paused_until"])
+
+
+def end_if_out_of_time(run_id: int, moment: datetime) -> None:
+    beat()  # an outage that has only just ended must be given back first
+    with transaction.atomic():
+        if (
+            Run.objects.select_for_update(no_key=True)
+            .filter(pk=run_id, deadline__lte=moment)
+            .first()
+        ):
+            end_run(run_id, EndReason.TIME_LIMIT)
+
+
+def end_overdue_runs() -> None:
+    """End the runs that nobody came back to. Only time with a web process up is counted."""
+    heartbeat = Heartbeat.objects.first()
+    if heartbeat is None:
+        return
+    cutoff = heartbeat.at - SWEEP_GRACE
+    overdue = Run.objects.filter(Q(deadline__lt=cutoff) | Q(abandon_at__lt=cutoff), ended_at=None)
+    for run_id in overdue.values_list("pk", flat=True):
+        with transaction.atomic():
+            if run := overdue.select_for_update(no_key=True).filter(pk=run_id).first():
+                out_of_time = run.deadline is not None and run.deadline < cutoff
+                end_run(run_id, EndReason.TIME_LIMIT if out_of_time else EndReason.ABANDONED)

@@ -1,0 +1,149 @@
+"""Appends to the log. This commit is what makes an action real."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from studyplatform.engine.contract import Action, Outcome, State
+from studyplatform.play.models import EndReason, LoggedAction, Run
+from studyplatform.play.refusals import Refusal
+from studyplatform.play.services.runs import ABANDON_AFTER, end_run
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """An action as a player sent it, with the number that it is to have in the log."""
+
+    number: int
+    action: Action
+    think_ms: int | None = None
+    device: str = ""
+    patterns: bool = False
+    received_at: datetime = field(default_factory=timezone.now)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    run_id: int
+    tab: str
+    move: Move
+    outcome: Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    deadline: datetime | None
+    end_reason: str
+
+
+@dataclass(slots=True)
+class _Head:
+    """The part of a locked run that decides whether an entry may follow."""
+
+    holder: str
+    started_at: datetime | None
+    action_count: int
+    levels_completed: int
+    action_cap: int | None
+    time_limit: timedelta | None
+    deadline: datetime | None
+    end_reason: str
+    consent__ended_at: datetime | None
+
+    def refusal(self, entry: Entry) -> Refusal | None:
+        if self.end_reason:
+            return Refusal.ENDED
+        if self.consent__ended_at:
+            return Refusal.NO_CONSENT
+        if self.holder != entry.tab:
+            return Refusal.TAKEN_OVER
+        if entry.move.number != (self.action_count + 1 if self.started_at else 0):
+            return Refusal.OUT_OF_ORDER
+        return None
+
+
+@transaction.atomic
+def append(entries: Sequence[Entry]) -> list[Stored | Refusal]:
+    """Store many runs' next actions in one commit. One refusal does not fail the others."""
+    heads = _lock_runs([entry.run_id for entry in entries])
+    results: dict[int, Stored | Refusal] = {}
+    accepted: dict[int, tuple[Entry, _Head]] = {}
+    taken: set[int] = set()
+    for index, entry in enumerate(entries):
+        head = heads.get(entry.run_id)
+        if head is None:
+            results[index] = Refusal.ENDED
+        elif refusal := head.refusal(entry):
+            results[index] = refusal
+        elif entry.run_id in taken:
+            results[index] = Refusal.OUT_OF_ORDER
+        else:
+            taken.add(entry.run_id)
+            accepted[index] = (entry, head)
+
+    LoggedAction.objects.bulk_create(_row(entry, head) for entry, head in accepted.values())
+    now = timezone.now()
+    counted = [entry.run_id for entry, _ in accepted.values() if entry.move.number]
+    Run.objects.filter(pk__in=counted).update(
+        action_count=F("action_count") + 1, abandon_at=now + ABANDON_AFTER
+    )
+    for index, (entry, head) in accepted.items():
+        results[index] = _apply_milestones(entry, head, now)
+    return [results[index] for index in range(len(entries))]
+
+
+def _lock_runs(run_ids: list[int]) -> dict[int, _Head]:
+    # Always in one order, so that two servers' batches cannot deadlock.
+    runs = (
+        Run.objects.select_for_update(of=["self"], no_key=True)
+        .filter(pk__in=run_ids)
+        .order_by("pk")
+    )
+    columns = [column.name for column in fields(_Head)]
+    return {pk: _Head(*values) for pk, *values in runs.values_list("pk", *columns)}
+
+
+def _row(entry: Entry, head: _Head) -> LoggedAction:
+    move, outcome = entry.move, entry.outcome
+    return LoggedAction(
+        run_id=entry.run_id,
+        number=move.number,
+        action_id=move.action.id,
+        data=dict(move.action.data) or None,
+        level=head.levels_completed + 1,
+        received_at=move.received_at,
+        think_ms=move.think_ms,
+        device=move.device,
+        patterns=move.patterns,
+        state=outcome.state,
+        levels_completed=outcome.levels_completed,
+        available_actions=outcome.available_actions,
+        frame_hash=outcome.frame_hash,
+        frames=outcome.frames,
+    )
+
+
+def _apply_milestones(entry: Entry, head: _Head, now: datetime) -> Stored:
+    """The rare actions that do more than advance the count: the first, a level's last, the last."""
+    changes: dict[str, Any] = {}
+    if entry.move.number == 0:
+        head.deadline = now + head.time_limit if head.time_limit else None
+        changes = {"started_at": now, "deadline": head.deadline, "abandon_at": now + ABANDON_AFTER}
+    if entry.outcome.levels_completed > head.levels_completed:
+        changes["levels_completed"] = entry.outcome.levels_completed
+    if changes:
+        Run.objects.filter(pk=entry.run_id).update(**changes)
+
+    if entry.outcome.state == State.WIN:
+        reason = EndReason.WON
+    elif entry.move.number == head.action_cap:
+        reason = EndReason.ACTION_CAP
+    else:
+        return Stored(head.deadline, "")
+    end_run(entry.run_id, reason)
+    return Stored(head.deadline, reason)

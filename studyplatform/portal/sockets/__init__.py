@@ -1,0 +1,1 @@
+"""The socket over which a run is played. docs/protocol.md describes its messages."""

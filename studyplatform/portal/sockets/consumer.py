@@ -1,0 +1,126 @@
+import contextlib
+from typing import Any
+
+from autobahn.exception import Disconnected
+from channels.consumer import get_handler_name
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+
+from studyplatform.play.live.database import in_database
+from studyplatform.play.live.host import get_host
+from studyplatform.play.queries import Standing, find_own_run
+from studyplatform.play.refusals import Refusal, Refused
+from studyplatform.portal.sockets import outgoing
+from studyplatform.portal.sockets.handshake import Handshake
+from studyplatform.portal.sockets.incoming import Allowance, Ping, parse_message
+
+REFUSED_CLOSE_CODE = 4000
+_MAX_REFUSALS_IN_A_ROW = 200
+
+
+class NowhereConsumer(AsyncWebsocketConsumer):
+    async def connect(self) -> None:
+        await self.close()
+
+
+class PlayConsumer(AsyncWebsocketConsumer):
+    """Translates between one socket and the host. It holds no state of the run."""
+
+    tab = ""
+    _run_id: int | None = None
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        # Channels' own version first hops to the one thread that all sockets share.
+        await getattr(self, get_handler_name(message))(message)
+
+    async def connect(self) -> None:
+        handshake = Handshake.of(self.scope)
+        if not handshake.is_same_origin:
+            await self.close()  # before accepting, this is an HTTP 403
+            return
+        await self.accept()
+        self.tab = handshake.tab
+        self._allowance = Allowance(settings.MESSAGES_PER_SECOND)
+        self._refusals_in_a_row = 0
+        try:
+            await self._join(handshake)
+        except Refused as refusal:
+            await self._turn_away(refusal)
+
+    async def _join(self, handshake: Handshake) -> None:
+        if not handshake.tab:
+            raise Refused(
+                Refusal.MALFORMED, "The address needs ?tab= with 8 to 40 letters or digits."
+            )
+        run_token = self.scope["url_route"]["kwargs"]["run_token"]
+        found = await in_database(find_own_run, run_token, handshake.browser_token)
+        if found is None:
+            raise Refused(Refusal.NOT_YOURS)
+        run, browser = found
+        self._run_id = run.pk
+        take_over = not handshake.is_reconnecting
+        position = await get_host().join(run.pk, browser, self, take_over=take_over)
+        await self._say(outgoing.board_message(position))
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        if self._run_id is None:
+            return
+        number = None
+        try:
+            if not self._allowance.take():
+                raise Refused(Refusal.TOO_FAST)
+            message = parse_message(text_data)
+            if isinstance(message, Ping):
+                await self._say(outgoing.PONG)
+                return
+            number = message.n
+            position = await get_host().act(self._run_id, self, message.as_move())
+        except Refused as refusal:
+            await self._refuse(refusal, number)
+        else:
+            self._refusals_in_a_row = 0
+            await self._say(outgoing.answer_message(position, number))
+
+    async def __call__(self, *args: Any, **kwargs: Any) -> None:
+        try:
+            await super().__call__(*args, **kwargs)
+        finally:
+            self._leave()  # here, because a cancelled consumer never hears of its disconnect
+
+    async def standing_changed(self, standing: Standing) -> None:
+        if standing.holder != self.tab:
+            await self.replaced(standing.holder)
+        else:
+            await self._say(outgoing.standing_message(standing))
+
+    async def replaced(self, by_tab: str) -> None:
+        if by_tab == self.tab:  # the same tab on a new link
+            self._leave()
+            await self.close()
+        else:
+            await self._turn_away(Refused(Refusal.TAKEN_OVER))
+
+    async def _refuse(self, refusal: Refused, number: int | None) -> None:
+        self._refusals_in_a_row += 1
+        if refusal.code == Refusal.TAKEN_OVER or self._refusals_in_a_row > _MAX_REFUSALS_IN_A_ROW:
+            await self._turn_away(refusal)
+        else:
+            await self._say(outgoing.refusal_message(refusal, number))
+
+    async def _turn_away(self, refusal: Refused) -> None:
+        self._leave()
+        await self._say(outgoing.refusal_message(refusal))
+        await self.close(REFUSED_CLOSE_CODE)
+
+    def _leave(self) -> None:
+        if self._run_id is not None:
+            get_host().leave(self._run_id, self)
+            self._run_id = None
+
+    async def _say(self, message: str | bytes) -> None:
+        # Daphne lets this through when the far end has begun to close.
+        with contextlib.suppress(Disconnected):
+            if isinstance(message, str):
+                await self.send(text_data=message)
+            else:
+                await self.send(bytes_data=message)

@@ -1,0 +1,79 @@
+"""Checks what a client sends."""
+
+import time
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+
+from studyplatform.engine.contract import BOARD_SIZE, CLICK, RESET, UNDO, Action
+from studyplatform.play.refusals import Refusal, Refused
+from studyplatform.play.services.log import Move
+
+MAX_MESSAGE_LENGTH = 1024
+
+type _Coordinate = Annotated[int, Field(ge=0, lt=BOARD_SIZE)]
+
+
+class _Message(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class Ping(_Message):
+    type: Literal["ping"]
+
+
+class Act(_Message):
+    type: Literal["act"]
+    n: Annotated[int, Field(ge=1, lt=2**31)]
+    action: Annotated[int, Field(ge=RESET, le=UNDO)]
+    x: _Coordinate | None = None
+    y: _Coordinate | None = None
+    think_ms: Annotated[int, Field(ge=0, lt=2**31)] | None = None
+    device: Literal["keyboard", "mouse", "touch", "pen"] | None = None
+    patterns: bool = False
+
+    @model_validator(mode="after")
+    def _only_clicks_have_a_place(self) -> Self:
+        if {self.x is not None, self.y is not None} != {self.action == CLICK}:
+            raise ValueError(f"x and y go with action {CLICK}, and only with it")
+        return self
+
+    def as_move(self) -> Move:
+        data = {"x": self.x, "y": self.y} if self.action == CLICK else {}
+        action = Action(self.action, data)
+        return Move(self.n, action, self.think_ms, self.device or "", self.patterns)
+
+
+_messages: TypeAdapter[Ping | Act] = TypeAdapter(Annotated[Ping | Act, Field(discriminator="type")])
+
+
+def parse_message(text: str | None) -> Ping | Act:
+    if text is None:
+        raise Refused(Refusal.MALFORMED, "Send JSON as text.")
+    if len(text) > MAX_MESSAGE_LENGTH:
+        raise Refused(Refusal.TOO_LARGE, f"The limit is {MAX_MESSAGE_LENGTH} characters.")
+    try:
+        return _messages.validate_json(text)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        field = "".join(f"{part}: " for part in problem["loc"][1:2])
+        cause = problem["msg"].removeprefix("Value error, ")
+        raise Refused(Refusal.MALFORMED, f"{field}{cause}.") from None
+
+
+class Allowance:
+    """A token bucket: so many messages a second, and twice that at once."""
+
+    def __init__(self, per_second: float) -> None:
+        self._per_second = per_second
+        self._burst = self._left = max(1, 2 * per_second)
+        self._counted_at = time.monotonic()
+
+    def take(self) -> bool:
+        now = time.monotonic()
+        self._left = min(self._burst, self._left + (now - self._counted_at) * self._per_second)
+        self._counted_at = now
+        if self._left < 1:
+            return False
+        self._left -= 1
+        return True

@@ -1,0 +1,65 @@
+"""Builds what a client is sent: JSON as text, or, with frames, JSON and frames in one binary."""
+
+import json
+from typing import Any
+
+from django.utils import timezone
+
+from studyplatform.engine.contract import allowed_actions
+from studyplatform.play.models import EndReason
+from studyplatform.play.queries import Board, Position, Standing
+from studyplatform.play.refusals import Refused
+
+# Any other ending is just "over". Naming an action cap would reveal that actions are counted.
+_ENDINGS: dict[str, str] = {
+    EndReason.WON: "won",
+    EndReason.TIME_LIMIT: "time_up",
+    EndReason.FAULT: "fault",
+}
+
+PONG = '{"type":"pong"}'
+
+
+def board_message(position: Position) -> str | bytes:
+    if position.board is None:
+        return standing_message(position.standing)
+    extra = {"level_count": position.level_count, "fps": position.fps}
+    return _with_frames({"type": "board", **extra}, position.board, position.standing)
+
+
+def answer_message(position: Position, number: int) -> str | bytes:
+    if position.board is None or position.board.number != number:  # the run ended instead
+        return standing_message(position.standing)
+    return _with_frames({"type": "answer"}, position.board, position.standing)
+
+
+def standing_message(standing: Standing) -> str:
+    return _json({"type": "standing", **_standing_fields(standing)})
+
+
+def refusal_message(refusal: Refused, number: int | None = None) -> str:
+    return _json({"type": "refused", "code": refusal.code, "message": str(refusal), "n": number})
+
+
+def _standing_fields(standing: Standing) -> dict[str, Any]:
+    if standing.end_reason:
+        return {"ended": _ENDINGS.get(standing.end_reason, "over")}
+    if standing.deadline:
+        seconds = (standing.deadline - timezone.now()).total_seconds()
+        return {"time_left_ms": max(0, round(seconds * 1000))}
+    return {}
+
+
+def _with_frames(fields: dict[str, Any], board: Board, standing: Standing) -> bytes:
+    fields |= {
+        "n": board.number,
+        "state": board.state,
+        "levels_completed": board.levels_completed,
+        "actions": allowed_actions(board.state, board.available_actions),
+    }
+    header = _json(fields | _standing_fields(standing)).encode()
+    return len(header).to_bytes(2) + header + board.frames
+
+
+def _json(fields: dict[str, Any]) -> str:
+    return json.dumps(fields, separators=(",", ":"))

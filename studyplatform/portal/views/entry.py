@@ -1,0 +1,78 @@
+"""The way in: a cohort's link, and the choice to take part."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from studyplatform.fieldwork import journey
+from studyplatform.portal import cookies
+from studyplatform.portal.views.notices import notice
+from studyplatform.studies.identity import BadRecruiterId, Identity, identify
+from studyplatform.studies.models import Cohort, Participant, Study
+from studyplatform.studies.queries import (
+    current_protocol,
+    find_participant,
+    participants_in_browser,
+)
+
+
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def join(request: HttpRequest, token: str) -> HttpResponse:
+    cohort = get_object_or_404(Cohort.objects.select_related("study"), token=token)
+    browser = cookies.browser_token(request.COOKIES)
+    if request.method == "POST" and not browser:
+        return notice(request, "cookies", status=400)
+    try:
+        identity = identify(cohort, browser, request.GET.get(cohort.id_parameter, ""))
+    except BadRecruiterId:
+        return notice(request, "incomplete_link", status=400)
+
+    if participant := find_participant(cohort.study, identity):
+        response = _come_back(request, participant, browser)
+    else:
+        response = _ask_for_consent(request, cohort, identity, browser)
+    cookies.keep_browser_token(response, request.COOKIES)
+    return response
+
+
+def _come_back(request: HttpRequest, participant: Participant, browser: str) -> HttpResponse:
+    if not participants_in_browser(browser).filter(pk=participant.pk).exists():
+        if request.method != "POST":  # so that a link scanner's visit changes nothing
+            return render(request, "portal/welcome_back.html")
+        journey.admit_browser(participant, browser)
+    return redirect("portal:resume", participant.token)
+
+
+def _ask_for_consent(
+    request: HttpRequest, cohort: Cohort, identity: Identity, browser: str
+) -> HttpResponse:
+    choice = request.POST.get("choice")
+    if choice == "decline":
+        return redirect("portal:declined", cohort.token)
+    protocol = current_protocol(cohort.study)
+    if protocol is None or not (cohort.simulated or cohort.study.status == Study.Status.OPEN):
+        return notice(request, "closed")
+    # Agreement holds only for the text that was on the page.
+    version_read = request.POST.get("consent_version")
+    if choice == "agree" and version_read == str(protocol.consent_version.version):
+        blind = not cookies.was_debriefed(request.COOKIES)
+        participant = journey.join(cohort, protocol, identity, browser, blind=blind)
+        return redirect("portal:resume", participant.token)
+    context = {"consent": protocol.consent_version, "text_changed": choice == "agree"}
+    return render(request, "portal/consent.html", context | {"simulated": cohort.simulated})
+
+
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def declined(request: HttpRequest, token: str) -> HttpResponse:
+    """Those who say no are offered the debrief too, unless this browser is still taking part."""
+    cohort = get_object_or_404(Cohort.objects.select_related("study"), token=token)
+    here = participants_in_browser(cookies.browser_token(request.COOKIES))
+    may_debrief = not here.filter(study=cohort.study, finished_at=None).exists()
+    if request.method != "POST" or not may_debrief:
+        return render(request, "portal/declined.html", {"may_debrief": may_debrief})
+    response = render(request, "portal/debrief.html", {"protocol": current_protocol(cohort.study)})
+    cookies.mark_debriefed(response)
+    return response

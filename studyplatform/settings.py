@@ -1,0 +1,166 @@
+"""Settings, all from the environment. docs/operating.md lists the variables."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+from django.utils.csp import CSP
+
+from studyplatform.home import kept_secret, open_home
+
+env = environ.Env()
+
+
+def _number(name: str, default: float) -> float:
+    text = env.str(name, "")
+    try:
+        value = float(text or default)
+    except ValueError:
+        value = 0
+    if not 0 < value < float("inf"):
+        raise ImproperlyConfigured(f"{name} must be a number above zero, not {text!r}.")
+    return value
+
+
+def _url(name: str, *schemes: str) -> str:
+    url: str = env.str(name, "")
+    if url and url.partition("://")[0] not in schemes:
+        raise ImproperlyConfigured(f"{name} must start with {schemes[0]}://, or be left unset.")
+    return url
+
+
+# Files. A wheel carries the games, templates and static files inside the package.
+HOME = open_home()
+_PACKAGE = Path(__file__).resolve().parent
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+BUNDLED_GAMES = _ASSETS / "games"
+
+# Secrets. The identity key is apart because changing it would make everyone a stranger.
+SECRET_KEY = env.str("STUDYPLATFORM_SECRET_KEY", "") or kept_secret(HOME / "secret.key")
+IDENTITY_KEY = env.str("STUDYPLATFORM_IDENTITY_KEY", "") or kept_secret(HOME / "identity.key")
+DEBUG = env.bool("STUDYPLATFORM_DEBUG", False)
+
+# Addresses
+PUBLIC_URL = _url("STUDYPLATFORM_URL", "https", "http").rstrip("/")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("STUDYPLATFORM_HOSTS", default=[])]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+SECURE_CSP = {
+    "default-src": [CSP.SELF],
+    "img-src": [CSP.SELF, "data:"],
+    "base-uri": [CSP.NONE],
+    "frame-ancestors": [CSP.NONE],
+}
+
+# Play
+ENGINE_WORKERS = max(1, int(_number("STUDYPLATFORM_ENGINE_WORKERS", 2)))
+STEP_TIMEOUT = _number("STUDYPLATFORM_STEP_TIMEOUT", 8)
+MESSAGES_PER_SECOND = _number("STUDYPLATFORM_MESSAGES_PER_SECOND", 30)
+
+# Database. The pool covers the pages in progress, the sockets' threads and some downloads.
+CONCURRENT_PAGES = 8
+_DATABASE_URL = _url("DATABASE_URL", "postgresql", "postgres")
+EMBEDDED_DATABASE = not _DATABASE_URL
+DATABASES: dict[str, dict[str, Any]] = {}
+if EMBEDDED_DATABASE:
+    DATABASES["default"] = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": HOME / "studyplatform.sqlite3",
+        "OPTIONS": {
+            # SQLite has no row locks, so every transaction takes the write lock as it begins.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            # FULL makes a commit survive a power cut, as an answered action must.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
+    }
+else:
+    DATABASES["default"] = env.db_url_config(_DATABASE_URL) | {"CONN_HEALTH_CHECKS": True}
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 20}
+
+# Jobs. Installations that share one Redis are kept apart by their database's name.
+REDIS_URL = _url("REDIS_URL", "redis", "rediss")
+EMBEDDED_BROKER = None if REDIS_URL else HOME / "broker.sqlite3"
+CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{EMBEDDED_BROKER}"
+CELERY_TASK_DEFAULT_QUEUE = f"studyplatform.{Path(DATABASES['default']['NAME']).stem}"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+
+INSTALLED_APPS = [
+    "studyplatform.operations",  # first, so that its commands win over Django's
+    "studyplatform.portal",
+    "studyplatform.console",
+    "studyplatform.analysis",
+    "studyplatform.play",
+    "studyplatform.studies",
+    "studyplatform.catalog",
+    "studyplatform.accounts",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "servestatic.middleware.ServeStaticMiddleware",
+    "studyplatform.operations.middleware.limit_concurrent_pages",
+    "django.middleware.security.SecurityMiddleware",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "studyplatform.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_ASSETS / "static"]
+SERVESTATIC_USE_FINDERS = True  # served in place: there is no collectstatic step
+SERVESTATIC_MAX_AGE = 0  # revalidated, so that an upgrade never mixes old and new modules
+
+AUTH_USER_MODEL = "accounts.Staff"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "console:login"
+LOGIN_REDIRECT_URL = "console:studies"
+
+LANGUAGE_CODE = "en"
+TIME_ZONE = "UTC"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},  # a 404's path may hold someone's link
+        "django.security": {"level": "CRITICAL"},  # the visitor is told; it is not our fault
+    },
+}

@@ -1,0 +1,1 @@
+"""Studies, their protocols and cohorts, and the people who take part."""

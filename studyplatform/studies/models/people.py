@@ -1,0 +1,82 @@
+"""Who takes part. A person outlasts any one study; a participant is a person in one."""
+
+from django.db import models
+
+from studyplatform.studies.codes import new_pseudonym, new_token
+from studyplatform.studies.models.design import Cohort, ConsentVersion, Protocol, Study
+
+
+class Browser(models.Model):
+    """A browser, known by a keyed hash of the random token in its cookie."""
+
+    key_hash = models.CharField(max_length=64, unique=True)
+
+    def __str__(self) -> str:
+        return f"browser {self.pk}"
+
+
+class Person(models.Model):
+    """A human, known by a keyed hash of their recruiter's id or, failing that, their browser."""
+
+    class Basis(models.TextChoices):
+        RECRUITER_ID = "recruiter_id"
+        BROWSER = "browser"
+
+    basis = models.CharField(max_length=20, choices=Basis)
+    key_hash = models.CharField(max_length=64, unique=True)
+
+    class Meta:
+        verbose_name_plural = "people"
+
+    def __str__(self) -> str:
+        return f"person {self.pk}"
+
+
+class Participant(models.Model):
+    class Outcome(models.TextChoices):
+        COMPLETED = "completed"
+        STOPPED = "stopped"
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="participants")
+    cohort = models.ForeignKey(Cohort, models.PROTECT, related_name="participants")
+    protocol = models.ForeignKey(Protocol, models.PROTECT, related_name="+")
+    person = models.ForeignKey(Person, models.PROTECT, related_name="participants")
+    browsers = models.ManyToManyField(Browser, related_name="participants")
+    token = models.CharField(max_length=40, unique=True, default=new_token)
+    pseudonym = models.CharField(max_length=20, unique=True, default=new_pseudonym)
+    simulated = models.BooleanField(default=False)
+    blind = models.BooleanField(help_text="False if their browser had shown a debrief before.")
+    joined_at = models.DateTimeField(auto_now_add=True)
+    instructed_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+    outcome = models.CharField(max_length=20, choices=Outcome, blank=True)
+    completion_code = models.CharField(max_length=40, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["study", "person"], name="one_participant_per_person")
+        ]
+
+    def __str__(self) -> str:
+        return self.pseudonym
+
+
+class Consent(models.Model):
+    """A participant's agreement to one version of the text."""
+
+    participant = models.ForeignKey(Participant, models.CASCADE, related_name="consents")
+    version = models.ForeignKey(ConsentVersion, models.PROTECT, related_name="+")
+    given_at = models.DateTimeField(auto_now_add=True)
+    ended_at = models.DateTimeField(null=True, help_text="From then on no action is stored.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["participant"],
+                condition=models.Q(ended_at__isnull=True),
+                name="one_consent_in_force",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"consent {self.pk}"

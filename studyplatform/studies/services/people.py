@@ -1,0 +1,53 @@
+"""Enrols people, and records how far they have come."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from studyplatform.studies.codes import new_completion_code
+from studyplatform.studies.identity import Identity, hash_browser_token
+from studyplatform.studies.models import Browser, Cohort, Consent, Participant, Person, Protocol
+
+
+def register_browser(token: str) -> Browser:
+    return Browser.objects.get_or_create(key_hash=hash_browser_token(token))[0]
+
+
+@transaction.atomic
+def enrol(
+    cohort: Cohort, protocol: Protocol, identity: Identity, *, blind: bool = True
+) -> Participant:
+    """Record consent. Someone who has joined this study before is the same participant."""
+    person, _ = Person.objects.get_or_create(
+        key_hash=identity.key_hash, defaults={"basis": identity.basis}
+    )
+    participant, is_new = Participant.objects.get_or_create(
+        study_id=cohort.study_id,
+        person=person,
+        defaults={
+            "cohort": cohort,
+            "protocol": protocol,
+            "simulated": cohort.simulated,
+            "blind": blind,
+        },
+    )
+    if is_new:
+        Consent.objects.create(participant=participant, version_id=protocol.consent_version_id)
+    return participant
+
+
+def confirm_instructions(participant: Participant) -> None:
+    unread = Participant.objects.filter(pk=participant.pk, instructed_at=None)
+    unread.update(instructed_at=timezone.now())
+
+
+@transaction.atomic
+def finish(participant: Participant, outcome: Participant.Outcome) -> None:
+    """Only the first call has an effect, so two tabs make one completion with one code."""
+    now = timezone.now()
+    completed = outcome == Participant.Outcome.COMPLETED
+    finished_now = Participant.objects.filter(pk=participant.pk, finished_at=None).update(
+        finished_at=now, outcome=outcome, completion_code=new_completion_code() if completed else ""
+    )
+    if finished_now and not completed:
+        participant.consents.filter(ended_at=None).update(ended_at=now)
+    participant.refresh_from_db(fields=["finished_at", "outcome", "completion_code"])

@@ -1,0 +1,6 @@
+from django.urls import include, path
+
+urlpatterns = [
+    path("staff/", include("studyplatform.console.urls")),
+    path("", include("studyplatform.portal.urls")),
+]
