@@ -2,7 +2,7 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 
 from studyplatform.console.forms import SignInForm
-from studyplatform.console.views import downloads, games, people, results, runs, studies
+from studyplatform.console.views import downloads, people, results, runs, studies
 
 _sign_in = LoginView.as_view(template_name="console/login.html", authentication_form=SignInForm)
 
@@ -26,6 +26,5 @@ urlpatterns = [
     path("logout/", LogoutView.as_view(), name="logout"),
     path("new-study/", studies.new_study, name="new_study"),
     path("studies/<slug:slug>/", include(_in_a_study)),
-    path("games/", games.game_list, name="games"),
-    path("games/<str:identifier>/opening.png", games.opening, name="game_opening"),
+    path("games/", include("studyplatform.console.catalog_urls")),
 ]
