@@ -8,7 +8,13 @@ PRACTICE_TAG = "practice"
 class Game(models.Model):
     """What all versions of a game share. Having seen one version is having seen the game."""
 
+    class Visibility(models.TextChoices):
+        PUBLIC = "public", "Public"
+        STUDY_ONLY = "study_only", "Study-only"
+        HELD_OUT = "held_out", "Held out"
+
     name = models.CharField(max_length=40, unique=True)
+    visibility = models.CharField(max_length=20, choices=Visibility, default=Visibility.STUDY_ONLY)
 
     def __str__(self) -> str:
         return self.name

@@ -1,4 +1,4 @@
-"""Registers games. Games are code, so only the operator's commands come here."""
+"""Registers games and says who may see them. Games are code, so only commands add them."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import transaction
 
+from studyplatform.accounts.models import Staff
 from studyplatform.accounts.services import audit
 from studyplatform.catalog.models import PRACTICE_TAG, Game, GameVersion
 from studyplatform.engine.contract import Outcome
@@ -66,6 +68,18 @@ def add_bundled_games(tag: str | None = None) -> list[GameVersion]:
 def add_practice_game() -> GameVersion:
     (version,) = add_bundled_games(tag=PRACTICE_TAG)
     return version
+
+
+@transaction.atomic
+def set_visibility(game: Game, visibility: str, *, actor: Staff | None) -> None:
+    """Applies to every version of the game."""
+    if visibility not in Game.Visibility.values:
+        raise ValidationError(f"A visibility is one of: {', '.join(Game.Visibility.values)}.")
+    before = Game.objects.select_for_update().get(pk=game.pk).visibility
+    game.visibility = visibility
+    if visibility != before:
+        game.save(update_fields=["visibility"])
+        audit(actor, "set_visibility", f"game:{game}", before=before, after=visibility)
 
 
 @contextmanager

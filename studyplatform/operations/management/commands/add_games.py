@@ -4,7 +4,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
-from studyplatform.catalog.services import RefusedGame, add_games
+from studyplatform.catalog.models import Game
+from studyplatform.catalog.services import RefusedGame, add_games, set_visibility
 from studyplatform.engine.folders import METADATA, find_game_folders
 from studyplatform.operations.management.base import PlatformCommand
 
@@ -20,6 +21,11 @@ class Command(PlatformCommand):
             "roots", metavar="DIR", nargs="*", type=Path, help="searched at any depth"
         )
         parser.add_argument("--bundled", action="store_true", help="add the platform's own games")
+        parser.add_argument(
+            "--visibility",
+            choices=Game.Visibility.values,
+            help="for all these games; default: study_only for new ones, no change for others",
+        )
 
     def handle(self, *args: Any, roots: list[Path], bundled: bool, **options: Any) -> None:
         roots = [*map(Path, roots), *([settings.BUNDLED_GAMES] if bundled else [])]
@@ -42,6 +48,8 @@ class Command(PlatformCommand):
                 self.stderr.write(f"Refused {result.name}: {result.cause}")
                 refused += 1
             else:
+                if options["visibility"]:
+                    set_visibility(result.version.game, options["visibility"], actor=None)
                 self.stdout.write(result.version.identifier)
                 self.stdout.flush()
                 new += result.is_new
