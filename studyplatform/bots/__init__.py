@@ -1,0 +1,1 @@
+"""Programs that play: reference agents and simulated participants. Knows nothing of Django."""
