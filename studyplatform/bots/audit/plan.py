@@ -1,0 +1,71 @@
+"""What an audit will do, as jobs for a child process, and the news that the child sends back."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from studyplatform.bots.audit.report import Player, Tally
+from studyplatform.engine.contract import Blueprint
+from studyplatform.engine.frames import Frame
+from studyplatform.engine.pool import DEFAULT_STEP_TIMEOUT
+from studyplatform.engine.solutions import Solution
+
+DEFAULT_ACTIONS = 5_000
+MAX_ACTIONS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Play the solution and then at random, and note what each action showed."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Let one player loose on these levels. It enters each later one only by winning."""
+
+    player: Player
+    levels: range
+
+
+type Job = Probe | Trial
+
+
+@dataclass(frozen=True)
+class Plan:
+    game: str
+    blueprint: Blueprint
+    level_count: int
+    solution: Solution | None = None
+    baseline_actions: list[int] | None = None
+    is_practice: bool = False
+    actions: int = DEFAULT_ACTIONS  # for each player on each level
+    seed: int = 0  # for the players; the game's own seed is 0, as for its solution
+    step_timeout: float = DEFAULT_STEP_TIMEOUT
+
+    @property
+    def references(self) -> list[int] | None:
+        """How many actions each level ought to take, if that is known."""
+        lengths = [len(level) for level in self.solution or []] or self.baseline_actions or []
+        return lengths if len(lengths) == self.level_count and min(lengths, default=0) > 0 else None
+
+    @property
+    def players(self) -> list[Player]:
+        return [player for player in Player if self.references or player != Player.CUT_RANDOM]
+
+    @property
+    def trials(self) -> list[Trial]:
+        levels = range(1, self.level_count + 1)
+        spans = [range(level, level + 1) for level in levels] if self.solution else [levels]
+        return [Trial(player, span) for span in spans for player in self.players]
+
+
+@dataclass
+class News:
+    """What the child has found since it last wrote."""
+
+    tallies: dict[int, Tally] = field(default_factory=dict)  # the job's totals so far, by level
+    digests: list[str] = field(default_factory=list)
+    crashes: list[tuple[int, str]] = field(default_factory=list)  # level and cause
+    steps_by_ms: Counter[float] = field(default_factory=Counter)
+    boards: dict[int, Frame] = field(default_factory=dict)  # as each level begins
+    level: int = 1
+    job_done: bool = False

@@ -1,0 +1,137 @@
+"""What an audit finds. Its JSON is both what is stored and what `audit_game` prints."""
+
+from collections import Counter
+from enum import StrEnum
+from itertools import accumulate
+from typing import Self
+
+from pydantic import BaseModel, computed_field
+
+from studyplatform.scoring.proportions import clopper_pearson_upper
+
+CONFIDENCE = 0.95
+CUT_FACTOR = 5  # ARC Prize stops an agent at five times a level's baseline
+
+
+class Player(StrEnum):
+    CUT_RANDOM = "cut_random"
+    RANDOM = "random"
+    EXPLORER = "explorer"
+
+    @property
+    def label(self) -> str:
+        labels = {"cut_random": "Random, cut", "random": "Random, uncut", "explorer": "Explorer"}
+        return labels[self]
+
+
+class Tally(BaseModel):
+    """One player on one level. An attempt that the budget or a crash stopped counts as lost."""
+
+    attempts: int = 0
+    wins: int = 0
+    actions: int = 0
+    shortest_win: int | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def upper_bound(self) -> float:
+        """On the chance that an attempt wins."""
+        return clopper_pearson_upper(self.wins, self.attempts, CONFIDENCE)
+
+    @property
+    def actions_per_win(self) -> int | None:
+        return round(self.actions / self.wins) if self.wins else None
+
+
+class LevelReport(BaseModel):
+    level: int
+    reference: int | None  # the solution's length, or else the game's own baseline
+    tallies: dict[Player, Tally]  # of the players that reached the level
+
+
+class Crash(BaseModel):
+    cause: str
+    level: int  # where it was first seen
+    count: int = 1
+
+
+class Determinism(BaseModel):
+    """The same actions, played in two processes."""
+
+    actions: int
+    first_difference: int | None  # 0 is the opening
+
+
+class StepTime(BaseModel):
+    steps: int
+    median_ms: float
+    p99_ms: float
+    max_ms: float
+
+    @classmethod
+    def of(cls, steps_by_ms: Counter[float]) -> Self:
+        times = sorted(steps_by_ms)
+        ranks = list(accumulate(steps_by_ms[time] for time in times))
+
+        def quantile(share: float) -> float:
+            return next(
+                t for t, rank in zip(times, ranks, strict=True) if rank >= share * ranks[-1]
+            )
+
+        return cls(
+            steps=ranks[-1], median_ms=quantile(0.5), p99_ms=quantile(0.99), max_ms=times[-1]
+        )
+
+
+class Report(BaseModel):
+    game: str
+    actions_per_level: int
+    seed: int
+    confidence: float = CONFIDENCE
+    has_solution: bool
+    is_practice: bool
+    players: list[Player]
+    complete: bool  # false if the game hung or ended its process, which cuts a trial short
+    determinism: Determinism | None
+    crashes: list[Crash]
+    step_time: StepTime | None
+    levels: list[LevelReport]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def never_reached(self) -> list[int]:
+        return [level.level for level in self.levels if not level.tallies]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def problems(self) -> list[str]:
+        """What should be put right before people play the game."""
+        found = []
+        if self.determinism and (number := self.determinism.first_difference) is not None:
+            where = f"after action {number:,}" if number else "on the first frame"
+            found.append(f"It is not deterministic: two plays of the same actions differ {where}.")
+        for crash in self.crashes:
+            times = "once" if crash.count == 1 else f"{crash.count:,} times"
+            found.append(f"It crashed {times}, first on level {crash.level}: {crash.cause}.")
+        # The first level teaches, so it may be easy. So may all of a practice game.
+        lucky = [level for level in self.won_by(Player.CUT_RANDOM) if level > 1]
+        if lucky and not self.is_practice:
+            found.append(f"Random play won {name_levels(lucky)} within the cut.")
+        return found
+
+    @property
+    def crash_count(self) -> int:
+        return sum(crash.count for crash in self.crashes)
+
+    def won_by(self, player: Player) -> list[int]:
+        return [each.level for each in self.levels if each.tallies.get(player, Tally()).wins]
+
+
+def name_levels(levels: list[int]) -> str:
+    *others, last = map(str, levels)
+    return f"levels {', '.join(others)} and {last}" if others else f"level {last}"
+
+
+def as_percent(share: float) -> str:
+    """Two significant digits, which is all that a bound needs."""
+    return f"{float(f'{share * 100:.2g}'):g}%"

@@ -1,0 +1,140 @@
+"""Runs an audit from a process that must never run game code itself."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count, takewhile, zip_longest
+
+from studyplatform.bots.audit.plan import Job, News, Plan, Probe, Trial
+from studyplatform.bots.audit.process import AuditProcess
+from studyplatform.bots.audit.report import (
+    Crash,
+    Determinism,
+    LevelReport,
+    Player,
+    Report,
+    StepTime,
+    Tally,
+)
+from studyplatform.engine.contract import GameFault
+from studyplatform.engine.frames import Frame
+
+_ENOUGH_DEATHS = 5  # each hang costs a whole timeout
+_MOST_CAUSES = 10  # a message may hold a number that differs every time
+
+
+@dataclass(frozen=True)
+class Progress:
+    share: float
+    doing: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    report: Report
+    boards: list[Frame]  # how each level that was reached begins, from the first
+
+
+def run_audit(plan: Plan, on_progress: Callable[[Progress], None] = lambda _: None) -> Findings:
+    """`on_progress` is called at least once a second, and may raise to stop the audit."""
+    return _Audit(plan, on_progress).run()
+
+
+class _Audit:
+    def __init__(self, plan: Plan, on_progress: Callable[[Progress], None]) -> None:
+        self._plan = plan
+        self._on_progress = on_progress
+        self._tallies: dict[int, dict[Player, Tally]] = {
+            level: {} for level in range(1, plan.level_count + 1)
+        }
+        self._crashes: dict[str, Crash] = {}
+        self._steps_by_ms: Counter[float] = Counter()
+        self._boards: dict[int, Frame] = {}
+        self._deaths = 0
+        self._levels_to_play = plan.level_count * len(plan.players)
+        self._levels_played = 0
+
+    def run(self) -> Findings:
+        with AuditProcess(self._plan) as process:
+            first = self._do(process, Probe())
+            process.stop()
+            second = self._do(process, Probe())
+            determinism = None if self._deaths else _compare(first, second)
+            for trial in self._plan.trials:
+                if self._deaths < _ENOUGH_DEATHS:
+                    self._do(process, trial)
+                self._levels_played += len(trial.levels)
+        reached = takewhile(self._boards.__contains__, count(1))
+        return Findings(self._report(determinism), [self._boards[level] for level in reached])
+
+    def _do(self, process: AuditProcess, job: Job) -> list[str]:
+        """Gather a job's news, and return its digests. What came before a death still counts."""
+        digests, latest = [], News()
+        try:
+            for news in process.run(job):
+                if news:
+                    latest = news
+                    digests += news.digests
+                    self._gather(job, news)
+                self._on_progress(self._progress(job, latest))
+        except GameFault as fault:
+            self._deaths += 1
+            self._note_crash(latest.level, str(fault))
+        return digests
+
+    def _gather(self, job: Job, news: News) -> None:
+        self._steps_by_ms += news.steps_by_ms
+        self._boards = news.boards | self._boards
+        for level, cause in news.crashes:
+            self._note_crash(level, cause)
+        if isinstance(job, Trial):
+            for level, tally in news.tallies.items():
+                self._tallies[level][job.player] = tally
+
+    def _note_crash(self, level: int, cause: str) -> None:
+        # The game wrote this, and it must fit on a line and in a database.
+        cause = "".join(letter if letter.isprintable() else " " for letter in cause)
+        if cause not in self._crashes and len(self._crashes) >= _MOST_CAUSES:
+            cause = "other errors"
+        self._crashes.setdefault(cause, Crash(cause=cause, level=level, count=0)).count += 1
+
+    def _progress(self, job: Job, news: News) -> Progress:
+        if not isinstance(job, Trial):
+            return Progress(0, "Checking determinism")
+        spent = sum(min(1, tally.actions / self._plan.actions) for tally in news.tallies.values())
+        level = max(news.tallies, default=job.levels.start)
+        return Progress(
+            (self._levels_played + spent) / self._levels_to_play,
+            f"Level {level} of {self._plan.level_count}: {job.player.label.lower()}",
+        )
+
+    def _report(self, determinism: Determinism | None) -> Report:
+        plan, references = self._plan, self._plan.references
+        return Report(
+            game=plan.game,
+            actions_per_level=plan.actions,
+            seed=plan.seed,
+            has_solution=bool(plan.solution),
+            is_practice=plan.is_practice,
+            players=plan.players,
+            complete=not self._deaths,
+            determinism=determinism,
+            crashes=list(self._crashes.values()),
+            step_time=StepTime.of(self._steps_by_ms) if self._steps_by_ms else None,
+            levels=[
+                LevelReport(
+                    level=level,
+                    reference=references[level - 1] if references else None,
+                    tallies=tallies,
+                )
+                for level, tallies in self._tallies.items()
+            ],
+        )
+
+
+def _compare(first: list[str], second: list[str]) -> Determinism | None:
+    if not (first or second):
+        return None
+    pairs = enumerate(zip_longest(first, second))
+    difference = next((number for number, (one, other) in pairs if one != other), None)
+    return Determinism(actions=max(len(first), len(second)) - 1, first_difference=difference)

@@ -1,0 +1,38 @@
+"""How large a chance can be, given how seldom it came up."""
+
+import math
+
+
+def clopper_pearson_upper(successes: int, trials: int, confidence: float = 0.95) -> float:
+    """The exact one-sided bound: any larger chance would seldom give so few successes.
+
+    With no successes it is near 3 / trials. With no trials nothing is known, and it is 1.
+    """
+    if not 0 <= successes <= trials:
+        raise ValueError(f"{successes} successes in {trials} trials is impossible")
+    if not 0 < confidence < 1:
+        raise ValueError("the confidence must lie between 0 and 1")
+    if successes == trials:
+        return 1.0
+    low, high = 0.0, 1.0
+    while low < (middle := (low + high) / 2) < high:
+        if _chance_of_at_most(successes, trials, middle) > 1 - confidence:
+            low = middle
+        else:
+            high = middle
+    return high
+
+
+def _chance_of_at_most(successes: int, trials: int, chance: float) -> float:
+    """The binomial distribution function, by logarithms since its factors overflow."""
+    hit, miss, orders = math.log(chance), math.log1p(-chance), math.lgamma(trials + 1)
+    return math.fsum(
+        math.exp(
+            orders
+            - math.lgamma(k + 1)
+            - math.lgamma(trials - k + 1)
+            + k * hit
+            + (trials - k) * miss
+        )
+        for k in range(successes + 1)
+    )
