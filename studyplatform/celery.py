@@ -10,6 +10,7 @@ from celery import Celery
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyplatform.settings")
 
 _EVERY_SECONDS = {
+    "studyplatform.catalog.tasks.run_next_audit": 3,
     "studyplatform.analysis.tasks.refresh_stale_baselines": 5,
     "studyplatform.play.tasks.replay_ended_runs": 10,
     "studyplatform.play.tasks.end_overdue_runs": 15,

@@ -1,1 +1,1 @@
-"""Games and their immutable versions."""
+"""Games, their immutable versions, and their audits."""

@@ -1,5 +1,8 @@
+from functools import cached_property
+
 from django.db import models
 
+from studyplatform.bots.audit.report import Report
 from studyplatform.engine.contract import Blueprint
 
 PRACTICE_TAG = "practice"
@@ -54,3 +57,51 @@ class GameVersion(models.Model):
     @property
     def is_practice(self) -> bool:
         return PRACTICE_TAG in self.tags
+
+
+class GameAudit(models.Model):
+    """One audit of a version: waiting for the job worker, under way, or over."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    UNFINISHED = (Status.QUEUED, Status.RUNNING)
+
+    version = models.ForeignKey(GameVersion, models.PROTECT, related_name="audits")
+    actions = models.PositiveIntegerField(help_text="For each agent on each level.")
+    seed = models.PositiveIntegerField(help_text="For the agents.")
+    status = models.CharField(max_length=20, choices=Status, default=Status.QUEUED)
+    requested_at = models.DateTimeField(auto_now_add=True)
+    ended_at = models.DateTimeField(null=True)
+
+    starts = models.PositiveSmallIntegerField(default=0, help_text="Only the latest may write.")
+    heard_at = models.DateTimeField(null=True, help_text="When its job last reported.")
+    percent = models.PositiveSmallIntegerField(default=0)
+    note = models.TextField(blank=True, help_text="What it is doing, or why it failed.")
+
+    results = models.JSONField(null=True)
+    boards = models.BinaryField(default=b"", help_text="The first frame of each level reached.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["version"],
+                condition=models.Q(status__in=["queued", "running"]),
+                name="one_unfinished_audit_per_version",
+            ),
+            # An audit holds a worker thread for minutes, and the other jobs need the rest.
+            models.UniqueConstraint(
+                fields=["status"], condition=models.Q(status="running"), name="one_running_audit"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"audit {self.pk}"
+
+    @cached_property
+    def report(self) -> Report | None:
+        return Report.model_validate(self.results) if self.results else None

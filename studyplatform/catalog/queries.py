@@ -1,6 +1,6 @@
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
-from studyplatform.catalog.models import GameVersion
+from studyplatform.catalog.models import GameAudit, GameVersion
 
 
 class UnknownGame(LookupError):
@@ -23,3 +23,14 @@ def find_game_version(name_or_id: str) -> GameVersion:
         hint = f"The games are: {known}." if known else "Add games with `studyplatform add_games`."
         raise UnknownGame(f"There is no game {name_or_id!r}. {hint}")
     return found
+
+
+def unfinished_audits() -> QuerySet[GameAudit]:
+    return GameAudit.objects.filter(status__in=GameAudit.UNFINISHED).order_by("pk")
+
+
+def latest_audits() -> dict[int, GameAudit]:
+    """Each version's newest audit that has results, by the version's primary key."""
+    done = GameAudit.objects.filter(status=GameAudit.Status.DONE)
+    newest = done.values("version").annotate(newest=Max("pk")).values("newest")
+    return {audit.version_id: audit for audit in done.filter(pk__in=newest).defer("boards")}
