@@ -38,7 +38,7 @@ export function patternTiles(cell) {
   PALETTE.forEach((colour, value) => {
     pen.fillStyle = colour;
     pen.fillRect(value * cell, 0, cell, cell);
-    pen.fillStyle = LIGHT_MARK_ON.includes(value) ? "#FFFFFFB0" : "#000000A0";
+    pen.fillStyle = LIGHT_MARK_ON.includes(value) ? "#FFFFFF90" : "#00000070";
     MARKS[value]?.split(" ").forEach((row, y) => {
       [...row].forEach((dot, x) => {
         if (dot !== "#") return;

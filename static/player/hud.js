@@ -65,6 +65,9 @@ export class Hud {
       pip.classList.toggle("done", index < completed);
       pip.classList.toggle("now", index === completed);
     });
+    for (const hint of elements("[data-level]")) {
+      hint.hidden = Number(hint.dataset.level) !== completed + 1;
+    }
     const text = (label.dataset.pattern ?? "")
       .replace("{level}", String(Math.min(completed + 1, count)))
       .replace("{count}", String(count));

@@ -16,6 +16,8 @@ METADATA = "metadata.json"
 DEFAULT_FPS = 5
 GAME_ID = re.compile(r"[A-Za-z0-9_]{1,40}(-[A-Za-z0-9_.-]{1,59})?")
 
+type _Label = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
+
 
 class BadGame(Exception):
     """A game that cannot be registered. The message gives the cause."""
@@ -28,8 +30,8 @@ def game_name(game_id: str) -> str:
 
 class Metadata(BaseModel):
     game_id: str
-    title: Annotated[str, Field(max_length=200)] | None = None
-    tags: list[str] | None = None
+    title: _Label | None = None
+    tags: list[_Label] | None = None
     default_fps: Annotated[int, Field(ge=1, le=240)] | None = None
     baseline_actions: list[int] | None = None
     class_name: Annotated[str, Field(pattern=r"^\w{1,100}$")] | None = None

@@ -21,6 +21,10 @@ class Address:
     port: int
 
     @property
+    def is_loopback(self) -> bool:
+        return self.host in ("localhost", "::1") or self.host.startswith("127.")
+
+    @property
     def local_host(self) -> str:
         return _EVERY_ADDRESS.get(self.host, self.host)
 
@@ -64,7 +68,12 @@ def serve(address: Address, on_ready: Callable[[Supervisor], None]) -> None:
     _prepare_broker()
     connections.close_all()
     celery = ["celery", "--quiet", "--app", "studyplatform.celery"]
-    with Supervisor({"STUDYPLATFORM_HOSTS": _hosts(address)}) as supervisor:
+    environment = {
+        "STUDYPLATFORM_HOSTS": _hosts(address),
+        # `serve` says this itself, in one line.
+        "PYTHONWARNINGS": "ignore:You're running the worker with superuser privileges",
+    }
+    with Supervisor(environment) as supervisor:
         supervisor.keep_running("web server", _daphne(address))
         if not supervisor.watch(until=address.is_listening):
             return

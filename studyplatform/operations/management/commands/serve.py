@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 from django.conf import settings
@@ -21,6 +22,10 @@ class Command(PlatformCommand):
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         address = claim_address(host, port)
+        if os.geteuid() == 0:
+            self.remark("You are root. Games are code, so run real studies as an ordinary user.")
+        if not (address.is_loopback or settings.SESSION_COOKIE_SECURE):
+            self.remark("Other machines can connect, without encryption. Use a proxy for HTTPS.")
         details = self.prepare(address)
 
         def announce(supervisor: Supervisor) -> None:

@@ -1,0 +1,39 @@
+# Every target does its own set-up. PYTHON=/path/to/python chooses the interpreter.
+BIN := .venv/bin
+PORT ?= 8000
+
+.PHONY: demo test lint pins
+
+demo: .venv/.runtime ## Serve a ready study
+	@exec $(BIN)/studyplatform demo --port $(PORT)
+
+test: .venv/.dev ## Run the tests; ARGS are passed to pytest
+	@$(BIN)/python -m tests.support.chromium
+	$(BIN)/pytest $(ARGS)
+
+lint: export STUDYPLATFORM_HOME := $(CURDIR)/.venv/lint-home
+lint: export DATABASE_URL :=
+lint: .venv/.dev ## Check style, types, import direction and migrations
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/studyplatform makemigrations --check --dry-run
+
+pins: .venv/.dev ## Rewrite constraints.txt with the newest versions that pyproject.toml allows
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.12 --extra dev \
+		--no-header --no-annotate --output-file constraints.txt pyproject.toml
+
+.venv/pyvenv.cfg:
+	@python="$$(sh deploy/find-python)" && "$$python" -m venv .venv
+
+.venv/.runtime: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	@echo "Installing the pinned dependencies into .venv…"
+	@$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	@echo "Installing the pinned dependencies and development tools into .venv…"
+	@$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@ .venv/.runtime

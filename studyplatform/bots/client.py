@@ -1,0 +1,167 @@
+"""A participant's browser, as a program: it reads the real pages and speaks the real socket."""
+
+import asyncio
+import json
+import secrets
+from dataclasses import dataclass, field
+from html.parser import HTMLParser
+from typing import Any, Self
+
+import aiohttp
+from yarl import URL
+
+from studyplatform.engine.contract import Action
+from studyplatform.engine.frames import Frame, unpack_frames
+
+_TIMEOUT_SECONDS = 120
+_RETRY_SECONDS = 0.25
+
+
+class UnexpectedAnswer(Exception):
+    pass
+
+
+@dataclass
+class _Form:
+    action: str
+    hidden: dict[str, str] = field(default_factory=dict)
+
+
+class Page(HTMLParser):
+    """The little that a program needs from a page: its forms, and its run if it has one."""
+
+    def __init__(self, url: URL, html: str) -> None:
+        super().__init__()
+        self.url = url
+        self.html = html
+        self.forms: list[_Form] = []
+        self.run_token = ""
+        self.feed(html)
+
+    @property
+    def step(self) -> str:
+        """`consent`, or the last part of the address: `instructions`, `ready`, `play` and so on."""
+        parts = self.url.path.strip("/").split("/")
+        return "consent" if parts[-2:-1] == ["join"] else parts[-1]
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        attributes = {name: value or "" for name, value in attrs}
+        if tag == "form":
+            self.forms.append(_Form(attributes.get("action", "")))
+        elif tag == "input" and attributes.get("type") == "hidden":
+            self.forms[-1].hidden[attributes["name"]] = attributes["value"]
+        elif "data-run" in attributes:
+            self.run_token = attributes["data-run"]
+
+
+@dataclass(frozen=True)
+class Screen:
+    """What a board or an answer shows."""
+
+    number: int
+    frame: Frame
+    state: str
+    levels_completed: int
+    actions: tuple[int, ...]
+
+
+class Visitor:
+    """One browser, with its own cookies."""
+
+    page: Page
+
+    def __init__(self) -> None:
+        self._session = aiohttp.ClientSession(
+            cookie_jar=aiohttp.CookieJar(unsafe=True),  # also keep cookies from bare addresses
+            timeout=aiohttp.ClientTimeout(total=_TIMEOUT_SECONDS),
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._session.close()
+
+    async def open(self, address: str | URL) -> None:
+        await self._load("GET", URL(address))
+
+    async def follow(self, relative: str) -> None:
+        await self.open(self.page.url.join(URL(relative)))
+
+    async def submit(self, **choices: str) -> None:
+        """Send the page's first form, as if by the button that carries `choices`."""
+        if not self.page.forms:
+            raise UnexpectedAnswer(f"the {self.page.step} page has no form")
+        form = self.page.forms[0]
+        target = self.page.url.join(URL(form.action))
+        await self._load("POST", target, form.hidden | choices)
+
+    def game(self) -> "GameLink":
+        """The link to the run on the current page. Enter it to connect."""
+        return GameLink(self._session, self.page.url.with_path(f"/ws/play/{self.page.run_token}/"))
+
+    async def _load(self, method: str, url: URL, data: dict[str, str] | None = None) -> None:
+        headers = {"Origin": str(url.origin())}
+        async with self._session.request(method, url, data=data, headers=headers) as response:
+            if response.status != 200:
+                raise UnexpectedAnswer(f"{method} of a page gave status {response.status}")
+            self.page = Page(response.url, await response.text())
+
+
+class GameLink:
+    screen: Screen
+
+    def __init__(self, session: aiohttp.ClientSession, url: URL) -> None:
+        self.ended: str | None = None
+        self.acknowledged = 0
+        self._session = session
+        self._url = url.with_query(tab=secrets.token_hex(8))
+
+    async def __aenter__(self) -> Self:
+        await self._connect(self._url)
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._socket.close()
+
+    async def act(self, action: Action, *, drop_link: bool = False, **telemetry: Any) -> None:
+        """Send an action until it is answered. `drop_link` cuts the link before the answer."""
+        number = self.screen.number + 1
+        message = {"type": "act", "n": number, "action": action.id, **action.data, **telemetry}
+        await self._socket.send_json(message)
+        if drop_link:
+            await self._socket.close()
+            await self._connect(self._url.update_query(reconnect="1"))
+            await self._socket.send_json(message)
+        while (reply := await self._receive())["type"] != "answer":
+            if reply.get("code") in ("retry", "too_fast"):
+                await asyncio.sleep(_RETRY_SECONDS)
+                await self._socket.send_json(message)
+            elif self.ended:
+                return
+            elif reply["type"] == "refused":
+                raise UnexpectedAnswer(reply["message"])
+        self.acknowledged += 1
+
+    async def _connect(self, url: URL) -> None:
+        self._socket = await self._session.ws_connect(url, origin=str(url.origin()))
+        reply = await self._receive()
+        if reply["type"] == "refused":
+            raise UnexpectedAnswer(reply["message"])
+
+    async def _receive(self) -> dict[str, Any]:
+        message = await self._socket.receive(_TIMEOUT_SECONDS)
+        reply: dict[str, Any]
+        if message.type == aiohttp.WSMsgType.TEXT:
+            reply = message.json()
+        elif message.type == aiohttp.WSMsgType.BINARY:
+            frames_start = 2 + int.from_bytes(message.data[:2])
+            reply = json.loads(message.data[2:frames_start])
+            frame = unpack_frames(message.data[frames_start:])[-1]
+            self.screen = Screen(
+                reply["n"], frame, reply["state"], reply["levels_completed"], (*reply["actions"],)
+            )
+        else:
+            raise UnexpectedAnswer("the server closed the socket")
+        self.ended = reply.get("ended") or ("over" if reply.get("code") == "ended" else self.ended)
+        return reply

@@ -1,0 +1,109 @@
+"""Three ways to reach the database, from the cheapest:
+
+- `db`: pytest-django's transaction, rolled back. These tests run first.
+- `committed`, and `server` on top of it: real commits that other threads and one shared
+  `studyplatform serve` can see. Nothing is cleaned up, so each test makes its own study.
+- `installation`: a data folder and database of its own, driven only from the outside.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+from django.db import connection
+from django.test import Client
+from django.test.utils import setup_databases, teardown_databases
+from hypothesis import settings as hypothesis_settings
+
+from tests.support import factories
+from tests.support.chromium import launch_chromium
+from tests.support.installation import Installation, database_url, own_database
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_test_environment, django_db_blocker):
+    """As pytest-django's, but also when only `committed` tests were selected."""
+    with django_db_blocker.unblock():
+        databases = setup_databases(verbosity=0, interactive=False, serialized_aliases=())
+    yield
+    with django_db_blocker.unblock():
+        teardown_databases(databases, verbosity=0)
+
+
+@pytest.fixture
+def committed(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock():
+        yield
+
+
+@pytest.fixture(scope="session")
+def _shared_server(django_db_setup):
+    shared = Installation(
+        Path(os.environ["STUDYPLATFORM_HOME"]),
+        DATABASE_URL=database_url(connection.settings_dict["NAME"]),
+        STUDYPLATFORM_MESSAGES_PER_SECOND="500",  # scripts do not stop to think
+    )
+    with shared.serve() as server:
+        yield server
+
+
+@pytest.fixture
+def server(_shared_server, committed):
+    seen = len(_shared_server.output)
+    yield _shared_server
+    assert "Traceback" not in _shared_server.output[seen:]
+
+
+@pytest.fixture
+def installation(tmp_path):
+    with own_database() as url:
+        yield Installation(tmp_path / "home", DATABASE_URL=url)
+
+
+@pytest.fixture
+def staff_client(db):
+    client = Client()
+    client.force_login(factories.staff())
+    return client
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with launch_chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def new_page(chromium):
+    """Opens a page in a browser profile of its own. A script error fails the test."""
+    contexts, errors = [], []
+
+    def open_page(**options):
+        context = chromium.new_context(**{"viewport": {"width": 1200, "height": 760}} | options)
+        context.on("weberror", lambda error: errors.append(error.error))
+        contexts.append(context)
+        return context.new_page()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert errors == []
+
+
+@pytest.fixture(scope="session")
+def official_games():
+    folder = os.environ.get("OFFICIAL_GAMES_DIR")
+    if not folder:
+        pytest.skip("OFFICIAL_GAMES_DIR does not name a folder with the official games")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def human_data():
+    folder = Path(__file__).parents[2] / "shared" / "data" / "human"
+    if not folder.is_dir():
+        pytest.skip("the real human runs are not in ../shared/data/human")
+    return folder

@@ -1,0 +1,95 @@
+"""Games that raise, hang or stall on a real server."""
+
+import os
+import signal
+from datetime import timedelta
+from urllib.request import urlopen
+
+import pytest
+
+from studyplatform.analysis.figures import compute_figures
+from studyplatform.catalog.models import GameVersion
+from studyplatform.fieldwork import journey
+from tests.support import factories
+from tests.support.games import RIGHT, SPECIAL, WINNING
+from tests.support.installation import eventually
+from tests.support.sockets import Tab, logged
+
+
+def new_run(special="pass"):
+    study = factories.study(factories.game_version(special))
+    return factories.run(factories.participant(study))
+
+
+@pytest.mark.parametrize(
+    ("special", "cause"), [("1 / 0", "ZeroDivisionError"), ("while True: pass", "did not answer")]
+)
+def test_a_failing_game_ends_only_its_own_run_and_is_not_held_against_the_player(
+    server, special, cause
+):
+    run, *bystanders = new_run(special), new_run(), new_run()
+    with (
+        Tab(server, run) as tab,
+        Tab(server, bystanders[0]) as one,
+        Tab(server, bystanders[1]) as two,
+    ):
+        for each in (tab, one, two):
+            each.play(WINNING[:4])
+        assert tab.act(SPECIAL) == {"type": "standing", "ended": "fault"}
+        assert [each.play(WINNING[4:])["ended"] for each in (one, two)] == ["won", "won"]
+
+    run.refresh_from_db()
+    assert (run.end_reason, logged(run)) == ("fault", WINNING[:4])
+    assert cause in run.fault
+    levels = compute_figures(run.study).baselines
+    assert [(level.actions, level.n_reached) for level in levels] == [(3, 1), (None, 0), (None, 0)]
+    assert journey.locate(run.participant).step == "question"
+
+
+def test_a_game_that_cannot_load_lets_the_player_move_on(server):
+    run = new_run()
+    GameVersion.objects.filter(pk=run.game_version_id).update(source="import not_installed")
+    with Tab(server, run) as tab:
+        assert tab.first == {"type": "standing", "ended": "fault"}
+    assert journey.settle(run.participant).step == "finished"
+
+
+def test_a_step_that_fails_once_is_taken_again_and_stored_once(server, tmp_path):
+    flag = f"pathlib.Path({str(tmp_path / 'failed')!r})"
+    run = new_run(f"if not {flag}.exists(): {flag}.touch(); os._exit(1)")
+    with Tab(server, run) as tab:
+        assert tab.play([RIGHT, RIGHT, SPECIAL, RIGHT])["levels_completed"] == 1
+    assert (tmp_path / "failed").exists()
+    assert logged(run) == [RIGHT, RIGHT, SPECIAL, RIGHT]
+
+
+def test_killed_engine_workers_are_replaced_and_play_goes_on(server):
+    run = new_run()
+    with Tab(server, run) as tab:
+        tab.play(WINNING[:5])
+        for pid, command in server.descendants().items():
+            if "engine.worker" in command:
+                os.kill(pid, signal.SIGKILL)
+        assert tab.play(WINNING[5:])["ended"] == "won"
+
+
+def test_while_one_step_blocks_others_are_served_and_its_player_loses_no_time(server, tmp_path):
+    began, release = tmp_path / "began", tmp_path / "release"
+    slow = new_run(
+        f"pathlib.Path({str(began)!r}).touch(); time.sleep(1.2)\n"
+        f"while not os.path.exists({str(release)!r}): time.sleep(0.01)"
+    )
+    newcomer = new_run()
+    with Tab(server, slow) as waiting:
+        waiting.send(SPECIAL)
+        eventually(began.exists)
+        # The step cannot end before these have been served.
+        with urlopen(server.url) as page, Tab(server, newcomer) as other:
+            assert (page.status, other.act(RIGHT)["type"]) == (200, "answer")
+        release.touch()
+        assert waiting.reply()["type"] == "answer"
+
+    slow.refresh_from_db()
+    given_back = sum((pause.length for pause in slow.pauses.all()), timedelta())
+    assert given_back >= timedelta(seconds=1.2)
+    assert slow.deadline == slow.started_at + slow.time_limit + given_back

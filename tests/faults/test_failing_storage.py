@@ -1,0 +1,43 @@
+"""Writes that fail on a real server."""
+
+from contextlib import contextmanager
+
+from django.db import connection
+
+from tests.support import factories
+from tests.support.games import RIGHT
+from tests.support.sockets import Tab, logged
+
+
+@contextmanager
+def writes_failing_for(run):
+    if connection.vendor == "sqlite":
+        add = (
+            f"CREATE TRIGGER fail BEFORE INSERT ON play_loggedaction WHEN NEW.run_id = {run.pk} "
+            "BEGIN SELECT RAISE(ABORT, 'the disk is full'); END"
+        )
+        drop = "DROP TRIGGER fail"
+    else:
+        add = f"ALTER TABLE play_loggedaction ADD CONSTRAINT fail CHECK (run_id <> {run.pk}) NOT VALID"
+        drop = "ALTER TABLE play_loggedaction DROP CONSTRAINT fail"
+    with connection.cursor() as cursor:
+        cursor.execute(add)
+        try:
+            yield
+        finally:
+            cursor.execute(drop)
+
+
+def test_a_failed_commit_sends_no_frame_and_the_game_does_not_run_ahead(server):
+    study = factories.study()
+    run, bystander = (factories.run(factories.participant(study)) for _ in range(2))
+    with Tab(server, run) as tab, Tab(server, bystander) as other:
+        tab.act(RIGHT)
+        with writes_failing_for(run):
+            for _ in range(3):
+                tab.send(RIGHT)
+                assert other.act(RIGHT)["type"] == "answer"
+                refusal = tab.reply()
+                assert (refusal["code"], "frames" in refusal) == ("retry", False)
+        assert [tab.act(RIGHT)["levels_completed"] for _ in range(2)] == [0, 1]
+    assert logged(run) == [RIGHT] * 3

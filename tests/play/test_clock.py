@@ -1,0 +1,70 @@
+from datetime import timedelta
+
+import pytest
+from django.db.models import F
+from django.utils import timezone
+
+from studyplatform.play.models import Heartbeat, Pause, Run
+from studyplatform.play.services import clock
+from studyplatform.play.tasks import end_overdue_runs
+from tests.support import factories
+from tests.support.games import WINNING
+from tests.support.sockets import level_counts
+
+pytestmark = pytest.mark.django_db
+MINUTE = timedelta(minutes=1)
+
+
+def begun(minutes_ago, time_limit=10 * MINUTE):
+    run = factories.played(factories.study(time_limit=time_limit), WINNING[:4], end=None)
+    moments = ("created_at", "started_at", "deadline", "abandon_at")
+    Run.objects.filter(pk=run.pk).update(**{at: F(at) - minutes_ago * MINUTE for at in moments})
+    run.refresh_from_db()
+    return run
+
+
+def last_beat(minutes_ago):
+    Heartbeat.objects.update_or_create(pk=1, defaults={"at": timezone.now() - minutes_ago * MINUTE})
+
+
+def minutes_left(run):
+    run.refresh_from_db()
+    return round((run.deadline - timezone.now()) / MINUTE)
+
+
+def test_an_outage_is_recorded_once_and_not_charged():
+    run = begun(minutes_ago=64)
+    last_beat(minutes_ago=60)
+
+    end_overdue_runs()  # the job worker may be back before the web server
+    clock.end_if_out_of_time(run.pk, timezone.now())
+    clock.beat()
+
+    assert (minutes_left(run), run.ended_at) == (6, None)
+    assert [pause.cause for pause in run.pauses.all()] == [Pause.Cause.OUTAGE]
+
+
+def test_an_outage_does_not_revive_a_run_whose_time_was_up_before_it():
+    run = begun(minutes_ago=30)
+    last_beat(minutes_ago=15)
+    clock.end_if_out_of_time(run.pk, timezone.now())
+    run.refresh_from_db()
+    assert (run.end_reason, run.pauses.count()) == ("time_limit", 0)
+
+
+def test_overlapping_pauses_are_given_back_once():
+    run, now = begun(minutes_ago=8), timezone.now()
+    clock.give_back(run.pk, now - 5 * MINUTE, now - 2 * MINUTE, Pause.Cause.OUTAGE)
+    clock.give_back(run.pk, now - 4 * MINUTE, now, Pause.Cause.WAITING)
+    assert minutes_left(run) == 2 + 5
+
+
+def test_the_scheduled_job_ends_runs_that_nobody_came_back_to():
+    runs = [begun(15), begun(200, time_limit=None), begun(5), begun(100, time_limit=None)]
+    last_beat(minutes_ago=0)
+    for _ in range(2):
+        end_overdue_runs()
+    for run in runs:
+        run.refresh_from_db()
+    assert [run.end_reason for run in runs] == ["time_limit", "abandoned", "", ""]
+    assert level_counts(runs[0]) == [(1, 3, True), (2, 1, False)]

@@ -1,0 +1,27 @@
+"""The real settings, in a throw-away data folder.
+
+TEST_DATABASE_URL and TEST_REDIS_URL switch the suite to PostgreSQL and Redis. The variables of a
+real installation are dropped, so that a test can never touch one.
+"""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for _name in [name for name in os.environ if name.startswith("STUDYPLATFORM_")]:
+    del os.environ[_name]
+os.environ["STUDYPLATFORM_HOME"] = tempfile.mkdtemp(prefix="studyplatform-test-")
+os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
+os.environ["REDIS_URL"] = os.environ.get("TEST_REDIS_URL", "")
+os.environ["STUDYPLATFORM_STEP_TIMEOUT"] = "3"
+# Playwright keeps an event loop running in the thread from which tests use the ORM.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+atexit.register(shutil.rmtree, os.environ["STUDYPLATFORM_HOME"], ignore_errors=True)
+
+from studyplatform.settings import *  # noqa: E402, F403
+from studyplatform.settings import DATABASES, EMBEDDED_DATABASE  # noqa: E402
+
+# A name that the live server, which is another process, can open too.
+_test_name = DATABASES["default"]["NAME"] if EMBEDDED_DATABASE else f"test_studies_{os.getpid()}"
+DATABASES["default"]["TEST"] = {"NAME": str(_test_name)}

@@ -1,0 +1,122 @@
+"""Rows for tests, made through the real services and named so that they never collide."""
+
+import secrets
+
+from django.conf import settings
+
+from studyplatform.accounts.models import Staff
+from studyplatform.catalog.models import Game, GameVersion
+from studyplatform.engine.environments import build_environment
+from studyplatform.engine.folders import read_game_folder
+from studyplatform.engine.solutions import dump_solution
+from studyplatform.fieldwork import journey
+from studyplatform.play.services import log, runs
+from studyplatform.studies.identity import identify
+from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.services import people
+from studyplatform.studies.services.design import ProtocolPlan, create_study
+from tests.support import games
+
+TAB = "testtab1"
+
+
+def unique(prefix):
+    return f"{prefix}{secrets.token_hex(5)}"
+
+
+def staff(**fields):
+    return Staff.objects.create(**{"username": unique("staff"), "is_staff": True} | fields)
+
+
+def game_version(special="pass", *, name=None, blueprint=None, **fields):
+    """Skips the vetting, which takes a second and would refuse the games made to fail."""
+    blueprint = blueprint or games.blueprint(special)
+    name = name or unique("line")
+    opening = build_environment(blueprint, 0).open().pack()
+    defaults = {
+        "game": Game.objects.get_or_create(name=name)[0],
+        "identifier": unique(f"{name}-"),
+        "title": name,
+        "kind": blueprint.kind,
+        "source": blueprint.source,
+        "class_name": blueprint.class_name,
+        "content_hash": secrets.token_hex(32),
+        "fps": 10,
+        "level_count": opening.level_count,
+        "available_actions": opening.available_actions,
+        "opening_frames": opening.frames,
+    }
+    return GameVersion.objects.create(**defaults | fields)
+
+
+def bundled_version(name):
+    folder = read_game_folder(settings.BUNDLED_GAMES / name)
+    return GameVersion.objects.filter(game__name=name).first() or game_version(
+        name=name,
+        blueprint=folder.blueprint,
+        identifier=folder.metadata.game_id,
+        content_hash=folder.content_hash,
+        title=folder.metadata.title,
+        tags=folder.metadata.tags,
+        fps=folder.metadata.default_fps,
+        solution=dump_solution(folder.solution),
+    )
+
+
+def study(*versions, id_parameter="", **plan):
+    return create_study(
+        slug=unique("study-"),
+        title="Secret title",
+        plan=ProtocolPlan(games=versions or [game_version()], **plan),
+        id_parameter=id_parameter,
+        actor=None,
+    )
+
+
+def browser_token():
+    return secrets.token_hex(24)
+
+
+def participant(study, browser=None, recruiter_id="", cohort=None):
+    """Someone who has consented and read the instructions. `browser` is their cookie."""
+    browser = browser or browser_token()
+    cohort = cohort or study.cohorts.earliest("pk")
+    identity = identify(cohort, browser, recruiter_id)
+    joined = journey.join(cohort, current_protocol(study), identity, browser, blind=True)
+    people.confirm_instructions(joined)
+    joined.refresh_from_db()
+    joined.cookie = browser
+    return joined
+
+
+def run(participant):
+    """The participant's next run, not yet opened."""
+    journey.begin_game(participant, people.register_browser(participant.cookie))
+    started = participant.runs.latest("pk")
+    started.cookie = participant.cookie
+    return started
+
+
+def entries(run, actions):
+    """What the engine makes of the opening and `actions`, ready for the log."""
+    environment = build_environment(run.game_version.blueprint, run.seed)
+    made = [log.Entry(run.pk, TAB, log.Move(0, games.as_action(0)), environment.open().pack())]
+    for number, action in enumerate(map(games.as_action, actions), start=1):
+        move = log.Move(number, action, think_ms=100, device="keyboard")
+        made.append(log.Entry(run.pk, TAB, move, environment.step(action).pack()))
+    return made
+
+
+def play(run, actions, end=None):
+    """Log `actions` without a server, and end the run for the reason `end` if it is still open."""
+    runs.hold_run(run.pk, run.browser, TAB, take_over=True)
+    for entry in entries(run, actions):
+        assert isinstance(log.append([entry])[0], log.Stored)
+    if end:
+        runs.end_run(run.pk, end)
+    run.refresh_from_db()
+    return run
+
+
+def played(study, actions, end="gave_up", **who):
+    return play(run(participant(study, **who)), actions, end)
