@@ -20,7 +20,7 @@ class Player(StrEnum):
 
     @property
     def label(self) -> str:
-        labels = {"cut_random": "Random, cut", "random": "Random, uncut", "explorer": "Explorer"}
+        labels = {"cut_random": "Cut random", "random": "Uncut random", "explorer": "Explorer"}
         return labels[self]
 
 

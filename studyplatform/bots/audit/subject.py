@@ -32,7 +32,7 @@ class Subject:
 
     def start(self, level: int = 1) -> None:
         """Build the game anew, and reach a later level by its solution. Copies would diverge."""
-        self.news.level = 1
+        self._now_on(1)
         self._guarded(self._open)
         for actions in (self.plan.solution or [])[: level - 1]:
             for action in actions:
@@ -69,9 +69,15 @@ class Subject:
             raise Crashed from None
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
-        self.news.level = min(self.level, self.plan.level_count)
-        if self.news.level not in self._levels_seen:
-            self._levels_seen.add(self.news.level)
-            self.news.boards[self.news.level] = self.seen.frames[-1]
-            self.tell()  # so that a hang on this level is laid at its door
+        level = min(self.level, self.plan.level_count)
+        if level not in self._levels_seen:
+            self._levels_seen.add(level)
+            self.news.boards[level] = self.seen.frames[-1]
+        self._now_on(level)
         return seconds
+
+    def _now_on(self, level: int) -> None:
+        """Say so at once: after a hang, the parent knows only what it has been told."""
+        if level != self.news.level:
+            self.news.level = level
+            self.tell()
