@@ -1,8 +1,14 @@
 from django.urls import path
 
-from studyplatform.console.views import games
+from studyplatform.console.views import audits, games
 
 urlpatterns = [
     path("", games.game_list, name="games"),
+    path("<str:identifier>/", games.game_detail, name="game"),
     path("<str:identifier>/opening.png", games.opening, name="game_opening"),
+    path("<str:identifier>/visibility/", games.set_visibility, name="set_visibility"),
+    path("<str:identifier>/audits/", audits.start, name="start_audit"),
+    path("<str:identifier>/audits/cancel/", audits.cancel, name="cancel_audit"),
+    path("<str:identifier>/audits/<int:pk>.json", audits.download, name="audit_json"),
+    path("<str:identifier>/audits/<int:pk>/<int:level>.png", audits.board, name="audit_board"),
 ]

@@ -1,10 +1,38 @@
-from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from dataclasses import dataclass
+from itertools import groupby
 
-from studyplatform.catalog.queries import game_versions
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from studyplatform.catalog import services
+from studyplatform.catalog.models import Game, GameAudit, GameVersion
+from studyplatform.catalog.queries import game_versions, latest_audits, unfinished_audits
 from studyplatform.console.access import StaffRequest, for_staff
+from studyplatform.console.views.audits import audit_context
 from studyplatform.engine.frames import unpack_frames
 from studyplatform.engine.picture import frame_png
+from studyplatform.studies.queries import studies_for
+
+_VISIBILITIES = {
+    Game.Visibility.PUBLIC: (
+        "Anyone can play it in the arcade, so a study’s participants may have seen it before."
+    ),
+    Game.Visibility.STUDY_ONLY: "Participants meet it only in a study. It is not in the arcade.",
+    Game.Visibility.HELD_OUT: (
+        "Reserved for evaluation, so not to be published. Studies can use it; the arcade cannot."
+    ),
+}
+_CONTROLS = {1: "up", 2: "down", 3: "left", 4: "right", 5: "space", 6: "click", 7: "undo"}
+
+
+@dataclass(frozen=True)
+class VersionRow:
+    version: GameVersion
+    audit: GameAudit | None
+    is_being_audited: bool
 
 
 def board_picture(frames: bytes) -> HttpResponse:
@@ -13,10 +41,58 @@ def board_picture(frames: bytes) -> HttpResponse:
 
 @for_staff
 def game_list(request: StaffRequest) -> HttpResponse:
-    return render(request, "console/games.html", {"versions": game_versions()})
+    rows = _rows(list(game_versions().order_by("game__name", "-pk")))
+    games = [list(versions) for _, versions in groupby(rows, key=lambda row: row.version.game_id)]
+    shown = request.GET.get("visibility")
+    tabs = [
+        (choice, [rows for rows in games if rows[0].version.game.visibility == choice])
+        for choice in Game.Visibility
+    ]
+    context = {
+        "total": len(games),
+        "tabs": tabs,
+        "shown": shown if shown in Game.Visibility.values else None,
+        "games": next((chosen for choice, chosen in tabs if choice == shown), games),
+    }
+    return render(request, "console/games.html", context)
+
+
+@for_staff
+def game_detail(request: StaffRequest, identifier: str) -> HttpResponse:
+    version = get_object_or_404(game_versions(), identifier=identifier)
+    studies = studies_for(request.user).filter(protocols__pool__game_version__game=version.game)
+    context = {
+        "version": version,
+        "controls": [name for i, name in _CONTROLS.items() if i in version.available_actions],
+        "solution_length": version.solution and sum(map(len, version.solution["levels"])),
+        "versions": _rows(list(game_versions().filter(game=version.game).order_by("-pk"))),
+        "visibilities": _VISIBILITIES.items(),
+        "studies": studies.distinct().order_by("-created_at"),
+    }
+    audits = audit_context(version, request.GET.get("audit"))
+    return render(request, "console/game.html", context | audits)
 
 
 @for_staff
 def opening(request: StaffRequest, identifier: str) -> HttpResponse:
     version = get_object_or_404(game_versions(), identifier=identifier)
     return board_picture(bytes(version.opening_frames))
+
+
+@require_POST
+@for_staff
+def set_visibility(request: StaffRequest, identifier: str) -> HttpResponse:
+    game = get_object_or_404(game_versions(), identifier=identifier).game
+    try:
+        services.set_visibility(game, request.POST.get("visibility", ""), actor=request.user)
+    except ValidationError as error:
+        messages.error(request, error.messages[0])
+    else:
+        messages.success(request, f"The game is {game.get_visibility_display().lower()}.")
+    return redirect("console:game", identifier)
+
+
+def _rows(versions: list[GameVersion]) -> list[VersionRow]:
+    audits = latest_audits()
+    waiting = set(unfinished_audits().values_list("version", flat=True))
+    return [VersionRow(each, audits.get(each.pk), each.pk in waiting) for each in versions]
