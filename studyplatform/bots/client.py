@@ -10,8 +10,9 @@ from typing import Any, Self
 import aiohttp
 from yarl import URL
 
-from studyplatform.engine.contract import Action
-from studyplatform.engine.frames import Frame, unpack_frames
+from studyplatform.bots.agents import View
+from studyplatform.engine.contract import Action, State
+from studyplatform.engine.frames import unpack_frames
 
 _TIMEOUT_SECONDS = 120
 _RETRY_SECONDS = 0.25
@@ -54,29 +55,25 @@ class Page(HTMLParser):
             self.run_token = attributes["data-run"]
 
 
-@dataclass(frozen=True)
-class Screen:
-    """What a board or an answer shows."""
-
-    number: int
-    frame: Frame
-    state: str
-    levels_completed: int
-    actions: tuple[int, ...]
-
-
 class Visitor:
-    """One browser, with its own cookies."""
+    """One browser, with its own cookies. Entering it opens its link."""
 
     page: Page
 
-    def __init__(self) -> None:
-        self._session = aiohttp.ClientSession(
-            cookie_jar=aiohttp.CookieJar(unsafe=True),  # also keep cookies from bare addresses
-            timeout=aiohttp.ClientTimeout(total=_TIMEOUT_SECONDS),
-        )
+    def __init__(self, link: str) -> None:
+        self._link = URL(link)
+        origins = [self._link.origin(), self._link.origin().with_scheme("ws")]
+        # As browsers do on loopback: keep cookies from a bare address, and send the secure ones.
+        jar = aiohttp.CookieJar(unsafe=True, treat_as_secure_origin=origins)
+        timeout = aiohttp.ClientTimeout(total=_TIMEOUT_SECONDS)
+        self._session = aiohttp.ClientSession(cookie_jar=jar, timeout=timeout)
 
     async def __aenter__(self) -> Self:
+        try:
+            await self.open(self._link)
+        except BaseException:
+            await self._session.close()
+            raise
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -109,11 +106,11 @@ class Visitor:
 
 
 class GameLink:
-    screen: Screen
+    view: View
 
     def __init__(self, session: aiohttp.ClientSession, url: URL) -> None:
         self.ended: str | None = None
-        self.acknowledged = 0
+        self._number = 0
         self._session = session
         self._url = url.with_query(tab=secrets.token_hex(8))
 
@@ -124,9 +121,12 @@ class GameLink:
     async def __aexit__(self, *exception: object) -> None:
         await self._socket.close()
 
-    async def act(self, action: Action, *, drop_link: bool = False, **telemetry: Any) -> None:
-        """Send an action until it is answered. `drop_link` cuts the link before the answer."""
-        number = self.screen.number + 1
+    async def act(self, action: Action, *, drop_link: bool = False, **telemetry: Any) -> bool:
+        """Send an action until it is acknowledged, or return False if the run ends instead.
+
+        `drop_link` cuts the link before the answer, and sends the action again on a new one.
+        """
+        number = self._number + 1
         message = {"type": "act", "n": number, "action": action.id, **action.data, **telemetry}
         await self._socket.send_json(message)
         if drop_link:
@@ -138,10 +138,10 @@ class GameLink:
                 await asyncio.sleep(_RETRY_SECONDS)
                 await self._socket.send_json(message)
             elif self.ended:
-                return
+                return False
             elif reply["type"] == "refused":
                 raise UnexpectedAnswer(reply["message"])
-        self.acknowledged += 1
+        return True
 
     async def _connect(self, url: URL) -> None:
         self._socket = await self._session.ws_connect(url, origin=str(url.origin()))
@@ -153,14 +153,14 @@ class GameLink:
         message = await self._socket.receive(_TIMEOUT_SECONDS)
         reply: dict[str, Any]
         if message.type == aiohttp.WSMsgType.TEXT:
-            reply = message.json()
+            reply = dict(message.json())
         elif message.type == aiohttp.WSMsgType.BINARY:
             frames_start = 2 + int.from_bytes(message.data[:2])
-            reply = json.loads(message.data[2:frames_start])
+            reply = dict(json.loads(message.data[2:frames_start]))
             frame = unpack_frames(message.data[frames_start:])[-1]
-            self.screen = Screen(
-                reply["n"], frame, reply["state"], reply["levels_completed"], (*reply["actions"],)
-            )
+            state, actions = State(reply["state"]), tuple(reply["actions"])
+            self.view = View(frame, state, reply["levels_completed"], actions)
+            self._number = reply["n"]
         else:
             raise UnexpectedAnswer("the server closed the socket")
         self.ended = reply.get("ended") or ("over" if reply.get("code") == "ended" else self.ended)

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Concatenate
-from urllib.parse import urlencode
 
 from django.contrib.auth.decorators import user_passes_test
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -36,10 +35,12 @@ class Scope:
     has_simulated: bool
 
     @property
+    def data(self) -> str:
+        return "simulated" if self.simulated else "real"
+
+    @property
     def query(self) -> str:
-        if not self.has_simulated:
-            return ""
-        return "?" + urlencode({"data": "simulated" if self.simulated else "real"})
+        return f"?data={self.data}" if self.has_simulated else ""
 
     def url(self, name: str) -> str:
         return reverse(f"console:{name}", args=[self.study.slug]) + self.query
@@ -58,7 +59,14 @@ def in_study[**P](view: Callable[Concatenate[StaffRequest, Scope, P], HttpRespon
     ) -> HttpResponseBase:
         study = get_object_or_404(studies_for(request.user), slug=slug)
         has_simulated = study.participants.filter(simulated=True).exists()
-        simulated = request.GET.get("data") == "simulated"
+        default = "simulated" if has_simulated and _is_only_simulated(study) else "real"
+        simulated = request.GET.get("data", default) == "simulated"
         return view(request, Scope(study, simulated, has_simulated or simulated), *args, **kwargs)
 
     return wrapper
+
+
+def _is_only_simulated(study: Study) -> bool:
+    return not any(
+        rows.filter(simulated=False).exists() for rows in (study.participants, study.runs)
+    )

@@ -1,12 +1,13 @@
 from django.urls import path
 
-from studyplatform.console.views import audits, games
+from studyplatform.console.views import audits, games, preview
 
 urlpatterns = [
     path("", games.game_list, name="games"),
     path("<str:identifier>/", games.game_detail, name="game"),
     path("<str:identifier>/opening.png", games.opening, name="game_opening"),
     path("<str:identifier>/visibility/", games.set_visibility, name="set_visibility"),
+    path("<str:identifier>/preview/", preview.preview, name="preview_game"),
     path("<str:identifier>/audits/", audits.start, name="start_audit"),
     path("<str:identifier>/audits/cancel/", audits.cancel, name="cancel_audit"),
     path("<str:identifier>/audits/<int:pk>.json", audits.download, name="audit_json"),

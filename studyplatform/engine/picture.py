@@ -2,6 +2,7 @@
 
 import io
 
+import numpy as np
 from PIL import Image
 
 from studyplatform.engine.frames import Frame
@@ -10,6 +11,7 @@ PALETTE = (
     *("FFFFFF", "CCCCCC", "999999", "666666", "333333", "000000", "E53AA3", "FF7BCC"),
     *("F93C31", "1E93FF", "88D8F1", "FFDC00", "FF851B", "921231", "4FCC30", "A356D6"),
 )
+_COVER_SIZE = 16
 
 
 def frame_png(frame: Frame) -> bytes:
@@ -19,3 +21,14 @@ def frame_png(frame: Frame) -> bytes:
     output = io.BytesIO()
     image.save(output, "PNG", bits=8)
     return output.getvalue()
+
+
+def colour_bands(frame: Frame) -> Frame:
+    """A frame's colours, each in its share, with nothing left of where they were."""
+    colours, counts = np.unique(frame, return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    # By square root, so that the small, bright things show beside the background.
+    edges = np.cumsum(np.sqrt(counts[order]))
+    diagonal = np.add.outer(np.arange(_COVER_SIZE), np.arange(_COVER_SIZE)) / (2 * _COVER_SIZE - 1)
+    bands: Frame = colours[order][np.searchsorted(edges / edges[-1], diagonal)]
+    return bands

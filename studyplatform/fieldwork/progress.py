@@ -12,7 +12,7 @@ from studyplatform.studies.models import Participant, Study
 @dataclass(frozen=True)
 class Progress:
     joined: int
-    under_way: int
+    unfinished: int
     completed: int
     stopped: int
     runs: int
@@ -21,7 +21,7 @@ class Progress:
 def progress_of(study: Study, *, simulated: bool) -> Progress:
     counts = study.participants.filter(simulated=simulated).aggregate(
         joined=Count("pk"),
-        under_way=Count("pk", filter=Q(finished_at=None)),
+        unfinished=Count("pk", filter=Q(finished_at=None)),
         completed=Count("pk", filter=Q(outcome=Participant.Outcome.COMPLETED)),
         stopped=Count("pk", filter=Q(outcome=Participant.Outcome.STOPPED)),
     )

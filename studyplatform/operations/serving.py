@@ -2,17 +2,20 @@
 
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from django.conf import settings
 from django.db import connections
+from filelock import FileLock, Timeout
 from kombu import Connection
 from kombu.exceptions import OperationalError
 
 from studyplatform.operations.supervisor import CannotServe, Supervisor
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_SERVING_LOCK, _SERVING_ADDRESS = "serving.lock", "serving.url"
 
 
 @dataclass(frozen=True)
@@ -81,8 +84,37 @@ def serve(address: Address, on_ready: Callable[[Supervisor], None]) -> None:
         supervisor.keep_running("job worker", [*celery, "worker", "--pool=threads", "-c", "3"])
         # The schedule holds nothing worth keeping, and a file left by a crash can be corrupt.
         supervisor.keep_running("scheduler", [*celery, "beat", "--scheduler=celery.beat.Scheduler"])
-        on_ready(supervisor)
-        supervisor.watch()
+        with _announced(address):
+            on_ready(supervisor)
+            supervisor.watch()
+
+
+@contextmanager
+def any_server() -> Iterator[str]:
+    """The address of this installation's `serve`, or else of a temporary web server."""
+    try:
+        with FileLock(settings.HOME / _SERVING_LOCK, blocking=False):
+            running = None
+    except Timeout:
+        running = (settings.HOME / _SERVING_ADDRESS).read_text()
+    if running:
+        yield running
+        return
+    address = claim_address("127.0.0.1", 0)
+    with Supervisor({"STUDYPLATFORM_URL": ""}, handles_signals=False) as supervisor:
+        supervisor.keep_running("web server", _daphne(address))
+        supervisor.watch(until=address.is_listening)
+        yield address.local_url
+
+
+@contextmanager
+def _announced(address: Address) -> Iterator[None]:
+    """Let other commands find this server. A lock, unlike a file, cannot outlive a crash."""
+    with ExitStack() as stack:
+        with suppress(Timeout):  # another `serve` on this data folder is already the one
+            stack.enter_context(FileLock(settings.HOME / _SERVING_LOCK, timeout=1))
+            (settings.HOME / _SERVING_ADDRESS).write_text(address.local_url)
+        yield
 
 
 def _daphne(address: Address) -> list[str]:

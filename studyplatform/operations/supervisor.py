@@ -46,9 +46,10 @@ class Child:
 
 
 class Supervisor:
-    """A context in which Ctrl-C and SIGTERM ask for a stop, and which stops its children."""
+    """A context that stops its children. By default Ctrl-C and SIGTERM only end `watch`."""
 
-    def __init__(self, environment: Mapping[str, str]) -> None:
+    def __init__(self, environment: Mapping[str, str], *, handles_signals: bool = True) -> None:
+        self._signals = (signal.SIGINT, signal.SIGTERM) if handles_signals else ()
         self._environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **environment}
         self._children: list[Child] = []
         self._errands: list[Child] = []
@@ -77,7 +78,7 @@ class Supervisor:
         self._stopping = True
 
     def __enter__(self) -> Self:
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in self._signals:
             signal.signal(number, self._request_stop)
         return self
 

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from studyplatform.catalog.models import GameVersion
-from studyplatform.engine.contract import Action, Blueprint
+from studyplatform.catalog.models import Game, GameVersion
+from studyplatform.engine.contract import RESET, Action, Blueprint
 from studyplatform.engine.replay import Recorded
-from studyplatform.play.models import BrowserExposure, LoggedAction, Run
-from studyplatform.studies.identity import hash_browser_token
+from studyplatform.play.models import BrowserExposure, EndReason, LoggedAction, Purpose, Run
+from studyplatform.scoring.counts import LevelCount, Step, count_levels
 from studyplatform.studies.models import Browser, Person
+from studyplatform.studies.queries import find_browser
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,14 @@ class Position:
 
 def find_own_run(run_token: str, browser_token: str) -> tuple[Run, Browser] | None:
     """The run, if this browser may play it."""
-    browser = Browser.objects.filter(key_hash=hash_browser_token(browser_token)).first()
+    browser = find_browser(browser_token)
     if browser is None:
         return None
     own = Q(browser=browser) | Q(participant__browsers=browser)
-    run = Run.objects.filter(own, token=run_token).first()
+    still_offered = ~Q(purpose=Purpose.ARCADE) | Q(
+        game_version__game__visibility=Game.Visibility.PUBLIC
+    )
+    run = Run.objects.filter(own, still_offered, token=run_token).first()
     return (run, browser) if run else None
 
 
@@ -97,6 +101,15 @@ def recipe_of(run_id: int, up_to: int) -> Recipe:
         for action_id, data, frame_hash, state, levels_completed in actions.values_list(*columns)
     ]
     return Recipe(GameVersion.objects.get(pk=version_id).blueprint, seed, log)
+
+
+def counts_from_log(run: Run) -> list[LevelCount]:
+    log = run.actions.filter(number__gt=0).order_by("number")
+    steps = (
+        Step(levels_completed, is_reset=action_id == RESET)
+        for levels_completed, action_id in log.values_list("levels_completed", "action_id")
+    )
+    return count_levels(steps, won=run.end_reason == EndReason.WON)
 
 
 def games_seen_by(person: Person) -> set[str]:

@@ -1,8 +1,9 @@
 from django.db.models import QuerySet
 
 from studyplatform.accounts.models import Staff
+from studyplatform.catalog.models import Game
 from studyplatform.studies.identity import Identity, hash_browser_token
-from studyplatform.studies.models import Participant, Protocol, Study
+from studyplatform.studies.models import Browser, Participant, Protocol, Study
 
 
 class UnknownStudy(LookupError):
@@ -25,6 +26,26 @@ def find_study(slug: str) -> Study:
 
 def current_protocol(study: Study) -> Protocol | None:
     return study.protocols.select_related("consent_version").order_by("version").last()
+
+
+def public_game_warning(study: Study) -> str | None:
+    """What to tell a researcher whose study is open with games that anyone can play."""
+    protocol = current_protocol(study)
+    if protocol is None or study.status != Study.Status.OPEN:
+        return None
+    public = protocol.pool.filter(game_version__game__visibility=Game.Visibility.PUBLIC)
+    names = sorted(public.values_list("game_version__game__name", flat=True))
+    if not names:
+        return None
+    return (
+        f"This study uses games that anyone can play in the arcade: {', '.join(names)}. "
+        "Earlier play is noticed only in the same browser. "
+        "To protect first runs, make them study-only."
+    )
+
+
+def find_browser(browser_token: str) -> Browser | None:
+    return Browser.objects.filter(key_hash=hash_browser_token(browser_token)).first()
 
 
 def participants_in_browser(browser_token: str) -> QuerySet[Participant]:

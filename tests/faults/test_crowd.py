@@ -20,22 +20,21 @@ def wasted(index, level):
 
 
 async def take_part(link, index, everyone_playing):
-    async with Visitor() as visitor:
-        await visitor.open(link)
+    async with Visitor(link) as visitor:
         await visitor.submit(choice="agree")
         await visitor.submit()
         await visitor.submit()
-        run_token = visitor.page.run_token
+        run_token, acknowledged = visitor.page.run_token, 0
         async with visitor.game() as game:
             await everyone_playing.wait()
             for level in range(3):
                 for place, action in enumerate([LEFT] * wasted(index, level) + [RIGHT] * 3):
-                    await game.act(Action(action), drop_link=(index + level + place) % 40 == 0)
+                    acknowledged += await game.act(Action(action), drop_link=(index + level + place) % 40 == 0)
         assert game.ended == "won"
         await visitor.follow("../")
         await visitor.submit(played_before="no")
         assert "Your completion code" in visitor.page.html
-        return run_token, game.acknowledged
+        return run_token, acknowledged
 
 
 @pytest.mark.slow

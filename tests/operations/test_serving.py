@@ -42,13 +42,12 @@ def test_a_child_that_dies_is_started_again(installation):
 
 
 async def start_practice_and_sign_in(server):
-    async with Visitor() as visitor:
-        await visitor.open(server.printed("Participant link"))
+    async with Visitor(server.printed("Participant link")) as visitor:
         await visitor.submit(choice="agree")
         await visitor.submit()
         await visitor.submit()
         async with visitor.game() as game:
-            assert game.screen.frame.shape == (64, 64)
+            assert game.view.frame.shape == (64, 64)
         await visitor.open(server.printed("Staff site"))
         await visitor.submit(
             username=server.printed("Username"), password=server.printed("Password")

@@ -211,9 +211,7 @@ PARTICIPANTS = Table[Participant](
             lambda row: _last_consent(row).version.version,
         ),
         Column("consented_at", "When they agreed.", lambda row: _last_consent(row).given_at),
-        Column(
-            "blind", "False if their browser had shown a debrief before.", lambda row: row.blind
-        ),
+        Column("blind", "False if they had seen a debrief or the arcade.", lambda row: row.blind),
         Column("outcome", "`completed`, `stopped`, or empty until then.", lambda row: row.outcome),
         Column("finished_at", "When they completed or stopped.", lambda row: row.finished_at),
         Column(

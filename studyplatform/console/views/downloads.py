@@ -13,10 +13,12 @@ from studyplatform.console.access import Scope, StaffRequest, in_study
 def download(request: StaffRequest, scope: Scope, table: str) -> StreamingHttpResponse:
     if table not in TABLES:
         raise Http404
-    audit(request.user, "download", f"study:{scope.study}", table=table, simulated=scope.simulated)
-    name = f"{scope.study.slug}-{'simulated-' if scope.simulated else ''}{table}.csv"
+    # Pages may fall back to simulated data, under a banner. A script must ask for it.
+    simulated = request.GET.get("data") == "simulated"
+    audit(request.user, "download", f"study:{scope.study}", table=table, simulated=simulated)
+    name = f"{scope.study.slug}-{'simulated-' if simulated else ''}{table}.csv"
     return StreamingHttpResponse(
-        _one_by_one(TABLES[table].csv(scope.study, simulated=scope.simulated)),
+        _one_by_one(TABLES[table].csv(scope.study, simulated=simulated)),
         content_type="text/csv; charset=utf-8",
         headers={"Content-Disposition": content_disposition_header(True, name)},
     )

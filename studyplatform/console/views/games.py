@@ -12,8 +12,7 @@ from studyplatform.catalog.models import Game, GameAudit, GameVersion
 from studyplatform.catalog.queries import game_versions, latest_audits, unfinished_audits
 from studyplatform.console.access import StaffRequest, for_staff
 from studyplatform.console.views.audits import audit_context
-from studyplatform.engine.frames import unpack_frames
-from studyplatform.engine.picture import frame_png
+from studyplatform.console.views.pictures import board_picture
 from studyplatform.studies.queries import studies_for
 
 _VISIBILITIES = {
@@ -33,10 +32,6 @@ class VersionRow:
     version: GameVersion
     audit: GameAudit | None
     is_being_audited: bool
-
-
-def board_picture(frames: bytes) -> HttpResponse:
-    return HttpResponse(frame_png(unpack_frames(frames)[-1]), content_type="image/png")
 
 
 @for_staff

@@ -46,6 +46,9 @@ def results(request: StaffRequest, scope: Scope) -> HttpResponse:
     by_game = groupby(baselines, key=lambda row: (row.game_identifier, row.seed))
     context = {
         "table": table,
+        "is_filling": scope.simulated
+        and scope.study.runs.filter(simulated=True, ended_at=None).exists(),
+        "joined": scope.study.participants.filter(simulated=scope.simulated).count(),
         "is_stale": inputs != (table.inputs if table else ""),
         "games": [_card(list(rows), versions.get(key[0])) for key, rows in by_game],
         "runs_counted": sum(row.n_reached for row in baselines if row.level == 1),

@@ -7,8 +7,8 @@ from django.shortcuts import get_object_or_404
 
 from studyplatform.analysis.selection import exclusion_of
 from studyplatform.console.access import Scope, StaffRequest, in_study
-from studyplatform.console.views.games import board_picture
 from studyplatform.console.views.people import PAGE_SIZE
+from studyplatform.console.views.pictures import board_picture
 from studyplatform.play.models import Verdict
 
 

@@ -12,7 +12,7 @@ from studyplatform.fieldwork.progress import progress_of, with_totals
 from studyplatform.play.models import EndReason, ProblemReport
 from studyplatform.studies.links import cohort_link
 from studyplatform.studies.models import Protocol, Study
-from studyplatform.studies.queries import current_protocol, studies_for
+from studyplatform.studies.queries import current_protocol, public_game_warning, studies_for
 from studyplatform.studies.services import design
 from studyplatform.studies.wording import find_giveaways
 
@@ -91,6 +91,7 @@ def _overview(request: StaffRequest, scope: Scope, cohort_form: CohortForm) -> H
     context = {
         "protocol": protocol,
         "pool": protocol.pool.select_related("game_version") if protocol else [],
+        "public_warning": public_game_warning(study),
         "giveaways": _giveaways(protocol) if protocol else [],
         "cohorts": [(cohort, cohort_link(cohort, base_url)) for cohort in cohorts.order_by("pk")],
         "cohort_form": cohort_form,

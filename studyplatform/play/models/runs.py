@@ -11,6 +11,8 @@ from studyplatform.studies.models import Browser, Consent, Participant, Person, 
 class Purpose(models.TextChoices):
     STUDY = "study"
     PRACTICE = "practice"
+    ARCADE = "arcade"
+    PREVIEW = "preview"
 
 
 class Verdict(models.TextChoices):
@@ -29,6 +31,7 @@ class Reason(models.TextChoices):
     BROWSER_SHARED = "browser_shared", "Their browser had shown the game under another identity."
     SELF_REPORTED = "self_reported", "They said that they had played it before."
     PARALLEL_RUN = "parallel_run", "They began another run of the game before this one ended."
+    ANONYMOUS = "anonymous", "It was played anonymously, so nothing is known about the player."
     LEVEL_COUNTS = "level_counts", "Imported as level counts, with no log of actions."
 
 
@@ -61,7 +64,7 @@ class Run(models.Model):
     simulated = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
-    # Who played. An imported run has only its study and its id at the source.
+    # Who played. An imported run has only a study and a source; an anonymous one, only a browser.
     study = models.ForeignKey(Study, models.PROTECT, null=True, related_name="runs")
     participant = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="runs")
     person = models.ForeignKey(Person, models.PROTECT, null=True, related_name="runs")

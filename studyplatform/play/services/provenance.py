@@ -31,6 +31,14 @@ def expose(person: Person, browser: Browser, game_name: str) -> tuple[Verdict, l
     return Verdict.FIRST, [Reason.NO_EXPOSURE]
 
 
+def expose_anonymously(browser: Browser, game_name: str) -> None:
+    """Record that a game is about to be shown to whoever sits at this browser."""
+    browser.exposures.get_or_create(person=None, game_name=game_name)
+    # A participant may be trying the game out in another tab, in the middle of their own run.
+    theirs = Run.objects.filter(participant__browsers=browser, game_name=game_name, ended_at=None)
+    review_runs(theirs)
+
+
 @transaction.atomic
 def expose_in_browser(run: Run, browser: Browser) -> None:
     """Record that a run is about to be shown in a browser, perhaps not the one it began in."""

@@ -2,16 +2,26 @@
 
 from datetime import timedelta
 from importlib.metadata import version as package_version
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
 from studyplatform.catalog.models import GameVersion
-from studyplatform.engine.contract import RESET
-from studyplatform.play.models import EndReason, LevelResult, ProblemReport, Purpose, Replay, Run
+from studyplatform.play.models import (
+    EndReason,
+    LevelResult,
+    ProblemReport,
+    Purpose,
+    Reason,
+    Replay,
+    Run,
+    Verdict,
+)
+from studyplatform.play.queries import counts_from_log
 from studyplatform.play.refusals import Refusal, Refused
 from studyplatform.play.services import provenance
-from studyplatform.scoring.counts import LevelCount, Step, count_levels
+from studyplatform.scoring.counts import LevelCount
 from studyplatform.studies.models import Browser, Participant
 
 ABANDON_AFTER = timedelta(hours=2)
@@ -35,24 +45,44 @@ def start_run(
     verdict, reasons = provenance.expose(participant.person, browser, game_version.game.name)
     protocol = participant.protocol
     is_measured = purpose == Purpose.STUDY
-    run = new_run(game_version, browser, seed=seed, purpose=purpose)
-    run.study_id, run.participant, run.person = (
-        participant.study_id,
-        participant,
-        participant.person,
-    )
-    run.protocol, run.consent, run.simulated = protocol, consent, participant.simulated
-    run.verdict, run.verdict_reasons = verdict, reasons
-    run.time_limit = protocol.time_limit if is_measured else None
-    run.action_cap = protocol.action_cap if is_measured else None
-    run.save()
-    provenance.verdict_entry(run).save()
-    return run
-
-
-def new_run(game_version: GameVersion, browser: Browser, *, seed: int, purpose: Purpose) -> Run:
-    return Run(
+    return _create_run(
+        game_version,
+        browser,
         purpose=purpose,
+        seed=seed,
+        study_id=participant.study_id,
+        participant=participant,
+        person=participant.person,
+        protocol=protocol,
+        consent=consent,
+        simulated=participant.simulated,
+        verdict=verdict,
+        verdict_reasons=reasons,
+        time_limit=protocol.time_limit if is_measured else None,
+        action_cap=protocol.action_cap if is_measured else None,
+    )
+
+
+@transaction.atomic
+def start_anonymous_run(browser: Browser, game_version: GameVersion, purpose: Purpose) -> Run:
+    """A run outside any study, or the one of this kind that the browser has left open."""
+    Browser.objects.select_for_update(no_key=True).get(pk=browser.pk)
+    if run := browser.runs.filter(
+        game_version=game_version, purpose=purpose, ended_at=None
+    ).first():
+        return run
+    provenance.expose_anonymously(browser, game_version.game.name)
+    return _create_run(
+        game_version,
+        browser,
+        purpose=purpose,
+        verdict=Verdict.DOUBTFUL,
+        verdict_reasons=[Reason.ANONYMOUS],
+    )
+
+
+def _create_run(game_version: GameVersion, browser: Browser, **fields: Any) -> Run:
+    run = Run.objects.create(
         policy=Run.Policy.STUDY,
         browser=browser,
         game_version=game_version,
@@ -60,9 +90,11 @@ def new_run(game_version: GameVersion, browser: Browser, *, seed: int, purpose: 
         game_name=game_version.game.name,
         content_hash=game_version.content_hash,
         engine_version=ENGINE_VERSION,
-        seed=seed,
         abandon_at=timezone.now() + ABANDON_AFTER,
+        **fields,
     )
+    provenance.verdict_entry(run).save()
+    return run
 
 
 @transaction.atomic
@@ -87,16 +119,15 @@ def end_run(run_id: int, reason: EndReason, *, fault: str = "") -> None:
     run.ended_at, run.end_reason, run.fault = timezone.now(), reason, fault
     run.revision += 1
     if run.started_at:
-        log = run.actions.filter(number__gt=0).order_by("number")
-        steps = (
-            Step(levels_completed, is_reset=action_id == RESET)
-            for levels_completed, action_id in log.values_list("levels_completed", "action_id")
-        )
-        counts = count_levels(steps, won=reason == EndReason.WON)
+        counts = counts_from_log(run)
         LevelResult.objects.bulk_create(level_result(run, count) for count in counts)
     else:
         run.replay = Replay.NO_LOG
     run.save(update_fields=["ended_at", "end_reason", "fault", "revision", "replay"])
+
+
+def delete_simulated_runs(participant: Participant) -> None:
+    participant.runs.filter(simulated=True).delete()
 
 
 def level_result(run: Run, count: LevelCount) -> LevelResult:

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.http import parse_cookie
 from django.http.request import split_domain_port, validate_host
 
-from studyplatform.portal.cookies import browser_token
+from studyplatform.studies.cookies import browser_token
 
 _TAB = re.compile(r"[0-9A-Za-z_-]{8,40}")
 

@@ -5,7 +5,7 @@ from studyplatform.portal.sockets.consumer import NowhereConsumer, PlayConsumer
 
 sockets = URLRouter(
     [
-        path("ws/play/<slug:run_token>/", PlayConsumer.as_asgi()),  # type: ignore[list-item]
-        re_path("", NowhereConsumer.as_asgi()),  # type: ignore[list-item]
+        path("ws/play/<slug:run_token>/", PlayConsumer.as_asgi()),  # type: ignore[arg-type,list-item]
+        re_path("", NowhereConsumer.as_asgi()),  # type: ignore[arg-type,list-item]
     ]
 )

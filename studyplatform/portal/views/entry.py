@@ -6,8 +6,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from studyplatform.fieldwork import journey
-from studyplatform.portal import cookies
 from studyplatform.portal.views.notices import notice
+from studyplatform.studies import cookies
 from studyplatform.studies.identity import BadRecruiterId, Identity, identify
 from studyplatform.studies.models import Cohort, Participant, Study
 from studyplatform.studies.queries import (
@@ -33,7 +33,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         response = _come_back(request, participant, browser)
     else:
         response = _ask_for_consent(request, cohort, identity, browser)
-    cookies.keep_browser_token(response, request.COOKIES)
+    cookies.keep_browser_token(response, browser)
     return response
 
 
@@ -57,7 +57,7 @@ def _ask_for_consent(
     # Agreement holds only for the text that was on the page.
     version_read = request.POST.get("consent_version")
     if choice == "agree" and version_read == str(protocol.consent_version.version):
-        blind = not cookies.was_debriefed(request.COOKIES)
+        blind = not cookies.knows_purpose(request.COOKIES)
         participant = journey.join(cohort, protocol, identity, browser, blind=blind)
         return redirect("portal:resume", participant.token)
     context = {"consent": protocol.consent_version, "text_changed": choice == "agree"}
@@ -74,5 +74,5 @@ def declined(request: HttpRequest, token: str) -> HttpResponse:
     if request.method != "POST" or not may_debrief:
         return render(request, "portal/declined.html", {"may_debrief": may_debrief})
     response = render(request, "portal/debrief.html", {"protocol": current_protocol(cohort.study)})
-    cookies.mark_debriefed(response)
+    cookies.mark_knows_purpose(response)
     return response

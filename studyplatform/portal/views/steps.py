@@ -14,9 +14,9 @@ from studyplatform.fieldwork.journey import Place, Step
 from studyplatform.play.models import EndReason
 from studyplatform.play.refusals import Refused
 from studyplatform.play.services import provenance, runs
-from studyplatform.portal import cookies
 from studyplatform.portal.forms import PlayedBeforeForm, ReportForm
 from studyplatform.portal.views.notices import notice
+from studyplatform.studies import cookies
 from studyplatform.studies.models import Participant
 from studyplatform.studies.queries import participants_in_browser
 from studyplatform.studies.services import people
@@ -154,5 +154,5 @@ def finished(request: HttpRequest, participant: Participant, place: Place) -> Ht
 def debrief(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
     context = {"participant": participant, "protocol": participant.protocol}
     response = render(request, "portal/debrief.html", context)
-    cookies.mark_debriefed(response)
+    cookies.mark_knows_purpose(response)
     return response

@@ -45,7 +45,7 @@ class Participant(models.Model):
     token = models.CharField(max_length=40, unique=True, default=new_token)
     pseudonym = models.CharField(max_length=20, unique=True, default=new_pseudonym)
     simulated = models.BooleanField(default=False)
-    blind = models.BooleanField(help_text="False if their browser had shown a debrief before.")
+    blind = models.BooleanField(help_text="False if they had seen a debrief or the arcade.")
     joined_at = models.DateTimeField(auto_now_add=True)
     instructed_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)

@@ -51,3 +51,12 @@ def finish(participant: Participant, outcome: Participant.Outcome) -> None:
     if finished_now and not completed:
         participant.consents.filter(ended_at=None).update(ended_at=now)
     participant.refresh_from_db(fields=["finished_at", "outcome", "completion_code"])
+
+
+@transaction.atomic
+def delete_simulated_participant(participant: Participant) -> None:
+    """With their person and browser, and so their exposures, unless anything real needs those."""
+    browsers = list(participant.browsers.values_list("pk", flat=True))
+    Participant.objects.filter(pk=participant.pk, simulated=True).delete()
+    Person.objects.filter(pk=participant.person_id, participants=None).delete()
+    Browser.objects.filter(pk__in=browsers, participants=None, runs=None).delete()

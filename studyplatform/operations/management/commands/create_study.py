@@ -8,6 +8,7 @@ from studyplatform.catalog.queries import find_game_version
 from studyplatform.catalog.services import add_practice_game
 from studyplatform.operations.management.base import PlatformCommand, whole_number
 from studyplatform.studies.links import cohort_link
+from studyplatform.studies.queries import public_game_warning
 from studyplatform.studies.services.design import ProtocolPlan, create_study
 
 
@@ -47,5 +48,7 @@ class Command(PlatformCommand):
         )
         base_url = settings.PUBLIC_URL or "http://127.0.0.1:8000"
         self.stdout.write(cohort_link(study.cohorts.get(), base_url))
+        if warning := public_game_warning(study):
+            self.remark(warning)
         if not settings.PUBLIC_URL:
             self.remark("If you serve at another address, change the link's start to match.")

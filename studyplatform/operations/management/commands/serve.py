@@ -34,7 +34,7 @@ class Command(PlatformCommand):
                 "\n".join(["studyplatform is running.\n", *lines, "", "Ctrl-C stops it."])
             )
             self.stdout.flush()
-            self.start_errands(supervisor, address)
+            self.start_errands(supervisor)
 
         serve(address, announce)
 
@@ -47,5 +47,5 @@ class Command(PlatformCommand):
             "Data folder": settings.HOME,
         }
 
-    def start_errands(self, supervisor: Supervisor, address: Address) -> None:
+    def start_errands(self, supervisor: Supervisor) -> None:
         """Start one-off work that needs the server to be up."""

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.http import HttpResponseBase
 
 _BROWSER = "study_browser"
-_DEBRIEFED = "study_debriefed"
+_KNOWS_PURPOSE = "study_informed"
 _TOKEN = re.compile(r"[0-9a-f]{48}")
 _LIFETIME = timedelta(days=400)  # the longest that browsers allow
 
@@ -20,16 +20,22 @@ def browser_token(cookies: Mapping[str, str]) -> str:
     return token if _TOKEN.fullmatch(token) else ""
 
 
-def keep_browser_token(response: HttpResponseBase, cookies: Mapping[str, str]) -> None:
-    _set(response, _BROWSER, browser_token(cookies) or secrets.token_hex(24))
+def new_browser_token() -> str:
+    return secrets.token_hex(24)
 
 
-def was_debriefed(cookies: Mapping[str, str]) -> bool:
-    return _DEBRIEFED in cookies
+def keep_browser_token(response: HttpResponseBase, token: str) -> None:
+    """Renew the browser's token, or give it its first."""
+    _set(response, _BROWSER, token or new_browser_token())
 
 
-def mark_debriefed(response: HttpResponseBase) -> None:
-    _set(response, _DEBRIEFED, "1")
+def knows_purpose(cookies: Mapping[str, str]) -> bool:
+    """Whether this browser has shown a page that tells that actions are counted."""
+    return _KNOWS_PURPOSE in cookies
+
+
+def mark_knows_purpose(response: HttpResponseBase) -> None:
+    _set(response, _KNOWS_PURPOSE, "1")
 
 
 def _set(response: HttpResponseBase, name: str, value: str) -> None:

@@ -1,0 +1,1 @@
+"""Simulated participants, for rehearsing a study. They are no model of how people think."""

@@ -1,0 +1,85 @@
+"""One simulated participant's way through the real pages and sockets."""
+
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from studyplatform.bots.client import UnexpectedAnswer, Visitor
+from studyplatform.bots.simulation.player import NoisyPlayer
+from studyplatform.bots.simulation.traits import Exit, Traits
+from studyplatform.engine.contract import CLICK
+from studyplatform.engine.solutions import Solution
+
+_SAYS_PLAYED_BEFORE = 0.02
+_MAX_PAGES = 1000
+
+
+@dataclass(frozen=True)
+class Visit:
+    exit: Exit
+    actions: int  # acknowledged by the server
+    reconnects: int
+
+
+class SimulatedParticipant:
+    def __init__(self, seed: str, solutions: Mapping[str, Solution]) -> None:
+        self._seed = seed
+        self._solutions = solutions
+        self._chance = random.Random(seed)
+        self._traits = Traits.draw(self._chance)
+        self._actions = self._reconnects = 0
+        self._quits_after = (
+            None if self._traits.exit == Exit.COMPLETES else self._chance.randint(1, 150)
+        )
+
+    async def take_part(self, link: str) -> Visit:
+        async with Visitor(link) as visitor:
+            exit_taken = await self._go_through(visitor)
+        return Visit(exit_taken, self._actions, self._reconnects)
+
+    @property
+    def _has_had_enough(self) -> bool:
+        return self._quits_after is not None and self._actions >= self._quits_after
+
+    async def _go_through(self, visitor: Visitor) -> Exit:
+        for _ in range(_MAX_PAGES):
+            match visitor.page.step:
+                case "consent":
+                    await visitor.submit(choice="agree")
+                case "play" if self._has_had_enough and self._traits.exit == Exit.VANISHES:
+                    return Exit.VANISHES
+                case "play" if self._has_had_enough:
+                    await visitor.follow("../leave/")
+                case "play":
+                    await self._play(visitor)
+                case "question":
+                    had_played = self._chance.random() < _SAYS_PLAYED_BEFORE
+                    await visitor.submit(played_before="yes" if had_played else "no")
+                case "debrief":
+                    return Exit.COMPLETES
+                case "finished":
+                    return Exit.LEAVES
+                case _:
+                    await visitor.submit()
+        raise UnexpectedAnswer(f"the {visitor.page.step} page keeps coming back")
+
+    async def _play(self, visitor: Visitor) -> None:
+        traits, chance = self._traits, self._chance
+        async with visitor.game() as game:
+            if not game.ended:
+                player = NoisyPlayer(game.view, self._solutions, traits, self._seed)
+            while not (game.ended or self._has_had_enough) and (action := player.choose(game.view)):
+                drops = chance.random() < traits.drop_chance
+                uses_pointer = action.id == CLICK or traits.pointer == "touch"
+                self._reconnects += drops
+                self._actions += await game.act(
+                    action,
+                    drop_link=drops,
+                    think_ms=round(traits.think_ms * chance.lognormvariate(0, 0.7)),
+                    device=traits.pointer if uses_pointer else "keyboard",
+                    patterns=traits.uses_patterns,
+                )
+        if game.ended:
+            await visitor.follow("../")
+        elif not self._has_had_enough:
+            await visitor.submit()  # the page's first form gives up

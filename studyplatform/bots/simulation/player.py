@@ -1,0 +1,82 @@
+"""A simulated player's choices in one game: a known solution with noise, or the explorer."""
+
+import itertools
+import random
+from collections.abc import Iterator, Mapping
+
+from studyplatform.bots.agents import RandomAgent, View
+from studyplatform.bots.explorer import Explorer
+from studyplatform.bots.simulation.traits import Traits
+from studyplatform.engine.contract import CLICK, RESET, UNDO, Action, State
+from studyplatform.engine.frames import hash_frame
+from studyplatform.engine.solutions import Solution
+
+
+class NoisyPlayer:
+    """Makes false starts on each level, then follows the solution with the odd undone slip."""
+
+    def __init__(
+        self, first: View, solutions: Mapping[str, Solution], traits: Traits, seed: str
+    ) -> None:
+        first_frame = hash_frame(first.frame)
+        self._solution = solutions.get(first_frame, [])
+        self._traits = traits
+        self._chance = random.Random(f"{seed}:{first_frame}")
+        self._wanderer = RandomAgent(self._chance.getrandbits(32))
+        self._explorer = Explorer(self._chance.getrandbits(32))
+        self._view = first
+        self._level = -1
+        self._plan: Iterator[Action] = iter(())
+
+    def choose(self, view: View) -> Action | None:
+        """The next action, or none to give up."""
+        self._view = view
+        if view.levels_completed != self._level:
+            self._level = view.levels_completed
+            steps = self._solution[self._level] if self._level < len(self._solution) else []
+            self._plan = itertools.islice(
+                self._play_level(steps), len(steps) + self._traits.patience
+            )
+        return next(self._plan, None)
+
+    def _play_level(self, steps: list[Action]) -> Iterator[Action]:
+        """Runs until the level is completed, when `choose` drops it."""
+        if steps:
+            # Later levels are harder, and the first is where the controls are learnt.
+            confusion = (1 - self._traits.skill) * (0.7 + 0.08 * self._level) + 0.3 * (
+                not self._level
+            )
+            while self._chance.random() < min(confusion, 0.9):
+                yield from self._false_start(steps)
+            yield from self._follow(steps, slip_chance=0.2 * (1 - self._traits.skill))
+            yield Action(RESET)  # a slip could not be taken back
+            yield from self._follow(steps, slip_chance=0)
+        while True:  # there is no solution, or it is for another seed
+            yield self._explorer.choose(self._view)
+
+    def _false_start(self, steps: list[Action]) -> Iterator[Action]:
+        yield from self._follow(steps[: self._chance.randrange(len(steps))], slip_chance=0)
+        for _ in range(self._chance.randint(1, 4 + len(steps) // 2)):
+            if self._view.state == State.GAME_OVER:
+                break
+            yield self._stray(steps)
+        yield Action(RESET)
+
+    def _follow(self, steps: list[Action], slip_chance: float) -> Iterator[Action]:
+        for step in steps:
+            if UNDO in self._view.moves and self._chance.random() < slip_chance:
+                before = self._view.frame
+                yield self._stray(steps)
+                if UNDO in self._view.moves and (self._view.frame != before).any():
+                    yield Action(UNDO)
+            if step.id not in self._view.moves:
+                return
+            yield step
+
+    def _stray(self, steps: list[Action]) -> Action:
+        """A wrong move that a person might make. They click on things, not on empty space."""
+        action = self._wanderer.choose(self._view)
+        clicks = [step for step in steps if step.id == CLICK]
+        if action.id == CLICK and clicks and self._chance.random() < 0.7:
+            return self._chance.choice(clicks)
+        return action

@@ -1,0 +1,69 @@
+"""Play outside any study: the arcade, and staff previews. It is never in a baseline."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Min, Q, QuerySet
+
+from studyplatform.catalog.models import Game, GameVersion
+from studyplatform.catalog.queries import game_versions
+from studyplatform.play.models import EndReason, LevelResult, Purpose, Run
+from studyplatform.play.queries import counts_from_log
+from studyplatform.play.services import runs
+from studyplatform.studies.identity import hash_browser_token
+from studyplatform.studies.services.people import register_browser
+
+
+@dataclass(frozen=True)
+class LevelRecord:
+    level: int
+    personal_best: int | None
+    fewest_known: int | None
+
+
+def arcade_games() -> dict[str, GameVersion]:
+    """The newest version of each public game, by name."""
+    public = game_versions().filter(game__visibility=Game.Visibility.PUBLIC)
+    return {version.game.name: version for version in public.order_by("game__name", "pk")}
+
+
+def own_runs(browser_token: str, purpose: Purpose) -> QuerySet[Run]:
+    return Run.objects.filter(browser__key_hash=hash_browser_token(browser_token), purpose=purpose)
+
+
+def open_run(browser_token: str, version: GameVersion, purpose: Purpose) -> Run | None:
+    return own_runs(browser_token, purpose).filter(game_version=version, ended_at=None).first()
+
+
+@transaction.atomic
+def begin(browser_token: str, version: GameVersion, purpose: Purpose, *, afresh: bool) -> Run:
+    """Start a run, or carry on with the open one unless `afresh`."""
+    if afresh and (left_open := open_run(browser_token, version, purpose)):
+        runs.end_run(left_open.pk, EndReason.GAVE_UP)
+    return runs.start_anonymous_run(register_browser(browser_token), version, purpose)
+
+
+def level_records(browser_token: str, version: GameVersion) -> list[LevelRecord]:
+    """The fewest known come from the arcade and the author's solution, never from a study."""
+    own = Q(run__browser__key_hash=hash_browser_token(browser_token))
+    completed = LevelResult.objects.filter(
+        run__game_version=version, run__purpose=Purpose.ARCADE, completed=True
+    )
+    bests = completed.values_list("level").annotate(Min("actions", filter=own), all=Min("actions"))
+    stored = {level: (mine, anyones) for level, mine, anyones in bests.order_by()}
+    playing = open_run(browser_token, version, Purpose.ARCADE)
+    so_far = (
+        {c.level: c.actions for c in counts_from_log(playing) if c.completed} if playing else {}
+    )
+    solved = dict(enumerate(map(len, version.solution["levels"]), 1)) if version.solution else {}
+
+    records = []
+    for level in range(1, version.level_count + 1):
+        mine, anyones = stored.get(level, (None, None))
+        mine = _fewest(mine, so_far.get(level))
+        records.append(LevelRecord(level, mine, _fewest(mine, anyones, solved.get(level))))
+    return records
+
+
+def _fewest(*counts: int | None) -> int | None:
+    return min((count for count in counts if count is not None), default=None)

@@ -1,0 +1,65 @@
+"""The server's side of a simulation: the way in for simulated players, and clearing up."""
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from studyplatform.accounts.services import audit
+from studyplatform.engine.frames import hash_frame, unpack_frames
+from studyplatform.engine.solutions import Solution, parse_solution
+from studyplatform.play.models import EndReason
+from studyplatform.play.services import runs
+from studyplatform.studies.models import Cohort, Study
+from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.services import people
+from studyplatform.studies.services.design import add_cohort
+
+
+def simulated_cohort(study: Study) -> Cohort:
+    """Everyone who joins through it is marked simulated. Its link is shown to nobody."""
+    if current_protocol(study) is None:
+        raise ValidationError(
+            f"The study {study} has no protocol, so there is nothing to rehearse."
+        )
+    if cohort := study.cohorts.filter(simulated=True).first():
+        return cohort
+    name = "Simulated"
+    while study.cohorts.filter(name=name).exists():
+        name += " players"
+    return add_cohort(study, name=name, simulated=True, actor=None)
+
+
+def solutions_by_first_frame(study: Study) -> dict[str, Solution]:
+    """For handing to players on this machine. The server never tells a client which game it is."""
+    protocol = current_protocol(study)
+    if protocol is None:
+        return {}
+    versions = [protocol.practice_game, *(entry.game_version for entry in protocol.pool.all())]
+    return {
+        hash_frame(unpack_frames(bytes(version.opening_frames))[-1]): parse_solution(
+            version.solution
+        )
+        for version in versions
+        if version and version.solution
+    }
+
+
+def end_simulated_runs(study: Study) -> None:
+    """Players who dropped out are not coming back, so nobody need wait for their time limits."""
+    for run_id in study.runs.filter(simulated=True, ended_at=None).values_list("pk", flat=True):
+        runs.end_run(run_id, EndReason.ABANDONED)
+
+
+def remove_simulated_data(study: Study) -> int:
+    """Returns the number of participants removed."""
+    removed = 0
+    # One at a time, so that real players' commits are never held up for long.
+    for participant in study.participants.filter(simulated=True):
+        with transaction.atomic():
+            runs.delete_simulated_runs(participant)
+            people.delete_simulated_participant(participant)
+        removed += 1
+    with transaction.atomic():
+        study.baseline_tables.filter(simulated=True).delete()
+        study.cohorts.filter(simulated=True, participants=None).delete()
+        audit(None, "remove_simulated_data", f"study:{study}", participants=removed)
+    return removed

@@ -1,0 +1,90 @@
+import asyncio
+from collections import Counter
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError, CommandParser
+from filelock import FileLock, Timeout
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from studyplatform.bots.simulation.crowd import SimulationFailed, simulate
+from studyplatform.bots.simulation.participant import Visit
+from studyplatform.bots.simulation.traits import Exit
+from studyplatform.fieldwork import rehearsal
+from studyplatform.operations.management.base import PlatformCommand, whole_number
+from studyplatform.operations.serving import any_server
+from studyplatform.studies.links import cohort_link
+from studyplatform.studies.models import Study
+from studyplatform.studies.queries import find_study
+
+
+class Command(PlatformCommand):
+    help = (
+        "Rehearse a study with simulated participants. They use the real pages and sockets of "
+        "the running server, or of a temporary one. Their data never enters real figures."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        task = parser.add_mutually_exclusive_group(required=True)
+        task.add_argument("--participants", metavar="N", type=whole_number(1, 100_000))
+        task.add_argument("--remove", action="store_true", help="delete its simulated data")
+        parser.add_argument("--seed", metavar="S", type=whole_number(0), default=0)
+        parser.add_argument(
+            "--at-once", metavar="N", type=whole_number(1, 500), default=20, help="default: 20"
+        )
+        parser.add_argument("--quiet", action="store_true", help="show no progress")
+
+    def handle(self, *args: Any, slug: str, remove: bool, **options: Any) -> None:
+        study = find_study(slug)
+        try:
+            with FileLock(settings.HOME / f"simulation-{study.pk}.lock", blocking=False):
+                if remove:
+                    removed = rehearsal.remove_simulated_data(study)
+                    self.stdout.write(f"Simulated participants removed from {slug}: {removed}.")
+                else:
+                    self._report(study, self._simulate(study, options))
+        except Timeout:
+            raise CommandError(
+                f"A simulation of {slug} is under way. Let it finish first."
+            ) from None
+        except SimulationFailed as failure:
+            raise CommandError(failure) from failure
+
+    def _simulate(self, study: Study, options: dict[str, Any]) -> list[Visit]:
+        cohort = rehearsal.simulated_cohort(study)
+        solutions = rehearsal.solutions_by_first_frame(study)
+        # Numbered on from those already there, so that a second batch is not the first again.
+        first = cohort.participants.count()
+        players = range(first, first + options["participants"])
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        progress = Progress(*columns, console=Console(stderr=True), disable=options["quiet"])
+        try:
+            with any_server() as base_url, progress:
+                bar = progress.add_task("Simulated participants", total=len(players))
+                return asyncio.run(
+                    simulate(
+                        cohort_link(cohort, base_url),
+                        solutions,
+                        players=players,
+                        seed=options["seed"],
+                        at_once=options["at_once"],
+                        on_visit=lambda: progress.advance(bar),
+                    )
+                )
+        finally:
+            rehearsal.end_simulated_runs(study)
+
+    def _report(self, study: Study, visits: list[Visit]) -> None:
+        exits = Counter(visit.exit for visit in visits)
+        self.stdout.write(
+            f"Simulated participants in {study}: {len(visits)} "
+            f"({', '.join(f'{exits[each]} {each}' for each in Exit)}). "
+            f"Actions acknowledged: {sum(visit.actions for visit in visits)}. "
+            f"Reconnects: {sum(visit.reconnects for visit in visits)}."
+        )
+        self.remark(
+            f"`studyplatform baselines {study} --simulated` shows their figures, "
+            f"and `studyplatform simulate {study} --remove` deletes them."
+        )
