@@ -49,7 +49,9 @@ def level_records(browser_token: str, version: GameVersion) -> list[LevelRecord]
     completed = LevelResult.objects.filter(
         run__game_version=version, run__purpose=Purpose.ARCADE, completed=True
     )
-    bests = completed.values_list("level").annotate(Min("actions", filter=own), all=Min("actions"))
+    bests = completed.values_list("level").annotate(
+        mine=Min("actions", filter=own), anyones=Min("actions")
+    )
     stored = {level: (mine, anyones) for level, mine, anyones in bests.order_by()}
     playing = open_run(browser_token, version, Purpose.ARCADE)
     so_far = (

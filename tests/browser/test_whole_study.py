@@ -4,14 +4,13 @@ import json
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from django.conf import settings
 from playwright.sync_api import expect
 
 from studyplatform.studies.links import cohort_link
 from studyplatform.studies.wording import find_giveaways
 from tests.support import factories
-from tests.support.player import download, moment, picture, press, settle, sign_in
+from tests.support.player import download, moment, picture, press, serious_findings, settle, sign_in
 
 pytestmark = pytest.mark.browser
 GAME = "orvi"  # needs both keys and clicks
@@ -19,11 +18,6 @@ GAME = "orvi"  # needs both keys and clicks
 
 def solution(name):
     return json.loads((settings.BUNDLED_GAMES / name / "solution.json").read_text())["levels"]
-
-
-def serious_findings(page):
-    violations = Axe().run(page).response["violations"]
-    return [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] != "minor"]
 
 
 def as_text(message):

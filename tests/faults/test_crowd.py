@@ -29,7 +29,9 @@ async def take_part(link, index, everyone_playing):
             await everyone_playing.wait()
             for level in range(3):
                 for place, action in enumerate([LEFT] * wasted(index, level) + [RIGHT] * 3):
-                    acknowledged += await game.act(Action(action), drop_link=(index + level + place) % 40 == 0)
+                    acknowledged += await game.act(
+                        Action(action), drop_link=(index + level + place) % 40 == 0
+                    )
         assert game.ended == "won"
         await visitor.follow("../")
         await visitor.submit(played_before="no")

@@ -18,7 +18,8 @@ def writes_failing_for(run):
         )
         drop = "DROP TRIGGER fail"
     else:
-        add = f"ALTER TABLE play_loggedaction ADD CONSTRAINT fail CHECK (run_id <> {run.pk}) NOT VALID"
+        check = f"CHECK (run_id <> {run.pk}) NOT VALID"
+        add = f"ALTER TABLE play_loggedaction ADD CONSTRAINT fail {check}"
         drop = "ALTER TABLE play_loggedaction DROP CONSTRAINT fail"
     with connection.cursor() as cursor:
         cursor.execute(add)

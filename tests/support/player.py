@@ -3,6 +3,7 @@
 import csv
 import io
 
+from axe_playwright_python.sync_playwright import Axe
 from django.test import Client
 
 from tests.support import factories
@@ -37,6 +38,11 @@ def picture(page):
 
 def moment(page, name):
     return page.locator(f"[data-moment={name}]")
+
+
+def serious_findings(page):
+    violations = Axe().run(page).response["violations"]
+    return [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] != "minor"]
 
 
 def open_run(page, server, run):

@@ -1,0 +1,60 @@
+import random
+from dataclasses import replace
+from statistics import median
+
+import pytest
+from django.conf import settings
+
+from studyplatform.bots.agents import View
+from studyplatform.bots.simulation.player import NoisyPlayer
+from studyplatform.bots.simulation.traits import Traits
+from studyplatform.engine.contract import RESET, UNDO, State, allowed_actions
+from studyplatform.engine.environments import build_environment
+from studyplatform.engine.folders import find_game_folders, read_game_folder
+from studyplatform.engine.frames import hash_frame
+from tests.support import games
+
+BUNDLED = {
+    folder.name: read_game_folder(folder) for folder in find_game_folders(settings.BUNDLED_GAMES)
+}
+
+
+def play(blueprint, solution, seed=0, **traits):
+    """The actions taken, and the last view."""
+    game = build_environment(blueprint, 0)
+    view = View.of(game.open())
+    solutions = {hash_frame(view.frame): solution} if solution else {}
+    player = NoisyPlayer(view, solutions, replace(Traits.draw(random.Random(seed)), **traits), seed)
+    taken = []
+    while view.state != State.WIN and (action := player.choose(view)):
+        assert action.id in allowed_actions(view.state, view.available_actions)
+        taken.append(action)
+        view = View.of(game.step(action))
+    return taken, view
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_a_patient_player_wins_however_clumsy_and_sends_only_allowed_actions(name):
+    game = BUNDLED[name]
+    taken, last = play(game.blueprint, game.solution, skill=0.3, patience=10_000)
+    assert last.state == State.WIN
+    assert len(taken) > sum(map(len, game.solution))
+
+
+def test_players_repeat_with_their_seed_and_differ_in_skill_and_patience():
+    game = BUNDLED["orvi"]
+
+    def crowd(**traits):
+        return [play(game.blueprint, game.solution, seed, **traits) for seed in range(9)]
+
+    able, clumsy = crowd(skill=0.95, patience=999), crowd(skill=0.2, patience=999)
+    assert [taken for taken, _ in able] == [taken for taken, _ in crowd(skill=0.95, patience=999)]
+    assert median(len(taken) for taken, _ in able) * 1.5 < median(len(taken) for taken, _ in clumsy)
+    assert {RESET, UNDO} <= {action.id for taken, _ in clumsy for action in taken}
+    assert State.WIN not in {last.state for _, last in crowd(skill=0.2, patience=2)}
+
+
+@pytest.mark.parametrize("solution", [None, [[games.as_action(games.LEFT)]] * 3])
+def test_without_a_solution_that_works_a_player_explores(solution):
+    blueprint = replace(games.blueprint(), source=games.source(actions=[3, 4, 5]))
+    assert play(blueprint, solution, patience=200)[1].state == State.WIN

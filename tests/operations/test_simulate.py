@@ -1,0 +1,62 @@
+import re
+
+import pytest
+from django.core.management import CommandError
+from django.test import Client
+
+from studyplatform.play.models import Exposure, LoggedAction
+from studyplatform.studies.models import Browser, Person
+from studyplatform.studies.services.design import create_empty_study, set_study_status
+from tests.support import factories, games
+from tests.support.commands import baselines, output_of
+from tests.support.games import RIGHT, WINNING
+
+pytestmark = pytest.mark.slow
+
+
+def census():
+    return [model.objects.count() for model in (Person, Browser, Exposure, LoggedAction)]
+
+
+def test_a_rehearsal_is_marked_never_touches_real_figures_and_goes_with_one_command(server):
+    solved = factories.game_version(solution={"levels": [[RIGHT] * 3] * 3})
+    study = factories.study(solved, practice_game=factories.bundled_version("warm"))
+    real = factories.played(study, WINNING)
+    set_study_status(study, "closed", actor=None)
+    real_figures, before = baselines(study.slug), census()
+
+    report = output_of("simulate", study.slug, "--participants", 12, "--seed", 3, "--quiet")
+
+    runs = study.runs.exclude(pk=real.pk)
+    stored = LoggedAction.objects.filter(run__in=runs, number__gt=0).count()
+    assert re.search(r"Actions acknowledged: (\d+)", report)[1] == str(stored)
+    assert not runs.filter(simulated=False).exists()
+    assert not runs.filter(ended_at=None).exists()
+    assert study.participants.filter(simulated=True).count() == 12
+    assert baselines(study.slug) == real_figures
+    first_level = baselines(study.slug, "--simulated")[0]
+    assert (first_level["simulated"], first_level["n_completed"] > 6) == (True, True)
+
+    staff = Client()
+    staff.force_login(factories.staff())
+    for page in ("", "results/", "participants/", "runs/"):
+        address = f"/staff/studies/{study.slug}/{page}"
+        assert "Simulated data." not in staff.get(address).text
+        assert "Simulated data." in staff.get(f"{address}?data=simulated").text
+
+    assert output_of("simulate", study.slug, "--remove").endswith(": 12.\n")
+    assert (census(), study.runs.get(), study.cohorts.count()) == (before, real, 1)
+
+
+def test_with_no_server_running_it_starts_one_for_the_while(installation, tmp_path):
+    installation.migrate().run("add_games", games.write_folder(tmp_path))
+    installation.run("create_study", "pilot", "line", "--no-practice", "--action-cap", 20)
+    done = installation.run("simulate", "pilot", "--participants", 3)
+    assert "Simulated participants in pilot: 3" in done.stdout
+    assert installation.query("SELECT count(*) FROM play_run WHERE simulated") == [(3,)]
+
+
+def test_a_study_of_imported_runs_cannot_be_rehearsed(db):
+    create_empty_study(slug="outside", title="Outside", actor=None)
+    with pytest.raises(CommandError, match="has no protocol"):
+        output_of("simulate", "outside", "--participants", 1)
