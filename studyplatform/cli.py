@@ -28,6 +28,8 @@ def main() -> None:
             raise
         where = f"in {settings.HOME}" if settings.EMBEDDED_DATABASE else "named by DATABASE_URL"
         sys.exit(f"The database {where} cannot be used: {str(error).strip()}")
+    except EOFError:
+        sys.exit("This command asks questions, so it needs a terminal.")
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:
@@ -39,6 +41,9 @@ def _run(arguments: list[str]) -> None:
     if arguments in (["--version"], ["version"]):
         print(version("studyplatform"))
         return
+    for argument in arguments:
+        if any("\udc80" <= character <= "\udcff" for character in argument):  # undecodable bytes
+            sys.exit(f"The argument {argument!a} is not UTF-8 text.")
     django.setup()
     if arguments in ([], ["help"], ["-h"], ["--help"]):
         print(_overview())

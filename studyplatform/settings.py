@@ -28,6 +28,14 @@ def _url(name: str, *schemes: str) -> str:
     url: str = env.str(name, "")
     if url and url.partition("://")[0] not in schemes:
         raise ImproperlyConfigured(f"{name} must start with {schemes[0]}://, or be left unset.")
+    try:
+        urlsplit(url).port  # noqa: B018 (reading it checks it)
+    except ValueError:
+        # Neither the value nor the parser's message is shown: they may hold a password.
+        raise ImproperlyConfigured(
+            f"{name} is not a valid address. Check its host and port, and percent-encode any "
+            "special characters in its password."
+        ) from None
     return url
 
 
@@ -159,6 +167,7 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "daphne": {"level": "ERROR"},  # its warnings name a client's address beside their run
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},  # a 404's path may hold someone's link
         "django.security": {"level": "CRITICAL"},  # the visitor is told; it is not our fault

@@ -55,6 +55,7 @@ def server(_shared_server, committed):
     seen = len(_shared_server.output)
     yield _shared_server
     assert "Traceback" not in _shared_server.output[seen:]
+    assert "client=" not in _shared_server.output[seen:]  # Daphne's way of naming an address
 
 
 @pytest.fixture

@@ -130,9 +130,11 @@ export class Input {
  * @returns {number | undefined}
  */
 function actionOf(event) {
-  const name = event.key.toLowerCase();
+  // On a keyboard with another alphabet, a key stands for the Latin letter in its place.
+  const isLatin = /^[ -~]+$/.test(event.key);
+  const name = (isLatin ? event.key : event.code.replace("Key", "")).toLowerCase();
   if (event.ctrlKey || event.metaKey) return name === "z" && !event.shiftKey ? UNDO : undefined;
-  return BY_NAME[name] ?? BY_POSITION[event.code];
+  return BY_POSITION[event.code] ?? BY_NAME[name];
 }
 
 /** @param {PointerEvent} event */

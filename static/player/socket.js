@@ -5,7 +5,7 @@ import { decode } from "./protocol.js";
 /** @import { Answer, Board, Message, Move, Refusal, Standing } from "./protocol.js" */
 
 const PING_AFTER_MS = 4000;
-const SILENCE_LIMIT_MS = 6000;
+const SILENCE_LIMIT_MS = 10_000; // longer than the server gives one step of a game
 const RESEND_AFTER_MS = 500;
 const LONGEST_BACKOFF_MS = 3000;
 

@@ -50,9 +50,14 @@ export class Game {
       this.#hud.flash(press.action);
       this.#enter("waiting");
       this.#link.send({ ...press, think_ms, patterns: this.#renderer.patterns });
-    } else if (this.#early.length < MAX_EARLY_PRESSES) {
+    } else if (this.#freshEarlyPresses().length < MAX_EARLY_PRESSES) {
       this.#early.push({ press, at: performance.now() });
     }
+  }
+
+  #freshEarlyPresses() {
+    this.#early = this.#early.filter(({ at }) => performance.now() - at <= EARLY_PRESS_MS);
+    return this.#early;
   }
 
   /**
@@ -134,8 +139,8 @@ export class Game {
     this.#hud.showProgress(scene.levels_completed, this.#levelCount);
     this.#hud.showActions(scene.actions, scene.state);
     this.#enter(this.#ending ? "ended" : "ready");
-    const next = this.#early.shift();
-    if (next && performance.now() - next.at <= EARLY_PRESS_MS) this.press(next.press);
+    const next = this.#freshEarlyPresses().shift();
+    if (next) this.press(next.press);
     if (this.#phase !== "waiting") this.#early = [];
   }
 
@@ -152,6 +157,7 @@ export class Game {
     if (this.#phase === "ended") return this.#ending ?? null;
     if (this.#phase === "connecting") return "connecting";
     if (this.#linkState === "lost") return "lost";
+    if (this.#phase === "waiting") return "slow"; // its style keeps it unseen for a while
     return this.#phase === "ready" && this.#scene?.state === "GAME_OVER" ? "game_over" : null;
   }
 }

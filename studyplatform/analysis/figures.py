@@ -26,12 +26,16 @@ class Figures:
 
 
 def compute_figures(
-    study: Study, *, simulated: bool = False, verdicts: Collection[str] = DEFAULT_VERDICTS
+    study: Study,
+    *,
+    simulated: bool = False,
+    verdicts: Collection[str] = DEFAULT_VERDICTS,
+    blind_only: bool = False,
 ) -> Figures:
     included: dict[int, Run] = {}
     exclusions = {}
     for run in study.runs.filter(simulated=simulated, ended_at__isnull=False).order_by("pk"):
-        if exclusion := exclusion_of(run, verdicts):
+        if exclusion := exclusion_of(run, verdicts, blind_only=blind_only):
             exclusions[run.token] = exclusion
         else:
             included[run.pk] = run

@@ -14,13 +14,16 @@ class Exclusion(models.TextChoices):
     IN_PROGRESS = "in_progress", "Still being played"
     NEVER_SHOWN = "never_shown", "Ended before its first frame"
     REPLAY_DIVERGED = "replay_diverged", "A replay differs from the log"
+    NOT_BLIND = "not_blind", "The player knew what is measured"
     FIRST = "first", "First run"
     REPEAT = "repeat", "Repeat run"
     DOUBTFUL = "doubtful", "Doubtful first run"
     IMPORTED = "imported", "Imported run"
 
 
-def exclusion_of(run: Run, verdicts: Collection[str] = DEFAULT_VERDICTS) -> Exclusion | None:
+def exclusion_of(
+    run: Run, verdicts: Collection[str] = DEFAULT_VERDICTS, *, blind_only: bool = False
+) -> Exclusion | None:
     if run.purpose != Purpose.STUDY:
         return Exclusion(run.purpose)
     if not run.ended_at:
@@ -31,6 +34,8 @@ def exclusion_of(run: Run, verdicts: Collection[str] = DEFAULT_VERDICTS) -> Excl
         return Exclusion.NEVER_SHOWN
     if run.replay == Replay.DIVERGED:
         return Exclusion.REPLAY_DIVERGED
+    if blind_only and run.blind is False:
+        return Exclusion.NOT_BLIND
     return None
 
 

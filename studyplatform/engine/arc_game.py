@@ -14,6 +14,7 @@ from arcengine import ActionInput, ARCBaseGame, FrameDataRaw, GameAction
 
 from studyplatform.engine.contract import (
     BOARD_SIZE,
+    MAX_LEVELS,
     RESET,
     Action,
     Blueprint,
@@ -63,6 +64,9 @@ class ArcGame:
         frames = [np.asarray(frame).astype(np.uint8) for frame in answer.frame]
         if any(frame.shape != (BOARD_SIZE, BOARD_SIZE) for frame in frames):
             raise GameFault(f"the game drew a frame that is not {BOARD_SIZE}×{BOARD_SIZE}")
+        if not (0 <= answer.levels_completed <= MAX_LEVELS and 0 < answer.win_levels <= MAX_LEVELS):
+            progress = f"{answer.levels_completed} of {answer.win_levels}"
+            raise GameFault(f"the game says that {progress} levels are completed")
         return Observation(
             frames=frames,
             state=State(answer.state.value),

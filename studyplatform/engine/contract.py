@@ -11,6 +11,7 @@ RESET = 0
 CLICK = 6
 UNDO = 7
 BOARD_SIZE = 64
+MAX_LEVELS = 254  # arcengine's own limit
 
 
 class State(StrEnum):

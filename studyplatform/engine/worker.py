@@ -27,7 +27,7 @@ class Worker:
         blueprint = request.blueprint if isinstance(request, Open) else self._open[request.key][0]
         try:
             return self._start(request) if isinstance(request, Open) else self._advance(request)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:  # a game may raise anything
             return Failed(describe_error(error, blueprint))
 
     def _start(self, request: Open) -> list[Outcome]:

@@ -28,6 +28,11 @@ class Place:
     is_practice: bool = False
     game_number: int = 0  # counted from 1; practice is 0
 
+    @property
+    def unasked_run(self) -> Run | None:
+        """The measured run about which the question after a game is still to come."""
+        return self.run if self.step in (Step.PLAY, Step.QUESTION) and self.game_number else None
+
 
 def locate(participant: Participant) -> Place:
     if participant.finished_at:
@@ -46,6 +51,11 @@ def locate(participant: Participant) -> Place:
     if games_begun < participant.protocol.games_per_person:
         return Place(Step.READY, last, game_number=games_begun + 1)
     return Place(Step.FINISHED)
+
+
+def has_played_everything(participant: Participant, place: Place) -> bool:
+    is_last = place.game_number == participant.protocol.games_per_person
+    return place.step == Step.FINISHED or (place.step == Step.QUESTION and is_last)
 
 
 def settle(participant: Participant) -> Place:
@@ -70,15 +80,24 @@ def join(
 def admit_browser(participant: Participant, browser_token: str) -> None:
     """Let a browser continue as this participant. What it has shown is new evidence."""
     participant.browsers.add(people.register_browser(browser_token))
-    provenance.review_runs(participant.person.runs.all())
+    for run in participant.person.runs.filter(ended_at__isnull=False).order_by("pk"):
+        provenance.review(run)
 
 
 @transaction.atomic
-def begin_game(participant: Participant, browser: Browser) -> None:
-    """Start the next run. A second press of the button, in any tab, starts no other."""
+def record_not_blind(participant: Participant) -> None:
+    """They have seen a debrief or the arcade. Runs that ended before that stay blind."""
+    people.record_not_blind(participant)
+    for run_id in participant.runs.filter(ended_at=None).values_list("pk", flat=True):
+        provenance.record_not_blind(run_id)
+
+
+@transaction.atomic
+def begin_game(participant: Participant, browser: Browser, game_number: int) -> None:
+    """Start that game if it is the next. A second press of the button, in any tab, starts none."""
     participant = _locked(participant)
     place = locate(participant)
-    if place.step != Step.READY:
+    if (place.step, place.game_number) != (Step.READY, game_number):
         return
     if place.is_practice and (practice := participant.protocol.practice_game):
         runs.start_run(participant, browser, practice, purpose=Purpose.PRACTICE)
@@ -88,10 +107,17 @@ def begin_game(participant: Participant, browser: Browser) -> None:
 
 
 @transaction.atomic
-def stop(participant: Participant) -> None:
-    """Leave the study early. Levels completed so far still count."""
+def stop(participant: Participant, *, played_before: bool = False) -> None:
+    """Leave the study. Levels completed so far still count, and after the last game it is complete.
+
+    `played_before` is about the game that they have not yet been asked about, if there is one.
+    """
     participant = _locked(participant)
-    if settle(participant).step == Step.FINISHED:
+    place = settle(participant)
+    if played_before and place.unasked_run:
+        provenance.record_played_before(place.unasked_run, True)
+    if has_played_everything(participant, place):
+        people.finish(participant, Participant.Outcome.COMPLETED)
         return
     for run_id in participant.runs.filter(ended_at=None).values_list("pk", flat=True):
         runs.end_run(run_id, EndReason.STOPPED)

@@ -24,6 +24,7 @@ def count_levels(steps: Iterable[Step], *, won: bool) -> list[LevelCount]:
     """A count per level reached, from the end of the level before to the completing action.
 
     Unless the game was won, the last count is the level on which the run ended; it may be 0.
+    A game may declare a win without raising its count of levels. That completes the level too.
     """
     counts: list[LevelCount] = []
     actions = resets = 0
@@ -34,5 +35,5 @@ def count_levels(steps: Iterable[Step], *, won: bool) -> list[LevelCount]:
             counts.append(LevelCount(len(counts) + 1, actions, True, resets))
             actions = resets = 0
     if actions or not won:
-        counts.append(LevelCount(len(counts) + 1, actions, False, resets))
+        counts.append(LevelCount(len(counts) + 1, actions, won, resets))
     return counts

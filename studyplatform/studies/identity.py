@@ -25,6 +25,10 @@ def _keyed_hash(purpose: str, value: str) -> str:
     return salted_hmac(purpose, value, settings.IDENTITY_KEY, algorithm="sha256").hexdigest()
 
 
+def identity_key_fingerprint() -> str:
+    return _keyed_hash("fingerprint", "")
+
+
 def hash_browser_token(token: str) -> str:
     return _keyed_hash("browser", token)
 

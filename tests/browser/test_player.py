@@ -89,6 +89,27 @@ def test_a_key_held_or_pressed_through_an_animation_is_not_an_action(start):
     assert logged(run) == [ANIMATE, RIGHT]
 
 
+def test_other_keyboard_layouts_mean_what_the_player_means(start):
+    page, run = start()
+    for code, key in [("KeyS", "r"), ("KeyR", "\u043a")]:  # Colemak's "down", and a Cyrillic R
+        page.evaluate(
+            "init => dispatchEvent(new KeyboardEvent('keydown', init))", {"code": code, "key": key}
+        )
+        settle(page)
+    assert logged(run) == [ANIMATE, RESET]
+
+
+def test_a_slow_answer_says_so(start, tmp_path):
+    release = tmp_path / "release"
+    page, run = start(f"while not os.path.exists({str(release)!r}): time.sleep(0.01)")
+    page.keyboard.press("ArrowUp")
+    expect(moment(page, "slow")).to_be_visible(timeout=30_000)
+    release.touch()
+    settle(page)
+    expect(moment(page, "slow")).to_be_hidden()
+    assert logged(run) == [SPECIAL]
+
+
 def test_unavailable_actions_are_shown_as_such_and_send_nothing(start):
     page, run = start()
     expect(page.get_by_role("button", name="Undo")).to_be_disabled()

@@ -61,9 +61,18 @@ def test_a_game_may_use_dataclasses_with_postponed_annotations():
     assert build_environment(Blueprint("game", code, "Line"), 0).open().level_count == 3
 
 
-def test_a_frame_of_the_wrong_size_is_the_games_fault():
-    with pytest.raises(GameFault, match="not 64×64"):
-        opened("self.canvas.cells = cells[:10]").step(Action(SPECIAL))
+@pytest.mark.parametrize(
+    ("special", "cause"),
+    [
+        ("self.canvas.cells = cells[:10]", "not 64×64"),
+        ("self._score = -1", "-1 of 3 levels"),
+        ("self._score = 40_000", "40000 of 3 levels"),
+        ("self._available_actions = [9]", "only 0 to 7 exist"),
+    ],
+)
+def test_an_answer_that_could_not_be_stored_is_the_games_fault(special, cause):
+    with pytest.raises(GameFault, match=cause):
+        opened(special).step(Action(SPECIAL))
 
 
 @given(st.lists(arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, max_side=64)), max_size=4))

@@ -22,6 +22,7 @@ def with_pool(scenario, **options):
     [
         ("1 / 0", r"ZeroDivisionError: division by zero \(line.py, line 28\)", True),
         ("raise SystemExit", "SystemExit", True),
+        ("raise KeyboardInterrupt", "KeyboardInterrupt", True),
         ("input()", "EOFError", True),
         ("while True: pass", "did not answer within 2 seconds", False),
         ("os._exit(3)", "ended the process", False),

@@ -1,11 +1,14 @@
 """Writes that fail on a real server."""
 
+import time
 from contextlib import contextmanager
+from datetime import timedelta
 
-from django.db import connection
+import pytest
+from django.db import connection, transaction
 
 from tests.support import factories
-from tests.support.games import RIGHT
+from tests.support.games import RIGHT, WINNING
 from tests.support.sockets import Tab, logged
 
 
@@ -40,5 +43,20 @@ def test_a_failed_commit_sends_no_frame_and_the_game_does_not_run_ahead(server):
                 assert other.act(RIGHT)["type"] == "answer"
                 refusal = tab.reply()
                 assert (refusal["code"], "frames" in refusal) == ("retry", False)
+                time.sleep(0.3)
         assert [tab.act(RIGHT)["levels_completed"] for _ in range(2)] == [0, 1]
     assert logged(run) == [RIGHT] * 3
+    assert run.pauses.order_by("-length")[0].length >= timedelta(seconds=0.9)
+
+
+@pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has no row locks")
+def test_a_locked_run_waits_alone(server):
+    study = factories.study()
+    run, bystander = (factories.run(factories.participant(study)) for _ in range(2))
+    with Tab(server, run) as tab, Tab(server, bystander) as other:
+        with transaction.atomic():
+            study.runs.select_for_update(of=["self"]).get(pk=run.pk)
+            tab.send(RIGHT)
+            assert other.play(WINNING)["ended"] == "won"
+        assert tab.reply()["type"] == "answer"
+    assert logged(run) == [RIGHT]

@@ -5,10 +5,11 @@ import pytest
 from django.db import IntegrityError, connection, transaction
 
 from studyplatform.play.models import Exposure, Run
-from studyplatform.play.services import provenance, runs
+from studyplatform.play.services import log, provenance, runs
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import people
 from tests.support import factories
+from tests.support.games import RIGHT
 
 
 def verdict(run):
@@ -91,11 +92,27 @@ def test_saying_that_they_had_played_it_makes_a_run_doubtful_for_good(db):
     assert run.played_before is True
 
 
-def test_a_first_run_left_open_while_the_game_is_played_elsewhere_is_doubtful(db):
-    version, browser = factories.game_version(), factories.browser_token()
-    left_open = factories.run(factories.participant(factories.study(version), browser))
-    factories.played(factories.study(version), [], browser=browser)
-    assert verdict(left_open) == ("doubtful", ["parallel_run"])
+@pytest.mark.parametrize("plays_on", [True, False])
+@pytest.mark.parametrize("reason", ["parallel_run", "browser_shared", "browser_anonymous"])
+def test_seeing_the_game_elsewhere_during_a_run_taints_it_only_if_play_goes_on(
+    db, reason, plays_on
+):
+    version = factories.game_version()
+    study, other_study = (factories.study(version, id_parameter="pid") for _ in range(2))
+    run = factories.played(study, [], end=None, recruiter_id="me")
+    if reason == "browser_anonymous":
+        runs.start_anonymous_run(run.browser, version, "arcade")
+    else:
+        who = "me" if reason == "parallel_run" else "another"
+        factories.played(other_study, [], browser=run.cookie, recruiter_id=who)
+    if plays_on:
+        log.append(factories.entries(run, [RIGHT])[1:])
+    runs.end_run(run.pk, "abandoned")
+
+    expected = ("doubtful", [reason]) if plays_on else ("first", ["no_exposure"])
+    assert verdict(run) == expected
+    factories.participant(factories.study(id_parameter="pid"), run.cookie, "me")
+    assert verdict(run) == expected
 
 
 def test_the_database_itself_refuses_a_second_first_run(db):

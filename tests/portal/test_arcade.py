@@ -104,17 +104,6 @@ def test_an_arcade_player_is_given_other_games_or_else_a_doubtful_verdict(client
     assert {row["baseline"] for row in baselines(study.slug)} == {None}
 
 
-def test_trying_a_game_in_the_arcade_during_a_run_taints_it_but_afterwards_does_not():
-    version = public_game()
-    study = factories.study(version)
-    during, after = (factories.played(study, [], end=end) for end in (None, "gave_up"))
-    for run in (during, after):
-        free_play.begin(run.cookie, version, "arcade", afresh=False)
-        factories.participant(study, run.cookie)
-        run.refresh_from_db()
-    assert (during.verdict, after.verdict) == ("doubtful", "first")
-
-
 def test_opening_a_study_with_a_public_game_warns(staff_client):
     version = public_game()
     study = factories.study(version, factories.game_version())

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.core import serializers
 from django.test import Client
 
+from studyplatform.analysis.figures import compute_figures
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services.design import set_study_status
 from studyplatform.studies.wording import find_giveaways
@@ -157,6 +158,51 @@ def test_a_stale_tabs_forms_do_not_touch_the_next_game():
     client.post(f"{base}question/", {"run": first.token, "played_before": "yes"})
     second.refresh_from_db()
     assert (second.end_reason, second.played_before) == ("gave_up", None)
+
+
+def test_a_stale_practice_button_does_not_start_the_timed_game():
+    participant = factories.participant(factories.study(practice_game=factories.game_version()))
+    factories.play(factories.run(participant), WINNING)
+    page = client_of(participant).post(f"/s/{participant.token}/ready/", {"game": "0"})
+    assert ("Game 1 of 1" in page.text, participant.runs.count()) == (True, 1)
+
+
+def test_declining_in_a_second_tab_after_agreeing_leads_to_the_way_out():
+    study = factories.study()
+    participant = factories.participant(study)
+    page = client_of(participant).post(link(study), {"choice": "decline"}, follow=True).text
+    assert "already agreed" in page
+    assert f"/s/{participant.token}/leave/" in page
+
+
+@pytest.mark.parametrize(("actions", "outcome"), [([], "stopped"), (WINNING, "completed")])
+def test_leaving_asks_about_the_game_and_costs_the_code_only_if_games_are_left(actions, outcome):
+    participant = factories.participant(factories.study())
+    run = factories.play(factories.run(participant), actions)
+    client, address = client_of(participant), f"/s/{participant.token}/leave/"
+    assert ("not get a completion code" in client.get(address).text) == (outcome == "stopped")
+
+    client.post(address, {"played_before": "on"})
+    run.refresh_from_db()
+    participant.refresh_from_db()
+    assert (participant.outcome, run.verdict_reasons) == (outcome, ["self_reported"])
+
+
+def test_reading_a_debrief_in_mid_study_marks_the_runs_from_then_on():
+    study = factories.study(*(factories.game_version() for _ in "ab"))
+    participant = factories.participant(study)
+    client, base = client_of(participant), f"/s/{participant.token}/"
+    before = factories.play(factories.run(participant), WINNING)
+    client.post(f"{base}question/", {"run": before.token, "played_before": "no"})
+
+    client.post(link(factories.study(), "declined/"))
+    client.post(f"{base}ready/", {"game": "2"})
+    after = factories.play(participant.runs.latest("pk"), WINNING)
+
+    before.refresh_from_db()
+    assert (before.blind, after.blind) == (True, False)
+    assert compute_figures(study).exclusions == {}
+    assert compute_figures(study, blind_only=True).exclusions == {after.token: "not_blind"}
 
 
 def test_a_problem_report_is_tied_to_the_board_and_bad_ones_say_why():

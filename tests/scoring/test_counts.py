@@ -30,6 +30,7 @@ def test_a_level_that_was_only_seen_is_reached_with_no_actions():
 
 def test_a_win_leaves_no_unfinished_level():
     assert count_levels([Step(1)], won=True) == [LevelCount(1, 1, True, 0)]
+    assert count_levels([Step(0), Step(0)], won=True) == [LevelCount(1, 2, True, 0)]
 
 
 @given(st.lists(st.builds(Step, st.integers(0, 6), st.booleans())), st.booleans())
@@ -39,4 +40,4 @@ def test_every_action_is_counted_once_however_the_score_moves(steps, won):
     assert sum(count.resets for count in counts) == sum(step.is_reset for step in steps)
     assert [count.level for count in counts] == list(range(1, len(counts) + 1))
     best = max((step.levels_completed for step in steps), default=0)
-    assert sum(count.completed for count in counts) == best
+    assert [count.completed for count in counts] == [won or c.level <= best for c in counts]

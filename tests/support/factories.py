@@ -91,7 +91,8 @@ def participant(study, browser=None, recruiter_id="", cohort=None):
 
 def run(participant):
     """The participant's next run, not yet opened."""
-    journey.begin_game(participant, people.register_browser(participant.cookie))
+    browser = people.register_browser(participant.cookie)
+    journey.begin_game(participant, browser, journey.locate(participant).game_number)
     started = participant.runs.latest("pk")
     started.cookie = participant.cookie
     return started

@@ -122,6 +122,7 @@ RUNS = Table[Run](
             lambda run: run.person.basis if run.person else None,
         ),
         Column("played_before", "Their answer after the game.", lambda run: run.played_before),
+        Column("blind", "False if they had seen a debrief or the arcade.", lambda run: run.blind),
         Column("in_baseline", "Whether the run counts.", lambda run: not exclusion_of(run)),
         Column("excluded_because", "If it does not count, why.", exclusion_of),
         Column("actions", "Counted actions on all levels.", lambda run: run.action_count),

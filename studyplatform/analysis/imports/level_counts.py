@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from studyplatform.analysis.imports.spreadsheet import BadFile, Row, read_rows
+from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.engine.folders import GAME_ID
 from studyplatform.play.services.imports import CountedRun
 from studyplatform.scoring.counts import LevelCount
 
 COLUMNS = ("run", "game", "level", "actions", "completed")
-_MAX_LEVEL = 254  # arcengine's own limit
 _MAX_ACTIONS = 1_000_000
 _MAX_SEED = 2**31 - 1
 
@@ -46,7 +46,7 @@ def read_level_counts(path: Path, installed: Mapping[str, int]) -> ReadFile:
     if not rows_by_run:
         raise BadFile(f"{path.name} has a header but no runs to import")
     runs = [
-        ReadRun(_counted_run(name, game, rows, installed.get(game, _MAX_LEVEL)), rows[0])
+        ReadRun(_counted_run(name, game, rows, installed.get(game, MAX_LEVELS)), rows[0])
         for (name, game), rows in rows_by_run.items()
     ]
     return ReadFile(runs, left_out)

@@ -17,6 +17,7 @@ from studyplatform.catalog.models import GameVersion
 from studyplatform.catalog.queries import game_versions
 from studyplatform.console.access import Scope, StaffRequest, in_study
 from studyplatform.console.charts import Dot, LogScale
+from studyplatform.play.models import Purpose, Verdict
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,13 @@ def results(request: StaffRequest, scope: Scope) -> HttpResponse:
         "is_filling": scope.simulated
         and scope.study.runs.filter(simulated=True, ended_at=None).exists(),
         "joined": scope.study.participants.filter(simulated=scope.simulated).count(),
+        "not_blind": scope.study.runs.filter(
+            simulated=scope.simulated,
+            purpose=Purpose.STUDY,
+            verdict=Verdict.FIRST,
+            blind=False,
+            ended_at__isnull=False,
+        ).count(),
         "is_stale": inputs != (table.inputs if table else ""),
         "games": [_card(list(rows), versions.get(key[0])) for key, rows in by_game],
         "runs_counted": sum(row.n_reached for row in baselines if row.level == 1),

@@ -25,6 +25,8 @@ logger = logging.getLogger(__name__)
 
 # An answer slower than this is given back to the player's clock.
 PATIENCE = timedelta(seconds=1)
+# An action that comes again this soon after we failed to store it is still the same wait.
+RESEND_WINDOW = timedelta(seconds=5)
 
 
 class LiveRun:
@@ -36,6 +38,7 @@ class LiveRun:
         self._game = GameCache(pool, run_id)
         self._lock = asyncio.Lock()
         self._position: Position | None = None
+        self._failed_at: datetime | None = None  # when we last failed to store the next action
 
     @property
     def busy(self) -> bool:
@@ -72,8 +75,19 @@ class LiveRun:
             if position.standing.end_reason:
                 return position
             step = self._game.step(move.number, move.action)
-            position = await self._commit(position, tab, move, step)
-            return await self._give_back_waiting(position, move.received_at)
+            try:
+                position = await self._commit(position, tab, move, step)
+            except Refused as refusal:
+                if refusal.code == Refusal.RETRY:
+                    self._failed_at = await self._give_back_waiting(move)
+                raise
+            if self._failed_at or timezone.now() - move.received_at > PATIENCE:
+                await self._give_back_waiting(move)
+                self._failed_at = None
+                # The action is stored, so it must be answered even if this fails.
+                with contextlib.suppress(Refused):
+                    return replace(position, standing=(await self._reload()).standing)
+            return position
 
     async def refresh(self) -> Standing:
         """Catch up with the database, and end the run if its time is up."""
@@ -133,14 +147,14 @@ class LiveRun:
         standing = Standing(tab, stored.deadline, stored.end_reason)
         return self._remember(replace(position, board=board, standing=standing))
 
-    async def _give_back_waiting(self, position: Position, since: datetime) -> Position:
-        now = timezone.now()
-        if now - since > PATIENCE and not position.standing.end_reason:
-            # The action is stored, so it must be answered even if this fails.
-            with contextlib.suppress(Refused):
-                await in_database(clock.give_back, self.run_id, since, now, Pause.Cause.WAITING)
-                return replace(position, standing=(await self._reload()).standing)
-        return position
+    async def _give_back_waiting(self, move: Move) -> datetime:
+        """Stop the clock for as long as `move` has kept its player waiting, which is until now."""
+        since, now = move.received_at, timezone.now()
+        if self._failed_at and since - self._failed_at < RESEND_WINDOW:
+            since = self._failed_at
+        with contextlib.suppress(Refused):  # if the database is away, the heartbeat records that
+            await in_database(clock.give_back, self.run_id, since, now, Pause.Cause.WAITING)
+        return now
 
 
 def is_overdue(standing: Standing, moment: datetime) -> bool:

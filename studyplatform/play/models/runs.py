@@ -30,7 +30,7 @@ class Reason(models.TextChoices):
     BROWSER_ANONYMOUS = "browser_anonymous", "Their browser had shown the game anonymously."
     BROWSER_SHARED = "browser_shared", "Their browser had shown the game under another identity."
     SELF_REPORTED = "self_reported", "They said that they had played it before."
-    PARALLEL_RUN = "parallel_run", "They began another run of the game before this one ended."
+    PARALLEL_RUN = "parallel_run", "They began another run of the game before finishing this one."
     ANONYMOUS = "anonymous", "It was played anonymously, so nothing is known about the player."
     LEVEL_COUNTS = "level_counts", "Imported as level counts, with no log of actions."
 
@@ -84,6 +84,7 @@ class Run(models.Model):
 
     verdict = models.CharField(max_length=20, choices=Verdict)
     verdict_reasons = models.JSONField()
+    blind = models.BooleanField(null=True, help_text="False if they knew what is measured.")
     played_before = models.BooleanField(null=True, help_text="Their answer after the game.")
 
     # Limits. Both moments move later by every recorded pause.

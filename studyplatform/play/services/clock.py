@@ -39,7 +39,12 @@ def give_back(run_id: int, began_at: datetime, ended_at: datetime, cause: Pause.
     length = ended_at - began_at
     if length <= timedelta() or (run.deadline and run.deadline < began_at):
         return
-    Pause.objects.create(run=run, cause=cause, began_at=began_at, length=length)
+    last = run.pauses.order_by("pk").last()
+    if last and last.cause == cause and run.paused_until == began_at:  # the same wait goes on
+        last.length += length
+        last.save(update_fields=["length"])
+    else:
+        Pause.objects.create(run=run, cause=cause, began_at=began_at, length=length)
     run.deadline = run.deadline + length if run.deadline else None
     run.abandon_at = run.abandon_at + length if run.abandon_at else None
     run.paused_until = ended_at

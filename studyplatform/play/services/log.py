@@ -41,6 +41,14 @@ class Stored:
     end_reason: str
 
 
+@dataclass(frozen=True, slots=True)
+class Locked:
+    """Another transaction holds the run. Offer the entry again."""
+
+
+type Result = Stored | Locked | Refusal
+
+
 @dataclass(slots=True)
 class _Head:
     """The part of a locked run that decides whether an entry may follow."""
@@ -68,16 +76,18 @@ class _Head:
 
 
 @transaction.atomic
-def append(entries: Sequence[Entry]) -> list[Stored | Refusal]:
+def append(entries: Sequence[Entry]) -> list[Result]:
     """Store many runs' next actions in one commit. One refusal does not fail the others."""
     heads = _lock_runs([entry.run_id for entry in entries])
-    results: dict[int, Stored | Refusal] = {}
+    results: dict[int, Result] = {}
     accepted: dict[int, tuple[Entry, _Head]] = {}
     taken: set[int] = set()
     for index, entry in enumerate(entries):
         head = heads.get(entry.run_id)
         if head is None:
-            results[index] = Refusal.ENDED
+            results[index] = (
+                Locked() if Run.objects.filter(pk=entry.run_id).exists() else Refusal.ENDED
+            )
         elif refusal := head.refusal(entry):
             results[index] = refusal
         elif entry.run_id in taken:
@@ -98,12 +108,9 @@ def append(entries: Sequence[Entry]) -> list[Stored | Refusal]:
 
 
 def _lock_runs(run_ids: list[int]) -> dict[int, _Head]:
-    # Always in one order, so that two servers' batches cannot deadlock.
-    runs = (
-        Run.objects.select_for_update(of=["self"], no_key=True)
-        .filter(pk__in=run_ids)
-        .order_by("pk")
-    )
+    # Waiting for one locked run would hold up every player in the batch, and could deadlock.
+    unlocked = Run.objects.select_for_update(of=["self"], no_key=True, skip_locked=True)
+    runs = unlocked.filter(pk__in=run_ids)
     columns = [column.name for column in fields(_Head)]
     return {pk: _Head(*values) for pk, *values in runs.values_list("pk", *columns)}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.utils import timezone
 
 from studyplatform.play.models import BrowserExposure, Exposure, Reason, Run, Verdict, VerdictEntry
 from studyplatform.studies.models import Browser, Person
@@ -16,42 +16,35 @@ def expose(person: Person, browser: Browser, game_name: str) -> tuple[Verdict, l
     Call this in the transaction that creates the run. Of two racing calls, the ledger's unique
     constraint lets only one find that the exposure is new.
     """
-    Browser.objects.select_for_update(no_key=True).get(
-        pk=browser.pk
-    )  # two identities may race in it too
     _, is_new = Exposure.objects.get_or_create(person=person, game_name=game_name)
-    BrowserExposure.objects.get_or_create(browser=browser, person=person, game_name=game_name)
+    expose_browser(browser, person, game_name)
     if not is_new:
-        unfinished = person.runs.filter(game_name=game_name, ended_at=None)
-        for run_id in unfinished.values_list("pk", flat=True):
-            doubt(run_id, [Reason.PARALLEL_RUN])
         return Verdict.REPEAT, [Reason.EXPOSED]
-    if doubts := _browser_doubts(person.pk, game_name):
+    if doubts := _browser_doubts(person.pk, game_name, timezone.now()):
         return Verdict.DOUBTFUL, doubts
     return Verdict.FIRST, [Reason.NO_EXPOSURE]
 
 
-def expose_anonymously(browser: Browser, game_name: str) -> None:
-    """Record that a game is about to be shown to whoever sits at this browser."""
-    browser.exposures.get_or_create(person=None, game_name=game_name)
-    # A participant may be trying the game out in another tab, in the middle of their own run.
-    theirs = Run.objects.filter(participant__browsers=browser, game_name=game_name, ended_at=None)
-    review_runs(theirs)
+def expose_browser(browser: Browser, person: Person | None, game_name: str) -> None:
+    """Record that a browser is about to show a game: to `person`, or anonymously."""
+    browser.exposures.get_or_create(person=person, game_name=game_name)
 
 
-@transaction.atomic
-def expose_in_browser(run: Run, browser: Browser) -> None:
-    """Record that a run is about to be shown in a browser, perhaps not the one it began in."""
-    _, is_new = browser.exposures.get_or_create(person=run.person, game_name=run.game_name)
-    if is_new:
-        review_runs(Run.objects.filter(pk=run.pk))
+def review(run: Run) -> None:
+    """Weigh all that had happened by the run's last action. What came later cannot have helped.
 
-
-def review_runs(runs: QuerySet[Run]) -> None:
-    """Look again at what the players' browsers had shown by the time each run ended."""
-    for run in runs.filter(verdict__in=[Verdict.FIRST, Verdict.DOUBTFUL]).order_by("pk"):
-        if run.person_id and (found := _browser_doubts(run.person_id, run.game_name, run.ended_at)):
-            doubt(run.pk, found)
+    This is done as a run ends, and again whenever its player turns up in another browser.
+    """
+    if run.person_id is None or run.verdict == Verdict.REPEAT:
+        return
+    last_action = run.actions.filter(number=run.action_count).values_list("received_at", flat=True)
+    until = last_action.first() or run.created_at
+    doubts = _browser_doubts(run.person_id, run.game_name, until)
+    others = Run.objects.filter(person_id=run.person_id, game_name=run.game_name).exclude(pk=run.pk)
+    if others.filter(started_at__lt=until).exists():
+        doubts.append(Reason.PARALLEL_RUN)
+    if doubts:
+        _doubt(run.pk, doubts)
 
 
 @transaction.atomic
@@ -61,11 +54,20 @@ def record_played_before(run: Run, played_before: bool) -> None:
         played_before=played_before
     )
     if answered_now and played_before:
-        doubt(run.pk, [Reason.SELF_REPORTED])
+        _doubt(run.pk, [Reason.SELF_REPORTED])
+
+
+def record_not_blind(run_id: int) -> None:
+    """The player has learnt what is measured, with this run still open."""
+    Run.objects.filter(pk=run_id, ended_at=None).update(blind=False)
+
+
+def verdict_entry(run: Run) -> VerdictEntry:
+    return VerdictEntry(run=run, verdict=run.verdict, reasons=run.verdict_reasons)
 
 
 @transaction.atomic
-def doubt(run_id: int, reasons: Iterable[Reason]) -> None:
+def _doubt(run_id: int, reasons: Iterable[Reason]) -> None:
     """Add evidence against a run. A first run becomes doubtful; the history keeps both."""
     run = Run.objects.select_for_update(no_key=True).get(pk=run_id)
     new_reasons = [reason for reason in reasons if reason not in run.verdict_reasons]
@@ -79,16 +81,10 @@ def doubt(run_id: int, reasons: Iterable[Reason]) -> None:
     verdict_entry(run).save()
 
 
-def verdict_entry(run: Run) -> VerdictEntry:
-    return VerdictEntry(run=run, verdict=run.verdict, reasons=run.verdict_reasons)
-
-
-def _browser_doubts(person_id: int, game_name: str, until: datetime | None = None) -> list[Reason]:
+def _browser_doubts(person_id: int, game_name: str, until: datetime) -> list[Reason]:
     shown = BrowserExposure.objects.filter(
-        browser__participants__person_id=person_id, game_name=game_name
+        browser__participants__person_id=person_id, game_name=game_name, at__lt=until
     )
-    if until:
-        shown = shown.filter(at__lt=until)
     viewers = set(shown.values_list("person_id", flat=True)) - {person_id}
     return sorted(
         {Reason.BROWSER_SHARED if viewer else Reason.BROWSER_ANONYMOUS for viewer in viewers}

@@ -56,6 +56,7 @@ def start_run(
         protocol=protocol,
         consent=consent,
         simulated=participant.simulated,
+        blind=participant.blind,
         verdict=verdict,
         verdict_reasons=reasons,
         time_limit=protocol.time_limit if is_measured else None,
@@ -71,7 +72,7 @@ def start_anonymous_run(browser: Browser, game_version: GameVersion, purpose: Pu
         game_version=game_version, purpose=purpose, ended_at=None
     ).first():
         return run
-    provenance.expose_anonymously(browser, game_version.game.name)
+    provenance.expose_browser(browser, None, game_version.game.name)
     return _create_run(
         game_version,
         browser,
@@ -107,7 +108,7 @@ def hold_run(run_id: int, browser: Browser, tab: str, *, take_over: bool) -> Non
         run.holder = tab
         run.save(update_fields=["holder"])
     if run.browser_id != browser.pk:
-        provenance.expose_in_browser(run, browser)
+        provenance.expose_browser(browser, run.person, run.game_name)
 
 
 @transaction.atomic
@@ -124,6 +125,7 @@ def end_run(run_id: int, reason: EndReason, *, fault: str = "") -> None:
     else:
         run.replay = Replay.NO_LOG
     run.save(update_fields=["ended_at", "end_reason", "fault", "revision", "replay"])
+    provenance.review(run)
 
 
 def delete_simulated_runs(participant: Participant) -> None:

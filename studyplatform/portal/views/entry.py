@@ -21,6 +21,8 @@ from studyplatform.studies.queries import (
 @require_http_methods(["GET", "HEAD", "POST"])
 def join(request: HttpRequest, token: str) -> HttpResponse:
     cohort = get_object_or_404(Cohort.objects.select_related("study"), token=token)
+    if request.POST.get("choice") == "decline":
+        return redirect("portal:declined", cohort.token)
     browser = cookies.browser_token(request.COOKIES)
     if request.method == "POST" and not browser:
         return notice(request, "cookies", status=400)
@@ -49,8 +51,6 @@ def _ask_for_consent(
     request: HttpRequest, cohort: Cohort, identity: Identity, browser: str
 ) -> HttpResponse:
     choice = request.POST.get("choice")
-    if choice == "decline":
-        return redirect("portal:declined", cohort.token)
     protocol = current_protocol(cohort.study)
     if protocol is None or not (cohort.simulated or cohort.study.status == Study.Status.OPEN):
         return notice(request, "closed")
@@ -70,9 +70,9 @@ def declined(request: HttpRequest, token: str) -> HttpResponse:
     """Those who say no are offered the debrief too, unless this browser is still taking part."""
     cohort = get_object_or_404(Cohort.objects.select_related("study"), token=token)
     here = participants_in_browser(cookies.browser_token(request.COOKIES))
-    may_debrief = not here.filter(study=cohort.study, finished_at=None).exists()
-    if request.method != "POST" or not may_debrief:
-        return render(request, "portal/declined.html", {"may_debrief": may_debrief})
+    taking_part = here.filter(study=cohort.study, finished_at=None).order_by("pk").last()
+    if request.method != "POST" or taking_part:
+        return render(request, "portal/declined.html", {"participant": taking_part})
     response = render(request, "portal/debrief.html", {"protocol": current_protocol(cohort.study)})
     cookies.mark_knows_purpose(response)
     return response

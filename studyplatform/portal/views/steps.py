@@ -38,6 +38,12 @@ def for_participant[**P](
         participant = own.select_related("protocol").filter(token=token).first()
         if participant is None:
             return notice(request, "other_browser", status=403)
+        if (
+            participant.blind
+            and not participant.finished_at
+            and cookies.knows_purpose(request.COOKIES)
+        ):
+            journey.record_not_blind(participant)
         return view(request, participant, *args, **kwargs)
 
     return wrapper
@@ -92,9 +98,11 @@ def instructions(request: HttpRequest, participant: Participant, place: Place) -
 
 @at_step(Step.READY)
 def ready(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
-    if request.method != "POST":
+    # A stale tab's button is for an earlier game, and must not start this one's clock.
+    if request.POST.get("game") != str(place.game_number):
         return _page(request, participant, place)
-    journey.begin_game(participant, people.register_browser(cookies.browser_token(request.COOKIES)))
+    browser = people.register_browser(cookies.browser_token(request.COOKIES))
+    journey.begin_game(participant, browser, place.game_number)
     return _onward(participant)
 
 
@@ -137,9 +145,12 @@ def question(request: HttpRequest, participant: Participant, place: Place) -> Ht
 @for_participant
 def leave(request: HttpRequest, participant: Participant) -> HttpResponse:
     if request.method == "POST":
-        journey.stop(participant)
+        journey.stop(participant, played_before="played_before" in request.POST)
     elif not participant.finished_at:
-        return render(request, "portal/leave.html", {"participant": participant})
+        place = journey.locate(participant)
+        keeps_code = journey.has_played_everything(participant, place)
+        context = {"participant": participant, "place": place, "keeps_code": keeps_code}
+        return render(request, "portal/leave.html", context)
     return _onward(participant)
 
 

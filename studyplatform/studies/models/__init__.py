@@ -5,13 +5,14 @@ from studyplatform.studies.models.design import (
     ProtocolGame,
     Study,
 )
-from studyplatform.studies.models.people import Browser, Consent, Participant, Person
+from studyplatform.studies.models.people import Browser, Consent, IdentityKey, Participant, Person
 
 __all__ = [
     "Browser",
     "Cohort",
     "Consent",
     "ConsentVersion",
+    "IdentityKey",
     "Participant",
     "Person",
     "Protocol",

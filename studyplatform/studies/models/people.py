@@ -6,6 +6,15 @@ from studyplatform.studies.codes import new_pseudonym, new_token
 from studyplatform.studies.models.design import Cohort, ConsentVersion, Protocol, Study
 
 
+class IdentityKey(models.Model):
+    """One row: a fingerprint of the key under which people and browsers were hashed."""
+
+    fingerprint = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return self.fingerprint
+
+
 class Browser(models.Model):
     """A browser, known by a keyed hash of the random token in its cookie."""
 

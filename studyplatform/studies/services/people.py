@@ -4,8 +4,27 @@ from django.db import transaction
 from django.utils import timezone
 
 from studyplatform.studies.codes import new_completion_code
-from studyplatform.studies.identity import Identity, hash_browser_token
-from studyplatform.studies.models import Browser, Cohort, Consent, Participant, Person, Protocol
+from studyplatform.studies.identity import Identity, hash_browser_token, identity_key_fingerprint
+from studyplatform.studies.models import (
+    Browser,
+    Cohort,
+    Consent,
+    IdentityKey,
+    Participant,
+    Person,
+    Protocol,
+)
+
+
+def adopt_identity_key(*, even_if_changed: bool = False) -> bool:
+    """Note which key is in use. False if people are already known under another."""
+    ours = {"fingerprint": identity_key_fingerprint()}
+    known, _ = IdentityKey.objects.get_or_create(pk=1, defaults=ours)
+    if known.fingerprint != ours["fingerprint"]:
+        if Browser.objects.exists() and not even_if_changed:
+            return False
+        IdentityKey.objects.update(**ours)
+    return True
 
 
 def register_browser(token: str) -> Browser:
@@ -27,12 +46,17 @@ def enrol(
             "cohort": cohort,
             "protocol": protocol,
             "simulated": cohort.simulated,
-            "blind": blind,
+            "blind": blind and not person.participants.exclude(completion_code="").exists(),
         },
     )
     if is_new:
         Consent.objects.create(participant=participant, version_id=protocol.consent_version_id)
     return participant
+
+
+def record_not_blind(participant: Participant) -> None:
+    participant.blind = False
+    participant.save(update_fields=["blind"])
 
 
 def confirm_instructions(participant: Participant) -> None:

@@ -36,12 +36,20 @@ class Command(PlatformCommand):
             help="the runs that count, separated by commas; default: first,imported",
         )
         parser.add_argument(
+            "--blind-only", action="store_true", help="leave out players who knew what is measured"
+        )
+        parser.add_argument(
             "--simulated", action="store_true", help="use the simulated runs, not the real ones"
         )
 
     def handle(self, *args: Any, slug: str, simulated: bool, **options: Any) -> None:
         study = find_study(slug)
-        figures = compute_figures(study, simulated=simulated, verdicts=options["verdicts"])
+        figures = compute_figures(
+            study,
+            simulated=simulated,
+            verdicts=options["verdicts"],
+            blind_only=options["blind_only"],
+        )
         columns = BASELINES.columns_for(simulated=simulated)
         if options["format"] == "csv":
             self.stdout.write("".join(as_csv(columns, figures.baselines)))

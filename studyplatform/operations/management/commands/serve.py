@@ -2,13 +2,14 @@ import os
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import CommandParser
+from django.core.management.base import CommandError, CommandParser
 from django.urls import reverse
 
 from studyplatform.accounts.models import Staff
 from studyplatform.operations.management.base import PlatformCommand, whole_number
 from studyplatform.operations.serving import Address, claim_address, serve
 from studyplatform.operations.supervisor import Supervisor
+from studyplatform.studies.services.people import adopt_identity_key
 
 
 class Command(PlatformCommand):
@@ -19,9 +20,18 @@ class Command(PlatformCommand):
         parser.add_argument(
             "--port", type=whole_number(0, 65535), default=8000, help="default: 8000; 0 picks one"
         )
+        parser.add_argument(
+            "--new-identity-key", action="store_true", help="start although that key has changed"
+        )
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         address = claim_address(host, port)
+        if not adopt_identity_key(even_if_changed=options["new_identity_key"]):
+            raise CommandError(
+                "This database's people were hashed under another identity key, so repeat runs "
+                "would pass as first runs. Restore identity.key in the data folder, or set "
+                "STUDYPLATFORM_IDENTITY_KEY. If it is lost for good, pass --new-identity-key once."
+            )
         if os.geteuid() == 0:
             self.remark("You are root. Games are code, so run real studies as an ordinary user.")
         if not (address.is_loopback or settings.SESSION_COOKIE_SECURE):
