@@ -60,7 +60,7 @@ def test_the_real_runs_give_the_published_baseline_on_107_of_123_levels(human_da
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace("\n", "\r").encode("cp1252"),
         CLEAN.replace(",", "\t").encode("utf-16"),
-        CLEAN.encode("utf-16-le"),
+        CLEAN.replace("1200", "1\u00a0200").encode("utf-16-le"),
         "sep=;\n" + CLEAN.replace(",", ";").replace("1200", "1200,0"),
         "Our study, spring\n\n" + CLEAN.replace("\n", "\n,,,,\n"),
         CLEAN.replace(",", " , ").replace("run ", "RUN").replace("ab12", "AB12"),

@@ -17,6 +17,7 @@ _TRUTHS = dict.fromkeys(["true", "yes", "1", "t", "y"], True) | dict.fromkeys(
 )
 # A spreadsheet may show 12 as 12.0 or 12,00. Three zeros could be a thousands separator.
 _WHOLE_NUMBER = re.compile(r"\+?([0-9]{1,12})(?:[.,]0{1,2})?")
+_GROUPING_SPACE = re.compile(r"(?<=[0-9])\s(?=[0-9]{3}\b)")  # 1 200, which can mean nothing else
 
 
 class BadFile(Exception):
@@ -42,7 +43,7 @@ class Row:
 
     def whole_number(self, column: str, lowest: int, highest: int) -> int:
         value = self.text(column)
-        match = _WHOLE_NUMBER.fullmatch(value)
+        match = _WHOLE_NUMBER.fullmatch(_GROUPING_SPACE.sub("", value))
         if not match or not lowest <= int(match[1]) <= highest:
             raise self.problem(
                 f"{column} is {value!r}, but must be a whole number from {lowest} to {highest}, "
