@@ -89,15 +89,19 @@ def serve(address: Address, on_ready: Callable[[Supervisor], None]) -> None:
             supervisor.watch()
 
 
+def running_server() -> str | None:
+    """The local address of the `serve` that uses this data folder, if one does."""
+    try:
+        with FileLock(settings.HOME / _SERVING_LOCK, blocking=False):
+            return None
+    except Timeout:
+        return (settings.HOME / _SERVING_ADDRESS).read_text()
+
+
 @contextmanager
 def any_server() -> Iterator[str]:
     """The address of this installation's `serve`, or else of a temporary web server."""
-    try:
-        with FileLock(settings.HOME / _SERVING_LOCK, blocking=False):
-            running = None
-    except Timeout:
-        running = (settings.HOME / _SERVING_ADDRESS).read_text()
-    if running:
+    if running := running_server():
         yield running
         return
     address = claim_address("127.0.0.1", 0)

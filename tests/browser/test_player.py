@@ -19,12 +19,22 @@ ALL_COLOURS = "cells[:] = np.arange(64) % 16"
 
 @pytest.fixture
 def start(server, new_page):
-    def start_game(special="pass", plan=None, **screen):
-        study = factories.study(factories.game_version(special), **plan or {})
+    def start_game(special="pass", plan=None, fps=10, **screen):
+        study = factories.study(factories.game_version(special, fps=fps), **plan or {})
         run = factories.run(factories.participant(study))
         return open_run(new_page(**screen), server, run), run
 
     return start_game
+
+
+def note_moments(page):
+    """Some last only a second, which a busy machine's polling could miss."""
+    page.evaluate("""() => {
+        window.momentsShown = new Set();
+        const note = () => momentsShown.add(
+            document.querySelector("[data-moment]:not([hidden])")?.dataset.moment);
+        new MutationObserver(note).observe(moments, {attributes: true, subtree: true});
+    }""")
 
 
 def clicks(run):
@@ -76,7 +86,7 @@ def test_the_keyboard_alone_can_click(start):
 
 
 def test_a_key_held_or_pressed_through_an_animation_is_not_an_action(start):
-    page, run = start()
+    page, run = start(fps=3)
     page.keyboard.down("ArrowDown")
     expect(page.locator("#player")).to_have_attribute("data-phase", "showing")
     page.keyboard.press("ArrowLeft")
@@ -120,8 +130,10 @@ def test_unavailable_actions_are_shown_as_such_and_send_nothing(start):
 
     page.get_by_role("button", name="Try this level again").click()
     press(page, *WINNING[:2])
+    note_moments(page)
     page.keyboard.press("d")
-    expect(moment(page, "level")).to_be_visible()
+    settle(page)
+    assert "level" in page.evaluate("[...momentsShown]")
     expect(page.locator("#level")).to_have_text("Level 2 of 3")
     assert logged(run) == [LOSE, RESET, *WINNING[:3]]
 

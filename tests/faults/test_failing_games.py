@@ -76,7 +76,7 @@ def test_killed_engine_workers_are_replaced_and_play_goes_on(server):
 def test_while_one_step_blocks_others_are_served_and_its_player_loses_no_time(server, tmp_path):
     began, release = tmp_path / "began", tmp_path / "release"
     slow = new_run(
-        f"pathlib.Path({str(began)!r}).touch(); time.sleep(1.2)\n"
+        f"time.sleep(1.2); pathlib.Path({str(began)!r}).touch()\n"
         f"while not os.path.exists({str(release)!r}): time.sleep(0.01)"
     )
     newcomer = new_run()

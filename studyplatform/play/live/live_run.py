@@ -74,20 +74,7 @@ class LiveRun:
             position = await self._check_clock(position, move.received_at)
             if position.standing.end_reason:
                 return position
-            step = self._game.step(move.number, move.action)
-            try:
-                position = await self._commit(position, tab, move, step)
-            except Refused as refusal:
-                if refusal.code == Refusal.RETRY:
-                    self._failed_at = await self._give_back_waiting(move)
-                raise
-            if self._failed_at or timezone.now() - move.received_at > PATIENCE:
-                await self._give_back_waiting(move)
-                self._failed_at = None
-                # The action is stored, so it must be answered even if this fails.
-                with contextlib.suppress(Refused):
-                    return replace(position, standing=(await self._reload()).standing)
-            return position
+            return await self._take(position, tab, move)
 
     async def refresh(self) -> Standing:
         """Catch up with the database, and end the run if its time is up."""
@@ -121,6 +108,23 @@ class LiveRun:
         if logged is None or logged.action != move.action:
             raise Refused(Refusal.OUT_OF_ORDER, "Its number belongs to another action.")
         return replace(position, board=Board.after(logged))
+
+    async def _take(self, position: Position, tab: str, move: Move) -> Position:
+        """Step and commit, without charging the player for our slowness or failures."""
+        step = self._game.step(move.number, move.action)
+        try:
+            position = await self._commit(position, tab, move, step)
+        except Refused as refusal:
+            if refusal.code == Refusal.RETRY:
+                self._failed_at = await self._give_back_waiting(move)
+            raise
+        if self._failed_at or timezone.now() - move.received_at > PATIENCE:
+            await self._give_back_waiting(move)
+            self._failed_at = None
+            # The action is stored, so it must be answered even if this fails.
+            with contextlib.suppress(Refused):
+                return replace(position, standing=(await self._reload()).standing)
+        return position
 
     async def _commit(
         self, position: Position, tab: str, move: Move, step: Awaitable[Outcome]

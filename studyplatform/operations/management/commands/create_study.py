@@ -7,6 +7,7 @@ from django.core.management.base import CommandParser
 from studyplatform.catalog.queries import find_game_version
 from studyplatform.catalog.services import add_practice_game
 from studyplatform.operations.management.base import PlatformCommand, whole_number
+from studyplatform.operations.serving import running_server
 from studyplatform.studies.links import cohort_link
 from studyplatform.studies.queries import public_game_warning
 from studyplatform.studies.services.design import ProtocolPlan, create_study
@@ -46,9 +47,9 @@ class Command(PlatformCommand):
             id_parameter=options["id_parameter"],
             actor=None,
         )
-        base_url = settings.PUBLIC_URL or "http://127.0.0.1:8000"
-        self.stdout.write(cohort_link(study.cohorts.get(), base_url))
+        base_url = settings.PUBLIC_URL or running_server()
+        self.stdout.write(cohort_link(study.cohorts.get(), base_url or "http://127.0.0.1:8000"))
         if warning := public_game_warning(study):
             self.remark(warning)
-        if not settings.PUBLIC_URL:
+        if not base_url:
             self.remark("If you serve at another address, change the link's start to match.")
