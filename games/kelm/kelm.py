@@ -35,7 +35,7 @@ Mask = NDArray[np.bool_]
 LEVELS = (
     """
     .........
-    ..====@..
+    ..====@=.
     .........
     .........
     ....#....
@@ -461,7 +461,9 @@ class Kelm(ARCBaseGame):
     def _move_lamps(self, heading: Point) -> list[Pixels]:
         stages = self.yard.sweep(self.state, heading)
         if not stages:
-            return [self.painter.still(self.state, nudge=heading)] * 2
+            # Someone who only tries the keys has to find out that stones can be clicked.
+            hint = self.painter.marked(self.state, "tap", self._free_stones())
+            return [self.painter.still(self.state, nudge=heading)] * 2 + [hint] * 3
         between = [self.painter.still(stage) for stage in stages[:-1]]
         if self.yard.hurt(stages[-1]):
             return [*between, *self.painter.flinch(stages[-1]), *reversed(between)]
@@ -495,4 +497,7 @@ class Kelm(ARCBaseGame):
                 stone for stone in self.yard.stones if self.yard.route(self.state, index, stone)
             ]
             return stones or [point]
-        return [point]
+        return self._free_stones()
+
+    def _free_stones(self) -> list[Point]:
+        return [stone for stone in self.yard.stones if stone not in self.state.creatures]

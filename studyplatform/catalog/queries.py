@@ -1,4 +1,4 @@
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 
 from studyplatform.catalog.models import GameAudit, GameVersion
 
@@ -29,8 +29,11 @@ def unfinished_audits() -> QuerySet[GameAudit]:
     return GameAudit.objects.filter(status__in=GameAudit.UNFINISHED).order_by("pk")
 
 
-def latest_audits() -> dict[int, GameAudit]:
-    """Each version's newest audit that has results, by the version's primary key."""
-    done = GameAudit.objects.filter(status=GameAudit.Status.DONE)
-    newest = done.values("version").annotate(newest=Max("pk")).values("newest")
-    return {audit.version_id: audit for audit in done.filter(pk__in=newest).defer("boards")}
+def telling_audits(audits: QuerySet[GameAudit]) -> dict[int, GameAudit]:
+    """By version: its newest audit that found a problem, or else its newest.
+
+    A version never changes, so a later and smaller audit must not clear it.
+    """
+    done = audits.filter(status=GameAudit.Status.DONE).defer("boards").order_by("pk")
+    ranked = sorted(done, key=lambda audit: bool(audit.report and audit.report.problems))
+    return {audit.version_id: audit for audit in ranked}

@@ -11,12 +11,13 @@ PALETTE = (
     *("FFFFFF", "CCCCCC", "999999", "666666", "333333", "000000", "E53AA3", "FF7BCC"),
     *("F93C31", "1E93FF", "88D8F1", "FFDC00", "FF851B", "921231", "4FCC30", "A356D6"),
 )
+_BLACK = 5  # for a transparent cell that a game has left in its frame, as in the player
 _COVER_SIZE = 16
 
 
 def frame_png(frame: Frame) -> bytes:
     """A PNG with one pixel per cell."""
-    image = Image.fromarray(frame)
+    image = Image.fromarray(np.where(frame < len(PALETTE), frame, _BLACK).astype(np.uint8))
     image.putpalette(bytes.fromhex("".join(PALETTE)))
     output = io.BytesIO()
     image.save(output, "PNG", bits=8)

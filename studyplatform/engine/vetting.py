@@ -17,6 +17,8 @@ from studyplatform.engine.contract import (
     allowed_actions,
 )
 from studyplatform.engine.folders import BadGame, GameFolder
+from studyplatform.engine.frames import unpack_frames
+from studyplatform.engine.picture import PALETTE
 from studyplatform.engine.pool import EnginePool
 from studyplatform.engine.process import WorkerLost
 
@@ -36,6 +38,7 @@ async def vet_game(game: GameFolder, pool: EnginePool, second_pool: EnginePool) 
     if game.solution:
         probes.append(await _play_solution(game, pool))
     for probe in probes:
+        _require_known_colours(probe)
         await _repeat(game, probe, second_pool)
     return probes[0].outcomes[0]
 
@@ -92,6 +95,14 @@ async def _play_solution(game: GameFolder, pool: EnginePool) -> Probe:
     if probe.outcomes[-1].state != State.WIN:
         raise BadGame("solution.json stops before the game is won")
     return probe
+
+
+def _require_known_colours(probe: Probe) -> None:
+    for outcome in set(probe.outcomes):
+        # Negative values are arcengine's transparency, and are drawn black.
+        highest = max(frame.view("int8").max() for frame in unpack_frames(outcome.frames))
+        if highest >= len(PALETTE):
+            raise BadGame(f"it draws colour {highest}, but only 0 to {len(PALETTE) - 1} exist")
 
 
 async def _repeat(game: GameFolder, probe: Probe, pool: EnginePool) -> None:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Min, Q, QuerySet
 
+from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.catalog.queries import game_versions
+from studyplatform.catalog.services import set_visibility
 from studyplatform.play.models import EndReason, LevelResult, Purpose, Run
 from studyplatform.play.queries import counts_from_log
 from studyplatform.play.services import runs
@@ -25,6 +27,16 @@ def arcade_games() -> dict[str, GameVersion]:
     """The newest version of each public game, by name."""
     public = game_versions().filter(game__visibility=Game.Visibility.PUBLIC)
     return {version.game.name: version for version in public.order_by("game__name", "pk")}
+
+
+@transaction.atomic
+def change_visibility(game: Game, visibility: str, *, actor: Staff | None) -> None:
+    """A game that leaves the arcade stops there at once, even for those in the middle of it."""
+    set_visibility(game, visibility, actor=actor)
+    if visibility != Game.Visibility.PUBLIC:
+        playing = Run.objects.filter(game_name=game.name, purpose=Purpose.ARCADE, ended_at=None)
+        for run_id in playing.order_by("pk").values_list("pk", flat=True):
+            runs.end_run(run_id, EndReason.STOPPED)
 
 
 def own_runs(browser_token: str, purpose: Purpose) -> QuerySet[Run]:

@@ -1,7 +1,12 @@
 """The server's side of a simulation: the way in for simulated players, and clearing up."""
 
+from collections import Counter, defaultdict
+from datetime import datetime
+
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from filelock import FileLock, Timeout
 
 from studyplatform.accounts.services import audit
 from studyplatform.engine.frames import hash_frame, unpack_frames
@@ -28,19 +33,36 @@ def simulated_cohort(study: Study) -> Cohort:
     return add_cohort(study, name=name, simulated=True, actor=None)
 
 
-def solutions_by_first_frame(study: Study) -> dict[str, Solution]:
+def solutions_by_first_frame(study: Study) -> dict[str, list[Solution]]:
     """For handing to players on this machine. The server never tells a client which game it is."""
     protocol = current_protocol(study)
     if protocol is None:
         return {}
-    versions = [protocol.practice_game, *(entry.game_version for entry in protocol.pool.all())]
-    return {
-        hash_frame(unpack_frames(bytes(version.opening_frames))[-1]): parse_solution(
-            version.solution
-        )
-        for version in versions
-        if version and version.solution
-    }
+    found = defaultdict(list)  # games may share their first level
+    for version in [protocol.practice_game, *(entry.game_version for entry in protocol.pool.all())]:
+        if version and version.solution:
+            first_frame = hash_frame(unpack_frames(bytes(version.opening_frames))[-1])
+            found[first_frame].append(parse_solution(version.solution))
+    return dict(found)
+
+
+def simulation_lock(study: Study) -> FileLock:
+    """Held while a simulation runs. Unlike a row, it cannot outlive a killed command."""
+    return FileLock(settings.HOME / f"simulation-{study.pk}.lock", timeout=1)
+
+
+def is_being_simulated(study: Study) -> bool:
+    try:
+        with simulation_lock(study).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def simulated_faults(study: Study, since: datetime) -> Counter[tuple[str, str]]:
+    """How many simulated runs ended on each game's each fault."""
+    faulted = study.runs.filter(simulated=True, end_reason=EndReason.FAULT, created_at__gte=since)
+    return Counter(faulted.values_list("game_identifier", "fault"))
 
 
 def end_simulated_runs(study: Study) -> None:

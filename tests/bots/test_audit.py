@@ -73,6 +73,11 @@ def test_without_a_solution_it_says_which_levels_it_never_reached():
     assert report.problems == []
 
 
+def test_with_nothing_to_cut_at_cheap_wins_are_still_a_problem():
+    report = run_audit(plan(EASY, solution=None, actions=600)).report
+    assert report.problems == ["Random play won levels 2 and 3 in under 100 actions a win."]
+
+
 def test_the_games_own_baselines_set_the_cut_when_there_is_no_solution():
     stuck = games.source(actions=[games.LEFT])
     report = run_audit(plan(stuck, solution=None, baseline_actions=[8, 9, 10])).report

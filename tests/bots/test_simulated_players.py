@@ -19,11 +19,11 @@ BUNDLED = {
 }
 
 
-def play(blueprint, solution, seed=0, **traits):
+def play(blueprint, solution, seed=0, decoys=(), **traits):
     """The actions taken, and the last view."""
     game = build_environment(blueprint, 0)
     view = View.of(game.open())
-    solutions = {hash_frame(view.frame): solution} if solution else {}
+    solutions = {hash_frame(view.frame): [*decoys, solution]} if solution else {}
     player = NoisyPlayer(view, solutions, replace(Traits.draw(random.Random(seed)), **traits), seed)
     taken = []
     while view.state != State.WIN and (action := player.choose(view)):
@@ -52,6 +52,14 @@ def test_players_repeat_with_their_seed_and_differ_in_skill_and_patience():
     assert median(len(taken) for taken, _ in able) * 1.5 < median(len(taken) for taken, _ in clumsy)
     assert {RESET, UNDO} <= {action.id for taken, _ in clumsy for action in taken}
     assert State.WIN not in {last.state for _, last in crowd(skill=0.2, patience=2)}
+
+
+def test_of_two_solutions_for_one_first_frame_a_player_finds_the_right_one():
+    game, decoy = BUNDLED["orvi"], BUNDLED["plia"].solution
+    assert (
+        play(game.blueprint, game.solution, decoys=[decoy], skill=1, patience=99)[1].state
+        == State.WIN
+    )
 
 
 @pytest.mark.parametrize("solution", [None, [[games.as_action(games.LEFT)]] * 3])

@@ -29,7 +29,11 @@ def test_each_broken_game_is_refused_by_name_with_its_cause_and_the_rest_go_in(t
         "raises-v1": (games.source("cells[99]"), "(ACTION1): IndexError"),
         "hangs-v1": (games.source("time.sleep(99)"), "did not answer within"),
         "entropy-v1": (games.source("cells[9] = [b % 16 for b in os.urandom(64)]"), "not determ"),
-        "perproc-v1": (games.source("cells[9, 0] = os.getpid() % 127"), "not deterministic"),
+        "perproc-v1": (
+            games.source("cells[9, :2] = divmod(os.getpid() % 256, 16)"),
+            "not deterministic",
+        ),
+        "colour-v1": (games.source("cells[9] = 16"), "draws colour 16"),
         "inert-v1": (games.source(actions=[]), "offers no actions"),
     }
     for game_id, (code, _) in causes.items():
@@ -41,7 +45,7 @@ def test_each_broken_game_is_refused_by_name_with_its_cause_and_the_rest_go_in(t
     assert added == ["zfine-v1"] == [str(version) for version in GameVersion.objects.all()]
     for game_id, (_, cause) in causes.items():
         assert cause in next(line for line in remarks.splitlines() if f"Refused {game_id}" in line)
-    assert "1 added, 0 already registered, 8 refused" in remarks
+    assert "1 added, 0 already registered, 9 refused" in remarks
 
 
 @pytest.mark.parametrize(

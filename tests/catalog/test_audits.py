@@ -11,6 +11,7 @@ from django.utils import timezone
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.catalog import audits, tasks
 from studyplatform.catalog.models import GameAudit
+from studyplatform.catalog.queries import telling_audits
 from studyplatform.celery import app
 from tests.support import factories, games
 
@@ -40,6 +41,15 @@ def audit_game(*arguments):
     out, err = io.StringIO(), io.StringIO()
     call_command("audit_game", *arguments, stdout=out, stderr=err)
     return out.getvalue(), err.getvalue()
+
+
+def test_a_later_and_smaller_audit_does_not_clear_a_problem():
+    version = factories.game_version(solution={"levels": [[games.RIGHT] * 3] * 3})
+    for actions in (300, 1):
+        audit_game(version.identifier, "--actions", actions)
+    large, small = version.audits.order_by("pk")
+    assert (bool(large.report.problems), small.report.problems) == (True, [])
+    assert telling_audits(GameAudit.objects.all()) == {version.pk: large}
 
 
 def test_the_schedule_finds_a_request_and_a_second_delivery_changes_nothing():

@@ -4,6 +4,7 @@ import pytest
 from django.core.management import CommandError
 from django.test import Client
 
+from studyplatform.fieldwork.rehearsal import is_being_simulated, simulation_lock
 from studyplatform.play.models import Exposure, LoggedAction
 from studyplatform.studies.models import Browser, Person
 from studyplatform.studies.services.design import create_empty_study, set_study_status
@@ -46,6 +47,15 @@ def test_a_rehearsal_is_marked_never_touches_real_figures_and_goes_with_one_comm
 
     assert output_of("simulate", study.slug, "--remove").endswith(": 12.\n")
     assert (census(), study.runs.get(), study.cohorts.count()) == (before, real, 1)
+
+
+def test_a_rehearsal_reports_a_game_that_fails(server):
+    study = factories.study(factories.game_version("1 / 0"))
+    report = output_of("simulate", study.slug, "--participants", 2, "--quiet")
+    assert re.search(r"ended on a fault: [12]\. ZeroDivisionError", report)
+    assert not is_being_simulated(study)
+    with simulation_lock(study):
+        assert is_being_simulated(study)
 
 
 def test_with_no_server_running_it_starts_one_for_the_while(installation, tmp_path):

@@ -8,7 +8,7 @@ from studyplatform.catalog.services import set_visibility
 from studyplatform.fieldwork import free_play
 from studyplatform.play.models import BrowserExposure, Run
 from studyplatform.play.queries import find_own_run
-from studyplatform.play.services import provenance
+from studyplatform.play.services import provenance, runs
 from studyplatform.studies.queries import public_game_warning
 from tests.support import factories
 from tests.support.commands import baselines
@@ -45,7 +45,9 @@ def records(client, version):
 def test_only_public_games_are_there(client, visibility):
     shown, hidden = public_game(), public_game()
     run = begin(client, hidden)
-    set_visibility(hidden.game, visibility, actor=None)
+    free_play.change_visibility(hidden.game, visibility, actor=None)
+    run.refresh_from_db()
+    assert run.ended_at
 
     index = client.get("/arcade/").text
     assert (shown.title in index, hidden.title in index) == (True, False)
@@ -122,3 +124,6 @@ def test_a_staff_preview_plays_any_game_and_belongs_to_no_study(staff_client):
     assert (run.purpose, run.study) == ("preview", None)
     assert find_own_run(run.token, cookie(staff_client))[0] == run
     assert BrowserExposure.objects.get().person is None
+
+    runs.end_run(run.pk, "fault", fault="KeyError: 3 (line.py, line 9)")
+    assert "line.py, line 9" in staff_client.get(f"/staff/games/{version.identifier}/").text

@@ -11,6 +11,7 @@ from studyplatform.scoring.proportions import clopper_pearson_upper
 
 CONFIDENCE = 0.95
 CUT_FACTOR = 5  # ARC Prize stops an agent at five times a level's baseline
+CHEAP_WIN = 100  # actions a win; what counts as luck when there is no length to cut at
 
 
 class Player(StrEnum):
@@ -100,7 +101,9 @@ class Report(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def never_reached(self) -> list[int]:
-        return [level.level for level in self.levels if not level.tallies]
+        # A hang leaves no tally, yet its level was reached, unless the game never ran at all.
+        crashed_on = {crash.level for crash in self.crashes if self.step_time}
+        return [e.level for e in self.levels if not e.tallies and e.level not in crashed_on]
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -117,7 +120,19 @@ class Report(BaseModel):
         lucky = [level for level in self.won_by(Player.CUT_RANDOM) if level > 1]
         if lucky and not self.is_practice:
             found.append(f"Random play won {name_levels(lucky)} within the cut.")
+        if (cheap := self._cheaply_won_without_a_cut()) and not self.is_practice:
+            found.append(
+                f"Random play won {name_levels(cheap)} in under {CHEAP_WIN} actions a win."
+            )
         return found
+
+    def _cheaply_won_without_a_cut(self) -> list[int]:
+        costs = {
+            each.level: each.tallies[Player.RANDOM].actions_per_win
+            for each in self.levels[1:]
+            if each.reference is None and Player.RANDOM in each.tallies
+        }
+        return [level for level, cost in costs.items() if cost and cost < CHEAP_WIN]
 
     @property
     def crash_count(self) -> int:

@@ -16,7 +16,7 @@ class SimulationFailed(Exception):
 
 async def simulate(
     link: str,
-    solutions: Mapping[str, Solution],
+    solutions: Mapping[str, list[Solution]],
     *,
     players: range,
     seed: int,

@@ -22,7 +22,7 @@ class Visit:
 
 
 class SimulatedParticipant:
-    def __init__(self, seed: str, solutions: Mapping[str, Solution]) -> None:
+    def __init__(self, seed: str, solutions: Mapping[str, list[Solution]]) -> None:
         self._seed = seed
         self._solutions = solutions
         self._chance = random.Random(seed)

@@ -11,15 +11,18 @@ from studyplatform.engine.contract import CLICK, RESET, UNDO, Action, State
 from studyplatform.engine.frames import hash_frame
 from studyplatform.engine.solutions import Solution
 
+# Searching takes far more actions than following a solution does.
+_EXPLORER_PATIENCE = 10
+
 
 class NoisyPlayer:
     """Makes false starts on each level, then follows the solution with the odd undone slip."""
 
     def __init__(
-        self, first: View, solutions: Mapping[str, Solution], traits: Traits, seed: str
+        self, first: View, solutions: Mapping[str, list[Solution]], traits: Traits, seed: str
     ) -> None:
         first_frame = hash_frame(first.frame)
-        self._solution = solutions.get(first_frame, [])
+        self._solutions = solutions.get(first_frame, [])
         self._traits = traits
         self._chance = random.Random(f"{seed}:{first_frame}")
         self._wanderer = RandomAgent(self._chance.getrandbits(32))
@@ -33,23 +36,23 @@ class NoisyPlayer:
         self._view = view
         if view.levels_completed != self._level:
             self._level = view.levels_completed
-            steps = self._solution[self._level] if self._level < len(self._solution) else []
-            self._plan = itertools.islice(
-                self._play_level(steps), len(steps) + self._traits.patience
-            )
+            ways = [each[self._level] for each in self._solutions if self._level < len(each)]
+            patience = self._traits.patience * (1 if ways else _EXPLORER_PATIENCE)
+            budget = sum(map(len, ways)) + patience
+            self._plan = itertools.islice(self._play_level(ways), budget)
         return next(self._plan, None)
 
-    def _play_level(self, steps: list[Action]) -> Iterator[Action]:
+    def _play_level(self, ways: list[list[Action]]) -> Iterator[Action]:
         """Runs until the level is completed, when `choose` drops it."""
-        if steps:
+        if ways:
+            clumsiness = 1 - self._traits.skill
             # Later levels are harder, and the first is where the controls are learnt.
-            confusion = (1 - self._traits.skill) * (0.7 + 0.08 * self._level) + 0.3 * (
-                not self._level
-            )
+            confusion = clumsiness * (0.7 + 0.08 * self._level) + 0.3 * (not self._level)
             while self._chance.random() < min(confusion, 0.9):
-                yield from self._false_start(steps)
-            yield from self._follow(steps, slip_chance=0.2 * (1 - self._traits.skill))
-            yield Action(RESET)  # a slip could not be taken back
+                yield from self._false_start(ways[0])
+            yield from self._follow(ways[0], slip_chance=0.2 * clumsiness)
+        for steps in ways:  # a slip could not be taken back, or that was another game's solution
+            yield Action(RESET)
             yield from self._follow(steps, slip_chance=0)
         while True:  # there is no solution, or it is for another seed
             yield self._explorer.choose(self._view)

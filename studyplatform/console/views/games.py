@@ -7,12 +7,14 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from studyplatform.catalog import services
 from studyplatform.catalog.models import Game, GameAudit, GameVersion
-from studyplatform.catalog.queries import game_versions, latest_audits, unfinished_audits
+from studyplatform.catalog.queries import game_versions, telling_audits, unfinished_audits
 from studyplatform.console.access import StaffRequest, for_staff
 from studyplatform.console.views.audits import audit_context
 from studyplatform.console.views.pictures import board_picture
+from studyplatform.fieldwork import free_play
+from studyplatform.play.models import Purpose
+from studyplatform.studies.cookies import browser_token
 from studyplatform.studies.queries import studies_for
 
 _VISIBILITIES = {
@@ -56,8 +58,10 @@ def game_list(request: StaffRequest) -> HttpResponse:
 def game_detail(request: StaffRequest, identifier: str) -> HttpResponse:
     version = get_object_or_404(game_versions(), identifier=identifier)
     studies = studies_for(request.user).filter(protocols__pool__game_version__game=version.game)
+    previews = free_play.own_runs(browser_token(request.COOKIES), Purpose.PREVIEW)
     context = {
         "version": version,
+        "last_preview": previews.filter(game_version=version).order_by("pk").last(),
         "controls": [name for i, name in _CONTROLS.items() if i in version.available_actions],
         "solution_length": version.solution and sum(map(len, version.solution["levels"])),
         "versions": _rows(list(game_versions().filter(game=version.game).order_by("-pk"))),
@@ -79,7 +83,7 @@ def opening(request: StaffRequest, identifier: str) -> HttpResponse:
 def set_visibility(request: StaffRequest, identifier: str) -> HttpResponse:
     game = get_object_or_404(game_versions(), identifier=identifier).game
     try:
-        services.set_visibility(game, request.POST.get("visibility", ""), actor=request.user)
+        free_play.change_visibility(game, request.POST.get("visibility", ""), actor=request.user)
     except ValidationError as error:
         messages.error(request, error.messages[0])
     else:
@@ -88,6 +92,6 @@ def set_visibility(request: StaffRequest, identifier: str) -> HttpResponse:
 
 
 def _rows(versions: list[GameVersion]) -> list[VersionRow]:
-    audits = latest_audits()
+    audits = telling_audits(GameAudit.objects.filter(version__in=versions))
     waiting = set(unfinished_audits().values_list("version", flat=True))
     return [VersionRow(each, audits.get(each.pk), each.pk in waiting) for each in versions]

@@ -17,6 +17,7 @@ from studyplatform.catalog.models import GameVersion
 from studyplatform.catalog.queries import game_versions
 from studyplatform.console.access import Scope, StaffRequest, in_study
 from studyplatform.console.charts import Dot, LogScale
+from studyplatform.fieldwork.rehearsal import is_being_simulated
 from studyplatform.play.models import Purpose, Verdict
 
 
@@ -47,8 +48,7 @@ def results(request: StaffRequest, scope: Scope) -> HttpResponse:
     by_game = groupby(baselines, key=lambda row: (row.game_identifier, row.seed))
     context = {
         "table": table,
-        "is_filling": scope.simulated
-        and scope.study.runs.filter(simulated=True, ended_at=None).exists(),
+        "is_filling": scope.simulated and is_being_simulated(scope.study),
         "joined": scope.study.participants.filter(simulated=scope.simulated).count(),
         "not_blind": scope.study.runs.filter(
             simulated=scope.simulated,

@@ -5,8 +5,9 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
 from studyplatform.catalog.models import Game
-from studyplatform.catalog.services import RefusedGame, add_games, set_visibility
+from studyplatform.catalog.services import RefusedGame, add_games
 from studyplatform.engine.folders import METADATA, find_game_folders
+from studyplatform.fieldwork.free_play import change_visibility
 from studyplatform.operations.management.base import PlatformCommand
 
 
@@ -49,7 +50,12 @@ class Command(PlatformCommand):
                 refused += 1
             else:
                 if options["visibility"]:
-                    set_visibility(result.version.game, options["visibility"], actor=None)
+                    change_visibility(result.version.game, options["visibility"], actor=None)
+                elif result.is_new and result.version.game.visibility == Game.Visibility.PUBLIC:
+                    self.remark(
+                        f"This game is public, so the arcade now offers {result.version}. "
+                        "Pass --visibility study_only to take the game out of the arcade."
+                    )
                 self.stdout.write(result.version.identifier)
                 self.stdout.flush()
                 new += result.is_new

@@ -9,7 +9,7 @@ from rich.table import Table
 
 from studyplatform.bots.audit.plan import DEFAULT_ACTIONS, MAX_ACTIONS
 from studyplatform.bots.audit.process import AuditFailed
-from studyplatform.bots.audit.report import Report, Tally, as_percent, name_levels
+from studyplatform.bots.audit.report import Player, Report, Tally, as_percent, name_levels
 from studyplatform.bots.audit.runner import Progress
 from studyplatform.catalog.audits import audit_now
 from studyplatform.catalog.queries import find_game_version
@@ -111,6 +111,8 @@ def _summary(report: Report) -> Iterator[str]:
     if report.never_reached:
         hint = "" if report.has_solution else " (a solution.json lets agents start at each level)"
         yield f"Never reached: {name_levels(report.never_reached)}{hint}"
+    if Player.CUT_RANDOM not in report.players:
+        yield "Luck:          judged only roughly, with no solution or baselines to cut attempts at"
     if not report.complete:
         yield "Incomplete:    the game hung or ended its process, which cut trials short"
     yield ""

@@ -1,10 +1,12 @@
 import asyncio
+import time
 from collections import Counter
+from datetime import datetime
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
-from filelock import FileLock, Timeout
+from django.utils import timezone
+from filelock import Timeout
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
@@ -39,12 +41,13 @@ class Command(PlatformCommand):
     def handle(self, *args: Any, slug: str, remove: bool, **options: Any) -> None:
         study = find_study(slug)
         try:
-            with FileLock(settings.HOME / f"simulation-{study.pk}.lock", blocking=False):
+            with rehearsal.simulation_lock(study):
                 if remove:
                     removed = rehearsal.remove_simulated_data(study)
                     self.stdout.write(f"Simulated participants removed from {slug}: {removed}.")
                 else:
-                    self._report(study, self._simulate(study, options))
+                    began = timezone.now()
+                    self._report(study, self._simulate(study, options), began)
         except Timeout:
             raise CommandError(
                 f"A simulation of {slug} is under way. Let it finish first."
@@ -73,10 +76,16 @@ class Command(PlatformCommand):
                         on_visit=lambda: progress.advance(bar),
                     )
                 )
+        except KeyboardInterrupt:
+            self.remark(
+                f"Stopped. What was played is kept; `simulate {study} --remove` deletes it."
+            )
+            time.sleep(1)  # requests that were under way may yet start runs
+            raise
         finally:
             rehearsal.end_simulated_runs(study)
 
-    def _report(self, study: Study, visits: list[Visit]) -> None:
+    def _report(self, study: Study, visits: list[Visit], began: datetime) -> None:
         exits = Counter(visit.exit for visit in visits)
         self.stdout.write(
             f"Simulated participants in {study}: {len(visits)} "
@@ -84,6 +93,8 @@ class Command(PlatformCommand):
             f"Actions acknowledged: {sum(visit.actions for visit in visits)}. "
             f"Reconnects: {sum(visit.reconnects for visit in visits)}."
         )
+        for (game, cause), count in rehearsal.simulated_faults(study, began).most_common():
+            self.stdout.write(f"Runs of {game} that ended on a fault: {count}. {cause}")
         self.remark(
             f"`studyplatform baselines {study} --simulated` shows their figures, "
             f"and `studyplatform simulate {study} --remove` deletes them."
