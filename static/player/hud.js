@@ -84,9 +84,9 @@ export class Hud {
     }
     const canClick = actions.includes(CLICK);
     this.#root.toggleAttribute("data-clickable", canClick);
-    if (state !== "NOT_FINISHED") return; // nothing can be clicked now, whatever the game
     element("can-click").hidden = !canClick;
-    element("cannot-click").hidden = canClick;
+    // After a game over nothing can be clicked, which says nothing about the game.
+    element("cannot-click").hidden = canClick || state !== "NOT_FINISHED";
   }
 
   /** @param {number} action Its button lights up, so that a press is seen to be taken. */

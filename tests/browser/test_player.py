@@ -127,6 +127,7 @@ def test_unavailable_actions_are_shown_as_such_and_send_nothing(start):
     press(page, UNDO, LOSE, RIGHT, [6, 1, 1])
     expect(moment(page, "game_over")).to_be_visible()
     expect(page.get_by_role("button", name="Right")).to_be_disabled()
+    expect(page.locator(".clicking:visible")).to_have_count(0)
 
     page.get_by_role("button", name="Try this level again").click()
     press(page, *WINNING[:2])

@@ -55,6 +55,9 @@ def test_only_public_games_are_there(client, visibility):
         assert client.get(f"/arcade/{hidden.game.name}/{page}").status_code == 404
     assert client.post(f"/arcade/{hidden.game.name}/").status_code == 404
     assert find_own_run(run.token, cookie(client)) is None
+    gone = client.get(f"/arcade/{hidden.game.name}/").text
+    assert "not in the arcade" in gone
+    assert gone == client.get("/arcade/unknown/").text
 
 
 def test_browsing_is_not_an_exposure_and_shows_no_board(client):

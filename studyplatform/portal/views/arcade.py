@@ -1,7 +1,10 @@
 """The arcade: public games for anyone, with no study around them."""
 
+import functools
+from collections.abc import Callable
+
 from django.db.models import Max
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
@@ -14,11 +17,19 @@ from studyplatform.portal.views.notices import notice
 from studyplatform.studies import cookies
 
 
-def _public(name: str) -> GameVersion:
-    try:
-        return free_play.arcade_games()[name]
-    except KeyError:
-        raise Http404 from None
+def for_public_game(
+    view: Callable[[HttpRequest, GameVersion, str], HttpResponse],
+) -> Callable[..., HttpResponse]:
+    """Give the view the game and the browser's token. Hidden and unknown games look alike."""
+
+    @never_cache
+    @functools.wraps(view)
+    def wrapper(request: HttpRequest, name: str) -> HttpResponse:
+        if version := free_play.arcade_games().get(name):
+            return view(request, version, cookies.browser_token(request.COOKIES))
+        return notice(request, "not_in_arcade", status=404)
+
+    return wrapper
 
 
 @never_cache
@@ -29,14 +40,13 @@ def index(request: HttpRequest) -> HttpResponse:
     return render(request, "arcade/index.html", {"games": games})
 
 
-@never_cache
-def game(request: HttpRequest, name: str) -> HttpResponse:
-    version, browser = _public(name), cookies.browser_token(request.COOKIES)
+@for_public_game
+def game(request: HttpRequest, version: GameVersion, browser: str) -> HttpResponse:
     if request.method == "POST":
         if not browser:
             return notice(request, "cookies", status=400)
         free_play.begin(browser, version, Purpose.ARCADE, afresh="afresh" in request.POST)
-        return redirect("portal:arcade_play", name)
+        return redirect("portal:arcade_play", version.game.name)
     context = {
         "version": version,
         "records": free_play.level_records(browser, version),
@@ -48,20 +58,18 @@ def game(request: HttpRequest, name: str) -> HttpResponse:
     return response
 
 
-@never_cache
-def play(request: HttpRequest, name: str) -> HttpResponse:
-    version = _public(name)
-    if run := free_play.open_run(cookies.browser_token(request.COOKIES), version, Purpose.ARCADE):
+@for_public_game
+def play(request: HttpRequest, version: GameVersion, browser: str) -> HttpResponse:
+    if run := free_play.open_run(browser, version, Purpose.ARCADE):
         return render(request, "arcade/play.html", {"version": version, "run": run})
-    return redirect("portal:arcade_game", name)
+    return redirect("portal:arcade_game", version.game.name)
 
 
-@never_cache
-def cover(request: HttpRequest, name: str) -> HttpResponse:
+@for_public_game
+def cover(request: HttpRequest, version: GameVersion, browser: str) -> HttpResponse:
     """Seeing a first board is an exposure, so until a game is played its cover is only colours."""
-    version = _public(name)
     board = unpack_frames(bytes(version.opening_frames))[-1]
-    own = free_play.own_runs(cookies.browser_token(request.COOKIES), Purpose.ARCADE)
-    has_played = own.filter(game_name=name).exists()
+    own = free_play.own_runs(browser, Purpose.ARCADE)
+    has_played = own.filter(game_name=version.game.name).exists()
     picture = frame_png(board if has_played else colour_bands(board))
     return HttpResponse(picture, content_type="image/png")
