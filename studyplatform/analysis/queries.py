@@ -1,7 +1,7 @@
 from django.db.models import Count, Max, QuerySet, Sum
 
 from studyplatform.analysis.models import BaselineTable
-from studyplatform.play.models import Run
+from studyplatform.play.models import Purpose, Run, Verdict
 from studyplatform.studies.models import Study
 
 type Population = tuple[int, bool]  # a study's id, and whether its simulated runs are meant
@@ -27,3 +27,8 @@ def stale_populations() -> list[Population]:
 
 def stored_table(study: Study, *, simulated: bool) -> BaselineTable | None:
     return study.baseline_tables.filter(simulated=simulated).first()
+
+
+def count_first_runs_not_blind(study: Study, *, simulated: bool) -> int:
+    ended = study.runs.filter(simulated=simulated, purpose=Purpose.STUDY, ended_at__isnull=False)
+    return ended.filter(verdict=Verdict.FIRST, blind=False).count()

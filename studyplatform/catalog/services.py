@@ -1,6 +1,5 @@
 """Registers games and says who may see them. Games are code, so only commands add them."""
 
-import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,7 +23,7 @@ from studyplatform.engine.folders import (
     read_game_folder,
     read_metadata,
 )
-from studyplatform.engine.pool import EnginePool
+from studyplatform.engine.pool import EnginePool, runner_for
 from studyplatform.engine.solutions import dump_solution
 from studyplatform.engine.vetting import vet_game
 
@@ -85,12 +84,8 @@ def set_visibility(game: Game, visibility: str, *, actor: Staff | None) -> None:
 @contextmanager
 def _vetting() -> Iterator[_Vet]:
     pools = [EnginePool(step_timeout=settings.STEP_TIMEOUT) for _ in range(2)]
-    with asyncio.Runner() as runner:
-        try:
-            yield lambda game: runner.run(vet_game(game, *pools))
-        finally:
-            for pool in pools:
-                runner.run(pool.stop())
+    with runner_for(*pools) as runner:
+        yield lambda game: runner.run(vet_game(game, *pools))
 
 
 def _name_of(folder: Path) -> str:

@@ -1,7 +1,9 @@
 """Live games, spread over a few worker processes that are replaced when they hang or die."""
 
+import asyncio
 import itertools
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Self
 
 from studyplatform.engine.contract import Action, Blueprint, Outcome
@@ -73,3 +75,14 @@ class EnginePool:
 
     async def __aexit__(self, *exception: object) -> None:
         await self.stop()
+
+
+@contextmanager
+def runner_for(*pools: EnginePool) -> Iterator[asyncio.Runner]:
+    """An event loop in which a command or a job can use pools. It stops them on the way out."""
+    with asyncio.Runner() as runner:
+        try:
+            yield runner
+        finally:
+            for pool in pools:
+                runner.run(pool.stop())

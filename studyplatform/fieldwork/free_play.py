@@ -9,6 +9,8 @@ from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.catalog.queries import game_versions
 from studyplatform.catalog.services import set_visibility
+from studyplatform.engine.frames import Frame, unpack_frames
+from studyplatform.engine.picture import colour_bands
 from studyplatform.play.models import EndReason, LevelResult, Purpose, Run
 from studyplatform.play.queries import counts_from_log
 from studyplatform.play.services import runs
@@ -53,6 +55,13 @@ def begin(browser_token: str, version: GameVersion, purpose: Purpose, *, afresh:
     if afresh and (left_open := open_run(browser_token, version, purpose)):
         runs.end_run(left_open.pk, EndReason.GAVE_UP)
     return runs.start_anonymous_run(register_browser(browser_token), version, purpose)
+
+
+def cover_of(browser_token: str, version: GameVersion) -> Frame:
+    """Seeing a first board is an exposure, so until a game is played its cover is only colours."""
+    board = unpack_frames(bytes(version.opening_frames))[-1]
+    played = own_runs(browser_token, Purpose.ARCADE).filter(game_name=version.game.name)
+    return board if played.exists() else colour_bands(board)
 
 
 def level_records(browser_token: str, version: GameVersion) -> list[LevelRecord]:

@@ -84,12 +84,14 @@ def admit_browser(participant: Participant, browser_token: str) -> None:
         provenance.review(run)
 
 
-@transaction.atomic
 def record_not_blind(participant: Participant) -> None:
     """They have seen a debrief or the arcade. Runs that ended before that stay blind."""
-    people.record_not_blind(participant)
-    for run_id in participant.runs.filter(ended_at=None).values_list("pk", flat=True):
-        provenance.record_not_blind(run_id)
+    if participant.finished_at or not participant.blind:
+        return
+    with transaction.atomic():
+        people.record_not_blind(participant)
+        for run_id in participant.runs.filter(ended_at=None).values_list("pk", flat=True):
+            provenance.record_not_blind(run_id)
 
 
 @transaction.atomic

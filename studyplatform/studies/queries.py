@@ -3,7 +3,7 @@ from django.db.models import QuerySet
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import Game
 from studyplatform.studies.identity import Identity, hash_browser_token
-from studyplatform.studies.models import Browser, Participant, Protocol, Study
+from studyplatform.studies.models import Browser, Cohort, Participant, Protocol, Study
 
 
 class UnknownStudy(LookupError):
@@ -26,6 +26,12 @@ def find_study(slug: str) -> Study:
 
 def current_protocol(study: Study) -> Protocol | None:
     return study.protocols.select_related("consent_version").order_by("version").last()
+
+
+def protocol_on_offer(cohort: Cohort) -> Protocol | None:
+    """What a newcomer through this cohort would join. A closed study can still be rehearsed."""
+    admits = cohort.simulated or cohort.study.status == Study.Status.OPEN
+    return current_protocol(cohort.study) if admits else None
 
 
 def public_game_warning(study: Study) -> str | None:

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.analysis.models import Baseline
-from studyplatform.analysis.queries import inputs_of, stored_table
+from studyplatform.analysis.queries import count_first_runs_not_blind, inputs_of, stored_table
 from studyplatform.analysis.selection import Exclusion
 from studyplatform.analysis.services import mark_baselines_outdated
 from studyplatform.catalog.models import GameVersion
@@ -18,7 +18,6 @@ from studyplatform.catalog.queries import game_versions
 from studyplatform.console.access import Scope, StaffRequest, in_study
 from studyplatform.console.charts import Dot, LogScale
 from studyplatform.fieldwork.rehearsal import is_being_simulated
-from studyplatform.play.models import Purpose, Verdict
 
 
 @dataclass(frozen=True)
@@ -50,13 +49,7 @@ def results(request: StaffRequest, scope: Scope) -> HttpResponse:
         "table": table,
         "is_filling": scope.simulated and is_being_simulated(scope.study),
         "joined": scope.study.participants.filter(simulated=scope.simulated).count(),
-        "not_blind": scope.study.runs.filter(
-            simulated=scope.simulated,
-            purpose=Purpose.STUDY,
-            verdict=Verdict.FIRST,
-            blind=False,
-            ended_at__isnull=False,
-        ).count(),
+        "not_blind": count_first_runs_not_blind(scope.study, simulated=scope.simulated),
         "is_stale": inputs != (table.inputs if table else ""),
         "games": [_card(list(rows), versions.get(key[0])) for key, rows in by_game],
         "runs_counted": sum(row.n_reached for row in baselines if row.level == 1),

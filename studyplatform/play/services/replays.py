@@ -1,13 +1,12 @@
 """Checks ended runs by playing their logs again."""
 
-import asyncio
 import time
 
 from django.conf import settings
 from django.db.models import F
 
 from studyplatform.engine.contract import GameFault
-from studyplatform.engine.pool import EnginePool
+from studyplatform.engine.pool import EnginePool, runner_for
 from studyplatform.engine.process import WorkerLost
 from studyplatform.engine.replay import Diverged, rebuild
 from studyplatform.play.models import Replay, Run
@@ -19,17 +18,14 @@ def replay_ended_runs(seconds: float) -> None:
     stop_at = time.monotonic() + seconds
     waiting = Run.objects.filter(replay=Replay.PENDING, ended_at__isnull=False)
     pool = EnginePool(step_timeout=settings.STEP_TIMEOUT)
-    with asyncio.Runner() as runner:
-        try:
-            while time.monotonic() < stop_at and (run := waiting.order_by("ended_at").first()):
-                result, note = runner.run(_replay(pool, recipe_of(run.pk, run.action_count)))
-                waiting.filter(pk=run.pk).update(
-                    replay=result,
-                    replay_note=note,
-                    revision=F("revision") + int(result == Replay.DIVERGED),
-                )
-        finally:
-            runner.run(pool.stop())
+    with runner_for(pool) as runner:
+        while time.monotonic() < stop_at and (run := waiting.order_by("ended_at").first()):
+            result, note = runner.run(_replay(pool, recipe_of(run.pk, run.action_count)))
+            waiting.filter(pk=run.pk).update(
+                replay=result,
+                replay_note=note,
+                revision=F("revision") + int(result == Replay.DIVERGED),
+            )
 
 
 async def _replay(pool: EnginePool, recipe: Recipe) -> tuple[Replay, str]:

@@ -9,8 +9,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
 from studyplatform.catalog.models import GameVersion
-from studyplatform.engine.frames import unpack_frames
-from studyplatform.engine.picture import colour_bands, frame_png
+from studyplatform.engine.picture import frame_png
 from studyplatform.fieldwork import free_play
 from studyplatform.play.models import Purpose
 from studyplatform.portal.views.notices import notice
@@ -67,9 +66,4 @@ def play(request: HttpRequest, version: GameVersion, browser: str) -> HttpRespon
 
 @for_public_game
 def cover(request: HttpRequest, version: GameVersion, browser: str) -> HttpResponse:
-    """Seeing a first board is an exposure, so until a game is played its cover is only colours."""
-    board = unpack_frames(bytes(version.opening_frames))[-1]
-    own = free_play.own_runs(browser, Purpose.ARCADE)
-    has_played = own.filter(game_name=version.game.name).exists()
-    picture = frame_png(board if has_played else colour_bands(board))
-    return HttpResponse(picture, content_type="image/png")
+    return HttpResponse(frame_png(free_play.cover_of(browser, version)), content_type="image/png")

@@ -9,11 +9,12 @@ from studyplatform.fieldwork import journey
 from studyplatform.portal.views.notices import notice
 from studyplatform.studies import cookies
 from studyplatform.studies.identity import BadRecruiterId, Identity, identify
-from studyplatform.studies.models import Cohort, Participant, Study
+from studyplatform.studies.models import Cohort, Participant
 from studyplatform.studies.queries import (
     current_protocol,
     find_participant,
     participants_in_browser,
+    protocol_on_offer,
 )
 
 
@@ -51,8 +52,8 @@ def _ask_for_consent(
     request: HttpRequest, cohort: Cohort, identity: Identity, browser: str
 ) -> HttpResponse:
     choice = request.POST.get("choice")
-    protocol = current_protocol(cohort.study)
-    if protocol is None or not (cohort.simulated or cohort.study.status == Study.Status.OPEN):
+    protocol = protocol_on_offer(cohort)
+    if protocol is None:
         return notice(request, "closed")
     # Agreement holds only for the text that was on the page.
     version_read = request.POST.get("consent_version")

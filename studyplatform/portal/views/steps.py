@@ -38,11 +38,7 @@ def for_participant[**P](
         participant = own.select_related("protocol").filter(token=token).first()
         if participant is None:
             return notice(request, "other_browser", status=403)
-        if (
-            participant.blind
-            and not participant.finished_at
-            and cookies.knows_purpose(request.COOKIES)
-        ):
+        if cookies.knows_purpose(request.COOKIES):
             journey.record_not_blind(participant)
         return view(request, participant, *args, **kwargs)
 
