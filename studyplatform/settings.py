@@ -105,6 +105,7 @@ INSTALLED_APPS = [
     "studyplatform.operations",  # first, so that its commands win over Django's
     "studyplatform.portal",
     "studyplatform.console",
+    "studyplatform.fieldwork",
     "studyplatform.analysis",
     "studyplatform.play",
     "studyplatform.studies",
@@ -157,7 +158,8 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = LOGOUT_REDIRECT_URL = "console:login"
 LOGIN_REDIRECT_URL = "console:studies"
 
-LANGUAGE_CODE = "en"
+LANGUAGE_CODE = env.str("STUDYPLATFORM_LANGUAGE", "") or "en"
+LOCALE_PATHS = [HOME / "locale"]
 TIME_ZONE = "UTC"
 
 LOGGING = {

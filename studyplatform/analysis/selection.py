@@ -3,8 +3,10 @@
 from collections.abc import Collection
 
 from django.db import models
+from django.db.models import QuerySet
 
 from studyplatform.play.models import EndReason, Purpose, Replay, Run, Verdict
+from studyplatform.studies.models import Study
 
 DEFAULT_VERDICTS = frozenset({Verdict.FIRST, Verdict.IMPORTED})
 
@@ -37,6 +39,12 @@ def exclusion_of(
     if blind_only and run.blind is False:
         return Exclusion.NOT_BLIND
     return None
+
+
+def valid_first_runs(study: Study, *, simulated: bool) -> QuerySet[Run]:
+    """The first runs that nothing has excluded, with those still being played."""
+    runs = study.runs.filter(simulated=simulated, purpose=Purpose.STUDY, verdict=Verdict.FIRST)
+    return runs.exclude(replay=Replay.DIVERGED).exclude(ended_at__isnull=False, started_at=None)
 
 
 def is_fair_attempt(run: Run, completed: bool) -> bool:

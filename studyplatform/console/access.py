@@ -5,21 +5,29 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Concatenate
 
+from django.conf import settings
 from django.contrib.auth.decorators import user_passes_test
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
 from studyplatform.accounts.models import Staff
-from studyplatform.studies.models import Study
-from studyplatform.studies.queries import studies_for
+from studyplatform.console.navigation import tabs_of
+from studyplatform.studies.models import Role, Study
+from studyplatform.studies.queries import role_of, studies_for
 
 type View = Callable[..., HttpResponseBase]
 
 
 class StaffRequest(HttpRequest):
     user: Staff
+
+
+def site_url(request: HttpRequest) -> str:
+    """How links that are handed out begin."""
+    return settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
 
 
 def for_staff(view: View) -> View:
@@ -31,8 +39,13 @@ class Scope:
     """A study, and which of its two populations is being looked at. They are never mixed."""
 
     study: Study
+    role: Role
     simulated: bool
     has_simulated: bool
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == Role.ADMIN
 
     @property
     def data(self) -> str:
@@ -42,28 +55,51 @@ class Scope:
     def query(self) -> str:
         return f"?data={self.data}" if self.has_simulated else ""
 
-    def url(self, name: str) -> str:
-        return reverse(f"console:{name}", args=[self.study.slug]) + self.query
+    def url(self, name: str, *args: object) -> str:
+        return reverse(f"console:{name}", args=[self.study.slug, *args]) + self.query
 
     def render(self, request: HttpRequest, page: str, context: dict[str, Any]) -> HttpResponse:
-        return render(
-            request, f"console/{page}.html", {"scope": self, "study": self.study} | context
-        )
+        shared = {
+            "scope": self,
+            "study": self.study,
+            "tabs": tabs_of(request, self.study, self.role),
+        }
+        return render(request, f"console/{page}.html", shared | context)
 
 
-def in_study[**P](view: Callable[Concatenate[StaffRequest, Scope, P], HttpResponseBase]) -> View:
-    @for_staff
-    @functools.wraps(view)
-    def wrapper(
-        request: StaffRequest, slug: str, *args: P.args, **kwargs: P.kwargs
-    ) -> HttpResponseBase:
-        study = get_object_or_404(studies_for(request.user), slug=slug)
-        has_simulated = study.participants.filter(simulated=True).exists()
-        default = "simulated" if has_simulated and _is_only_simulated(study) else "real"
-        simulated = request.GET.get("data", default) == "simulated"
-        return view(request, Scope(study, simulated, has_simulated or simulated), *args, **kwargs)
+class _InStudy:
+    """Decorates a view of one study, which only these roles may open."""
 
-    return wrapper
+    def __init__(self, *roles: Role) -> None:
+        self._roles = roles
+
+    def __call__[**P](
+        self, view: Callable[Concatenate[StaffRequest, Scope, P], HttpResponseBase]
+    ) -> View:
+        @for_staff
+        @functools.wraps(view)
+        def wrapper(
+            request: StaffRequest, slug: str, *args: P.args, **kwargs: P.kwargs
+        ) -> HttpResponseBase:
+            study = get_object_or_404(studies_for(request.user), slug=slug)
+            role = role_of(request.user, study)
+            if role is None or role not in self._roles:
+                raise PermissionDenied
+            return view(request, _scope(request, study, role), *args, **kwargs)
+
+        return wrapper
+
+
+for_admins = _InStudy(Role.ADMIN)
+for_researchers = _InStudy(Role.ADMIN, Role.RESEARCHER)
+for_proctors = _InStudy(Role.ADMIN, Role.PROCTOR)
+
+
+def _scope(request: HttpRequest, study: Study, role: Role) -> Scope:
+    has_simulated = study.participants.filter(simulated=True).exists()
+    default = "simulated" if has_simulated and _is_only_simulated(study) else "real"
+    simulated = request.GET.get("data", default) == "simulated"
+    return Scope(study, role, simulated, has_simulated or simulated)
 
 
 def _is_only_simulated(study: Study) -> bool:

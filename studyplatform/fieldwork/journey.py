@@ -6,10 +6,10 @@ from enum import StrEnum
 from django.db import transaction
 
 from studyplatform.fieldwork.assignment import choose_game
-from studyplatform.play.models import EndReason, Purpose, Run
+from studyplatform.fieldwork.departure import end_early, locked
+from studyplatform.play.models import Purpose, Run
 from studyplatform.play.services import provenance, runs
-from studyplatform.studies.identity import Identity
-from studyplatform.studies.models import Browser, Cohort, Participant, Protocol
+from studyplatform.studies.models import Browser, Participant
 from studyplatform.studies.services import people
 
 
@@ -66,24 +66,6 @@ def settle(participant: Participant) -> Place:
     return place
 
 
-@transaction.atomic
-def join(
-    cohort: Cohort, protocol: Protocol, identity: Identity, browser_token: str, *, blind: bool
-) -> Participant:
-    """Record consent: the first moment at which anything about a visitor is stored."""
-    participant = people.enrol(cohort, protocol, identity, blind=blind)
-    admit_browser(participant, browser_token)
-    return participant
-
-
-@transaction.atomic
-def admit_browser(participant: Participant, browser_token: str) -> None:
-    """Let a browser continue as this participant. What it has shown is new evidence."""
-    participant.browsers.add(people.register_browser(browser_token))
-    for run in participant.person.runs.filter(ended_at__isnull=False).order_by("pk"):
-        provenance.review(run)
-
-
 def record_not_blind(participant: Participant) -> None:
     """They have seen a debrief or the arcade. Runs that ended before that stay blind."""
     if participant.finished_at or not participant.blind:
@@ -97,7 +79,7 @@ def record_not_blind(participant: Participant) -> None:
 @transaction.atomic
 def begin_game(participant: Participant, browser: Browser, game_number: int) -> None:
     """Start that game if it is the next. A second press of the button, in any tab, starts none."""
-    participant = _locked(participant)
+    participant = locked(participant)
     place = locate(participant)
     if (place.step, place.game_number) != (Step.READY, game_number):
         return
@@ -114,20 +96,11 @@ def stop(participant: Participant, *, played_before: bool = False) -> None:
 
     `played_before` is about the game that they have not yet been asked about, if there is one.
     """
-    participant = _locked(participant)
+    participant = locked(participant)
     place = settle(participant)
     if played_before and place.unasked_run:
         provenance.record_played_before(place.unasked_run, True)
     if has_played_everything(participant, place):
         people.finish(participant, Participant.Outcome.COMPLETED)
         return
-    for run_id in participant.runs.filter(ended_at=None).values_list("pk", flat=True):
-        runs.end_run(run_id, EndReason.STOPPED)
-    people.finish(participant, Participant.Outcome.STOPPED)
-
-
-def _locked(participant: Participant) -> Participant:
-    locked = Participant.objects.select_for_update(of=["self"], no_key=True).select_related(
-        "protocol", "person"
-    )
-    return locked.get(pk=participant.pk)
+    end_early(participant, Participant.Outcome.STOPPED)

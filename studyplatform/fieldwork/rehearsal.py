@@ -16,7 +16,8 @@ from studyplatform.play.services import runs
 from studyplatform.studies.models import Cohort, Study
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import people
-from studyplatform.studies.services.design import add_cohort
+from studyplatform.studies.services.cohorts import add_cohort
+from studyplatform.studies.spec.cohort import CohortSpec
 
 
 def simulated_cohort(study: Study) -> Cohort:
@@ -30,7 +31,7 @@ def simulated_cohort(study: Study) -> Cohort:
     name = "Simulated"
     while study.cohorts.filter(name=name).exists():
         name += " players"
-    return add_cohort(study, name=name, simulated=True, actor=None)
+    return add_cohort(study, CohortSpec(name=name), simulated=True, actor=None)
 
 
 def solutions_by_first_frame(study: Study) -> dict[str, list[Solution]]:

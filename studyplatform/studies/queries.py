@@ -3,7 +3,8 @@ from django.db.models import QuerySet
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import Game
 from studyplatform.studies.identity import Identity, hash_browser_token
-from studyplatform.studies.models import Browser, Cohort, Participant, Protocol, Study
+from studyplatform.studies.models import Browser, Cohort, Participant, Protocol, Role, Study
+from studyplatform.studies.spec.cohort import CohortKind
 
 
 class UnknownStudy(LookupError):
@@ -12,7 +13,26 @@ class UnknownStudy(LookupError):
 
 def studies_for(staff: Staff) -> QuerySet[Study]:
     """The one place that decides which studies a member of staff may see."""
-    return Study.objects.all() if staff.is_active and staff.is_staff else Study.objects.none()
+    if not (staff.is_active and staff.is_staff):
+        return Study.objects.none()
+    studies = Study.objects.filter(preview_of=None)
+    return studies if staff.is_superuser else studies.filter(memberships__staff=staff)
+
+
+def role_of(staff: Staff, study: Study) -> Role | None:
+    """Those who run the installation are admins of every study."""
+    if staff.is_superuser:
+        return Role.ADMIN
+    membership = study.memberships.filter(staff=staff).first()
+    return Role(membership.role) if membership else None
+
+
+def rooms_for(staff: Staff, study: Study) -> QuerySet[Cohort]:
+    """The lab rooms that a member of staff may run."""
+    rooms = study.cohorts.filter(kind=CohortKind.LAB).order_by("pk")
+    if role_of(staff, study) == Role.ADMIN:
+        return rooms
+    return rooms.filter(proctors__staff=staff, proctors__role=Role.PROCTOR)
 
 
 def find_study(slug: str) -> Study:

@@ -9,7 +9,8 @@ from studyplatform.analysis.queries import stale_populations
 from studyplatform.analysis.tasks import recompute_baselines, refresh_stale_baselines
 from studyplatform.play.models import Run
 from studyplatform.play.services import provenance
-from studyplatform.studies.services.design import add_cohort
+from studyplatform.studies.services.cohorts import add_cohort
+from studyplatform.studies.spec.cohort import CohortSpec
 from tests.support import factories
 from tests.support.commands import baselines, output_of
 from tests.support.games import LEFT, WINNING
@@ -42,7 +43,7 @@ def test_only_first_runs_count_and_every_other_has_its_reason():
     version, returning = factories.game_version(), factories.browser_token()
     factories.played(factories.study(version), level_one_in(50), browser=returning)
     study = factories.study(version)
-    robots = add_cohort(study, name="Robots", simulated=True, actor=None)
+    robots = add_cohort(study, CohortSpec(name="Robots"), simulated=True, actor=None)
 
     first = factories.played(study, level_one_in(5))
     repeat = factories.played(study, level_one_in(60), browser=returning)

@@ -15,7 +15,8 @@ from studyplatform.analysis.tasks import refresh_stale_baselines
 from studyplatform.console import urls
 from studyplatform.play.services.runs import report_problem
 from studyplatform.studies.models import Study
-from studyplatform.studies.services.design import add_cohort
+from studyplatform.studies.services.cohorts import add_cohort
+from studyplatform.studies.spec.cohort import CohortSpec
 from tests.support import factories
 from tests.support.games import LEFT, RESET, WINNING
 
@@ -103,7 +104,7 @@ def test_results_show_stored_figures_and_recompute_on_request(staff_client):
 def test_downloads_hold_this_studys_real_runs_and_nothing_else(staff_client):
     study = factories.study()
     run = factories.played(study, [[6, 0, 63], RESET, *WINNING[:4]])
-    robots = add_cohort(study, name="Robots", simulated=True, actor=None)
+    robots = add_cohort(study, CohortSpec(name="Robots"), simulated=True, actor=None)
     simulated = factories.played(study, WINNING, cohort=robots)
     elsewhere = factories.played(factories.study(), WINNING)
 

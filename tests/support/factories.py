@@ -9,12 +9,16 @@ from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.engine.environments import build_environment
 from studyplatform.engine.folders import read_game_folder
 from studyplatform.engine.solutions import dump_solution
-from studyplatform.fieldwork import journey
+from studyplatform.fieldwork import admission, journey
 from studyplatform.play.services import log, runs
 from studyplatform.studies.identity import identify
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import people
-from studyplatform.studies.services.design import ProtocolPlan, create_study
+from studyplatform.studies.services.cohorts import add_cohort
+from studyplatform.studies.services.design import ProtocolPlan, create_empty_study, create_study
+from studyplatform.studies.services.protocols import freeze_protocol
+from studyplatform.studies.spec.cohort import CohortSpec
+from studyplatform.studies.spec.protocol import ProtocolSpec
 from tests.support import games
 
 TAB = "testtab1"
@@ -25,7 +29,15 @@ def unique(prefix):
 
 
 def staff(**fields):
-    return Staff.objects.create(**{"username": unique("staff"), "is_staff": True} | fields)
+    """By default someone who runs the installation, and so is an admin of every study."""
+    defaults = {"username": unique("staff"), "is_staff": True, "is_superuser": True}
+    return Staff.objects.create(**defaults | fields)
+
+
+def member(study, role, *rooms):
+    joined = staff(is_superuser=False)
+    study.memberships.create(staff=joined, role=role).rooms.set(rooms)
+    return joined
 
 
 def game_version(special="pass", *, name=None, blueprint=None, **fields):
@@ -73,6 +85,18 @@ def study(*versions, id_parameter="", **plan):
     )
 
 
+def specified_study(*versions, cohort=None, **sections):
+    """An open study from a ProtocolSpec's sections and a CohortSpec's fields, as plain dicts."""
+    pool = [version.identifier for version in versions or [game_version()]]
+    sections["games"] = {"pool": pool} | sections.get("games", {})
+    made = create_empty_study(slug=unique("study-"), title="Secret title", actor=None)
+    freeze_protocol(made, ProtocolSpec.model_validate(sections), actor=None)
+    add_cohort(made, CohortSpec.model_validate({"name": "Main"} | (cohort or {})), actor=None)
+    made.status = "open"
+    made.save()
+    return made
+
+
 def browser_token():
     return secrets.token_hex(24)
 
@@ -82,7 +106,7 @@ def participant(study, browser=None, recruiter_id="", cohort=None):
     browser = browser or browser_token()
     cohort = cohort or study.cohorts.earliest("pk")
     identity = identify(cohort, browser, recruiter_id)
-    joined = journey.join(cohort, current_protocol(study), identity, browser, blind=True)
+    joined = admission.join(cohort, current_protocol(study), identity, browser, blind=True)
     people.confirm_instructions(joined)
     joined.refresh_from_db()
     joined.cookie = browser

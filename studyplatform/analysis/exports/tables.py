@@ -38,7 +38,7 @@ def _runs(study: Study, simulated: bool) -> Iterator[Run]:
     runs = (
         study.runs.filter(simulated=simulated)
         .select_related("participant__cohort", "person", "protocol", "consent__version")
-        .defer("protocol__instructions", "protocol__debrief", "consent__version__text")
+        .defer("protocol__document", "consent__version__text")
         .prefetch_related("levels", "pauses")
         .order_by("pk")
     )

@@ -6,10 +6,10 @@ from django.utils.http import content_disposition_header
 
 from studyplatform.accounts.services import audit
 from studyplatform.analysis.exports.tables import TABLES
-from studyplatform.console.access import Scope, StaffRequest, in_study
+from studyplatform.console.access import Scope, StaffRequest, for_researchers
 
 
-@in_study
+@for_researchers
 def download(request: StaffRequest, scope: Scope, table: str) -> StreamingHttpResponse:
     if table not in TABLES:
         raise Http404

@@ -1,12 +1,12 @@
 from django.db.models import Count, Q
 from django.http import HttpResponse
 
-from studyplatform.console.access import Scope, StaffRequest, in_study
+from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.listing import search_and_page
 from studyplatform.play.models import Purpose
 
 
-@in_study
+@for_researchers
 def participants(request: StaffRequest, scope: Scope) -> HttpResponse:
     found = scope.study.participants.filter(simulated=scope.simulated)
     found = found.select_related("cohort", "person").annotate(

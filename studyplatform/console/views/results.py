@@ -15,7 +15,7 @@ from studyplatform.analysis.selection import Exclusion
 from studyplatform.analysis.services import mark_baselines_outdated
 from studyplatform.catalog.models import GameVersion
 from studyplatform.catalog.queries import game_versions
-from studyplatform.console.access import Scope, StaffRequest, in_study
+from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.charts import Dot, LogScale
 from studyplatform.fieldwork.rehearsal import is_being_simulated
 
@@ -37,7 +37,7 @@ class GameCard:
     rows: list[LevelRow]
 
 
-@in_study
+@for_researchers
 def results(request: StaffRequest, scope: Scope) -> HttpResponse:
     table = stored_table(scope.study, simulated=scope.simulated)
     inputs = inputs_of(scope.study, simulated=scope.simulated)
@@ -78,7 +78,7 @@ def _card(baselines: Sequence[Baseline], version: GameVersion | None) -> GameCar
 
 
 @require_POST
-@in_study
+@for_researchers
 def recompute(request: StaffRequest, scope: Scope) -> HttpResponse:
     mark_baselines_outdated(scope.study, actor=request.user)
     messages.success(request, "The baselines will be recomputed within a few seconds.")

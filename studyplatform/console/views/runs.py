@@ -4,13 +4,13 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
 from studyplatform.analysis.selection import exclusion_of
-from studyplatform.console.access import Scope, StaffRequest, in_study
+from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.listing import search_and_page
 from studyplatform.console.views.pictures import board_picture
 from studyplatform.play.models import Verdict
 
 
-@in_study
+@for_researchers
 def run_list(request: StaffRequest, scope: Scope) -> HttpResponse:
     found = scope.study.runs.filter(simulated=scope.simulated).select_related("participant")
     if (verdict := request.GET.get("verdict")) in Verdict.values:
@@ -25,14 +25,14 @@ def run_list(request: StaffRequest, scope: Scope) -> HttpResponse:
     return scope.render(request, "runs", context)
 
 
-@in_study
+@for_researchers
 def run_detail(request: StaffRequest, scope: Scope, token: str) -> HttpResponse:
     run = get_object_or_404(scope.study.runs, token=token)
     context = {"run": run, "exclusion": exclusion_of(run)}
     return replace(scope, simulated=run.simulated).render(request, "run", context)
 
 
-@in_study
+@for_researchers
 def board(request: StaffRequest, scope: Scope, token: str, number: int) -> HttpResponse:
     run = get_object_or_404(scope.study.runs, token=token)
     return board_picture(bytes(get_object_or_404(run.actions, number=number).frames))

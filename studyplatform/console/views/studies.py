@@ -1,4 +1,3 @@
-from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.db.models import Count, Q
@@ -6,14 +5,22 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from studyplatform.console.access import Scope, StaffRequest, for_staff, in_study
-from studyplatform.console.forms import CohortForm, StudyForm
+from studyplatform.console.access import (
+    Scope,
+    StaffRequest,
+    for_admins,
+    for_researchers,
+    for_staff,
+    site_url,
+)
+from studyplatform.console.forms.studies import CohortForm, StudyForm
 from studyplatform.fieldwork.progress import progress_of, with_totals
 from studyplatform.play.models import EndReason, ProblemReport
 from studyplatform.studies.links import cohort_link
 from studyplatform.studies.models import Protocol, Study
 from studyplatform.studies.queries import current_protocol, public_game_warning, studies_for
-from studyplatform.studies.services import design
+from studyplatform.studies.services import cohorts, design
+from studyplatform.studies.spec.cohort import CohortKind, CohortSpec
 from studyplatform.studies.wording import find_giveaways
 
 _RECENT = 20
@@ -46,18 +53,23 @@ def new_study(request: StaffRequest) -> HttpResponse:
     return render(request, "console/new_study.html", {"form": form, "chosen": chosen})
 
 
-@in_study
+@for_researchers
 def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
     return _overview(request, scope, CohortForm())
 
 
 @require_POST
-@in_study
+@for_admins
 def add_cohort(request: StaffRequest, scope: Scope) -> HttpResponse:
     form = CohortForm(request.POST)
     if form.is_valid():
         try:
-            design.add_cohort(scope.study, **form.cleaned_data, actor=request.user)
+            kind = "recruiter" if form.cleaned_data["id_parameter"] else "open"
+            cohorts.add_cohort(
+                scope.study,
+                CohortSpec(kind=CohortKind(kind), **form.cleaned_data),
+                actor=request.user,
+            )
         except ValidationError as error:
             form.add_error(None, error)
         else:
@@ -66,7 +78,7 @@ def add_cohort(request: StaffRequest, scope: Scope) -> HttpResponse:
 
 
 @require_POST
-@in_study
+@for_admins
 def set_status(request: StaffRequest, scope: Scope) -> HttpResponse:
     opening = request.POST.get("status") == Study.Status.OPEN
     try:
@@ -82,7 +94,7 @@ def set_status(request: StaffRequest, scope: Scope) -> HttpResponse:
 
 def _overview(request: StaffRequest, scope: Scope, cohort_form: CohortForm) -> HttpResponse:
     study, protocol = scope.study, current_protocol(scope.study)
-    base_url = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
+    base_url = site_url(request)
     cohorts = study.cohorts.filter(simulated=False).annotate(
         joined=Count("participants", filter=Q(participants__simulated=False))
     )
@@ -103,4 +115,4 @@ def _overview(request: StaffRequest, scope: Scope, cohort_form: CohortForm) -> H
 
 
 def _giveaways(protocol: Protocol) -> list[str]:
-    return find_giveaways(f"{protocol.consent_version.text}\n{protocol.instructions}")
+    return find_giveaways(f"{protocol.consent_version.text}\n{protocol.spec.texts.instructions}")

@@ -1,5 +1,7 @@
 """A run: one player's attempt at one game."""
 
+from datetime import timedelta
+
 from django.db import models
 from django.db.models import Q
 
@@ -71,6 +73,9 @@ class Run(models.Model):
     browser = models.ForeignKey(Browser, models.PROTECT, null=True, related_name="runs")
     protocol = models.ForeignKey(Protocol, models.PROTECT, null=True, related_name="+")
     consent = models.ForeignKey(Consent, models.PROTECT, null=True, related_name="+")
+    position = models.PositiveSmallIntegerField(
+        null=True, help_text="Which of the participant's measured games this is, from 1."
+    )
     source_id = models.CharField(max_length=200, blank=True)
     source_file = models.CharField(max_length=255, blank=True)
 
@@ -93,6 +98,12 @@ class Run(models.Model):
     deadline = models.DateTimeField(null=True)
     abandon_at = models.DateTimeField(null=True)
     paused_until = models.DateTimeField(null=True)
+    held_since = models.DateTimeField(null=True, help_text="Set while a proctor has paused it.")
+
+    # Attention
+    connected_at = models.DateTimeField(null=True, help_text="When a socket last held it.")
+    hidden_for = models.DurationField(default=timedelta, help_text="With the tab hidden, in all.")
+    longest_hidden = models.DurationField(default=timedelta)
 
     # Progress, which only a commit to the log advances.
     holder = models.CharField(max_length=40, blank=True, help_text="The one tab that may act.")

@@ -54,13 +54,14 @@ def start_run(
         participant=participant,
         person=participant.person,
         protocol=protocol,
+        position=participant.runs.filter(purpose=purpose).count() + 1 if is_measured else None,
         consent=consent,
         simulated=participant.simulated,
         blind=participant.blind,
         verdict=verdict,
         verdict_reasons=reasons,
         time_limit=protocol.time_limit if is_measured else None,
-        action_cap=protocol.action_cap if is_measured else None,
+        action_cap=protocol.spec.games.action_cap if is_measured else None,
     )
 
 

@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from studyplatform.fieldwork import journey
+from studyplatform.fieldwork import admission
 from studyplatform.portal.views.notices import notice
 from studyplatform.studies import cookies
 from studyplatform.studies.identity import BadRecruiterId, Identity, identify
@@ -44,7 +44,7 @@ def _come_back(request: HttpRequest, participant: Participant, browser: str) -> 
     if not participants_in_browser(browser).filter(pk=participant.pk).exists():
         if request.method != "POST":  # so that a link scanner's visit changes nothing
             return render(request, "portal/welcome_back.html")
-        journey.admit_browser(participant, browser)
+        admission.admit_browser(participant, browser)
     return redirect("portal:resume", participant.token)
 
 
@@ -59,7 +59,7 @@ def _ask_for_consent(
     version_read = request.POST.get("consent_version")
     if choice == "agree" and version_read == str(protocol.consent_version.version):
         blind = not cookies.knows_purpose(request.COOKIES)
-        participant = journey.join(cohort, protocol, identity, browser, blind=blind)
+        participant = admission.join(cohort, protocol, identity, browser, blind=blind)
         return redirect("portal:resume", participant.token)
     context = {"consent": protocol.consent_version, "text_changed": choice == "agree"}
     return render(request, "portal/consent.html", context | {"simulated": cohort.simulated})

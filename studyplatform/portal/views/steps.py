@@ -2,11 +2,9 @@
 
 import functools
 from collections.abc import Callable
-from typing import Concatenate
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from studyplatform.fieldwork import journey
@@ -15,40 +13,16 @@ from studyplatform.play.models import EndReason
 from studyplatform.play.refusals import Refused
 from studyplatform.play.services import provenance, runs
 from studyplatform.portal.forms import PlayedBeforeForm, ReportForm
-from studyplatform.portal.views.notices import notice
+from studyplatform.portal.views.access import View, for_participant
 from studyplatform.studies import cookies
 from studyplatform.studies.models import Participant
-from studyplatform.studies.queries import participants_in_browser
 from studyplatform.studies.services import people
-
-type _View = Callable[..., HttpResponse]
-
-
-def for_participant[**P](
-    view: Callable[Concatenate[HttpRequest, Participant, P], HttpResponse],
-) -> _View:
-    """Find the participant in the address, if this browser is one of theirs."""
-
-    @never_cache
-    @functools.wraps(view)
-    def wrapper(
-        request: HttpRequest, token: str, *args: P.args, **kwargs: P.kwargs
-    ) -> HttpResponse:
-        own = participants_in_browser(cookies.browser_token(request.COOKIES))
-        participant = own.select_related("protocol").filter(token=token).first()
-        if participant is None:
-            return notice(request, "other_browser", status=403)
-        if cookies.knows_purpose(request.COOKIES):
-            journey.record_not_blind(participant)
-        return view(request, participant, *args, **kwargs)
-
-    return wrapper
 
 
 def at_step(
     step: Step,
-) -> Callable[[Callable[[HttpRequest, Participant, Place], HttpResponse]], _View]:
-    def decorate(view: Callable[[HttpRequest, Participant, Place], HttpResponse]) -> _View:
+) -> Callable[[Callable[[HttpRequest, Participant, Place], HttpResponse]], View]:
+    def decorate(view: Callable[[HttpRequest, Participant, Place], HttpResponse]) -> View:
         @for_participant
         @functools.wraps(view)
         def wrapper(request: HttpRequest, participant: Participant) -> HttpResponse:

@@ -1,21 +1,26 @@
-from studyplatform.studies.models.design import (
-    Cohort,
-    ConsentVersion,
-    Protocol,
-    ProtocolGame,
-    Study,
-)
+from studyplatform.studies.models.answers import Answer
+from studyplatform.studies.models.cohorts import Cohort, Seat
+from studyplatform.studies.models.design import ConsentVersion, Protocol, ProtocolGame, Study
+from studyplatform.studies.models.identifiers import Erasure, Identifier, Submission
 from studyplatform.studies.models.people import Browser, Consent, IdentityKey, Participant, Person
+from studyplatform.studies.models.team import Membership, Role
 
 __all__ = [
+    "Answer",
     "Browser",
     "Cohort",
     "Consent",
     "ConsentVersion",
+    "Erasure",
+    "Identifier",
     "IdentityKey",
+    "Membership",
     "Participant",
     "Person",
     "Protocol",
     "ProtocolGame",
+    "Role",
+    "Seat",
     "Study",
+    "Submission",
 ]

@@ -1,20 +1,28 @@
-"""What a study asks of people, and the ways into it."""
+"""What a study asks of people."""
+
+from datetime import timedelta
+from functools import cached_property
 
 from django.db import models
 
 from studyplatform.catalog.models import GameVersion
-from studyplatform.studies.codes import new_token
+from studyplatform.studies.spec.protocol import ProtocolSpec
 
 
 class Study(models.Model):
     class Status(models.TextChoices):
         DRAFT = "draft"
         OPEN = "open"
+        PAUSED = "paused"
         CLOSED = "closed"
 
     slug = models.SlugField(max_length=60, unique=True)
     title = models.CharField(max_length=200, help_text="For staff. Participants never see it.")
     status = models.CharField(max_length=10, choices=Status, default=Status.DRAFT)
+    draft = models.JSONField(null=True, blank=True, help_text="The protocol being edited.")
+    preview_of = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="previews"
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -47,12 +55,8 @@ class Protocol(models.Model):
     study = models.ForeignKey(Study, models.PROTECT, related_name="protocols")
     version = models.PositiveSmallIntegerField()
     consent_version = models.ForeignKey(ConsentVersion, models.PROTECT, related_name="+")
-    instructions = models.TextField()
-    debrief = models.TextField()
+    document = models.JSONField(help_text="Its ProtocolSpec, with every default filled in.")
     practice_game = models.ForeignKey(GameVersion, models.PROTECT, null=True, related_name="+")
-    games_per_person = models.PositiveSmallIntegerField()
-    time_limit = models.DurationField(null=True, help_text="Per game.")
-    action_cap = models.PositiveIntegerField(null=True, help_text="Per game.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -63,6 +67,20 @@ class Protocol(models.Model):
 
     def __str__(self) -> str:
         return f"{self.study}, protocol {self.version}"
+
+    @cached_property
+    def spec(self) -> ProtocolSpec:
+        return ProtocolSpec.model_validate(self.document)
+
+    @property
+    def games_per_person(self) -> int:
+        return self.spec.games.per_person or len(self.spec.games.pool)
+
+    @property
+    def time_limit(self) -> timedelta | None:
+        """The hard limit, per game."""
+        minutes = self.spec.games.hard_minutes
+        return timedelta(minutes=minutes) if minutes else None
 
 
 class ProtocolGame(models.Model):
@@ -79,30 +97,3 @@ class ProtocolGame(models.Model):
 
     def __str__(self) -> str:
         return str(self.game_version)
-
-
-class Cohort(models.Model):
-    """A link into a study, and so a group of participants."""
-
-    study = models.ForeignKey(Study, models.PROTECT, related_name="cohorts")
-    name = models.CharField(max_length=100)
-    token = models.CharField(max_length=40, unique=True, default=new_token)
-    id_parameter = models.CharField(
-        max_length=40,
-        blank=True,
-        help_text="The link's parameter that holds a recruiter's id. Without one, a person is "
-        "known only by their browser.",
-    )
-    id_namespace = models.CharField(
-        max_length=40,
-        blank=True,
-        help_text="Within one namespace, the same id is the same person in every study.",
-    )
-    simulated = models.BooleanField(default=False)
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["study", "name"], name="named_once")]
-
-    def __str__(self) -> str:
-        return self.name

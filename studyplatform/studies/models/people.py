@@ -1,9 +1,11 @@
 """Who takes part. A person outlasts any one study; a participant is a person in one."""
 
 from django.db import models
+from django.utils import timezone
 
 from studyplatform.studies.codes import new_pseudonym, new_token
-from studyplatform.studies.models.design import Cohort, ConsentVersion, Protocol, Study
+from studyplatform.studies.models.cohorts import Cohort
+from studyplatform.studies.models.design import ConsentVersion, Protocol, Study
 
 
 class IdentityKey(models.Model):
@@ -29,6 +31,8 @@ class Person(models.Model):
 
     class Basis(models.TextChoices):
         RECRUITER_ID = "recruiter_id"
+        ROSTER_ID = "roster_id"
+        INVITATION = "invitation"
         BROWSER = "browser"
 
     basis = models.CharField(max_length=20, choices=Basis)
@@ -43,8 +47,17 @@ class Person(models.Model):
 
 class Participant(models.Model):
     class Outcome(models.TextChoices):
-        COMPLETED = "completed"
-        STOPPED = "stopped"
+        """Only those who have none yet, or have completed, hold a seat of their cohort's quota."""
+
+        COMPLETED = "completed", "Completed"
+        STOPPED = "stopped", "Left early"
+        SCREENED_OUT = "screened_out", "Not eligible"
+        INCOMPATIBLE_DEVICE = "incompatible_device", "Unsuitable device"
+        FAILED_CHECK = "failed_check", "Failed the comprehension check"
+        NO_CONSENT = "no_consent", "Declined an amendment"
+        TIMED_OUT = "timed_out", "Timed out"
+        WITHDRAWN = "withdrawn", "Withdrew"
+        REMOVED = "removed", "Ended by staff"
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="participants")
     cohort = models.ForeignKey(Cohort, models.PROTECT, related_name="participants")
@@ -52,14 +65,20 @@ class Participant(models.Model):
     person = models.ForeignKey(Person, models.PROTECT, related_name="participants")
     browsers = models.ManyToManyField(Browser, related_name="participants")
     token = models.CharField(max_length=40, unique=True, default=new_token)
+    rights_token = models.CharField(
+        max_length=40, unique=True, default=new_token, help_text="For download and erasure."
+    )
     pseudonym = models.CharField(max_length=20, unique=True, default=new_pseudonym)
     simulated = models.BooleanField(default=False)
     blind = models.BooleanField(help_text="False if they had seen a debrief or the arcade.")
     joined_at = models.DateTimeField(auto_now_add=True)
-    instructed_at = models.DateTimeField(null=True)
+    last_seen_at = models.DateTimeField(default=timezone.now, help_text="On a page, not in a game.")
+    screened_at = models.DateTimeField(null=True, help_text="Device and eligibility passed.")
+    instructed_at = models.DateTimeField(null=True, help_text="Any comprehension check passed.")
     finished_at = models.DateTimeField(null=True)
     outcome = models.CharField(max_length=20, choices=Outcome, blank=True)
     completion_code = models.CharField(max_length=40, blank=True)
+    allows_release = models.BooleanField(null=True, help_text="Asked after the debrief.")
 
     class Meta:
         constraints = [

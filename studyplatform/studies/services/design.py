@@ -1,6 +1,5 @@
 """Creates studies, and opens and closes them."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -12,7 +11,11 @@ from django.db import transaction
 from studyplatform.accounts.models import Staff
 from studyplatform.accounts.services import audit
 from studyplatform.catalog.models import GameVersion
-from studyplatform.studies.models import Cohort, ConsentVersion, Protocol, ProtocolGame, Study
+from studyplatform.studies.models import Role, Study
+from studyplatform.studies.services.cohorts import add_cohort
+from studyplatform.studies.services.protocols import freeze_protocol
+from studyplatform.studies.spec.cohort import CohortKind, CohortSpec
+from studyplatform.studies.spec.protocol import ConsentTerms, Games, ProtocolSpec, Texts
 from studyplatform.studies.wording import default_text
 
 DEFAULT_TIME_LIMIT = timedelta(minutes=30)
@@ -30,30 +33,33 @@ class ProtocolPlan:
     instructions: str = field(default_factory=lambda: default_text("instructions"))
     debrief: str = field(default_factory=lambda: default_text("debrief"))
 
+    def spec(self) -> ProtocolSpec:
+        return ProtocolSpec(
+            consent=ConsentTerms(text=self.consent),
+            texts=Texts(instructions=self.instructions, debrief=self.debrief),
+            games=Games(
+                pool=tuple(version.identifier for version in self.games),
+                practice=self.practice_game.identifier if self.practice_game else None,
+                per_person=self.games_per_person,
+                seed=self.seed,
+                hard_minutes=self.time_limit / timedelta(minutes=1) if self.time_limit else None,
+                action_cap=self.action_cap,
+            ),
+        )
+
 
 @transaction.atomic
 def create_study(
     *, slug: str, title: str, plan: ProtocolPlan, id_parameter: str = "", actor: Staff | None
 ) -> Study:
     """A study with its first protocol and one cohort, open at once."""
-    _check_plan(plan)
     study = create_empty_study(slug=slug, title=title, actor=actor)
-    protocol = Protocol.objects.create(
-        study=study,
-        version=1,
-        consent_version=ConsentVersion.objects.create(study=study, version=1, text=plan.consent),
-        instructions=plan.instructions,
-        debrief=plan.debrief,
-        practice_game=plan.practice_game,
-        games_per_person=plan.games_per_person or len(plan.games),
-        time_limit=plan.time_limit,
-        action_cap=plan.action_cap,
-    )
-    ProtocolGame.objects.bulk_create(
-        ProtocolGame(protocol=protocol, game_version=game, seed=plan.seed) for game in plan.games
-    )
-    name = "Recruited" if id_parameter else "Open link"
-    add_cohort(study, name=name, id_parameter=id_parameter, actor=actor)
+    freeze_protocol(study, plan.spec(), actor=actor)
+    if id_parameter:
+        cohort = CohortSpec(name="Recruited", kind=CohortKind.RECRUITER, id_parameter=id_parameter)
+    else:
+        cohort = CohortSpec(name="Open link")
+    add_cohort(study, cohort, actor=actor)
     set_study_status(study, Study.Status.OPEN, actor=actor)
     return study
 
@@ -71,35 +77,10 @@ def create_empty_study(*, slug: str, title: str, actor: Staff | None) -> Study:
     study = Study(slug=slug, title=title)
     study.full_clean()
     study.save()
+    if actor:
+        study.memberships.create(staff=actor, role=Role.ADMIN)
     audit(actor, "create_study", f"study:{slug}")
     return study
-
-
-@transaction.atomic
-def add_cohort(
-    study: Study,
-    *,
-    name: str,
-    id_parameter: str = "",
-    simulated: bool = False,
-    actor: Staff | None,
-) -> Cohort:
-    if id_parameter and not (id_parameter.isascii() and id_parameter.isidentifier()):
-        problem = "An id parameter is a name of letters, digits and underscores, such as pid."
-        raise ValidationError({"id_parameter": problem})
-    if study.cohorts.filter(name=name).exists():
-        raise ValidationError({"name": f"This study already has a cohort named {name!r}."})
-    cohort = Cohort(
-        study=study,
-        name=name,
-        id_parameter=id_parameter,
-        id_namespace=id_parameter.lower(),
-        simulated=simulated,
-    )
-    cohort.full_clean()
-    cohort.save()
-    audit(actor, "add_cohort", f"study:{study}", name=name)
-    return cohort
 
 
 @transaction.atomic
@@ -110,17 +91,3 @@ def set_study_status(study: Study, status: Study.Status, *, actor: Staff | None)
     study.status = status
     study.save(update_fields=["status"])
     audit(actor, "set_study_status", f"study:{study}", status=status)
-
-
-def _check_plan(plan: ProtocolPlan) -> None:
-    names = Counter(version.game.name for version in plan.games)
-    if not names:
-        raise ValidationError({"games": "Choose at least one game."})
-    if repeated := [name for name, count in names.items() if count > 1]:
-        problem = f"{repeated[0]} is chosen twice. Nobody can see it for the first time twice."
-        raise ValidationError({"games": problem})
-    if plan.practice_game and plan.practice_game.game.name in names:
-        raise ValidationError({"practice_game": "The practice game cannot also be measured."})
-    if plan.games_per_person is not None and not 1 <= plan.games_per_person <= len(names):
-        problem = f"Games per person must be from 1 to {len(names)}, the number of games chosen."
-        raise ValidationError({"games_per_person": problem})

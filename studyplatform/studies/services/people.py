@@ -1,5 +1,7 @@
 """Enrols people, and records how far they have come."""
 
+from datetime import timedelta
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -57,6 +59,13 @@ def enrol(
 def record_not_blind(participant: Participant) -> None:
     participant.blind = False
     participant.save(update_fields=["blind"])
+
+
+def note_seen(participant: Participant) -> None:
+    """To the half minute, so that most pages need no write."""
+    now = timezone.now()
+    if not participant.finished_at and now - participant.last_seen_at > timedelta(seconds=30):
+        Participant.objects.filter(pk=participant.pk).update(last_seen_at=now)
 
 
 def confirm_instructions(participant: Participant) -> None:

@@ -2,9 +2,7 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
-from django.contrib.auth.forms import AuthenticationForm
 
-from studyplatform.accounts.models import Staff
 from studyplatform.catalog.queries import game_versions
 from studyplatform.studies.services.design import ProtocolPlan
 from studyplatform.studies.wording import default_text
@@ -13,13 +11,6 @@ _ID_PARAMETER_HELP = (
     "If a recruiter adds each person's id to the link, the name of that parameter, such as "
     "PROLIFIC_PID. They are then known in any browser. Leave it empty for an open link."
 )
-
-
-class SignInForm(AuthenticationForm):
-    def confirm_login_allowed(self, user: Staff) -> None:
-        super().confirm_login_allowed(user)
-        if not user.is_staff:
-            raise self.get_invalid_login_error()
 
 
 def _text_field(name: str, help_text: str) -> forms.CharField:

@@ -1,0 +1,27 @@
+from django.urls import include, path
+
+from studyplatform.console.urls import (
+    accounts,
+    catalog,
+    cohorts,
+    data,
+    design,
+    lab,
+    monitor,
+    payment,
+    team,
+)
+
+_in_a_study = [
+    route
+    for part in (design, cohorts, lab, monitor, payment, team, data)
+    for route in part.in_a_study
+]
+
+app_name = "console"
+urlpatterns = [
+    *accounts.urlpatterns,
+    *design.urlpatterns,
+    path("studies/<slug:slug>/", include(_in_a_study)),
+    path("games/", include(catalog)),
+]

@@ -1,0 +1,3 @@
+from django.urls import URLPattern
+
+in_a_study: list[URLPattern] = []

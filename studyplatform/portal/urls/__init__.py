@@ -1,0 +1,18 @@
+from django.urls import path
+from django.views.generic import TemplateView
+
+from studyplatform.portal.urls import entry, lab, rights, steps
+from studyplatform.portal.views import arcade
+
+app_name = "portal"
+urlpatterns = [
+    path("", TemplateView.as_view(template_name="portal/home.html"), name="home"),
+    path("arcade/", arcade.index, name="arcade"),
+    path("arcade/<slug:name>/", arcade.game, name="arcade_game"),
+    path("arcade/<slug:name>/cover.png", arcade.cover, name="arcade_cover"),
+    path("arcade/<slug:name>/play/", arcade.play, name="arcade_play"),
+    *entry.urlpatterns,
+    *lab.urlpatterns,
+    *steps.urlpatterns,
+    *rights.urlpatterns,
+]

@@ -1,0 +1,57 @@
+"""The ways into a study."""
+
+from django.db import models
+
+from studyplatform.studies.codes import new_token
+from studyplatform.studies.models.design import Study
+from studyplatform.studies.spec.cohort import CohortKind
+
+
+class Cohort(models.Model):
+    """A way into a study, and so a group of participants."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="cohorts")
+    name = models.CharField(max_length=100)
+    kind = models.CharField(max_length=20, choices=CohortKind, default=CohortKind.OPEN)
+    token = models.CharField(max_length=40, unique=True, default=new_token)
+    quota = models.PositiveIntegerField(null=True, blank=True)
+    opens_at = models.DateTimeField(null=True, blank=True)
+    closes_at = models.DateTimeField(null=True, blank=True)
+    idle_minutes = models.PositiveIntegerField(help_text="Until an abandoned seat comes back.")
+    id_parameter = models.CharField(
+        max_length=40, blank=True, help_text="The link's parameter that holds a recruiter's id."
+    )
+    id_namespace = models.CharField(
+        max_length=100,
+        blank=True,
+        help_text="Within one namespace, the same id is the same person in every study.",
+    )
+    exits = models.JSONField(default=dict, blank=True)
+    simulated = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    # Bare counts: nothing else is stored about someone who has not consented.
+    arrived = models.PositiveIntegerField(default=0)
+    declined = models.PositiveIntegerField(default=0)
+    turned_away = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "name"], name="named_once")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Seat(models.Model):
+    """A computer in a lab room."""
+
+    room = models.ForeignKey(Cohort, models.CASCADE, related_name="seats")
+    number = models.PositiveSmallIntegerField()
+    token = models.CharField(max_length=40, unique=True, default=new_token)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["room", "number"], name="one_per_number")]
+
+    def __str__(self) -> str:
+        return f"seat {self.number}"

@@ -1,0 +1,48 @@
+"""What could name a participant. It is kept apart from research data, and not for long."""
+
+from django.db import models
+
+from studyplatform.studies.models.design import Study
+from studyplatform.studies.models.people import Participant, Person
+
+
+class Identifier(models.Model):
+    """The id by which a recruiter or a roster knows a participant."""
+
+    participant = models.OneToOneField(Participant, models.CASCADE, related_name="identifier")
+    external_id = models.CharField(max_length=254, db_index=True)
+
+    def __str__(self) -> str:
+        return f"identifier {self.pk}"
+
+
+class Submission(models.Model):
+    """One of a participant's entries on Prolific. Someone who starts again has several."""
+
+    identifier = models.ForeignKey(Identifier, models.CASCADE, related_name="submissions")
+    external_id = models.CharField(max_length=128)
+    status = models.CharField(max_length=30, blank=True, help_text="As last reconciled.")
+    seconds_taken = models.PositiveIntegerField(null=True, help_text="As last reconciled.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["identifier", "external_id"], name="submitted_once")
+        ]
+
+    def __str__(self) -> str:
+        return f"submission {self.pk}"
+
+
+class Erasure(models.Model):
+    """All that a study keeps of someone whose data was erased: that they cannot join it again."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="erasures")
+    person = models.ForeignKey(Person, models.PROTECT, related_name="erasures")
+    at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "person"], name="erased_once")]
+
+    def __str__(self) -> str:
+        return f"erasure {self.pk}"

@@ -1,0 +1,91 @@
+"""A protocol. A draft may be incomplete: what opening needs is the checklist's to say."""
+
+from collections import Counter
+from decimal import Decimal
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from studyplatform.studies.spec.questions import Check, Question
+from studyplatform.studies.spec.values import FilledLine, Line, Minutes, Money, Part, Prose
+from studyplatform.studies.wording import default_text
+
+# The flags that do not rest on how well someone played. Only these may exclude by rule.
+type ConductFlag = Literal["inhuman_timing", "tab_hidden", "shared_browser"]
+
+
+class ConsentTerms(Part):
+    text: Prose = Field(default_factory=lambda: default_text("consent"))
+    institution: Line = ""
+    ethics_reference: Line = ""
+    contact: Line = ""
+    minimum_age: int = Field(default=18, ge=1, le=120)
+    retention_days: int = Field(
+        default=90, ge=1, le=3650
+    )  # of identifiers, from when someone finishes
+
+
+class Texts(Part):
+    instructions: Prose = Field(default_factory=lambda: default_text("instructions"))
+    debrief: Prose = Field(default_factory=lambda: default_text("debrief"))
+
+
+class Device(Part):
+    needs_keyboard: bool = False
+    minimum_width: int | None = Field(default=None, ge=200, le=4000)  # of the screen, in CSS pixels
+
+
+class Games(Part):
+    pool: tuple[FilledLine, ...] = ()  # names or ids; a frozen protocol holds ids
+    practice: FilledLine | None = None
+    per_person: int | None = Field(default=None, ge=1, le=1000)  # all of them
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    soft_minutes: Minutes | None = None
+    hard_minutes: Minutes | None = None
+    action_cap: int | None = Field(default=None, ge=1, le=1_000_000)
+    target_first_runs: int | None = Field(default=None, ge=1, le=1_000_000)  # per game
+    close_at_target: bool = False
+
+    @model_validator(mode="after")
+    def _limits_agree(self) -> Self:
+        if self.soft_minutes and self.hard_minutes and self.soft_minutes >= self.hard_minutes:
+            raise ValueError("The soft time limit must be shorter than the hard one.")
+        if self.close_at_target and not self.target_first_runs:
+            raise ValueError("A study can close itself only if it has a target of first runs.")
+        return self
+
+
+class Pay(Part):
+    currency: Annotated[str, StringConstraints(pattern=r"^[A-Z]{3}$")] = "USD"
+    base: Money = Decimal(0)
+    per_game: Money = Decimal(0)  # for each game completed
+    per_level: Money = Decimal(0)  # for each level completed
+    minimum_hourly: Money | None = None
+
+
+class Exclusions(Part):
+    """Rules fixed in advance. Repeat and doubtful runs are left out whatever these say."""
+
+    not_blind: bool = False
+    unfinished: bool = False  # the runs of those who did not complete the study
+    flags: tuple[ConductFlag, ...] = ()
+
+
+class ProtocolSpec(Part):
+    consent: ConsentTerms = Field(default_factory=ConsentTerms)
+    device: Device = Device()
+    eligibility: tuple[Check, ...] = Field(default=(), max_length=50)
+    texts: Texts = Field(default_factory=Texts)
+    comprehension: tuple[Check, ...] = Field(default=(), max_length=50)
+    questions: tuple[Question, ...] = Field(default=(), max_length=200)
+    games: Games = Games()
+    pay: Pay = Pay()
+    exclusions: Exclusions = Exclusions()
+
+    @model_validator(mode="after")
+    def _keys_are_distinct(self) -> Self:
+        asked: list[Check | Question] = [*self.eligibility, *self.comprehension, *self.questions]
+        for key, count in Counter(question.key for question in asked).items():
+            if count > 1:
+                raise ValueError(f"Two questions have the key {key!r}.")
+        return self
