@@ -9,7 +9,7 @@ demo: .venv/.runtime ## Serve a ready study
 
 test: .venv/.dev ## Run the tests; ARGS are passed to pytest
 	@$(BIN)/python -m tests.support.chromium
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 lint: export STUDYPLATFORM_HOME := $(CURDIR)/.venv/lint-home
 lint: export DATABASE_URL :=
