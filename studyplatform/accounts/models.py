@@ -5,8 +5,15 @@ from django.db import models
 class Staff(AbstractUser):
     """Someone who signs in to the staff site. Participants have no accounts."""
 
+    can_design = models.BooleanField(default=False)
+
     class Meta:
         verbose_name_plural = "staff"
+
+    @property
+    def is_designer(self) -> bool:
+        """May create studies and use the game catalogue, held-out games included."""
+        return self.is_superuser or self.can_design
 
 
 class AuditEntry(models.Model):

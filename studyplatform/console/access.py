@@ -34,6 +34,19 @@ def for_staff(view: View) -> View:
     return never_cache(user_passes_test(lambda user: getattr(user, "is_staff", False))(view))
 
 
+def for_designers(view: View) -> View:
+    """For those who may create studies and use the game catalogue."""
+
+    @for_staff
+    @functools.wraps(view)
+    def wrapper(request: StaffRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if not request.user.is_designer:
+            raise PermissionDenied
+        return view(request, *args, **kwargs)
+
+    return wrapper
+
+
 @dataclass(frozen=True)
 class Scope:
     """A study, and which of its two populations is being looked at. They are never mixed."""

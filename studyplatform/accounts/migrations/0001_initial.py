@@ -81,6 +81,7 @@ class Migration(migrations.Migration):
                         default=django.utils.timezone.now, verbose_name="date joined"
                     ),
                 ),
+                ("can_design", models.BooleanField(default=False)),
                 (
                     "groups",
                     models.ManyToManyField(

@@ -23,7 +23,7 @@ from studyplatform.bots.audit.report import (
 from studyplatform.catalog import audits
 from studyplatform.catalog.models import GameAudit, GameVersion
 from studyplatform.catalog.queries import game_versions, telling_audits, unfinished_audits
-from studyplatform.console.access import StaffRequest, for_staff
+from studyplatform.console.access import StaffRequest, for_designers
 from studyplatform.console.charts import LogScale
 from studyplatform.engine.frames import unpack_frames
 from studyplatform.engine.picture import frame_png
@@ -115,7 +115,7 @@ def _results(audit: GameAudit, report: Report) -> dict[str, Any]:
 
 
 @require_POST
-@for_staff
+@for_designers
 def start(request: StaffRequest, identifier: str) -> HttpResponse:
     version = get_object_or_404(game_versions(), identifier=identifier)
     form = AuditForm(request.POST)
@@ -131,14 +131,14 @@ def start(request: StaffRequest, identifier: str) -> HttpResponse:
 
 
 @require_POST
-@for_staff
+@for_designers
 def cancel(request: StaffRequest, identifier: str) -> HttpResponse:
     version = get_object_or_404(game_versions(), identifier=identifier)
     audits.cancel_audit(version, actor=request.user)
     return redirect(reverse("console:game", args=[identifier]) + "#audit")
 
 
-@for_staff
+@for_designers
 def download(request: StaffRequest, identifier: str, pk: int) -> HttpResponse:
     return HttpResponse(
         json.dumps(_finished(identifier, pk).results, indent=2),
@@ -147,7 +147,7 @@ def download(request: StaffRequest, identifier: str, pk: int) -> HttpResponse:
     )
 
 
-@for_staff
+@for_designers
 def board(request: StaffRequest, identifier: str, pk: int, level: int) -> HttpResponse:
     boards = unpack_frames(bytes(_finished(identifier, pk).boards))
     if not 1 <= level <= len(boards):

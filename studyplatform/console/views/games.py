@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from studyplatform.catalog.models import Game, GameAudit, GameVersion
 from studyplatform.catalog.queries import game_versions, telling_audits, unfinished_audits
-from studyplatform.console.access import StaffRequest, for_staff
+from studyplatform.console.access import StaffRequest, for_designers, for_staff
 from studyplatform.console.views.audits import audit_context
 from studyplatform.console.views.pictures import board_picture
 from studyplatform.fieldwork import free_play
@@ -36,7 +36,7 @@ class VersionRow:
     is_being_audited: bool
 
 
-@for_staff
+@for_designers
 def game_list(request: StaffRequest) -> HttpResponse:
     rows = _rows(list(game_versions().order_by("game__name", "-pk")))
     games = [list(versions) for _, versions in groupby(rows, key=lambda row: row.version.game_id)]
@@ -54,7 +54,7 @@ def game_list(request: StaffRequest) -> HttpResponse:
     return render(request, "console/games.html", context)
 
 
-@for_staff
+@for_designers
 def game_detail(request: StaffRequest, identifier: str) -> HttpResponse:
     version = get_object_or_404(game_versions(), identifier=identifier)
     studies = studies_for(request.user).filter(protocols__pool__game_version__game=version.game)
@@ -79,7 +79,7 @@ def opening(request: StaffRequest, identifier: str) -> HttpResponse:
 
 
 @require_POST
-@for_staff
+@for_designers
 def set_visibility(request: StaffRequest, identifier: str) -> HttpResponse:
     game = get_object_or_404(game_versions(), identifier=identifier).game
     try:

@@ -4,13 +4,13 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from studyplatform.catalog.queries import game_versions
-from studyplatform.console.access import StaffRequest, for_staff
+from studyplatform.console.access import StaffRequest, for_designers
 from studyplatform.fieldwork import free_play
 from studyplatform.play.models import Purpose
 from studyplatform.studies import cookies
 
 
-@for_staff
+@for_designers
 def preview(request: StaffRequest, identifier: str) -> HttpResponse:
     version = get_object_or_404(game_versions(), identifier=identifier)
     browser = cookies.browser_token(request.COOKIES) or cookies.new_browser_token()
