@@ -19,6 +19,12 @@ from studyplatform.studies.spec.protocol import ConsentTerms, Games, ProtocolSpe
 from studyplatform.studies.wording import default_text
 
 DEFAULT_TIME_LIMIT = timedelta(minutes=30)
+_MAY_BECOME: dict[str, set[Study.Status]] = {
+    Study.Status.DRAFT: {Study.Status.OPEN},
+    Study.Status.OPEN: {Study.Status.PAUSED, Study.Status.CLOSED},
+    Study.Status.PAUSED: {Study.Status.OPEN, Study.Status.CLOSED},
+    Study.Status.CLOSED: set(),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,9 +91,22 @@ def create_empty_study(*, slug: str, title: str, actor: Staff | None) -> Study:
 
 @transaction.atomic
 def set_study_status(study: Study, status: Study.Status, *, actor: Staff | None) -> None:
-    """Closing turns newcomers away. Those who have joined can finish."""
-    if status == Study.Status.OPEN and not study.protocols.exists():
+    """Pausing and closing turn newcomers away. Those who have joined can finish.
+
+    Asking for the status that the study already has does nothing, so a job may ask twice.
+    """
+    study.status = locked(study).status
+    if status == study.status:
+        return
+    if status not in _MAY_BECOME[study.status]:
+        raise ValidationError(f"A study that is {study.status} cannot become {status}.")
+    if not study.protocols.exists():
         raise ValidationError("This study has no protocol, so nobody can take part in it.")
     study.status = status
     study.save(update_fields=["status"])
     audit(actor, "set_study_status", f"study:{study}", status=status)
+
+
+def locked(study: Study) -> Study:
+    """The study as it is now, held until the transaction ends."""
+    return Study.objects.select_for_update(no_key=True).get(pk=study.pk)

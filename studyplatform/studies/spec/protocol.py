@@ -60,6 +60,7 @@ class Pay(Part):
     base: Money = Decimal(0)
     per_game: Money = Decimal(0)  # for each game completed
     per_level: Money = Decimal(0)  # for each level completed
+    expected_minutes: Minutes | None = None  # for the whole study
     minimum_hourly: Money | None = None
 
 
