@@ -106,6 +106,13 @@ class Migration(migrations.Migration):
                 ("action_cap", models.PositiveIntegerField(null=True)),
                 ("time_limit", models.DurationField(null=True)),
                 ("deadline", models.DateTimeField(null=True)),
+                (
+                    "soft_limit",
+                    models.DurationField(
+                        help_text="It invites them to move on, no more.", null=True
+                    ),
+                ),
+                ("soft_deadline", models.DateTimeField(null=True)),
                 ("abandon_at", models.DateTimeField(null=True)),
                 ("paused_until", models.DateTimeField(null=True)),
                 (
@@ -278,6 +285,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("outage", "The server was down"),
                             ("waiting", "The server was slow to answer"),
+                            ("proctor", "A proctor paused the game"),
                         ],
                         max_length=20,
                     ),

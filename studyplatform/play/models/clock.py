@@ -9,6 +9,7 @@ class Pause(models.Model):
     class Cause(models.TextChoices):
         OUTAGE = "outage", "The server was down"
         WAITING = "waiting", "The server was slow to answer"
+        PROCTOR = "proctor", "A proctor paused the game"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="pauses")
     cause = models.CharField(max_length=20, choices=Cause)

@@ -92,10 +92,12 @@ class Run(models.Model):
     blind = models.BooleanField(null=True, help_text="False if they knew what is measured.")
     played_before = models.BooleanField(null=True, help_text="Their answer after the game.")
 
-    # Limits. Both moments move later by every recorded pause.
+    # Limits. The moments move later by every recorded pause.
     action_cap = models.PositiveIntegerField(null=True)
     time_limit = models.DurationField(null=True)
     deadline = models.DateTimeField(null=True)
+    soft_limit = models.DurationField(null=True, help_text="It invites them to move on, no more.")
+    soft_deadline = models.DateTimeField(null=True)
     abandon_at = models.DateTimeField(null=True)
     paused_until = models.DateTimeField(null=True)
     held_since = models.DateTimeField(null=True, help_text="Set while a proctor has paused it.")

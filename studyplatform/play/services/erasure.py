@@ -1,0 +1,21 @@
+"""The only deletion of real runs."""
+
+from django.db import transaction
+
+from studyplatform.play.models import BrowserExposure, Run
+from studyplatform.studies.models import Participant
+
+
+@transaction.atomic
+def erase_runs(participant: Participant) -> None:
+    """Delete a participant's runs with their logs, and the record of which browser showed them.
+
+    The person's own exposures stay, so that a later study never takes a repeat for a first run.
+    A socket that holds one of the runs is told within a second that it is over.
+    """
+    # Locked first, so that no action is committed between deleting the log and deleting its run.
+    locked = participant.runs.select_for_update().order_by("pk").values_list("pk", flat=True)
+    Run.objects.filter(pk__in=list(locked)).delete()
+    played_elsewhere = Run.objects.filter(person_id=participant.person_id).values("game_name")
+    shown = BrowserExposure.objects.filter(person_id=participant.person_id)
+    shown.exclude(game_name__in=played_elsewhere).delete()
