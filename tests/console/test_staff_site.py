@@ -130,7 +130,7 @@ def test_downloads_hold_this_studys_real_runs_and_nothing_else(staff_client):
 
 def test_peoples_text_stays_text_in_pages_and_spreadsheets(staff_client):
     study = factories.study()
-    cohort = add_cohort(study, name='=HYPERLINK("x"),<b>', actor=None)
+    cohort = add_cohort(study, CohortSpec(name='=HYPERLINK("x"),<b>'), actor=None)
     run = factories.played(study, WINNING[:1], cohort=cohort)
     report_problem(run, "<script>x()</script>")
 
