@@ -10,6 +10,7 @@ from studyplatform.analysis.selection import (
     Exclusion,
     exclusion_of,
     is_fair_attempt,
+    with_exclusions,
 )
 from studyplatform.catalog.models import GameVersion
 from studyplatform.play.models import LevelResult, Run
@@ -34,7 +35,8 @@ def compute_figures(
 ) -> Figures:
     included: dict[int, Run] = {}
     exclusions = {}
-    for run in study.runs.filter(simulated=simulated, ended_at__isnull=False).order_by("pk"):
+    ended = study.runs.filter(simulated=simulated, ended_at__isnull=False)
+    for run in with_exclusions(ended).order_by("pk"):
         if exclusion := exclusion_of(run, verdicts, blind_only=blind_only):
             exclusions[run.token] = exclusion
         else:

@@ -1,20 +1,30 @@
+from hashlib import sha256
+
 from django.db.models import Count, Max, QuerySet, Sum
 
 from studyplatform.analysis.models import BaselineTable
-from studyplatform.play.models import Purpose, Run, Verdict
+from studyplatform.analysis.selection import grounds_among, valid_first_runs
+from studyplatform.play.models import Run
 from studyplatform.studies.models import Study
 
 type Population = tuple[int, bool]  # a study's id, and whether its simulated runs are meant
 
 
 def _inputs(runs: QuerySet[Run]) -> dict[Population, str]:
-    groups = runs.filter(ended_at__isnull=False).values_list("study_id", "simulated")
+    ended = runs.filter(ended_at__isnull=False)
+    groups = ended.values_list("study_id", "simulated")
     totals = groups.annotate(Count("pk"), Max("pk"), Sum("revision")).order_by()
-    return {(row[0], row[1]): ":".join(map(str, row[2:])) for row in totals}
+    digests = {row[:2]: sha256(repr(row[2:]).encode()) for row in totals}
+    # These lie outside a run's row, so its revision does not follow them.
+    left_out = grounds_among(ended).values_list("study_id", "simulated", "pk", "ground")
+    for row in left_out.order_by("pk"):
+        if digest := digests.get(row[:2]):
+            digest.update(repr(row[2:]).encode())
+    return {population: digest.hexdigest() for population, digest in digests.items()}
 
 
 def inputs_of(study: Study, *, simulated: bool) -> str:
-    """A value that changes whenever a run ends, changes or goes. Empty if none has ended."""
+    """A value that changes whenever a run ends, changes, is excluded or goes. Empty at first."""
     return _inputs(study.runs.filter(simulated=simulated)).get((study.pk, simulated), "")
 
 
@@ -30,5 +40,5 @@ def stored_table(study: Study, *, simulated: bool) -> BaselineTable | None:
 
 
 def count_first_runs_not_blind(study: Study, *, simulated: bool) -> int:
-    ended = study.runs.filter(simulated=simulated, purpose=Purpose.STUDY, ended_at__isnull=False)
-    return ended.filter(verdict=Verdict.FIRST, blind=False).count()
+    counted = valid_first_runs(study, simulated=simulated).filter(ended_at__isnull=False)
+    return counted.filter(blind=False).count()

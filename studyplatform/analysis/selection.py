@@ -3,12 +3,14 @@
 from collections.abc import Collection
 
 from django.db import models
-from django.db.models import QuerySet
+from django.db.models import Case, Q, QuerySet, Value, When
 
+from studyplatform.analysis.models import Flag, HandExclusion
 from studyplatform.play.models import EndReason, Purpose, Replay, Run, Verdict
-from studyplatform.studies.models import Study
+from studyplatform.studies.models import Participant, Protocol, Study
 
 DEFAULT_VERDICTS = frozenset({Verdict.FIRST, Verdict.IMPORTED})
+_GROUND = "ground_for_exclusion"
 
 
 class Exclusion(models.TextChoices):
@@ -21,32 +23,92 @@ class Exclusion(models.TextChoices):
     REPEAT = "repeat", "Repeat run"
     DOUBTFUL = "doubtful", "Doubtful first run"
     IMPORTED = "imported", "Imported run"
+    WITHDRAWN = "withdrawn", "The participant withdrew"
+    RULE_NOT_BLIND = "rule_not_blind", "By rule, as the player knew what is measured"
+    RULE_UNFINISHED = "rule_unfinished", "By rule, as the player did not complete the study"
+    RULE_INHUMAN_TIMING = "rule_inhuman_timing", "By rule, for inhuman timing"
+    RULE_TAB_HIDDEN = "rule_tab_hidden", "By rule, for a hidden tab"
+    RULE_SHARED_BROWSER = "rule_shared_browser", "By rule, for a shared browser"
+    HAND_PARTICIPANT = "hand_participant", "By hand, with all the participant’s runs"
+    HAND_RUN = "hand_run", "By hand"
+
+
+def with_exclusions(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """Read any list of runs through this, so that `exclusion_of` needs no query for each."""
+    return runs.annotate(**{_GROUND: _ground()})
 
 
 def exclusion_of(
     run: Run, verdicts: Collection[str] = DEFAULT_VERDICTS, *, blind_only: bool = False
 ) -> Exclusion | None:
+    """Why a run does not count. It makes a query unless the run came from `with_exclusions`."""
     if run.purpose != Purpose.STUDY:
         return Exclusion(run.purpose)
     if not run.ended_at:
         return Exclusion.IN_PROGRESS
+    ground = _ground_of(run)
+    if ground == Exclusion.WITHDRAWN:
+        return ground
     if run.verdict not in verdicts:
         return Exclusion(run.verdict)
     if not run.started_at and run.verdict != Verdict.IMPORTED:
         return Exclusion.NEVER_SHOWN
     if run.replay == Replay.DIVERGED:
         return Exclusion.REPLAY_DIVERGED
-    if blind_only and run.blind is False:
+    if not ground and blind_only and run.blind is False:
         return Exclusion.NOT_BLIND
-    return None
+    return ground
 
 
 def valid_first_runs(study: Study, *, simulated: bool) -> QuerySet[Run]:
     """The first runs that nothing has excluded, with those still being played."""
     runs = study.runs.filter(simulated=simulated, purpose=Purpose.STUDY, verdict=Verdict.FIRST)
-    return runs.exclude(replay=Replay.DIVERGED).exclude(ended_at__isnull=False, started_at=None)
+    runs = runs.exclude(replay=Replay.DIVERGED).exclude(ended_at__isnull=False, started_at=None)
+    return runs.alias(ground=_ground()).filter(ground="")
+
+
+def grounds_among(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """Those left out by withdrawal, by rule or by hand, each with the code as `ground`."""
+    return runs.annotate(ground=_ground()).exclude(ground="")
 
 
 def is_fair_attempt(run: Run, completed: bool) -> bool:
     """A level cut short by the platform's fault is not the player's failure to finish it."""
     return completed or run.end_reason != EndReason.FAULT
+
+
+def _ground_of(run: Run) -> Exclusion | None:
+    code = getattr(run, _GROUND, None)
+    if code is None:
+        code = Run.objects.filter(pk=run.pk).values_list(_ground(), flat=True).first()
+    return Exclusion(code) if code else None
+
+
+def _ground() -> Case:
+    """The first ground for leaving a run out that lies outside its own row, or ""."""
+    outcome = Participant.Outcome
+    left_early = [each for each in outcome if each != outcome.COMPLETED]
+    by_hand = HandExclusion.objects.filter(lifted_at=None)
+    ruled = Flag.objects.filter(has_rule=True).exclude(status=Flag.Status.DISMISSED)
+    # Rules come before staff, so that `hand_` marks just the runs on which discretion bore.
+    # No subquery refers to the outer row, so the database evaluates each once.
+    grounds = {
+        Exclusion.WITHDRAWN: Q(participant__outcome=outcome.WITHDRAWN),
+        Exclusion.RULE_NOT_BLIND: Q(blind=False) & _has_rule("not_blind"),
+        Exclusion.RULE_UNFINISHED: Q(participant__outcome__in=left_early) & _has_rule("unfinished"),
+        **{
+            Exclusion(f"rule_{kind}"): Q(pk__in=ruled.filter(kind=kind).values("run"))
+            for kind in Flag.Kind
+            if kind not in Flag.ON_PERFORMANCE
+        },
+        Exclusion.HAND_PARTICIPANT: Q(
+            participant__in=by_hand.filter(run=None).values("participant")
+        ),
+        Exclusion.HAND_RUN: Q(pk__in=by_hand.filter(participant=None).values("run")),
+    }
+    cases = [When(holds, then=Value(ground.value)) for ground, holds in grounds.items()]
+    return Case(*cases, default=Value(""))
+
+
+def _has_rule(name: str) -> Q:
+    return Q(protocol__in=Protocol.objects.filter(**{f"document__exclusions__{name}": True}))

@@ -1,4 +1,5 @@
 import django.db.models.deletion
+from django.conf import settings
 from django.db import migrations, models
 
 
@@ -6,10 +7,28 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
+        ("play", "0001_initial"),
         ("studies", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Inspection",
+            fields=[
+                (
+                    "run",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="inspection",
+                        serialize=False,
+                        to="play.run",
+                    ),
+                ),
+                ("at", models.DateTimeField(auto_now_add=True)),
+            ],
+        ),
         migrations.CreateModel(
             name="BaselineTable",
             fields=[
@@ -81,10 +100,199 @@ class Migration(migrations.Migration):
                 "ordering": ["game_identifier", "seed", "level"],
             },
         ),
+        migrations.CreateModel(
+            name="Flag",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("inhuman_timing", "Inhuman timing"),
+                            ("tab_hidden", "Tab hidden"),
+                            ("shared_browser", "Shared browser"),
+                            ("no_attempt", "No real attempt"),
+                            ("near_optimal", "Near-optimal play"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("reason", models.TextField()),
+                (
+                    "figures",
+                    models.JSONField(help_text="The measurements that the reason puts in words."),
+                ),
+                (
+                    "has_rule",
+                    models.BooleanField(
+                        help_text="Whether the run's protocol excludes for this kind."
+                    ),
+                ),
+                ("raised_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting"),
+                            ("dismissed", "Dismissed"),
+                            ("upheld", "Upheld"),
+                        ],
+                        db_index=True,
+                        default="waiting",
+                        max_length=10,
+                    ),
+                ),
+                ("judged_at", models.DateTimeField(null=True)),
+                (
+                    "judged_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="flags",
+                        to="play.run",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="HandExclusion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("reason", models.TextField()),
+                ("made_at", models.DateTimeField(auto_now_add=True)),
+                ("lifted_at", models.DateTimeField(null=True)),
+                (
+                    "lifted_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "made_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "participant",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="hand_exclusions",
+                        to="studies.participant",
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="hand_exclusions",
+                        to="play.run",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SettledReport",
+            fields=[
+                (
+                    "report",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="settled",
+                        serialize=False,
+                        to="play.problemreport",
+                    ),
+                ),
+                ("at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
         migrations.AddConstraint(
             model_name="baselinetable",
             constraint=models.UniqueConstraint(
                 fields=("study", "simulated"), name="one_current_table"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="flag",
+            constraint=models.UniqueConstraint(fields=("run", "kind"), name="flagged_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="flag",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    ("has_rule", False),
+                    models.Q(("kind__in", ["no_attempt", "near_optimal"]), _negated=True),
+                    _connector="OR",
+                ),
+                name="no_rule_on_performance",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="handexclusion",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("participant__isnull", False), ("run", None)),
+                    models.Q(("participant", None), ("run__isnull", False)),
+                    _connector="OR",
+                ),
+                name="excludes_a_run_or_a_participant",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="handexclusion",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("reason", ""), _negated=True), name="exclusion_says_why"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="handexclusion",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("lifted_at", None)), fields=("run",), name="run_excluded_once"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="handexclusion",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("lifted_at", None)),
+                fields=("participant",),
+                name="participant_excluded_once",
             ),
         ),
     ]

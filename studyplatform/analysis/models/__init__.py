@@ -1,0 +1,4 @@
+from studyplatform.analysis.models.baselines import Baseline, BaselineTable
+from studyplatform.analysis.models.review import Flag, HandExclusion, Inspection, SettledReport
+
+__all__ = ["Baseline", "BaselineTable", "Flag", "HandExclusion", "Inspection", "SettledReport"]

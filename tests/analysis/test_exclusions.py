@@ -1,0 +1,131 @@
+import pytest
+from django.core.exceptions import ValidationError
+
+from studyplatform.accounts.models import AuditEntry
+from studyplatform.analysis.figures import compute_figures
+from studyplatform.analysis.models import Baseline, HandExclusion
+from studyplatform.analysis.queries import stale_populations
+from studyplatform.analysis.selection import exclusion_of, valid_first_runs, with_exclusions
+from studyplatform.analysis.services import exclusions
+from studyplatform.analysis.tasks import refresh_stale_baselines
+from studyplatform.fieldwork.departure import end_early
+from studyplatform.play.models import Run
+from studyplatform.studies.models import Participant
+from studyplatform.studies.services import people
+from tests.support import factories
+from tests.support.games import LEFT, WINNING
+
+pytestmark = pytest.mark.django_db
+
+
+def only(run):
+    return Participant.objects.filter(pk=run.participant_id)
+
+
+def left_out(study):
+    """By run, after checking that every reader of exclusions agrees."""
+    reasons = {run: exclusion_of(run) for run in study.runs.all()}
+    counted = {run for run, reason in reasons.items() if not reason}
+    assert set(valid_first_runs(study, simulated=False)) == counted
+    assert {run: exclusion_of(run) for run in with_exclusions(study.runs.all())} == reasons
+    assert compute_figures(study).exclusions == {r.token: why for r, why in reasons.items() if why}
+    return {run: reason for run, reason in reasons.items() if reason}
+
+
+def test_a_run_is_excluded_with_a_reason_and_included_again_with_the_history_kept():
+    study, staff = factories.study(), factories.staff()
+    run, _ = (factories.played(study, WINNING) for _ in range(2))
+
+    assert exclusions.exclude_run(run, " Level 2 was broken. ", actor=staff)
+    assert not exclusions.exclude_run(run, "A second click", actor=staff)
+    assert left_out(study) == {run: "hand_run"}
+    assert exclusions.include_run(run, actor=staff)
+    assert not exclusions.include_run(run, actor=staff)
+    assert left_out(study) == {}
+    exclusions.exclude_run(run, "On second thoughts", actor=staff)
+
+    history = run.hand_exclusions.order_by("pk").values_list("reason", "made_by", "lifted_by")
+    assert list(history) == [
+        ("Level 2 was broken.", staff.pk, staff.pk),
+        ("On second thoughts", staff.pk, None),
+    ]
+    verbs = AuditEntry.objects.filter(actor=staff).order_by("pk").values_list("verb", flat=True)
+    assert list(verbs) == ["exclude_run", "include_run", "exclude_run"]
+
+
+@pytest.mark.parametrize(("reason", "cause"), [(" \0\n", "Give a reason"), ("x" * 1001, "1,001")])
+def test_an_exclusion_needs_a_reason(reason, cause):
+    run = factories.played(factories.study(), WINNING)
+    with pytest.raises(ValidationError, match=cause):
+        exclusions.exclude_run(run, reason, actor=None)
+    with pytest.raises(ValidationError, match=cause):
+        exclusions.exclude_participants(run.study, only(run), reason, actor=None)
+    assert not HandExclusion.objects.exists()
+
+
+def test_excluding_a_participant_reaches_their_later_runs_and_no_other_study():
+    study = factories.study(factories.game_version(), factories.game_version())
+    joined = factories.participant(study)
+    first = factories.play(factories.run(joined), WINNING)
+    stranger = factories.played(factories.study(), WINNING)
+
+    everyone = Participant.objects.all()
+    assert exclusions.exclude_participants(study, everyone, "A colleague", actor=None) == 1
+    assert exclusions.exclude_participants(study, everyone, "Again", actor=None) == 0
+    later = factories.runs.start_run(
+        joined,
+        first.browser,
+        joined.protocol.pool.exclude(game_version=first.game_version).get().game_version,
+    )
+    factories.play(later, WINNING)
+    assert left_out(study) == {first: "hand_participant", later: "hand_participant"}
+    assert exclusion_of(stranger) is None
+
+    exclusions.exclude_run(first, "And this one twice over", actor=None)
+    assert exclusions.include_participants(study, everyone, actor=None) == 1
+    assert left_out(study) == {}
+
+
+@pytest.mark.parametrize("has_rules", [True, False])
+def test_rules_apply_only_where_the_protocol_has_them_and_withdrawal_always(has_rules):
+    rules = {"not_blind": has_rules, "unfinished": has_rules}
+    study = factories.specified_study(exclusions=rules)
+    factories.specified_study(exclusions={"not_blind": True, "unfinished": True})
+    knowing, gone, withdrawn, done, _ = (factories.played(study, WINNING) for _ in range(5))
+    Run.objects.filter(pk=knowing.pk).update(blind=False)
+    end_early(gone.participant, Participant.Outcome.TIMED_OUT)
+    end_early(withdrawn.participant, Participant.Outcome.WITHDRAWN)
+    people.finish(done.participant, Participant.Outcome.COMPLETED)
+
+    by_rule = {knowing: "rule_not_blind", gone: "rule_unfinished"} if has_rules else {}
+    assert left_out(study) == {withdrawn: "withdrawn"} | by_rule
+
+
+def test_stored_baselines_follow_each_change():
+    study = factories.study()
+    quick = factories.played(study, WINNING)
+    slow = factories.played(study, [LEFT] * 6 + WINNING)
+
+    def refreshed():
+        assert stale_populations() == [(study.pk, False)]
+        refresh_stale_baselines()
+        assert stale_populations() == []
+        return Baseline.objects.first().actions
+
+    assert refreshed() == 9
+    exclusions.exclude_run(slow, "Interrupted", actor=None)
+    assert refreshed() == 3
+    exclusions.include_run(slow, actor=None)
+    exclusions.exclude_run(quick, "The wrong one", actor=None)
+    assert refreshed() == 9
+    only(slow).update(outcome=Participant.Outcome.WITHDRAWN)
+    assert refreshed() is None
+
+
+def test_a_list_of_runs_needs_one_query(django_assert_num_queries):
+    study = factories.study()
+    runs = [factories.played(study, WINNING[:1]) for _ in range(3)]
+    exclusions.exclude_run(runs[1], "Why not", actor=None)
+    with django_assert_num_queries(1):
+        reasons = [exclusion_of(run) for run in with_exclusions(study.runs.order_by("pk"))]
+    assert reasons == [None, "hand_run", None]
