@@ -83,7 +83,9 @@ if EMBEDDED_DATABASE:
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
             # FULL makes a commit survive a power cut, as an answered action must.
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            # secure_delete overwrites what is erased.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; "
+            "PRAGMA secure_delete=ON",
         },
     }
 else:

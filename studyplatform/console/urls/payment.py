@@ -1,3 +1,7 @@
-from django.urls import URLPattern
+from django.urls import path
 
-in_a_study: list[URLPattern] = []
+from studyplatform.console.views import erasure
+
+in_a_study = [
+    path("participants/<slug:pseudonym>/erase/", erasure.erase, name="erase"),
+]

@@ -1,3 +1,22 @@
 from studyplatform.fieldwork.models.lab import Incident, Reservation, RoomPause, Sitting
+from studyplatform.fieldwork.models.payments import (
+    FinalEarnings,
+    Ledger,
+    Payee,
+    Payment,
+    PaymentBatch,
+    TopUp,
+)
 
-__all__ = ["Incident", "Reservation", "RoomPause", "Sitting"]
+__all__ = [
+    "FinalEarnings",
+    "Incident",
+    "Ledger",
+    "Payee",
+    "Payment",
+    "PaymentBatch",
+    "Reservation",
+    "RoomPause",
+    "Sitting",
+    "TopUp",
+]

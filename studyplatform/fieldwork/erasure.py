@@ -1,0 +1,48 @@
+"""Erasure: the only deletion of real data."""
+
+from django.db import transaction
+
+from studyplatform.accounts.models import Staff
+from studyplatform.accounts.redaction import strike_out
+from studyplatform.accounts.services import audit
+from studyplatform.analysis.erasure import discard_baselines
+from studyplatform.analysis.services import store_baselines
+from studyplatform.fieldwork.departure import end_early, locked
+from studyplatform.fieldwork.models import Payee
+from studyplatform.fieldwork.payment.ledger import close_accounts, lock_ledger
+from studyplatform.fieldwork.storage import flush_deleted_text
+from studyplatform.play.services.erasure import erase_runs
+from studyplatform.studies.models import Participant
+from studyplatform.studies.services import rights
+
+
+def erase(participant: Participant, *, actor: Staff | None) -> Payee | None:
+    """Delete all that their study holds about them. Returns the payment record, if one remains.
+
+    Without an `actor`, it is the participant's own doing.
+    """
+    payee = delete_records(participant, actor=actor, by="staff" if actor else "participant")
+    store_baselines(participant.study, simulated=participant.simulated)
+    flush_deleted_text()
+    return payee
+
+
+@transaction.atomic
+def delete_records(participant: Participant, *, actor: Staff | None, by: str) -> Payee | None:
+    """The part of erasure that is one transaction. A second call finds nothing to do."""
+    study = participant.study
+    lock_ledger(study)
+    try:
+        participant = locked(participant)
+    except Participant.DoesNotExist:
+        return None
+    # First, so that no action is stored from here on, and a game in progress is paid for.
+    end_early(participant, Participant.Outcome.WITHDRAWN)
+    payee = close_accounts(participant)
+    run_tokens = participant.runs.values_list("token", flat=True)
+    strike_out(f"study:{study}", [participant.pseudonym, *run_tokens])
+    erase_runs(participant)
+    rights.delete_participant(participant)
+    discard_baselines(study, simulated=participant.simulated)
+    audit(actor, "erase", f"study:{study}", by=by)
+    return payee

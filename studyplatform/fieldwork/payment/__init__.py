@@ -1,0 +1,1 @@
+"""What participants have earned, and what has been done about it."""

@@ -1,0 +1,86 @@
+"""What participants have earned. Neither a verdict nor an exclusion has any part in it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from django.db.models import Count, Q, QuerySet, Sum
+
+from studyplatform.fieldwork.models import TopUp
+from studyplatform.fieldwork.payment.money import NOTHING, ZERO, Amounts
+from studyplatform.play.models import EndReason, Purpose, Run
+from studyplatform.studies.models import Participant, Study
+from studyplatform.studies.spec.protocol import Pay
+
+
+@dataclass(slots=True)
+class Earner:
+    participant_id: int
+    cohort_id: int
+    pseudonym: str
+    outcome: str
+    code: str
+    external_id: str
+    terms: Pay  # of the version that they finished under
+    took: timedelta
+    purge_at: datetime
+    games: int = 0
+    levels: int = 0
+    earned: dict[str, Amounts] = field(default_factory=dict)  # by currency
+
+    @property
+    def completed(self) -> bool:
+        """Even if they have withdrawn since: the work was done."""
+        return self.outcome == Participant.Outcome.COMPLETED or bool(self.code)
+
+    def credit(self, currency: str, amounts: Amounts) -> None:
+        if amounts.total:
+            self.earned[currency] = self.earned.get(currency, NOTHING) + amounts
+
+
+def earners_in(study: Study, among: QuerySet[Participant] | None = None) -> dict[int, Earner]:
+    """The real participants who have finished, in whatever way, by their id."""
+    everyone = study.participants.all() if among is None else among
+    finished = everyone.filter(simulated=False, finished_at__isnull=False)
+    specs = {protocol.pk: protocol.spec for protocol in study.protocols.all()}
+    named = ("pk", "cohort_id", "pseudonym", "outcome", "completion_code")
+    further = ("identifier__external_id", "protocol_id", "joined_at", "finished_at")
+    earners = {}
+    for row in finished.order_by("pk").values_list(*named, *further):
+        pk, cohort_id, pseudonym, outcome, code, external_id, protocol_id, joined, ended = row
+        spec = specs[protocol_id]
+        purge_at = ended + timedelta(days=spec.consent.retention_days)
+        who = (pk, cohort_id, pseudonym, outcome, code, external_id or "")
+        earners[pk] = Earner(*who, terms=spec.pay, took=ended - joined, purge_at=purge_at)
+    _credit_completion(study, earners)
+    _credit_play(finished, earners, {pk: spec.pay for pk, spec in specs.items()})
+    return earners
+
+
+def _credit_completion(study: Study, earners: dict[int, Earner]) -> None:
+    top_ups = {
+        (top_up.cohort_id, top_up.currency): top_up.amount
+        for top_up in TopUp.objects.filter(cohort__study=study)
+    }
+    for earner in earners.values():
+        if earner.completed:
+            terms = earner.terms
+            top_up = top_ups.get((earner.cohort_id, terms.currency), ZERO)
+            earner.credit(terms.currency, Amounts(base=terms.base, top_up=top_up))
+
+
+def _credit_play(
+    finished: QuerySet[Participant], earners: dict[int, Earner], terms: dict[int, Pay]
+) -> None:
+    """Each game is paid under the protocol version that it was played under."""
+    runs = Run.objects.filter(participant__in=finished, purpose=Purpose.STUDY)
+    played = runs.values_list("participant_id", "protocol_id").annotate(
+        games=Count("pk", filter=Q(end_reason=EndReason.WON)), levels=Sum("levels_completed")
+    )
+    for participant_id, protocol_id, games, levels in played.order_by():
+        if earner := earners.get(participant_id):  # or they finished a moment ago
+            pay = terms[protocol_id]
+            earner.games += games
+            earner.levels += levels
+            earner.credit(
+                pay.currency, Amounts(bonus=games * pay.per_game + levels * pay.per_level)
+            )

@@ -1,0 +1,158 @@
+"""Writes the ledger. Each change holds the study's lock, so that no sum enters two batches."""
+
+from dataclasses import asdict
+
+from django.db import transaction
+from django.utils import timezone
+
+from studyplatform.accounts.models import Staff
+from studyplatform.accounts.services import audit
+from studyplatform.fieldwork.models import FinalEarnings, Ledger, Payee, Payment, PaymentBatch
+from studyplatform.fieldwork.payment.accounts import Account, accounts_in, accounts_of
+from studyplatform.fieldwork.payment.earnings import Earner, earners_in
+from studyplatform.studies.codes import new_completion_code
+from studyplatform.studies.models import Cohort, Participant, Study
+
+
+class PaymentRefused(Exception):
+    """Nothing was changed. The message says why."""
+
+
+def lock_ledger(study: Study) -> Ledger:
+    """Held until the transaction ends. Take it before any participant's lock."""
+    return Ledger.objects.select_for_update().get_or_create(study=study)[0]
+
+
+@transaction.atomic
+def make_batch(cohort: Cohort, currency: str, *, actor: Staff | None) -> PaymentBatch:
+    """Gather all that a cohort is due in one currency."""
+    ledger = lock_ledger(cohort.study)
+    accounts = [
+        account
+        for account in accounts_in(
+            cohort.study, earners_in(cohort.study, cohort.participants.all())
+        )
+        if (account.cohort, account.currency) == (cohort, currency)
+        and account.due.total
+        and account.is_reachable
+    ]
+    if not accounts:
+        raise PaymentRefused(
+            f"No batch was made: all that {cohort} is owed is in a batch already. "
+            "The batches are listed below."
+        )
+    ledger.batches_made += 1
+    ledger.save()
+    batch = cohort.payment_batches.create(
+        number=ledger.batches_made, currency=currency, made_by=actor
+    )
+    _name_payees(accounts)
+    lines = Payment.objects.bulk_create(
+        Payment(batch=batch, payee_id=account.payee.pk, **asdict(account.due))
+        for account in accounts
+        if account.payee
+    )
+    total = sum(line.total for line in lines)
+    _audit(actor, "make_payment_batch", batch, people=len(lines), total=f"{total} {currency}")
+    return batch
+
+
+@transaction.atomic
+def mark_paid(batch: PaymentBatch, *, actor: Staff | None) -> None:
+    _settle(batch, PaymentBatch.Status.PAID, "mark_batch_paid", actor)
+
+
+@transaction.atomic
+def cancel_batch(batch: PaymentBatch, *, actor: Staff | None) -> None:
+    """For a batch that was never used. What it held is due again."""
+    _settle(batch, PaymentBatch.Status.CANCELLED, "cancel_payment_batch", actor)
+
+
+@transaction.atomic
+def record_download(batch: PaymentBatch, *, actor: Staff | None) -> None:
+    lock_ledger(batch.cohort.study)
+    batch.refresh_from_db()
+    if batch.status == PaymentBatch.Status.CANCELLED:
+        raise PaymentRefused(f"Batch {batch.number} was cancelled, so it has no file.")
+    batch.downloads += 1
+    batch.first_downloaded_at = batch.first_downloaded_at or timezone.now()
+    batch.save()
+    _audit(actor, "download_payment_batch", batch, copy=batch.downloads)
+
+
+def note_returned(participant: Participant) -> None:
+    """Their submission was returned on Prolific, so no bonus is filed. Hold the lock."""
+    for earner in _as_earner(participant):
+        payee = Payee.objects.filter(participant=participant).first() or _new_payee(earner)
+        payee.returned = True
+        payee.save()
+
+
+def close_accounts(participant: Participant) -> Payee | None:
+    """Write down what they earned, before the runs go. Hold the lock.
+
+    Returns the record that will outlast them, of which there is none if they are owed nothing
+    and no batch names them.
+    """
+    accounts = [
+        account for account in accounts_of(participant) if account.unpaid or account.batched.total
+    ]
+    _name_payees(accounts[:1])
+    payee = Payee.objects.filter(participant=participant).first()
+    if payee is None:
+        return None
+    if not accounts and not payee.payments.exists():
+        payee.delete()
+        return None
+    FinalEarnings.objects.bulk_create(
+        FinalEarnings(payee=payee, currency=account.currency, **asdict(account.earned))
+        for account in accounts
+    )
+    payee.participant = None
+    payee.purge_at = min(
+        (each.purge_at for each in _as_earner(participant)), default=timezone.now()
+    )
+    payee.save()
+    return payee
+
+
+def _settle(
+    batch: PaymentBatch, status: PaymentBatch.Status, verb: str, actor: Staff | None
+) -> None:
+    lock_ledger(batch.cohort.study)
+    batch.refresh_from_db()
+    if batch.status == status:
+        return
+    if batch.status != PaymentBatch.Status.MADE:
+        raise PaymentRefused(f"Batch {batch.number} is already {batch.status}, which is final.")
+    batch.status, batch.settled_at = status, timezone.now()
+    batch.save()
+    _audit(actor, verb, batch)
+
+
+def _as_earner(participant: Participant) -> list[Earner]:
+    """Empty for someone who is simulated, or still taking part."""
+    only = Participant.objects.filter(pk=participant.pk)
+    return list(earners_in(participant.study, only).values())
+
+
+def _name_payees(accounts: list[Account]) -> None:
+    new = []
+    for account in accounts:
+        if account.payee is None and account.earner:
+            account.payee = _new_payee(account.earner)
+            new.append(account.payee)
+    Payee.objects.bulk_create(new)
+
+
+def _new_payee(earner: Earner) -> Payee:
+    return Payee(
+        cohort_id=earner.cohort_id,
+        participant_id=earner.participant_id,
+        external_id=earner.external_id,
+        code=earner.code or new_completion_code(),
+    )
+
+
+def _audit(actor: Staff | None, verb: str, batch: PaymentBatch, **detail: object) -> None:
+    audit(actor, verb, f"study:{batch.cohort.study}", batch=batch.number, **detail)

@@ -1,0 +1,99 @@
+"""The private link, through which a participant sees, takes and deletes their data."""
+
+import functools
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST, require_safe
+
+from studyplatform.fieldwork import erasure, withdrawal
+from studyplatform.fieldwork.payment.accounts import accounts_of
+from studyplatform.fieldwork.personal_copy import answers_of, external_id_of, personal_copy
+from studyplatform.play.models import Purpose
+from studyplatform.studies import cookies
+from studyplatform.studies.models import Participant
+from studyplatform.studies.services import rights
+
+
+def for_link_holder(
+    view: Callable[[HttpRequest, Participant], HttpResponse],
+) -> Callable[..., HttpResponse]:
+    """The link is the only credential, so no cookie is needed, and none could be misused."""
+
+    @csrf_exempt
+    @never_cache
+    @functools.wraps(view)
+    def wrapper(request: HttpRequest, rights_token: str) -> HttpResponse:
+        found = Participant.objects.select_related("protocol", "study")
+        if participant := found.filter(rights_token=rights_token).first():
+            response = view(request, participant)
+        else:
+            response = render(request, "portal/rights/unknown.html", status=404)
+        response["Referrer-Policy"] = "no-referrer"
+        return response
+
+    return wrapper
+
+
+@require_safe
+@for_link_holder
+def my_data(request: HttpRequest, participant: Participant) -> HttpResponse:
+    context = {
+        "external_id": external_id_of(participant),
+        "answers": answers_of(participant),
+        "games": participant.runs.filter(purpose=Purpose.STUDY).count(),
+        "consent": participant.consents.select_related("version").order_by("pk").last(),
+        "accounts": accounts_of(participant),
+        "may_choose_release": rights.may_choose_release(participant),
+    }
+    return _page(request, "my_data", participant, context)
+
+
+@require_safe
+@for_link_holder
+def download(request: HttpRequest, participant: Participant) -> HttpResponse:
+    response = JsonResponse(
+        personal_copy(participant),
+        json_dumps_params={"indent": 1, "ensure_ascii": False},
+        headers={"Content-Disposition": content_disposition_header(True, "my-data.json")},
+    )
+    if participant.finished_at:
+        cookies.mark_knows_purpose(response)
+    return response
+
+
+@require_POST
+@for_link_holder
+def release(request: HttpRequest, participant: Participant) -> HttpResponse:
+    if (choice := request.POST.get("allows_release")) in ("yes", "no"):
+        rights.choose_release(participant, choice == "yes")
+    return redirect("portal:my_data", participant.rights_token)
+
+
+@for_link_holder
+def withdraw(request: HttpRequest, participant: Participant) -> HttpResponse:
+    if request.method == "POST":
+        withdrawal.withdraw(participant, actor=None)
+    if request.method == "POST" or participant.outcome == Participant.Outcome.WITHDRAWN:
+        return redirect("portal:my_data", participant.rights_token)
+    return _page(request, "withdraw", participant, {})
+
+
+@for_link_holder
+def erase(request: HttpRequest, participant: Participant) -> HttpResponse:
+    if request.method == "POST" and request.POST.get("understood"):
+        payee = erasure.erase(participant, actor=None)
+        return _page(request, "erased", participant, {"payee": payee})
+    return _page(request, "erase", participant, {"unconfirmed": request.method == "POST"})
+
+
+def _page(
+    request: HttpRequest, name: str, participant: Participant, context: dict[str, object]
+) -> HttpResponse:
+    # Not as `participant`: the frame would then show links that hold their other token.
+    shared = {"holder": participant, "terms": participant.protocol.spec.consent}
+    return render(request, f"portal/rights/{name}.html", shared | context)

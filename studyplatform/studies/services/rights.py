@@ -1,0 +1,40 @@
+"""What a participant's rights change in their own rows."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from studyplatform.studies.models import Browser, Erasure, Participant
+from studyplatform.studies.services import people
+
+
+@transaction.atomic
+def record_withdrawal(participant: Participant) -> None:
+    """For someone who has finished. It replaces their outcome, and takes back every permission."""
+    Participant.objects.filter(pk=participant.pk).update(
+        outcome=Participant.Outcome.WITHDRAWN, allows_release=False
+    )
+    participant.consents.filter(ended_at=None).update(ended_at=timezone.now())
+    participant.refresh_from_db()
+
+
+@transaction.atomic
+def delete_participant(participant: Participant) -> None:
+    """Once their runs are gone. A browser goes with them unless something else was done in it."""
+    if participant.simulated:
+        people.delete_simulated_participant(participant)
+        return
+    browsers = list(participant.browsers.values_list("pk", flat=True))
+    Erasure.objects.get_or_create(study_id=participant.study_id, person_id=participant.person_id)
+    Participant.objects.filter(pk=participant.pk).delete()
+    Browser.objects.filter(pk__in=browsers, participants=None, runs=None).delete()
+
+
+def may_choose_release(participant: Participant) -> bool:
+    """From the debrief on, for as long as their records are part of the research."""
+    return bool(participant.finished_at) and participant.outcome != Participant.Outcome.WITHDRAWN
+
+
+def choose_release(participant: Participant, allows: bool) -> None:
+    if may_choose_release(participant):
+        unchanged = Participant.objects.filter(pk=participant.pk, outcome=participant.outcome)
+        unchanged.update(allows_release=allows)
