@@ -2,8 +2,6 @@
 
 import { CLICK } from "./protocol.js";
 
-const SHORT_TIME_MS = 60_000;
-
 /** @param {string} id */
 export function element(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
@@ -18,8 +16,6 @@ export function elements(selector) {
 }
 
 export class Hud {
-  /** @type {number | undefined} */
-  #deadline;
   #root;
 
   /** @param {HTMLElement} root */
@@ -31,7 +27,6 @@ export class Hud {
       for (const key of elements("[data-mac]")) key.textContent = key.dataset.mac ?? "";
     }
     this.showLink("connecting");
-    setInterval(() => this.#tick(), 250);
   }
 
   /** @param {string} phase */
@@ -94,22 +89,5 @@ export class Hud {
     for (const button of elements(`#controls [data-action="${action}"]`)) {
       button.animate([{ background: "#bcd6f2" }, {}], 220);
     }
-  }
-
-  /** @param {number | undefined} milliseconds As the server counts it. This is only a display. */
-  showTimeLeft(milliseconds) {
-    this.#deadline = milliseconds === undefined ? undefined : performance.now() + milliseconds;
-    this.#tick();
-  }
-
-  #tick() {
-    const clock = element("clock");
-    clock.hidden = this.#deadline === undefined;
-    if (this.#deadline === undefined) return;
-    const left = Math.max(0, this.#deadline - performance.now());
-    const seconds = Math.ceil(left / 1000);
-    const text = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
-    element("time-left").textContent = text;
-    clock.classList.toggle("short", left < SHORT_TIME_MS);
   }
 }

@@ -1,5 +1,6 @@
 /** Puts the player together. */
 
+import { Clock } from "./clock.js";
 import { wireDialogs } from "./dialogs.js";
 import { element, Hud } from "./hud.js";
 import { Input } from "./input.js";
@@ -33,7 +34,8 @@ wireDialogs(returnToBoard);
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 if ("DecompressionStream" in window) {
-  const game = new Game(renderer, hud, (game) => new Link(`/ws/play/${root.dataset.run}/`, game));
+  const path = `/ws/play/${root.dataset.run}/`;
+  const game = new Game(renderer, hud, new Clock(returnToBoard), (game) => new Link(path, game));
   new Input(root, canvas, renderer, (press) => game.press(press));
 } else {
   hud.showMoment("unsupported");

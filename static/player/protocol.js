@@ -11,6 +11,8 @@ export const BOARD_SIZE = 64;
  *
  * @typedef {object} Standing
  * @property {number} [time_left_ms]
+ * @property {number} [soft_left_ms]
+ * @property {boolean} [paused]
  * @property {"won" | "time_up" | "fault" | "over"} [ended]
  *
  * @typedef {object} Scene

@@ -30,6 +30,7 @@ export class Link {
   #hasHeldRun = false;
   #hasBoard = false;
   #closed = false;
+  #paused = false;
   #failures = 0;
   #heardAt = 0;
   /** @type {number | null} When we last sent something that is still owed a reply. */
@@ -54,6 +55,17 @@ export class Link {
   send(move) {
     this.#unanswered = { type: "act", n: this.#lastNumber + 1, ...move };
     this.#resend();
+  }
+
+  /**
+   * Tell the server something that needs no reply.
+   * @param {object} message
+   * @returns {boolean} False if there is no link just now.
+   */
+  report(message) {
+    if (!this.#hasBoard || this.#socket?.readyState !== WebSocket.OPEN) return false;
+    this.#socket.send(JSON.stringify(message));
+    return true;
   }
 
   close() {
@@ -108,13 +120,11 @@ export class Link {
 
   /** @param {object} message */
   #transmit(message) {
-    if (!this.#hasBoard || this.#socket?.readyState !== WebSocket.OPEN) return;
-    this.#socket.send(JSON.stringify(message));
-    this.#askedAt ??= performance.now();
+    if (this.report(message)) this.#askedAt ??= performance.now();
   }
 
   #resend() {
-    if (this.#unanswered) this.#transmit(this.#unanswered);
+    if (this.#unanswered && !this.#paused) this.#transmit(this.#unanswered);
   }
 
   /** @param {Message} message */
@@ -123,7 +133,7 @@ export class Link {
     this.#askedAt = null;
     if (message.type === "board") this.#takeBoard(message);
     else if (message.type === "answer") this.#takeAnswer(message);
-    else if (message.type === "standing") this.#listener.onStanding(message);
+    else if (message.type === "standing") this.#takeStanding(message);
     else if (message.type === "refused") this.#takeRefusal(message);
   }
 
@@ -132,6 +142,7 @@ export class Link {
     this.#hasHeldRun = this.#hasBoard = true;
     this.#failures = 0;
     this.#lastNumber = board.n;
+    this.#paused = Boolean(board.paused);
     // A move that reached the log is sent again for its answer. One that came too late is not.
     if (board.ended && this.#unanswered && this.#unanswered.n > board.n) this.#unanswered = null;
     this.#listener.onLink("open");
@@ -144,14 +155,24 @@ export class Link {
     if (answer.n !== this.#unanswered?.n) return;
     this.#unanswered = null;
     this.#lastNumber = answer.n;
+    this.#paused = Boolean(answer.paused);
     this.#listener.onAnswer(answer);
+  }
+
+  /** @param {Standing} standing */
+  #takeStanding(standing) {
+    const wasPaused = this.#paused;
+    this.#paused = Boolean(standing.paused);
+    this.#listener.onStanding(standing);
+    // A move that ran into the pause was meant for the board that is about to be uncovered.
+    if (wasPaused) this.#resend();
   }
 
   /** @param {Refusal} refusal */
   #takeRefusal({ code }) {
     if (code === "taken_over" || code === "not_yours") {
       this.#listener.onTurnedAway(code);
-    } else if (code === "retry" || code === "too_fast") {
+    } else if (["retry", "too_fast", "paused"].includes(code)) {
       const waiting = this.#unanswered;
       setTimeout(() => this.#unanswered === waiting && this.#resend(), RESEND_AFTER_MS);
     } else if (code === "ended" && !this.#hasBoard) {

@@ -1,7 +1,10 @@
 /** What the player may do at each moment, and what follows from each answer. */
 
+import { HiddenTime } from "./hidden-time.js";
+
 /** @import { Answer, Board, Frame, Move, Press, Scene, Standing } from "./protocol.js" */
 /** @import { LinkState } from "./socket.js" */
+/** @import { Clock } from "./clock.js" */
 /** @import { Hud } from "./hud.js" */
 /** @import { Renderer } from "./render.js" */
 
@@ -11,7 +14,7 @@ const LEVEL_MOMENT_MS = 1100;
 const EARLY_PRESS_MS = 450;
 const MAX_EARLY_PRESSES = 2;
 
-/** @typedef {"connecting" | "ready" | "waiting" | "showing" | "ended"} Phase */
+/** @typedef {"connecting" | "ready" | "waiting" | "showing" | "paused" | "ended"} Phase */
 
 export class Game {
   /** @type {Phase} */
@@ -27,23 +30,31 @@ export class Game {
   #fps = 5;
   #levelCount = 0;
   #paintedAt = 0;
+  /** @type {number | null} Since when a proctor's pause has covered the board. */
+  #pausedAt = null;
+  #hiddenTime;
   #renderer;
   #hud;
+  #clock;
   #link;
 
   /**
    * @param {Renderer} renderer
    * @param {Hud} hud
-   * @param {(game: Game) => {send(move: Move): void, close(): void}} connect
+   * @param {Clock} clock
+   * @param {(game: Game) => {send(move: Move): void, report(message: object): boolean, close(): void}} connect
    */
-  constructor(renderer, hud, connect) {
+  constructor(renderer, hud, clock, connect) {
     this.#renderer = renderer;
     this.#hud = hud;
+    this.#clock = clock;
     this.#link = connect(this);
+    this.#hiddenTime = new HiddenTime((report) => this.#link.report(report));
   }
 
   /** @param {Press} press */
   press(press) {
+    if (this.#pausedAt !== null) return;
     if (this.#linkState !== "open" || !this.#scene?.actions.includes(press.action)) return;
     if (this.#phase === "ready") {
       const think_ms = Math.round(performance.now() - this.#paintedAt);
@@ -67,9 +78,9 @@ export class Game {
   onBoard(board, awaitingAnswer) {
     this.#fps = board.fps;
     this.#levelCount = board.level_count;
-    if (awaitingAnswer) return;
-    this.#takeStanding(board);
-    if (this.#phase === "showing") return;
+    // An ending waits for the answer that is owed, so that the last move is seen.
+    if (!(awaitingAnswer && board.ended)) this.#takeStanding(board);
+    if (awaitingAnswer || this.#phase === "showing") return;
     if (board.n !== this.#scene?.n) this.#paint(board.frames.at(-1));
     this.#settle(board);
   }
@@ -85,7 +96,7 @@ export class Game {
     this.#paintedAt = performance.now();
     if (anotherLevel) {
       this.#hud.showProgress(answer.levels_completed, this.#levelCount);
-      this.#hud.showMoment("level");
+      if (this.#pausedAt === null) this.#hud.showMoment("level");
       await new Promise((resolve) => setTimeout(resolve, LEVEL_MOMENT_MS));
       this.#paint(answer.frames.at(-1));
     }
@@ -116,15 +127,29 @@ export class Game {
 
   /** @param {Standing} standing */
   #takeStanding(standing) {
-    if (standing.ended) this.#end(standing.ended);
-    else this.#hud.showTimeLeft(standing.time_left_ms);
+    if (standing.ended) return this.#end(standing.ended);
+    this.#clock.show(standing);
+    this.#hiddenTime.counting = !standing.paused;
+    this.#setPaused(Boolean(standing.paused));
+  }
+
+  /** @param {boolean} paused */
+  #setPaused(paused) {
+    if (paused === (this.#pausedAt !== null)) return;
+    const now = performance.now();
+    // Nobody thinks about a covered board, so the pause is left out of the next think time.
+    if (this.#pausedAt !== null) this.#paintedAt += now - Math.max(this.#pausedAt, this.#paintedAt);
+    this.#pausedAt = paused ? now : null;
+    this.#early = [];
+    this.#enter(this.#phase);
   }
 
   /** @param {string} ending */
   #end(ending) {
     this.#ending = ending;
     this.#link.close();
-    this.#hud.showTimeLeft(undefined);
+    this.#clock.show({});
+    this.#hiddenTime.counting = false;
   }
 
   /** @param {Frame | undefined} frame */
@@ -148,13 +173,15 @@ export class Game {
   #enter(phase) {
     this.#phase = phase;
     const isCutOff = phase === "ready" && this.#linkState !== "open";
-    this.#hud.showPhase(isCutOff ? "waiting" : phase);
+    const isPaused = this.#pausedAt !== null && phase !== "ended";
+    this.#hud.showPhase(isPaused ? "paused" : isCutOff ? "waiting" : phase);
     this.#hud.showMoment(this.#moment());
   }
 
   /** @returns {string | null} */
   #moment() {
     if (this.#phase === "ended") return this.#ending ?? null;
+    if (this.#pausedAt !== null) return "paused";
     if (this.#phase === "connecting") return "connecting";
     if (this.#linkState === "lost") return "lost";
     if (this.#phase === "waiting") return "slow"; // its style keeps it unseen for a while

@@ -3,12 +3,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.engine.contract import RESET, Action, Blueprint
 from studyplatform.engine.replay import Recorded
 from studyplatform.play.models import BrowserExposure, EndReason, LoggedAction, Purpose, Run
+from studyplatform.play.refusals import Refusal, Refused
 from studyplatform.scoring.counts import LevelCount, Step, count_levels
 from studyplatform.studies.models import Browser, Person
 from studyplatform.studies.queries import find_browser
@@ -28,7 +29,18 @@ class Standing(NamedTuple):
 
     holder: str
     deadline: datetime | None
+    soft_deadline: datetime | None
+    held_since: datetime | None
     end_reason: str
+
+    def clock_at(self, moment: datetime) -> datetime:
+        """The moment that the run's clock shows. It stands still during a proctor's pause."""
+        return min(moment, self.held_since or moment)
+
+    def is_overdue(self, moment: datetime) -> bool:
+        if self.end_reason or self.deadline is None:
+            return False
+        return self.deadline <= self.clock_at(moment)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,12 +77,18 @@ def find_own_run(run_token: str, browser_token: str) -> tuple[Run, Browser] | No
     browser = find_browser(browser_token)
     if browser is None:
         return None
-    own = Q(browser=browser) | Q(participant__browsers=browser)
     still_offered = ~Q(purpose=Purpose.ARCADE) | Q(
         game_version__game__visibility=Game.Visibility.PUBLIC
     )
-    run = Run.objects.filter(own, still_offered, token=run_token).first()
+    run = runs_open_to(browser).filter(still_offered, token=run_token).first()
     return (run, browser) if run else None
+
+
+def runs_open_to(browser: Browser) -> QuerySet[Run]:
+    """A participant's runs go with the participant, whichever browser began them."""
+    return Run.objects.filter(
+        Q(browser=browser, participant=None) | Q(participant__browsers=browser)
+    )
 
 
 def position_of(run_id: int) -> Position | None:
@@ -93,7 +111,10 @@ def logged_action(run_id: int, number: int) -> LoggedAction | None:
 
 
 def recipe_of(run_id: int, up_to: int) -> Recipe:
-    seed, version_id = Run.objects.values_list("seed", "game_version").get(pk=run_id)
+    row = Run.objects.filter(pk=run_id).values_list("seed", "game_version").first()
+    if row is None:  # it has been erased
+        raise Refused(Refusal.ENDED)
+    seed, version_id = row
     actions = LoggedAction.objects.filter(run_id=run_id, number__lte=up_to).order_by("number")
     columns = ("action_id", "data", "frame_hash", "state", "levels_completed")
     log = [

@@ -1,19 +1,26 @@
 """Why an action is not taken. Participants may read these, so they give nothing away."""
 
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 
 class Refusal(models.TextChoices):
-    MALFORMED = "malformed", "That message could not be understood."
-    TOO_LARGE = "too_large", "That message is too large."
-    TOO_FAST = "too_fast", "Messages are arriving too quickly."
-    OUT_OF_ORDER = "out_of_order", "That action is out of order."
-    UNAVAILABLE = "unavailable", "That action is not available now."
-    NOT_YOURS = "not_yours", "This game does not belong to this browser."
-    TAKEN_OVER = "taken_over", "This game is open in another tab."
-    ENDED = "ended", "This game has ended."
-    NO_CONSENT = "no_consent", "You have left the study, so nothing more is recorded."
-    RETRY = "retry", "The server cannot save just now. Send that again."
+    MALFORMED = "malformed", _("That message could not be understood.")
+    TOO_LARGE = "too_large", _("That message is too large.")
+    TOO_FAST = "too_fast", _("Messages are arriving too quickly.")
+    OUT_OF_ORDER = "out_of_order", _("That action is out of order.")
+    UNAVAILABLE = "unavailable", _("That action is not available now.")
+    NOT_YOURS = "not_yours", _("This game does not belong to this browser.")
+    TAKEN_OVER = "taken_over", _("This game is open in another tab.")
+    ENDED = "ended", _("This game has ended.")
+    NO_CONSENT = "no_consent", _("You have left the study, so nothing more is recorded.")
+    PAUSED = "paused", _("This game is paused.")
+    RETRY = "retry", _("The server cannot save just now. Send that again.")
+
+    @classmethod
+    def for_holder(cls, holder: str) -> "Refusal":
+        """Why a tab has lost its run: another took it, or its browser's access has ended."""
+        return cls.TAKEN_OVER if holder else cls.NOT_YOURS
 
 
 class Refused(Exception):

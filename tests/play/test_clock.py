@@ -5,7 +5,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from studyplatform.play.models import Heartbeat, Pause, Run
-from studyplatform.play.services import clock
+from studyplatform.play.services import clock, pauses
 from studyplatform.play.tasks import end_overdue_runs
 from tests.support import factories
 from tests.support.games import WINNING
@@ -54,8 +54,8 @@ def test_an_outage_does_not_revive_a_run_whose_time_was_up_before_it():
 
 def test_overlapping_pauses_are_given_back_once():
     run, now = begun(minutes_ago=8), timezone.now()
-    clock.give_back(run.pk, now - 5 * MINUTE, now - 2 * MINUTE, Pause.Cause.OUTAGE)
-    clock.give_back(run.pk, now - 4 * MINUTE, now, Pause.Cause.WAITING)
+    pauses.give_back(run.pk, now - 5 * MINUTE, now - 2 * MINUTE, Pause.Cause.OUTAGE)
+    pauses.give_back(run.pk, now - 4 * MINUTE, now, Pause.Cause.WAITING)
     assert minutes_left(run) == 2 + 5
 
 

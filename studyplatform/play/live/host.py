@@ -1,12 +1,13 @@
 """The runs being played in this process, and the watch that keeps them true to the database.
 
-Sockets learn of a takeover, a new deadline or an ending by one query a second for all of them.
-Unlike a message through a channel layer, that cannot be dropped, and it needs no Redis.
+Sockets learn of a takeover, a pause, a new deadline or an ending by one query a second for all of
+them. Unlike a message through a channel layer, that cannot be dropped, and it needs no Redis.
 """
 
 import asyncio
 import contextlib
 import functools
+import itertools
 import logging
 import time
 from collections.abc import Coroutine
@@ -18,16 +19,18 @@ from django.utils import timezone
 
 from studyplatform.engine.pool import EnginePool
 from studyplatform.play.live.database import in_database
-from studyplatform.play.live.live_run import LiveRun, is_overdue
+from studyplatform.play.live.live_run import LiveRun
 from studyplatform.play.live.writer import Writer
 from studyplatform.play.queries import Position, Standing, standings_of
 from studyplatform.play.refusals import Refused
+from studyplatform.play.services import attention
 from studyplatform.play.services.log import Move
 from studyplatform.studies.models import Browser
 
 logger = logging.getLogger(__name__)
 
 WATCH_SECONDS = 1
+CONNECTED_EVERY_ROUNDS = 5
 # A game outlives its socket by this long, so that a reload needs no rebuild.
 LINGER_SECONDS = 60
 
@@ -40,6 +43,8 @@ class Player(Protocol):
     async def standing_changed(self, standing: Standing) -> None: ...
 
     async def replaced(self, by_tab: str) -> None: ...
+
+    async def run_erased(self) -> None: ...
 
 
 @dataclass
@@ -98,12 +103,14 @@ class Host:
         return await asyncio.shield(self._spawn(work))
 
     async def _watch(self) -> None:
-        while True:
+        for round_number in itertools.count():
             await asyncio.sleep(WATCH_SECONDS)
             try:
                 self._clear_idle_tables()
                 with contextlib.suppress(Refused):  # the database is away; the next round will see
                     await self._follow_database()
+                    if round_number % CONNECTED_EVERY_ROUNDS == 0:
+                        await self._note_connected()
             except Exception:
                 logger.exception("The watch over live runs failed")
 
@@ -118,11 +125,24 @@ class Host:
         if not watched:
             return
         now = timezone.now()
-        for run_id, standing in (await in_database(standings_of, list(watched))).items():
-            table = watched[run_id]
-            # A busy run is left alone: its player is waiting for us, and must not run out of time.
-            if not table.run.busy and (standing != table.told or is_overdue(standing, now)):
+        standings = await in_database(standings_of, list(watched))
+        for run_id, table in watched.items():
+            if table.run.busy:  # its player is waiting for us, and must not run out of time
+                continue
+            if (standing := standings.get(run_id)) is None:
+                self._drop_erased(run_id, table)
+            elif standing != table.told or standing.is_overdue(now):
                 self._spawn(self._tell(table))
+
+    def _drop_erased(self, run_id: int, table: _Table) -> None:
+        self._tables.pop(run_id, None)
+        table.run.release()
+        if table.player:
+            self._spawn(table.player.run_erased())
+
+    async def _note_connected(self) -> None:
+        if connected := [run_id for run_id, table in self._tables.items() if table.player]:
+            await in_database(attention.note_connected, connected)
 
     async def _tell(self, table: _Table) -> None:
         with contextlib.suppress(Refused):

@@ -17,7 +17,7 @@ from studyplatform.play.live.writer import Writer
 from studyplatform.play.models import EndReason, Pause
 from studyplatform.play.queries import Board, Position, Standing, logged_action, position_of
 from studyplatform.play.refusals import Refusal, Refused
-from studyplatform.play.services import clock, runs
+from studyplatform.play.services import clock, pauses, runs
 from studyplatform.play.services.log import Entry, Move
 from studyplatform.studies.models import Browser
 
@@ -67,7 +67,7 @@ class LiveRun:
             if position is None or not _follows(position, tab, move):
                 position = await self._reload()
             if position.standing.holder != tab:
-                raise Refused(Refusal.TAKEN_OVER)
+                raise Refused(Refusal.for_holder(position.standing.holder))
             if position.board and move.number <= position.board.number:
                 return await self._earlier_answer(position, move)
             _require_allowed(position, move)
@@ -87,7 +87,8 @@ class LiveRun:
     async def _reload(self) -> Position:
         self._position = None
         position = await in_database(position_of, self.run_id)
-        if position is None:
+        if position is None:  # it has been erased
+            self._game.discard()
             raise Refused(Refusal.ENDED)
         return self._remember(position)
 
@@ -98,7 +99,7 @@ class LiveRun:
         return position
 
     async def _check_clock(self, position: Position, moment: datetime) -> Position:
-        if not is_overdue(position.standing, moment):
+        if not position.standing.is_overdue(moment):
             return position
         await in_database(clock.end_if_out_of_time, self.run_id, moment)
         return await self._reload()
@@ -148,8 +149,7 @@ class LiveRun:
             outcome.levels_completed,
             outcome.available_actions,
         )
-        standing = Standing(tab, stored.deadline, stored.end_reason)
-        return self._remember(replace(position, board=board, standing=standing))
+        return self._remember(replace(position, board=board, standing=stored.standing))
 
     async def _give_back_waiting(self, move: Move) -> datetime:
         """Stop the clock for as long as `move` has kept its player waiting, which is until now."""
@@ -157,17 +157,15 @@ class LiveRun:
         if self._failed_at and since - self._failed_at < RESEND_WINDOW:
             since = self._failed_at
         with contextlib.suppress(Refused):  # if the database is away, the heartbeat records that
-            await in_database(clock.give_back, self.run_id, since, now, Pause.Cause.WAITING)
+            await in_database(pauses.give_back, self.run_id, since, now, Pause.Cause.WAITING)
         return now
 
 
-def is_overdue(standing: Standing, moment: datetime) -> bool:
-    return not standing.end_reason and standing.deadline is not None and standing.deadline <= moment
-
-
 def _follows(position: Position, tab: str, move: Move) -> bool:
-    board = position.board
-    return position.standing.holder == tab and board is not None and board.number + 1 == move.number
+    """Whether the cached position expects this move. If not, it may only be out of date."""
+    board, standing = position.board, position.standing
+    may_act = standing.holder == tab and not standing.held_since
+    return may_act and board is not None and board.number + 1 == move.number
 
 
 def _require_allowed(position: Position, move: Move) -> None:
@@ -180,3 +178,5 @@ def _require_allowed(position: Position, move: Move) -> None:
         raise Refused(Refusal.OUT_OF_ORDER, f"The next number is {board.number + 1}.")
     if move.action.id not in allowed_actions(board.state, board.available_actions):
         raise Refused(Refusal.UNAVAILABLE)
+    if position.standing.held_since:
+        raise Refused(Refusal.PAUSED)

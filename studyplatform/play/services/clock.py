@@ -3,10 +3,11 @@
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from studyplatform.play.models import EndReason, Heartbeat, Pause, Run
+from studyplatform.play.services.pauses import give_back
 from studyplatform.play.services.runs import end_run
 
 OUTAGE_AFTER = timedelta(seconds=3)
@@ -29,36 +30,12 @@ def beat() -> None:
     heartbeat.save()
 
 
-@transaction.atomic
-def give_back(run_id: int, began_at: datetime, ended_at: datetime, cause: Pause.Cause) -> None:
-    """Stop a run's clock for an interval, except for any part already given back."""
-    run = Run.objects.select_for_update(no_key=True).filter(pk=run_id, ended_at=None).first()
-    if run is None:
-        return
-    began_at = max(filter(None, [began_at, run.created_at, run.started_at, run.paused_until]))
-    length = ended_at - began_at
-    if length <= timedelta() or (run.deadline and run.deadline < began_at):
-        return
-    last = run.pauses.order_by("pk").last()
-    if last and last.cause == cause and run.paused_until == began_at:  # the same wait goes on
-        last.length += length
-        last.save(update_fields=["length"])
-    else:
-        Pause.objects.create(run=run, cause=cause, began_at=began_at, length=length)
-    run.deadline = run.deadline + length if run.deadline else None
-    run.abandon_at = run.abandon_at + length if run.abandon_at else None
-    run.paused_until = ended_at
-    run.save(update_fields=["deadline", "abandon_at", "paused_until"])
-
-
 def end_if_out_of_time(run_id: int, moment: datetime) -> None:
     beat()  # an outage that has only just ended must be given back first
+    not_saved_by_a_pause = Q(held_since=None) | Q(deadline__lte=F("held_since"))
+    out_of_time = Run.objects.filter(not_saved_by_a_pause, pk=run_id, deadline__lte=moment)
     with transaction.atomic():
-        if (
-            Run.objects.select_for_update(no_key=True)
-            .filter(pk=run_id, deadline__lte=moment)
-            .first()
-        ):
+        if out_of_time.select_for_update(no_key=True).first():
             end_run(run_id, EndReason.TIME_LIMIT)
 
 
@@ -68,7 +45,8 @@ def end_overdue_runs() -> None:
     if heartbeat is None:
         return
     cutoff = heartbeat.at - SWEEP_GRACE
-    overdue = Run.objects.filter(Q(deadline__lt=cutoff) | Q(abandon_at__lt=cutoff), ended_at=None)
+    running = Run.objects.filter(ended_at=None, held_since=None)
+    overdue = running.filter(Q(deadline__lt=cutoff) | Q(abandon_at__lt=cutoff))
     for run_id in overdue.values_list("pk", flat=True):
         with transaction.atomic():
             if run := overdue.select_for_update(no_key=True).filter(pk=run_id).first():

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from studyplatform.engine.contract import Action, Outcome, State
 from studyplatform.play.models import EndReason, LoggedAction, Run
+from studyplatform.play.queries import Standing
 from studyplatform.play.refusals import Refusal
 from studyplatform.play.services.runs import ABANDON_AFTER, end_run
 
@@ -37,8 +38,7 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Stored:
-    deadline: datetime | None
-    end_reason: str
+    standing: Standing
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +60,9 @@ class _Head:
     action_cap: int | None
     time_limit: timedelta | None
     deadline: datetime | None
+    soft_limit: timedelta | None
+    soft_deadline: datetime | None
+    held_since: datetime | None
     end_reason: str
     consent__ended_at: datetime | None
 
@@ -69,10 +72,30 @@ class _Head:
         if self.consent__ended_at:
             return Refusal.NO_CONSENT
         if self.holder != entry.tab:
-            return Refusal.TAKEN_OVER
+            return Refusal.for_holder(self.holder)
         if entry.move.number != (self.action_count + 1 if self.started_at else 0):
             return Refusal.OUT_OF_ORDER
+        if self.held_since and self.started_at:  # a paused run may still open, under its cover
+            return Refusal.PAUSED
         return None
+
+    def start_clocks(self, now: datetime) -> dict[str, Any]:
+        """Set the moments that count from the first frame, and return the columns that change."""
+        self.deadline = now + self.time_limit if self.time_limit else None
+        self.soft_deadline = now + self.soft_limit if self.soft_limit else None
+        self.held_since = now if self.held_since else None
+        return {
+            "started_at": now,
+            "deadline": self.deadline,
+            "soft_deadline": self.soft_deadline,
+            "held_since": self.held_since,
+            "abandon_at": now + ABANDON_AFTER,
+        }
+
+    def standing(self) -> Standing:
+        return Standing(
+            self.holder, self.deadline, self.soft_deadline, self.held_since, self.end_reason
+        )
 
 
 @transaction.atomic
@@ -137,10 +160,7 @@ def _row(entry: Entry, head: _Head) -> LoggedAction:
 
 def _apply_milestones(entry: Entry, head: _Head, now: datetime) -> Stored:
     """The rare actions that do more than advance the count: the first, a level's last, the last."""
-    changes: dict[str, Any] = {}
-    if entry.move.number == 0:
-        head.deadline = now + head.time_limit if head.time_limit else None
-        changes = {"started_at": now, "deadline": head.deadline, "abandon_at": now + ABANDON_AFTER}
+    changes = head.start_clocks(now) if entry.move.number == 0 else {}
     if entry.outcome.levels_completed > head.levels_completed:
         changes["levels_completed"] = entry.outcome.levels_completed
     if changes:
@@ -151,6 +171,6 @@ def _apply_milestones(entry: Entry, head: _Head, now: datetime) -> Stored:
     elif entry.move.number == head.action_cap:
         reason = EndReason.ACTION_CAP
     else:
-        return Stored(head.deadline, "")
+        return Stored(head.standing())
     end_run(entry.run_id, reason)
-    return Stored(head.deadline, reason)
+    return Stored(head.standing()._replace(end_reason=reason))

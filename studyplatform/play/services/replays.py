@@ -11,6 +11,7 @@ from studyplatform.engine.process import WorkerLost
 from studyplatform.engine.replay import Diverged, rebuild
 from studyplatform.play.models import Replay, Run
 from studyplatform.play.queries import Recipe, recipe_of
+from studyplatform.play.refusals import Refused
 
 
 def replay_ended_runs(seconds: float) -> None:
@@ -20,7 +21,11 @@ def replay_ended_runs(seconds: float) -> None:
     pool = EnginePool(step_timeout=settings.STEP_TIMEOUT)
     with runner_for(pool) as runner:
         while time.monotonic() < stop_at and (run := waiting.order_by("ended_at").first()):
-            result, note = runner.run(_replay(pool, recipe_of(run.pk, run.action_count)))
+            try:
+                recipe = recipe_of(run.pk, run.action_count)
+            except Refused:  # erased just now
+                continue
+            result, note = runner.run(_replay(pool, recipe))
             waiting.filter(pk=run.pk).update(
                 replay=result,
                 replay_note=note,

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext
 
 from studyplatform.catalog.models import GameVersion
 from studyplatform.play.models import (
@@ -18,9 +19,9 @@ from studyplatform.play.models import (
     Run,
     Verdict,
 )
-from studyplatform.play.queries import counts_from_log
+from studyplatform.play.queries import counts_from_log, runs_open_to
 from studyplatform.play.refusals import Refusal, Refused
-from studyplatform.play.services import provenance
+from studyplatform.play.services import pauses, provenance
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.studies.models import Browser, Participant
 
@@ -45,6 +46,7 @@ def start_run(
     verdict, reasons = provenance.expose(participant.person, browser, game_version.game.name)
     protocol = participant.protocol
     is_measured = purpose == Purpose.STUDY
+    soft_minutes = protocol.spec.games.soft_minutes if is_measured else None
     return _create_run(
         game_version,
         browser,
@@ -61,6 +63,7 @@ def start_run(
         verdict=verdict,
         verdict_reasons=reasons,
         time_limit=protocol.time_limit if is_measured else None,
+        soft_limit=timedelta(minutes=soft_minutes) if soft_minutes else None,
         action_cap=protocol.spec.games.action_cap if is_measured else None,
     )
 
@@ -102,22 +105,33 @@ def _create_run(game_version: GameVersion, browser: Browser, **fields: Any) -> R
 @transaction.atomic
 def hold_run(run_id: int, browser: Browser, tab: str, *, take_over: bool) -> None:
     """Make `tab` the one that may act. A tab that only reconnects never takes the run back."""
-    run = Run.objects.select_for_update(no_key=True).get(pk=run_id)
+    run = Run.objects.select_for_update(no_key=True).filter(pk=run_id).first()
+    # Checked again under the lock, because the browser may have lost its access a moment ago.
+    if run is None or not runs_open_to(browser).filter(pk=run_id).exists():
+        raise Refused(Refusal.NOT_YOURS)
     if run.holder not in ("", tab) and not take_over:
         raise Refused(Refusal.TAKEN_OVER)
-    if run.holder != tab:
-        run.holder = tab
-        run.save(update_fields=["holder"])
+    if not run.ended_at:
+        run.connected_at = timezone.now()
+    run.holder = tab
+    run.save(update_fields=["holder", "connected_at"])
     if run.browser_id != browser.pk:
         provenance.expose_browser(browser, run.person, run.game_name)
+
+
+def dismiss_tabs(participant: Participant) -> None:
+    """Let no tab hold their runs. Call it as a browser loses its access, to cut off its socket."""
+    participant.runs.update(holder="")
 
 
 @transaction.atomic
 def end_run(run_id: int, reason: EndReason, *, fault: str = "") -> None:
     """End a run and count its levels from the log. The first reason stands."""
-    run = Run.objects.select_for_update(no_key=True).get(pk=run_id)
-    if run.ended_at:
+    run = Run.objects.select_for_update(no_key=True).filter(pk=run_id, ended_at=None).first()
+    if run is None:
         return
+    if run.held_since:
+        pauses.resume_run(run_id)  # so that the pause is on record
     run.ended_at, run.end_reason, run.fault = timezone.now(), reason, fault
     run.revision += 1
     if run.started_at:
@@ -147,6 +161,6 @@ def report_problem(run: Run, text: str) -> None:
     if run.consent and run.consent.ended_at:
         raise Refused(Refusal.NO_CONSENT)
     if run.reports.count() >= MAX_REPORTS_PER_RUN:
-        raise Refused(Refusal.TOO_FAST, "We already have your earlier reports.")
+        raise Refused(Refusal.TOO_FAST, gettext("We already have your earlier reports."))
     level = run.levels_completed + (run.end_reason != EndReason.WON)
     ProblemReport.objects.create(run=run, number=run.action_count, level=level, text=text)

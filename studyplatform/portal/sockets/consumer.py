@@ -1,4 +1,5 @@
 import contextlib
+from datetime import timedelta
 from typing import Any
 
 from autobahn.exception import Disconnected
@@ -10,12 +11,15 @@ from studyplatform.play.live.database import in_database
 from studyplatform.play.live.host import get_host
 from studyplatform.play.queries import Standing, find_own_run
 from studyplatform.play.refusals import Refusal, Refused
+from studyplatform.play.services import attention
 from studyplatform.portal.sockets import outgoing
 from studyplatform.portal.sockets.handshake import Handshake
-from studyplatform.portal.sockets.incoming import Allowance, Ping, parse_message
+from studyplatform.portal.sockets.incoming import Allowance, Hidden, Ping, parse_message
 
 REFUSED_CLOSE_CODE = 4000
 _MAX_REFUSALS_IN_A_ROW = 200
+_FINAL_REFUSALS = (Refusal.TAKEN_OVER, Refusal.NOT_YOURS)
+_HIDDEN_REPORTS_PER_SECOND = 1  # each is a commit of its own
 
 
 class NowhereConsumer(AsyncWebsocketConsumer):
@@ -41,6 +45,7 @@ class PlayConsumer(AsyncWebsocketConsumer):
         await self.accept()
         self.tab = handshake.tab
         self._allowance = Allowance(settings.MESSAGES_PER_SECOND)
+        self._hidden_allowance = Allowance(_HIDDEN_REPORTS_PER_SECOND)
         self._refusals_in_a_row = 0
         try:
             await self._join(handshake)
@@ -73,6 +78,9 @@ class PlayConsumer(AsyncWebsocketConsumer):
             if isinstance(message, Ping):
                 await self._say(outgoing.PONG)
                 return
+            if isinstance(message, Hidden):
+                await self._note_hidden(self._run_id, message)
+                return
             number = message.n
             position = await get_host().act(self._run_id, self, message.as_move())
         except Refused as refusal:
@@ -80,6 +88,12 @@ class PlayConsumer(AsyncWebsocketConsumer):
         else:
             self._refusals_in_a_row = 0
             await self._say(outgoing.answer_message(position, number))
+
+    async def _note_hidden(self, run_id: int, report: Hidden) -> None:
+        if not self._hidden_allowance.take():
+            raise Refused(Refusal.TOO_FAST)
+        more, spell = timedelta(milliseconds=report.ms), timedelta(milliseconds=report.spell_ms)
+        await in_database(attention.note_hidden, run_id, self.tab, more, spell)
 
     async def __call__(self, *args: Any, **kwargs: Any) -> None:
         try:
@@ -98,11 +112,16 @@ class PlayConsumer(AsyncWebsocketConsumer):
             self._leave()
             await self.close()
         else:
-            await self._turn_away(Refused(Refusal.TAKEN_OVER))
+            await self._turn_away(Refused(Refusal.for_holder(by_tab)))
+
+    async def run_erased(self) -> None:
+        self._leave()
+        await self._say(outgoing.OVER)
+        await self.close()
 
     async def _refuse(self, refusal: Refused, number: int | None) -> None:
         self._refusals_in_a_row += 1
-        if refusal.code == Refusal.TAKEN_OVER or self._refusals_in_a_row > _MAX_REFUSALS_IN_A_ROW:
+        if refusal.code in _FINAL_REFUSALS or self._refusals_in_a_row > _MAX_REFUSALS_IN_A_ROW:
             await self._turn_away(refusal)
         else:
             await self._say(outgoing.refusal_message(refusal, number))

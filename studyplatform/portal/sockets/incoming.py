@@ -12,6 +12,7 @@ from studyplatform.play.services.log import Move
 MAX_MESSAGE_LENGTH = 1024
 
 type _Coordinate = Annotated[int, Field(ge=0, lt=BOARD_SIZE)]
+type _Milliseconds = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class _Message(BaseModel):
@@ -22,13 +23,19 @@ class Ping(_Message):
     type: Literal["ping"]
 
 
+class Hidden(_Message):
+    type: Literal["hidden"]
+    ms: _Milliseconds
+    spell_ms: _Milliseconds
+
+
 class Act(_Message):
     type: Literal["act"]
     n: Annotated[int, Field(ge=1, lt=2**31)]
     action: Annotated[int, Field(ge=RESET, le=UNDO)]
     x: _Coordinate | None = None
     y: _Coordinate | None = None
-    think_ms: Annotated[int, Field(ge=0, lt=2**31)] | None = None
+    think_ms: _Milliseconds | None = None
     device: Literal["keyboard", "mouse", "touch", "pen"] | None = None
     patterns: bool = False
 
@@ -44,10 +51,12 @@ class Act(_Message):
         return Move(self.n, action, self.think_ms, self.device or "", self.patterns)
 
 
-_messages: TypeAdapter[Ping | Act] = TypeAdapter(Annotated[Ping | Act, Field(discriminator="type")])
+type Message = Ping | Hidden | Act
+
+_messages: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
 
 
-def parse_message(text: str | None) -> Ping | Act:
+def parse_message(text: str | None) -> Message:
     if text is None:
         raise Refused(Refusal.MALFORMED, "Send JSON as text.")
     if len(text) > MAX_MESSAGE_LENGTH:

@@ -1,6 +1,7 @@
 """Builds what a client is sent: JSON as text, or, with frames, JSON and frames in one binary."""
 
 import json
+from datetime import timedelta
 from typing import Any
 
 from django.utils import timezone
@@ -18,6 +19,7 @@ _ENDINGS: dict[str, str] = {
 }
 
 PONG = '{"type":"pong"}'
+OVER = '{"type":"standing","ended":"over"}'
 
 
 def board_message(position: Position) -> str | bytes:
@@ -44,10 +46,17 @@ def refusal_message(refusal: Refused, number: int | None = None) -> str:
 def _standing_fields(standing: Standing) -> dict[str, Any]:
     if standing.end_reason:
         return {"ended": _ENDINGS.get(standing.end_reason, "over")}
+    fields: dict[str, Any] = {"paused": True} if standing.held_since else {}
+    now = standing.clock_at(timezone.now())
     if standing.deadline:
-        seconds = (standing.deadline - timezone.now()).total_seconds()
-        return {"time_left_ms": max(0, round(seconds * 1000))}
-    return {}
+        fields["time_left_ms"] = _milliseconds(standing.deadline - now)
+    if standing.soft_deadline:
+        fields["soft_left_ms"] = _milliseconds(standing.soft_deadline - now)
+    return fields
+
+
+def _milliseconds(left: timedelta) -> int:
+    return max(0, round(left.total_seconds() * 1000))
 
 
 def _with_frames(fields: dict[str, Any], board: Board, standing: Standing) -> bytes:
