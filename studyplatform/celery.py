@@ -14,6 +14,8 @@ _EVERY_SECONDS = {
     "studyplatform.analysis.tasks.refresh_stale_baselines": 5,
     "studyplatform.play.tasks.replay_ended_runs": 10,
     "studyplatform.play.tasks.end_overdue_runs": 15,
+    "studyplatform.fieldwork.tasks.free_abandoned_seats": 30,
+    "studyplatform.fieldwork.tasks.close_studies_at_target": 30,
     "studyplatform.operations.tasks.tidy_up": 600,
 }
 

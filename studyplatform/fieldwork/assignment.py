@@ -1,35 +1,56 @@
 """Chooses a participant's next game."""
 
 import random
-from collections import Counter
 
-from studyplatform.play.models import Purpose, Run, Verdict
+from django.db import transaction
+from django.db.models import Count, Q
+
+from studyplatform.fieldwork.coverage import runs_towards_target
+from studyplatform.play.models import Purpose
 from studyplatform.play.queries import games_seen_by, games_shown_in_browsers_of
-from studyplatform.studies.models import Participant, ProtocolGame
+from studyplatform.studies.models import Participant, ProtocolGame, Study
 
 
+@transaction.atomic
 def choose_game(participant: Participant) -> ProtocolGame:
-    """A game new to the person, then new to their browser, then with the fewest first runs."""
-    played = set(participant.runs.values_list("game_name", flat=True))
-    pool = participant.protocol.pool.select_related("game_version__game")
-    left = [
-        entry
-        for entry in pool.defer("game_version__source")
-        if entry.game_version.game.name not in played
-    ]
+    """The next game. Start its run in the same transaction, so that the next choice counts it.
+
+    Of the games newest to the person, those that most lack first runs are the ones that they
+    should play. Of these, the one that has least often come at this position is played now.
+    """
+    protocol = participant.protocol
+    played = list(
+        participant.runs.filter(purpose=Purpose.STUDY).values_list("game_name", flat=True)
+    )
+    candidates = _newest_to(participant, played)
+
+    # One choice at a time: a crowd that starts together would else all get the same game.
+    Study.objects.select_for_update(no_key=True).only("pk").get(pk=participant.study_id)
+    runs = runs_towards_target(protocol, simulated=participant.simulated)
+    rows = runs.values_list("game_identifier").annotate(
+        in_all=Count("pk"), at_position=Count("pk", filter=Q(position=len(played) + 1))
+    )
+    counts = {game: (in_all, at_position) for game, in_all, at_position in rows}
+
+    def runs_of(entry: ProtocolGame) -> tuple[int, int]:
+        return counts.get(entry.game_version.identifier, (0, 0))
+
+    random.shuffle(candidates)  # to break ties
+    games_to_go = max(1, protocol.games_per_person - len(played))
+    neediest = sorted(candidates, key=runs_of)[:games_to_go]
+    return min(neediest, key=lambda entry: runs_of(entry)[1])
+
+
+def _newest_to(participant: Participant, played: list[str]) -> list[ProtocolGame]:
+    """The games not played in this study, then not seen anywhere, then new to their browser."""
     seen = games_seen_by(participant.person)
     shown = games_shown_in_browsers_of(participant.person)
-    first_runs = Counter(
-        Run.objects.filter(
-            study_id=participant.study_id,
-            simulated=participant.simulated,
-            purpose=Purpose.STUDY,
-            verdict=Verdict.FIRST,
-        ).values_list("game_name", flat=True)
-    )
 
-    def preference(entry: ProtocolGame) -> tuple[bool, bool, int, float]:
+    def familiarity(entry: ProtocolGame) -> tuple[bool, bool, bool]:
         name = entry.game_version.game.name
-        return name in seen, name in shown, first_runs[name], random.random()
+        return name in played, name in seen, name in shown
 
-    return min(left, key=preference)
+    entries = participant.protocol.pool.select_related("game_version__game")
+    pool = list(entries.defer("game_version__source").order_by("pk"))
+    least = min(map(familiarity, pool))
+    return [entry for entry in pool if familiarity(entry) == least]

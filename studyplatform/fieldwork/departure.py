@@ -10,7 +10,7 @@ from studyplatform.studies.services import people
 
 @transaction.atomic
 def end_early(participant: Participant, outcome: Participant.Outcome) -> None:
-    """Ends any open run and frees the seat. Someone who has finished is left as they are."""
+    """Ends any open run and frees the seat. An ending stands, unless it was a time-out."""
     locked(participant)
     timed_out = outcome == Participant.Outcome.TIMED_OUT
     for run_id in participant.runs.filter(ended_at=None).values_list("pk", flat=True):

@@ -1,28 +1,21 @@
 """Where a participant goes at the end, for their recruiter to know how it went."""
 
-from dataclasses import dataclass
+from studyplatform.studies.models import Cohort, Identifier, Participant
+from studyplatform.studies.recruiters import Exit
 
-from studyplatform.studies.models import Cohort, Participant
-from studyplatform.studies.spec.cohort import CohortKind
-
-_PROLIFIC = "https://app.prolific.com/submissions/complete?cc="
-
-
-@dataclass(frozen=True)
-class Exit:
-    recruiter: str = ""  # its name, where that is known
-    url: str = ""
-    code: str = ""  # to copy by hand
-    must_return: bool = False  # they are to return their submission on Prolific themselves
+__all__ = ["Exit", "exit_of", "exit_through"]
 
 
 def exit_through(cohort: Cohort, outcome: str, external_id: str = "") -> Exit:
-    setting: str = cohort.exits.get(outcome, "")
-    if cohort.kind == CohortKind.PROLIFIC:
-        return Exit("Prolific", setting and _PROLIFIC + setting, setting, must_return=not setting)
-    return Exit(url=setting)
+    """`outcome` is a participant's, or "turned_away"."""
+    return cohort.recruiter.exit(cohort.exits.get(outcome, ""), external_id)
 
 
 def exit_of(participant: Participant) -> Exit:
-    found = exit_through(participant.cohort, participant.outcome)
-    return found if found.url else Exit(code=participant.completion_code)
+    """Someone who completed and has no address to go to gets the platform's own code."""
+    known_as = Identifier.objects.filter(participant=participant).first()
+    external_id = known_as.external_id if known_as else ""
+    found = exit_through(participant.cohort, participant.outcome, external_id)
+    if participant.completion_code and not found.url:
+        return Exit(code=participant.completion_code)
+    return found

@@ -1,14 +1,18 @@
-"""Turns cookies and recruiters' ids into keyed hashes. The originals are never stored."""
+"""Turns cookies and recruiters' ids into keyed hashes. They stand for people in research data."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
-from studyplatform.studies.models import Cohort, Person
+from studyplatform.studies.models import Cohort, Invitation, Person
 
 _RECRUITER_ID = re.compile(r"[\w.@+=-]{1,128}")
+# What an id is left as when nothing filled it in. Everyone who came so would be one person.
+_STAND_IN = re.compile(r"x{3,}|null|none|undefined|survey_code|prolific_pid|session_id", re.I)
+MAX_ROSTER_ID = 254
 
 
 class BadRecruiterId(ValueError):
@@ -33,11 +37,39 @@ def hash_browser_token(token: str) -> str:
     return _keyed_hash("browser", token)
 
 
+def is_filled_in(recruiter_id: str) -> bool:
+    return bool(_RECRUITER_ID.fullmatch(recruiter_id)) and not _STAND_IN.fullmatch(recruiter_id)
+
+
 def identify(cohort: Cohort, browser_token: str, recruiter_id: str = "") -> Identity:
     if not cohort.id_parameter:
         return Identity(Person.Basis.BROWSER, _keyed_hash("person by browser", browser_token))
     recruiter_id = recruiter_id.strip().casefold()
-    if not _RECRUITER_ID.fullmatch(recruiter_id):
+    if not is_filled_in(recruiter_id) or recruiter_id == cohort.id_parameter.casefold():
         raise BadRecruiterId(recruiter_id)
-    key_hash = _keyed_hash(f"person in {cohort.id_namespace}", recruiter_id)
-    return Identity(Person.Basis.RECRUITER_ID, key_hash)
+    basis = Person.Basis.RECRUITER_ID if cohort.recruiter.ids_name_people else Person.Basis.SIGN_UP
+    return Identity(basis, _keyed_hash(f"person in {cohort.id_namespace}", recruiter_id))
+
+
+def plain_roster_id(roster_id: str) -> str:
+    """What two spellings of one id have in common. Spreadsheets drop a number's leading zeros."""
+    plain = " ".join(unicodedata.normalize("NFKC", roster_id).casefold().split())
+    return (plain.lstrip("0") or "0") if plain.isdecimal() else plain
+
+
+def identify_by_roster(roster_id: str) -> Identity:
+    """The same id is the same person in every study, whether invited or seated in a lab."""
+    plain = plain_roster_id(roster_id)
+    if not plain or len(roster_id.strip()) > MAX_ROSTER_ID or "\0" in plain:
+        raise BadRecruiterId(roster_id)
+    return Identity(Person.Basis.ROSTER_ID, _keyed_hash("person on a roster", plain))
+
+
+def identify_by_token(invitation_token: str) -> Identity:
+    """Whoever holds an invitation that names nobody."""
+    return Identity(Person.Basis.INVITATION, _keyed_hash("person invited", invitation_token))
+
+
+def identity_of(invitation: Invitation) -> Identity:
+    basis = Person.Basis.ROSTER_ID if invitation.from_roster else Person.Basis.INVITATION
+    return Identity(basis, invitation.key_hash)

@@ -1,9 +1,13 @@
 from django.urls import reverse
 
-from studyplatform.studies.models import Cohort
+from studyplatform.studies.models import Cohort, Invitation
 
 
 def cohort_link(cohort: Cohort, base_url: str) -> str:
-    """The link to hand out. A recruiter's id, if the cohort takes one, goes at its end."""
-    link = base_url + reverse("portal:join", args=[cohort.token])
-    return f"{link}?{cohort.id_parameter}=" if cohort.id_parameter else link
+    """The link to hand out, with the recruiter's placeholders or room for an id at its end."""
+    path = reverse("portal:join", args=[cohort.token])
+    return base_url + path + cohort.recruiter.link_query(cohort.id_parameter)
+
+
+def invitation_link(invitation: Invitation, base_url: str) -> str:
+    return base_url + reverse("portal:invitation", args=[invitation.token])

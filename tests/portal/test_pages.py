@@ -7,7 +7,7 @@ from django.core import serializers
 from django.test import Client
 
 from studyplatform.analysis.figures import compute_figures
-from studyplatform.studies.models import Participant
+from studyplatform.studies.models import Cohort, Identifier, Participant
 from studyplatform.studies.services.design import set_study_status
 from studyplatform.studies.wording import find_giveaways
 from tests.support import factories
@@ -46,15 +46,17 @@ def test_nothing_is_stored_before_consent_or_after_refusing(client):
     assert find_giveaways(declined.text) == []
     assert "ARC-AGI-3" in client.post(declined.request["PATH_INFO"]).text
 
+    assert Cohort.objects.filter(arrived=1, declined=1).update(arrived=0, declined=0)
     assert everything_stored() == before
 
 
-def test_consent_is_stored_with_its_version_and_time_but_no_raw_identifier(client):
+def test_consent_is_stored_with_its_version_and_time_and_the_raw_id_only_apart(client):
     study = factories.study(id_parameter="pid")
     assert "How it works" in agree(client, link(study, "?pid=5f3abcde77")).text
 
     consent = Participant.objects.get().consents.get()
     assert (consent.version.version, bool(consent.given_at)) == (1, True)
+    assert Identifier.objects.filter(external_id="5f3abcde77").delete()[0] == 1
     for secret in ("5f3abcde77", client.cookies["study_browser"].value, "127.0.0.1"):
         assert secret not in everything_stored()
 

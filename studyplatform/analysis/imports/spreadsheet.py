@@ -1,16 +1,15 @@
-"""Reads delimited text as people and spreadsheets really save it."""
+"""Reads tables with a known header, as people and spreadsheets really save it."""
 
-import codecs
-import csv
-import io
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-MAX_BYTES = 50 * 2**20
-_DELIMITERS = ",;\t|"
+from studyplatform.analysis.imports.sheets import MAX_BYTES, BadFile, Reading, readings_of
+
+__all__ = ["MAX_BYTES", "BadFile", "Row", "parse_rows", "read_rows"]
+
 _ROWS_ABOVE_HEADER = 30
 _TRUTHS = dict.fromkeys(["true", "yes", "1", "t", "y"], True) | dict.fromkeys(
     ["false", "no", "0", "f", "n"], False
@@ -18,10 +17,6 @@ _TRUTHS = dict.fromkeys(["true", "yes", "1", "t", "y"], True) | dict.fromkeys(
 # A spreadsheet may show 12 as 12.0 or 12,00. Three zeros could be a thousands separator.
 _WHOLE_NUMBER = re.compile(r"\+?([0-9]{1,12})(?:[.,]0{1,2})?")
 _GROUPING_SPACE = re.compile(r"(?<=[0-9])\s(?=[0-9]{3}\b)")  # 1 200, which can mean nothing else
-
-
-class BadFile(Exception):
-    """A file that is refused whole. The message names it, the row and the cause."""
 
 
 @dataclass(frozen=True)
@@ -59,56 +54,25 @@ class Row:
 
 
 def read_rows(path: Path, required: Collection[str]) -> Iterator[Row]:
-    """The rows below the header that holds the `required` columns. Empty rows are skipped."""
-    text = _read_text(path)
-    delimiter, header_line, header = _find_header(path.name, text, required)
-    for line, cells in _records(path.name, text, delimiter):
-        if line <= header_line or not any(cells) or _names(cells) == header:
-            continue
-        row = Row(path.name, line, dict(zip(header, cells, strict=False)))
-        if any(cells[len(header) :]):
-            raise row.problem(f"it has {len(cells)} values, but the header has {len(header)}")
-        yield row
-
-
-def _read_text(path: Path) -> str:
+    """As `parse_rows`, for a file on disk."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise BadFile(f"{path} cannot be read: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
-        raise BadFile(f"{path.name} is larger than {MAX_BYTES // 2**20} MB; split it by game")
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise BadFile(f"{path.name} is a workbook or an archive; save it as CSV")
-    for encoding in _likely_encodings(content):
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
+    return parse_rows(path.name, content, required)
+
+
+def parse_rows(file_name: str, content: bytes, required: Collection[str]) -> Iterator[Row]:
+    """The rows of a CSV or xlsx file, below the header that holds the `required` columns."""
+    reading, header_line, header = _find_header(file_name, content, required)
+    for line, cells in reading():
+        if line <= header_line or not any(cells) or _names(cells) == header:
             continue
-        if "\0" not in text:
-            return text.rstrip("\x1a")
-    raise BadFile(f"{path.name} is not text; save it as CSV in UTF-8")
-
-
-def _likely_encodings(content: bytes) -> list[str]:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return ["utf-16", "utf-32"]
-    if b"\0" in content[:2]:
-        return ["utf-16-be" if content[0] == 0 else "utf-16-le"]
-    return ["utf-8-sig", "cp1252"]
-
-
-def _records(file_name: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    lines = io.StringIO(text, newline=None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield line, [cell.replace("\ufeff", "").replace("\u200b", "").strip() for cell in cells]
-            line = reader.line_num + 1
-    except csv.Error:
-        raise BadFile(f"{file_name}, row {line}: a value never ends; check its quotes") from None
+        row = Row(file_name, line, dict(zip(header, cells, strict=False)))
+        if any(cells[len(header) :]):
+            raise row.problem(f"it has {len(cells)} values, but the header has {len(header)}")
+        yield row
 
 
 def _names(cells: list[str]) -> list[str]:
@@ -116,16 +80,14 @@ def _names(cells: list[str]) -> list[str]:
 
 
 def _find_header(
-    file_name: str, text: str, required: Collection[str]
-) -> tuple[str, int, list[str]]:
+    file_name: str, content: bytes, required: Collection[str]
+) -> tuple[Reading, int, list[str]]:
     candidates = [
-        (delimiter, line, _names(cells))
-        for delimiter in _DELIMITERS
-        for line, cells in islice(_records(file_name, text, delimiter), _ROWS_ABOVE_HEADER)
+        (reading, line, _names(cells))
+        for reading in readings_of(file_name, content)
+        for line, cells in islice(reading(), _ROWS_ABOVE_HEADER)
     ]
-    if not text.strip():
-        raise BadFile(f"{file_name} is empty")
-    delimiter, line, header = max(candidates, key=lambda each: len({*each[2]} & {*required}))
+    reading, line, header = max(candidates, key=lambda each: len({*each[2]} & {*required}))
     if missing := [name for name in required if name not in header]:
         raise BadFile(
             f"{file_name}, row {line}: the header lacks {', '.join(missing)}; "
@@ -133,4 +95,4 @@ def _find_header(
         )
     if repeated := [name for name in required if header.count(name) > 1]:
         raise BadFile(f"{file_name}, row {line}: the column {repeated[0]} appears twice")
-    return delimiter, line, header
+    return reading, line, header

@@ -7,6 +7,7 @@ from studyplatform.fieldwork.models.payments import (
     PaymentBatch,
     TopUp,
 )
+from studyplatform.fieldwork.models.uptime import Uptime
 
 __all__ = [
     "FinalEarnings",
@@ -19,4 +20,5 @@ __all__ = [
     "RoomPause",
     "Sitting",
     "TopUp",
+    "Uptime",
 ]

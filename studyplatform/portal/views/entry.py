@@ -1,4 +1,4 @@
-"""The way in: a cohort's link, and the choice to take part."""
+"""The way in: a cohort's link or an invitation, and the choice to take part."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -6,74 +6,127 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from studyplatform.fieldwork import admission
-from studyplatform.portal.views.notices import notice
+from studyplatform.portal.arrival import Arrival
+from studyplatform.portal.views.notices import notice, turned_away
+from studyplatform.portal.visits import count_visit
 from studyplatform.studies import cookies
-from studyplatform.studies.identity import BadRecruiterId, Identity, identify
-from studyplatform.studies.models import Cohort, Participant
-from studyplatform.studies.queries import (
-    current_protocol,
-    find_participant,
-    participants_in_browser,
-    protocol_on_offer,
-)
+from studyplatform.studies.exits import exit_through
+from studyplatform.studies.identity import BadRecruiterId
+from studyplatform.studies.models import Cohort, Invitation, Participant
+from studyplatform.studies.queries import current_protocol, participants_in_browser
+from studyplatform.studies.spec.cohort import CohortKind
+
+_NOT_BY_LINK: dict[str, str] = {
+    CohortKind.LAB: "use_a_seat",
+    CohortKind.INVITATIONS: "needs_invitation",
+}
 
 
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
-def join(request: HttpRequest, token: str) -> HttpResponse:
+def join(request: HttpRequest, token: str, *, declined: bool = False) -> HttpResponse:
     cohort = get_object_or_404(Cohort.objects.select_related("study"), token=token)
+    if name := _NOT_BY_LINK.get(cohort.kind):
+        return notice(request, name)
+    try:
+        arrival = Arrival.by_link(cohort, request.GET, cookies.browser_token(request.COOKIES))
+    except BadRecruiterId:
+        if declined:
+            return _declined(request, cohort)
+        return notice(request, "incomplete_link", status=400, recruiter=cohort.recruiter.name)
+    return _declined(request, cohort, arrival.external_id) if declined else _enter(request, arrival)
+
+
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def invitation(request: HttpRequest, token: str, *, declined: bool = False) -> HttpResponse:
+    found = get_object_or_404(Invitation.objects.select_related("cohort__study"), token=token)
+    if found.revoked_at:
+        return notice(request, "revoked")
+    arrival = Arrival.by_invitation(found, cookies.browser_token(request.COOKIES))
+    return (
+        _declined(request, found.cohort, found.external_id)
+        if declined
+        else _enter(request, arrival)
+    )
+
+
+def _enter(request: HttpRequest, arrival: Arrival) -> HttpResponse:
+    participant = arrival.participant()
+    response: HttpResponse
     if request.POST.get("choice") == "decline":
-        return redirect("portal:declined", cohort.token)
-    browser = cookies.browser_token(request.COOKIES)
-    if request.method == "POST" and not browser:
+        response = redirect(f"{request.path}declined/?{request.GET.urlencode()}".rstrip("?"))
+        if participant is None:
+            count_visit(request, response, arrival.cohort, arrival.identity, "declined")
+        return response
+    if request.method == "POST" and not arrival.browser:
         return notice(request, "cookies", status=400)
     try:
-        identity = identify(cohort, browser, request.GET.get(cohort.id_parameter, ""))
-    except BadRecruiterId:
-        return notice(request, "incomplete_link", status=400)
-
-    if participant := find_participant(cohort.study, identity):
-        response = _come_back(request, participant, browser)
-    else:
-        response = _ask_for_consent(request, cohort, identity, browser)
-    cookies.keep_browser_token(response, browser)
+        if participant:
+            response = _come_back(request, arrival, participant)
+        else:
+            response = _ask_for_consent(request, arrival)
+    except admission.TurnedAway as refusal:
+        response = turned_away(request, refusal.notice, arrival.cohort, arrival.external_id)
+        count_visit(request, response, arrival.cohort, arrival.identity, "turned_away")
+    cookies.keep_browser_token(response, arrival.browser)
     return response
 
 
-def _come_back(request: HttpRequest, participant: Participant, browser: str) -> HttpResponse:
-    if not participants_in_browser(browser).filter(pk=participant.pk).exists():
+def _come_back(request: HttpRequest, arrival: Arrival, participant: Participant) -> HttpResponse:
+    is_here = participants_in_browser(arrival.browser).filter(pk=participant.pk).exists()
+    if not is_here or arrival.has_new_submission(participant):
         if request.method != "POST":  # so that a link scanner's visit changes nothing
-            return render(request, "portal/welcome_back.html")
-        admission.admit_browser(participant, browser)
+            return render(request, "portal/welcome_back.html", {"is_here": is_here})
+        admission.come_back(
+            participant,
+            arrival.browser,
+            submission_id=arrival.submission_id,
+            invitation=arrival.invitation,
+        )
     return redirect("portal:resume", participant.token)
 
 
-def _ask_for_consent(
-    request: HttpRequest, cohort: Cohort, identity: Identity, browser: str
-) -> HttpResponse:
-    choice = request.POST.get("choice")
-    protocol = protocol_on_offer(cohort)
+def _ask_for_consent(request: HttpRequest, arrival: Arrival) -> HttpResponse:
+    cohort = arrival.cohort
+    admission.require_not_erased(cohort.study, arrival.identity)
+    admission.require_room(cohort)
+    protocol = current_protocol(cohort.study)
     if protocol is None:
-        return notice(request, "closed")
+        raise admission.TurnedAway("not_yet_open")
+    agreed = request.POST.get("choice") == "agree"
     # Agreement holds only for the text that was on the page.
-    version_read = request.POST.get("consent_version")
-    if choice == "agree" and version_read == str(protocol.consent_version.version):
-        blind = not cookies.knows_purpose(request.COOKIES)
-        participant = admission.join(cohort, protocol, identity, browser, blind=blind)
-        return redirect("portal:resume", participant.token)
-    context = {"consent": protocol.consent_version, "text_changed": choice == "agree"}
-    return render(request, "portal/consent.html", context | {"simulated": cohort.simulated})
+    if agreed and request.POST.get("consent_version") == str(protocol.consent_version.version):
+        participant = admission.join(
+            cohort,
+            protocol,
+            arrival.identity,
+            arrival.browser,
+            blind=not cookies.knows_purpose(request.COOKIES),
+            external_id=arrival.external_id,
+            submission_id=arrival.submission_id,
+            invitation=arrival.invitation,
+        )
+        onward = redirect("portal:resume", participant.token)
+        count_visit(request, onward, cohort, arrival.identity, joined=True)
+        return onward
+    context = {"consent": protocol.consent_version, "text_changed": agreed}
+    page = render(request, "portal/consent.html", context | {"simulated": cohort.simulated})
+    count_visit(request, page, cohort, arrival.identity)
+    return page
 
 
-@never_cache
-@require_http_methods(["GET", "HEAD", "POST"])
-def declined(request: HttpRequest, token: str) -> HttpResponse:
+def _declined(request: HttpRequest, cohort: Cohort, external_id: str = "") -> HttpResponse:
     """Those who say no are offered the debrief too, unless this browser is still taking part."""
-    cohort = get_object_or_404(Cohort.objects.select_related("study"), token=token)
     here = participants_in_browser(cookies.browser_token(request.COOKIES))
     taking_part = here.filter(study=cohort.study, finished_at=None).order_by("pk").last()
-    if request.method != "POST" or taking_part:
-        return render(request, "portal/declined.html", {"participant": taking_part})
-    response = render(request, "portal/debrief.html", {"protocol": current_protocol(cohort.study)})
+    context = {
+        "participant": taking_part,
+        "protocol": current_protocol(cohort.study),
+        "exit": exit_through(cohort, Participant.Outcome.NO_CONSENT, external_id),
+    }
+    if request.method != "POST" or taking_part or not context["protocol"]:
+        return render(request, "portal/declined.html", context)
+    response = render(request, "portal/debrief.html", context)
     cookies.mark_knows_purpose(response)
     return response

@@ -129,6 +129,7 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("recruiter_id", "Recruiter Id"),
+                            ("sign_up", "Sign Up"),
                             ("roster_id", "Roster Id"),
                             ("invitation", "Invitation"),
                             ("browser", "Browser"),
@@ -493,6 +494,57 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Invitation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.PositiveIntegerField()),
+                (
+                    "token",
+                    models.CharField(
+                        default=studyplatform.studies.codes.new_token, max_length=40, unique=True
+                    ),
+                ),
+                ("from_roster", models.BooleanField(default=False)),
+                (
+                    "external_id",
+                    models.CharField(blank=True, help_text="Until it is purged.", max_length=254),
+                ),
+                (
+                    "key_hash",
+                    models.CharField(
+                        db_index=True, help_text="Of the person invited.", max_length=64
+                    ),
+                ),
+                ("used_at", models.DateTimeField(null=True)),
+                ("revoked_at", models.DateTimeField(null=True)),
+                (
+                    "cohort",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="invitations",
+                        to="studies.cohort",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("cohort", "number"), name="invitations_are_numbered"
+                    ),
+                    models.UniqueConstraint(
+                        condition=models.Q(("revoked_at__isnull", True)),
+                        fields=("cohort", "key_hash"),
+                        name="invited_once",
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Consent",
             fields=[
                 (
@@ -667,6 +719,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 fields=("study", "version"), name="one_protocol_per_version"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="participant",
+            index=models.Index(fields=["cohort", "outcome"], name="seats_taken"),
         ),
         migrations.AddConstraint(
             model_name="participant",

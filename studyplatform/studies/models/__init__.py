@@ -1,7 +1,7 @@
 from studyplatform.studies.models.answers import Answer
 from studyplatform.studies.models.cohorts import Cohort, Seat
 from studyplatform.studies.models.design import ConsentVersion, Protocol, ProtocolGame, Study
-from studyplatform.studies.models.identifiers import Erasure, Identifier, Submission
+from studyplatform.studies.models.identifiers import Erasure, Identifier, Invitation, Submission
 from studyplatform.studies.models.people import Browser, Consent, IdentityKey, Participant, Person
 from studyplatform.studies.models.team import Membership, Role
 
@@ -14,6 +14,7 @@ __all__ = [
     "Erasure",
     "Identifier",
     "IdentityKey",
+    "Invitation",
     "Membership",
     "Participant",
     "Person",

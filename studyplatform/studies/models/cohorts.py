@@ -4,6 +4,7 @@ from django.db import models
 
 from studyplatform.studies.codes import new_token
 from studyplatform.studies.models.design import Study
+from studyplatform.studies.recruiters import Recruiter
 from studyplatform.studies.spec.cohort import CohortKind
 
 
@@ -40,6 +41,10 @@ class Cohort(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def recruiter(self) -> Recruiter:
+        return CohortKind(self.kind).recruiter
 
 
 class Seat(models.Model):

@@ -2,6 +2,8 @@
 
 from django.db import models
 
+from studyplatform.studies.codes import new_token
+from studyplatform.studies.models.cohorts import Cohort
 from studyplatform.studies.models.design import Study
 from studyplatform.studies.models.people import Participant, Person
 
@@ -32,6 +34,36 @@ class Submission(models.Model):
 
     def __str__(self) -> str:
         return f"submission {self.pk}"
+
+
+class Invitation(models.Model):
+    """One person's own link. Consenting uses it up, and from then on it leads back to them."""
+
+    cohort = models.ForeignKey(Cohort, models.CASCADE, related_name="invitations")
+    number = models.PositiveIntegerField()
+    token = models.CharField(max_length=40, unique=True, default=new_token)
+    from_roster = models.BooleanField(default=False)
+    external_id = models.CharField(max_length=254, blank=True, help_text="Until it is purged.")
+    key_hash = models.CharField(max_length=64, db_index=True, help_text="Of the person invited.")
+    used_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["cohort", "number"], name="invitations_are_numbered"),
+            models.UniqueConstraint(
+                fields=["cohort", "key_hash"],
+                condition=models.Q(revoked_at__isnull=True),
+                name="invited_once",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"invitation {self.number}"
+
+    @property
+    def state(self) -> str:
+        return "revoked" if self.revoked_at else "used" if self.used_at else "unused"
 
 
 class Erasure(models.Model):

@@ -31,6 +31,7 @@ class Person(models.Model):
 
     class Basis(models.TextChoices):
         RECRUITER_ID = "recruiter_id"
+        SIGN_UP = "sign_up"  # a recruiter's code that holds for one study only
         ROSTER_ID = "roster_id"
         INVITATION = "invitation"
         BROWSER = "browser"
@@ -84,6 +85,7 @@ class Participant(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["study", "person"], name="one_participant_per_person")
         ]
+        indexes = [models.Index(fields=["cohort", "outcome"], name="seats_taken")]
 
     def __str__(self) -> str:
         return self.pseudonym

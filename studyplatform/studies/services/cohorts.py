@@ -1,12 +1,21 @@
 """Adds cohorts, and changes their settings."""
 
+from typing import Literal
+
 from django.core.exceptions import ValidationError
-from django.db import transaction
+from django.db import IntegrityError, transaction
+from django.db.models import F, ProtectedError
 
 from studyplatform.accounts.models import Staff
 from studyplatform.accounts.services import audit
 from studyplatform.studies.models import Cohort, Seat, Study
+from studyplatform.studies.services import invitations
+from studyplatform.studies.services.locks import locked_cohort
 from studyplatform.studies.spec.cohort import CohortKind, CohortSpec, Exits
+
+type Counter = Literal["arrived", "declined", "turned_away"]
+
+_SETTINGS = ["name", "quota", "opens_at", "closes_at", "idle_minutes", "exits"]
 
 
 @transaction.atomic
@@ -14,17 +23,52 @@ def add_cohort(
     study: Study, spec: CohortSpec, *, simulated: bool = False, actor: Staff | None
 ) -> Cohort:
     cohort = Cohort(study=study, kind=spec.kind, simulated=simulated)
-    _apply(cohort, spec)
-    audit(actor, "add_cohort", f"study:{study}", name=spec.name)
+    _set_identity(cohort, spec)
+    _save(cohort, spec)
+    audit(actor, "add_cohort", f"study:{study}", name=spec.name, kind=spec.kind)
+    _furnish(cohort, spec, actor)
     return cohort
 
 
 @transaction.atomic
 def change_cohort(cohort: Cohort, spec: CohortSpec, *, actor: Staff | None) -> None:
-    if spec.kind != cohort.kind:
+    """A lower quota turns newcomers away, and takes nobody's seat."""
+    locked_cohort(cohort.pk)
+    cohort.refresh_from_db()
+    before = spec_of(cohort)
+    if spec.kind != before.kind:
         raise ValidationError({"kind": "A cohort's kind cannot change. Add another cohort."})
-    _apply(cohort, spec)
-    audit(actor, "change_cohort", f"study:{cohort.study}", name=spec.name)
+    if not has_been_joined(cohort):
+        _set_identity(cohort, spec)
+    elif spec.id_parameter != before.id_parameter:
+        problem = "People have joined under this id parameter, so it cannot change."
+        raise ValidationError({"id_parameter": f"{problem} Add another cohort."})
+    _save(cohort, spec)
+    _furnish(cohort, spec, actor)
+    if changed := [key for key, value in spec_of(cohort) if value != getattr(before, key)]:
+        audit(actor, "change_cohort", f"study:{cohort.study}", name=spec.name, changed=changed)
+
+
+@transaction.atomic
+def remove_cohort(cohort: Cohort, *, actor: Staff | None) -> None:
+    """For one added by mistake. Its link and its invitations stop working."""
+    try:
+        locked_cohort(cohort.pk).delete()
+    except ProtectedError:
+        problem = "This cohort has been used, so it stays. To end it, give it a closing date."
+        raise ValidationError(problem) from None
+    audit(actor, "remove_cohort", f"study:{cohort.study}", name=cohort.name)
+
+
+def tally(cohort: Cohort, counter: Counter, change: int = 1) -> None:
+    """Move one of the bare counts of visitors. It never goes below zero."""
+    row = Cohort.objects.filter(pk=cohort.pk, **{f"{counter}__gte": -change})
+    row.update(**{counter: F(counter) + change})
+
+
+def has_been_joined(cohort: Cohort) -> bool:
+    """Those erased count too, and nothing says any longer which cohort they came through."""
+    return cohort.participants.exists() or bool(cohort.arrived and cohort.study.erasures.exists())
 
 
 def spec_of(cohort: Cohort) -> CohortSpec:
@@ -37,22 +81,47 @@ def spec_of(cohort: Cohort) -> CohortSpec:
         idle_minutes=cohort.idle_minutes,
         id_parameter=cohort.id_parameter if cohort.kind == CohortKind.RECRUITER else "",
         exits=Exits(**cohort.exits),
+        invitations=invitations.count_generated(cohort) or None,
         seats=cohort.seats.count() or None,
     )
 
 
-def _apply(cohort: Cohort, spec: CohortSpec) -> None:
-    parameter = "PROLIFIC_PID" if spec.kind == CohortKind.PROLIFIC else spec.id_parameter
-    if parameter and not (parameter.isascii() and parameter.isidentifier()):
-        problem = "An id parameter is a name of letters, digits and underscores, such as pid."
-        raise ValidationError({"id_parameter": problem})
-    if cohort.study.cohorts.filter(name=spec.name).exclude(pk=cohort.pk).exists():
-        raise ValidationError({"name": f"This study already has a cohort named {spec.name!r}."})
-    cohort.name, cohort.quota, cohort.idle_minutes = spec.name, spec.quota, spec.idle_minutes
-    cohort.opens_at, cohort.closes_at = spec.opens_at, spec.closes_at
-    cohort.id_parameter, cohort.id_namespace = parameter, parameter.lower()
+def _set_identity(cohort: Cohort, spec: CohortSpec) -> None:
+    recruiter = spec.kind.recruiter
+    cohort.id_parameter = recruiter.id_parameter or spec.id_parameter
+    cohort.id_namespace = recruiter.id_namespace(
+        cohort.id_parameter, cohort.study_id, spec.exits.completed
+    )
+
+
+def _save(cohort: Cohort, spec: CohortSpec) -> None:
+    for setting in _SETTINGS:
+        setattr(cohort, setting, getattr(spec, setting))
     cohort.exits = spec.exits.model_dump(exclude_defaults=True)
-    cohort.full_clean()
-    cohort.save()
-    for number in range(cohort.seats.count() + 1, (spec.seats or 0) + 1):
-        Seat.objects.create(room=cohort, number=number)
+    # The counts of visitors move by themselves, and must not be written back.
+    changed = [*_SETTINGS, "id_parameter", "id_namespace"] if cohort.pk else None
+    try:
+        cohort.save(update_fields=changed)
+    except IntegrityError:
+        problem = f"This study already has a cohort named {spec.name!r}."
+        raise ValidationError({"name": problem}) from None
+
+
+def _furnish(cohort: Cohort, spec: CohortSpec, actor: Staff | None) -> None:
+    if spec.kind == CohortKind.LAB:
+        _set_seats(cohort, spec.seats or cohort.seats.count() or 1)
+    elif (
+        spec.invitations and (lacking := spec.invitations - invitations.count_generated(cohort)) > 0
+    ):
+        invitations.generate_invitations(cohort, lacking, actor=actor)
+
+
+def _set_seats(room: Cohort, count: int) -> None:
+    """Seats that stay keep their cards."""
+    try:
+        room.seats.filter(number__gt=count).delete()
+    except ProtectedError:
+        problem = f"A seat numbered above {count} has been used, so it cannot be removed."
+        raise ValidationError({"seats": problem}) from None
+    numbers = range(room.seats.count() + 1, count + 1)
+    Seat.objects.bulk_create(Seat(room=room, number=number) for number in numbers)

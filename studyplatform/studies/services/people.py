@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from studyplatform.studies.codes import new_completion_code
@@ -11,6 +12,7 @@ from studyplatform.studies.models import (
     Browser,
     Cohort,
     Consent,
+    Identifier,
     IdentityKey,
     Participant,
     Person,
@@ -56,6 +58,16 @@ def enrol(
     return participant
 
 
+def record_identifier(participant: Participant, external_id: str) -> None:
+    Identifier.objects.get_or_create(participant=participant, defaults={"external_id": external_id})
+
+
+def record_submission(participant: Participant, submission_id: str) -> None:
+    """Nothing is kept for someone whose identifier has been purged."""
+    if identifier := Identifier.objects.filter(participant=participant).first():
+        identifier.submissions.get_or_create(external_id=submission_id)
+
+
 def record_not_blind(participant: Participant) -> None:
     participant.blind = False
     participant.save(update_fields=["blind"])
@@ -75,15 +87,28 @@ def confirm_instructions(participant: Participant) -> None:
 
 @transaction.atomic
 def finish(participant: Participant, outcome: Participant.Outcome) -> None:
-    """Only the first call has an effect, so two tabs make one completion with one code."""
+    """Only the first call has an effect, so two tabs make one completion with one code.
+
+    Timing out is nobody's decision: it leaves consent in force, and gives way to a later one.
+    """
     now = timezone.now()
     completed = outcome == Participant.Outcome.COMPLETED
-    finished_now = Participant.objects.filter(pk=participant.pk, finished_at=None).update(
+    ends_consent = not completed and outcome != Participant.Outcome.TIMED_OUT
+    undecided = Q(finished_at=None)
+    if ends_consent:
+        undecided |= Q(outcome=Participant.Outcome.TIMED_OUT)
+    finished_now = Participant.objects.filter(undecided, pk=participant.pk).update(
         finished_at=now, outcome=outcome, completion_code=new_completion_code() if completed else ""
     )
-    if finished_now and not completed:
+    if finished_now and ends_consent:
         participant.consents.filter(ended_at=None).update(ended_at=now)
     participant.refresh_from_db(fields=["finished_at", "outcome", "completion_code"])
+
+
+def undo_time_out(participant: Participant) -> None:
+    timed_out = Participant.objects.filter(pk=participant.pk, outcome=Participant.Outcome.TIMED_OUT)
+    timed_out.update(finished_at=None, outcome="", last_seen_at=timezone.now())
+    participant.refresh_from_db(fields=["finished_at", "outcome", "last_seen_at"])
 
 
 @transaction.atomic

@@ -1,0 +1,115 @@
+"""Turns a file's bytes into rows of text, whichever program saved it."""
+
+import codecs
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from openpyxl import load_workbook
+
+MAX_BYTES = 50 * 2**20
+_MAX_UNPACKED_BYTES = 4 * MAX_BYTES
+_MAX_COLUMNS = 500
+_MAX_SHEET_ROWS = 2**20  # as in Excel
+_DELIMITERS = ",;\t|"
+
+type Record = tuple[int, list[str]]  # a row's number, as a spreadsheet or editor shows it
+type Reading = Callable[[], Iterator[Record]]
+
+
+class BadFile(Exception):
+    """A file that is refused whole. The message names it, the row and the cause."""
+
+
+def readings_of(file_name: str, content: bytes) -> list[Reading]:
+    """The tables that the file might be: one for each sheet, or for each delimiter."""
+    if len(content) > MAX_BYTES:
+        raise BadFile(f"{file_name} is larger than {MAX_BYTES // 2**20} MB; split it")
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise BadFile(f"{file_name} is an old or a locked workbook; save it as CSV or as .xlsx")
+    if content.startswith(b"PK\x03\x04"):
+        sheets = [sheet for sheet in _sheets(file_name, content) if sheet]
+        readings: list[Reading] = [sheet.__iter__ for sheet in sheets]
+    elif (text := _decoded(file_name, content)).strip():
+        readings = [partial(_records, file_name, text, delimiter) for delimiter in _DELIMITERS]
+    else:
+        readings = []
+    if not readings:
+        raise BadFile(f"{file_name} is empty")
+    return readings
+
+
+def _decoded(file_name: str, content: bytes) -> str:
+    for encoding in _likely_encodings(content):
+        try:
+            text = content.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return text.rstrip("\x1a")
+    raise BadFile(f"{file_name} is not text; save it as CSV in UTF-8")
+
+
+def _likely_encodings(content: bytes) -> list[str]:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return ["utf-16", "utf-32"]
+    if b"\0" in content[:2]:
+        return ["utf-16-be" if content[0] == 0 else "utf-16-le"]
+    return ["utf-8-sig", "cp1252"]
+
+
+def _records(file_name: str, text: str, delimiter: str) -> Iterator[Record]:
+    lines = io.StringIO(text, newline=None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, [_trimmed(cell) for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error:
+        raise BadFile(f"{file_name}, row {line}: a value never ends; check its quotes") from None
+
+
+def _trimmed(cell: str) -> str:
+    return cell.replace("\ufeff", "").replace("\u200b", "").strip()
+
+
+def _sheets(file_name: str, content: bytes) -> list[list[Record]]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(part.file_size for part in archive.infolist()) > _MAX_UNPACKED_BYTES:
+                raise BadFile(f"{file_name} is too large once unpacked; save it as CSV")
+        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            workbook = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            return [
+                list(_sheet_records(sheet))
+                for sheet in workbook.worksheets
+                if sheet.sheet_state == "visible"
+            ]
+    except BadFile:
+        raise
+    except Exception:  # openpyxl lets through whatever its zip and XML readers raise
+        problem = "is a workbook that cannot be read, or an archive; save it as CSV or as .xlsx"
+        raise BadFile(f"{file_name} {problem}") from None
+
+
+def _sheet_records(sheet: Any) -> Iterator[Record]:
+    sheet.reset_dimensions()  # some programs state them wrongly
+    for number, cells in zip(range(1, _MAX_SHEET_ROWS + 1), sheet.iter_rows(), strict=False):
+        texts = [_as_shown(cell) for cell in cells[:_MAX_COLUMNS]]
+        if any(texts):
+            yield number, texts
+
+
+def _as_shown(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        value = int(value)
+    if type(value) is int and re.fullmatch("0+", cell.number_format or ""):
+        return str(value).zfill(len(cell.number_format))  # as ids are often formatted
+    return "" if value is None else _trimmed(str(value))

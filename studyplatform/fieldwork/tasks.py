@@ -1,0 +1,13 @@
+from celery import shared_task
+
+from studyplatform.fieldwork import quotas, targets
+
+
+@shared_task
+def free_abandoned_seats() -> None:
+    quotas.free_abandoned_seats()
+
+
+@shared_task
+def close_studies_at_target() -> None:
+    targets.close_studies_at_target()

@@ -1,0 +1,113 @@
+"""What each recruiter puts in a study's link, and how it is told how things went."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import parse_qs, parse_qsl, quote, urlencode, urlsplit
+
+from django.core.exceptions import ValidationError
+from django.core.validators import URLValidator
+
+ID_PLACEHOLDER = "{id}"
+
+
+@dataclass(frozen=True)
+class Exit:
+    recruiter: str = ""  # its name, where that is known
+    url: str = ""
+    code: str = ""  # to copy by hand
+    must_return: bool = False  # they are to return their submission on Prolific themselves
+
+
+class Recruiter:
+    """One that takes a whole address for each ending. It also serves cohorts that have none."""
+
+    name = ""
+    id_parameter = ""  # where the recruiter fixes it
+    submission_parameter = ""
+    ids_name_people = True  # else they name sign-ups, which mean nothing in another study
+
+    def link_query(self, id_parameter: str) -> str:
+        return f"?{id_parameter}=" if id_parameter else ""
+
+    def id_namespace(self, id_parameter: str, study_id: int, completed_exit: str) -> str:
+        return id_parameter.lower()
+
+    def checked_exit(self, ending: str, setting: str) -> str:
+        """The setting as it is to be stored. Raises ValueError, saying what is wrong with it."""
+        try:
+            URLValidator(["http", "https"])(setting)
+        except ValidationError:
+            raise ValueError("Give a whole address that starts with https:// or http://.") from None
+        if re.search(r"[{}]", setting.replace(ID_PLACEHOLDER, "")):
+            raise ValueError(f"The only placeholder that is filled in is {ID_PLACEHOLDER}.")
+        return setting
+
+    def exit(self, setting: str, external_id: str) -> Exit:
+        if ID_PLACEHOLDER in setting and not external_id:
+            return Exit(self.name)
+        return Exit(self.name, setting.replace(ID_PLACEHOLDER, quote(external_id, safe="")))
+
+
+class Prolific(Recruiter):
+    name = "Prolific"
+    id_parameter = "PROLIFIC_PID"
+    submission_parameter = "SESSION_ID"
+
+    def link_query(self, id_parameter: str) -> str:
+        names = (self.id_parameter, "STUDY_ID", self.submission_parameter)
+        return "?" + "&".join(name + "={{%" + name + "%}}" for name in names)
+
+    def checked_exit(self, ending: str, setting: str) -> str:
+        """Prolific shows each code both bare and in an address. Either may be pasted."""
+        code = parse_qs(setting.partition("?")[2]).get("cc", [setting])[0]
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", code):
+            raise ValueError(
+                "Give Prolific's completion code, such as C1A2B3C4, or the address that ends in it."
+            )
+        return code
+
+    def exit(self, setting: str, external_id: str) -> Exit:
+        if not setting:
+            return Exit(self.name, must_return=True)
+        url = f"https://app.prolific.com/submissions/complete?cc={setting}"
+        return Exit(self.name, url, setting)
+
+
+class Sona(Recruiter):
+    name = "SONA"
+    id_parameter = "survey_code"
+    ids_name_people = False
+
+    def link_query(self, id_parameter: str) -> str:
+        return f"?{self.id_parameter}=%SURVEY_CODE%"
+
+    def id_namespace(self, id_parameter: str, study_id: int, completed_exit: str) -> str:
+        # Two schools in one study may hand out the same code.
+        return f"sona {study_id} {urlsplit(completed_exit).hostname or ''}"[:100]
+
+    def checked_exit(self, ending: str, setting: str) -> str:
+        # SONA's survey_code is a stand-in of any spelling, which is replaced on the way out.
+        super().checked_exit(ending, self._with_code(setting, "0"))
+        if ending == "completed" and not self._grants_credit(setting):
+            raise ValueError(
+                "Paste SONA's whole credit address: the one with webstudy_credit.aspx, "
+                "experiment_id and credit_token in it."
+            )
+        return setting
+
+    def exit(self, setting: str, external_id: str) -> Exit:
+        if not self._grants_credit(setting):
+            return super().exit(setting, external_id)
+        return Exit(self.name, self._with_code(setting, external_id) if external_id else "")
+
+    def _grants_credit(self, address: str) -> bool:
+        path, _, query = address.lower().partition("?")
+        is_credit_page = path.endswith("/webstudy_credit.aspx")
+        return is_credit_page and {"experiment_id", "credit_token"} <= parse_qs(query).keys()
+
+    def _with_code(self, address: str, code: str) -> str:
+        if not self._grants_credit(address):
+            return address
+        path, _, query = address.partition("?")
+        kept = [pair for pair in parse_qsl(query) if pair[0].lower() != "survey_code"]
+        return f"{path}?{urlencode([*kept, ('survey_code', code)])}"
