@@ -1,8 +1,72 @@
-"""The whole text to which a participant agrees."""
+"""The whole text to which a participant agrees, and how two versions of it differ."""
 
-from studyplatform.studies.spec.protocol import ProtocolSpec
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from difflib import SequenceMatcher
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from studyplatform.studies.spec.protocol import Pay, ProtocolSpec
+
+_INLINE_MARKUP = re.compile(r"[\\`*_\[\]<>&]")
+# A blank line, or the start of a list item.
+_BETWEEN_PASSAGES = re.compile(r"\n\s*\n|\n(?=[-*+] |\d+[.)] )")
+
+
+@dataclass(frozen=True)
+class Change:
+    """Markdown. One side is empty if a passage was only added or only removed."""
+
+    before: str
+    after: str
 
 
 def consent_text(spec: ProtocolSpec) -> str:
     """Markdown. Any change in it asks those who are still taking part to agree again."""
-    return spec.consent.text
+    facts = [f"- **{label}:** {_as_text(value)}" for label, value in _facts(spec) if value]
+    return "\n".join([spec.consent.text, "", f"## {_('Details of this study')}", "", *facts])
+
+
+def changes_between(old_text: str, new_text: str) -> list[Change]:
+    """By paragraph and list item, so that each change is read in a whole sentence."""
+    old, new = _BETWEEN_PASSAGES.split(old_text), _BETWEEN_PASSAGES.split(new_text)
+    # Lines that were only wrapped anew read the same.
+    old_words, new_words = ([tuple(part.split()) for part in side] for side in (old, new))
+    edits = SequenceMatcher(None, old_words, new_words, autojunk=False).get_opcodes()
+    return [
+        Change("\n\n".join(old[old_start:old_end]), "\n\n".join(new[new_start:new_end]))
+        for kind, old_start, old_end, new_start, new_end in edits
+        if kind != "equal"
+    ]
+
+
+def _facts(spec: ProtocolSpec) -> Iterator[tuple[str, str]]:
+    terms = spec.consent
+    yield _("Run by"), terms.institution
+    yield _("Ethics reference"), terms.ethics_reference
+    yield _("Contact"), terms.contact
+    yield _("Age"), _("You must be %(age)d or older to take part.") % {"age": terms.minimum_age}
+    yield _("Pay"), " ".join(_pay_terms(spec.pay))
+    retention = ngettext(
+        "Any id from a recruiting service or roster is deleted %(days)d day after you finish.",
+        "Any id from a recruiting service or roster is deleted %(days)d days after you finish.",
+        terms.retention_days,
+    )
+    yield _("Retention"), retention % {"days": terms.retention_days}
+
+
+def _pay_terms(pay: Pay) -> Iterator[str]:
+    terms: list[tuple[Decimal, str]] = [
+        (pay.base, _("%(amount)s for completing the study.")),
+        (pay.per_game, _("A bonus of %(amount)s for each game in which you finish every level.")),
+        (pay.per_level, _("A bonus of %(amount)s for each level that you finish.")),
+    ]
+    return (words % {"amount": f"{amount} {pay.currency}"} for amount, words in terms if amount)
+
+
+def _as_text(line: str) -> str:
+    """It follows a label on the same line, where only inline markup could take effect."""
+    return _INLINE_MARKUP.sub(r"\\\g<0>", " ".join(line.split()))

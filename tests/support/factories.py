@@ -13,10 +13,11 @@ from studyplatform.fieldwork import admission, journey
 from studyplatform.play.services import log, runs
 from studyplatform.studies.identity import identify
 from studyplatform.studies.queries import current_protocol
-from studyplatform.studies.services import people
+from studyplatform.studies.services import people, responses
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.services.design import ProtocolPlan, create_empty_study, create_study
 from studyplatform.studies.services.protocols import freeze_protocol
+from studyplatform.studies.sheets import unanswered_sheet
 from studyplatform.studies.spec.cohort import CohortSpec
 from studyplatform.studies.spec.protocol import ProtocolSpec
 from tests.support import games
@@ -102,12 +103,18 @@ def browser_token():
 
 
 def participant(study, browser=None, recruiter_id="", cohort=None):
-    """Someone who has consented and read the instructions. `browser` is their cookie."""
+    """Someone who is ready to start their first game. `browser` is their cookie.
+
+    They are taken past the checks without answering them, and skip the questions before the games.
+    """
     browser = browser or browser_token()
     cohort = cohort or study.cohorts.earliest("pk")
     identity = identify(cohort, browser, recruiter_id)
     joined = admission.join(cohort, current_protocol(study), identity, browser, blind=True)
+    responses.confirm_screening(joined)
     people.confirm_instructions(joined)
+    if sheet := unanswered_sheet(joined, "before"):
+        responses.store_answers(joined, sheet, {item.key: None for item in sheet.items})
     joined.refresh_from_db()
     joined.cookie = browser
     return joined

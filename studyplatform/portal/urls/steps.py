@@ -1,16 +1,24 @@
-from django.urls import path
+from django.urls import include, path
 
-from studyplatform.portal.views import steps
+from studyplatform.portal.views.steps import consent, ending, frame, games, questions
 
-urlpatterns = [
-    path("s/<slug:token>/", steps.resume, name="resume"),
-    path("s/<slug:token>/instructions/", steps.instructions, name="instructions"),
-    path("s/<slug:token>/ready/", steps.ready, name="ready"),
-    path("s/<slug:token>/play/", steps.play, name="play"),
-    path("s/<slug:token>/play/<slug:run_token>/give-up/", steps.give_up, name="give_up"),
-    path("s/<slug:token>/play/<slug:run_token>/report/", steps.report, name="report"),
-    path("s/<slug:token>/question/", steps.question, name="question"),
-    path("s/<slug:token>/leave/", steps.leave, name="leave"),
-    path("s/<slug:token>/finished/", steps.finished, name="finished"),
-    path("s/<slug:token>/debrief/", steps.debrief, name="debrief"),
+_steps = [
+    path("", frame.resume, name="resume"),
+    path("consent/", consent.consent_copy, name="consent_copy"),
+    path("consent/download/", consent.consent_file, name="consent_file"),
+    path("amendment/", consent.amendment, name="amendment"),
+    path("eligibility/", questions.eligibility, name="eligibility"),
+    path("device/", questions.device, name="device"),
+    path("instructions/", questions.instructions, name="instructions"),
+    path("questionnaire/", questions.questionnaire, name="questionnaire"),
+    path("ready/", games.ready, name="ready"),
+    path("play/", games.play, name="play"),
+    path("play/<slug:run_token>/give-up/", games.give_up, name="give_up"),
+    path("play/<slug:run_token>/report/", games.report, name="report"),
+    path("question/", questions.after_game, name="question"),
+    path("leave/", ending.leave, name="leave"),
+    path("finished/", ending.finished, name="finished"),
+    path("debrief/", ending.debrief, name="debrief"),
+    path("release/", ending.release, name="release"),
 ]
+urlpatterns = [path("s/<slug:token>/", include(_steps))]

@@ -1,66 +1,21 @@
-"""A participant's way through a study. Where they stand is read from the database every time."""
-
-from dataclasses import dataclass
-from enum import StrEnum
+"""Starts games, and ends the journey."""
 
 from django.db import transaction
 
 from studyplatform.fieldwork.assignment import choose_game
 from studyplatform.fieldwork.departure import end_early, locked
-from studyplatform.play.models import Purpose, Run
+from studyplatform.fieldwork.journey.places import Place, Step, has_played_everything, locate
+from studyplatform.play.models import Purpose
 from studyplatform.play.services import provenance, runs
 from studyplatform.studies.models import Browser, Participant
-from studyplatform.studies.services import people
-
-
-class Step(StrEnum):
-    INSTRUCTIONS = "instructions"
-    READY = "ready"
-    PLAY = "play"
-    QUESTION = "question"
-    FINISHED = "finished"
-
-
-@dataclass(frozen=True)
-class Place:
-    step: Step
-    run: Run | None = None  # the one being played or asked about, else the one before
-    is_practice: bool = False
-    game_number: int = 0  # counted from 1; practice is 0
-
-    @property
-    def unasked_run(self) -> Run | None:
-        """The measured run about which the question after a game is still to come."""
-        return self.run if self.step in (Step.PLAY, Step.QUESTION) and self.game_number else None
-
-
-def locate(participant: Participant) -> Place:
-    if participant.finished_at:
-        return Place(Step.FINISHED)
-    if not participant.instructed_at:
-        return Place(Step.INSTRUCTIONS)
-    history = list(participant.runs.order_by("pk"))
-    last = history[-1] if history else None
-    games_begun = sum(run.purpose == Purpose.STUDY for run in history)
-    if last is None and participant.protocol.practice_game_id:
-        return Place(Step.READY, is_practice=True)
-    if last and not last.ended_at:
-        return Place(Step.PLAY, last, last.purpose == Purpose.PRACTICE, games_begun)
-    if last and last.purpose == Purpose.STUDY and last.started_at and last.played_before is None:
-        return Place(Step.QUESTION, last, game_number=games_begun)
-    if games_begun < participant.protocol.games_per_person:
-        return Place(Step.READY, last, game_number=games_begun + 1)
-    return Place(Step.FINISHED)
-
-
-def has_played_everything(participant: Participant, place: Place) -> bool:
-    is_last = place.game_number == participant.protocol.games_per_person
-    return place.step == Step.FINISHED or (place.step == Step.QUESTION and is_last)
+from studyplatform.studies.services import people, responses
 
 
 def settle(participant: Participant) -> Place:
-    """Locate a participant, and record their completion if nothing is left to do."""
+    """Locate a participant, and record what they have passed because nothing of it is left."""
     place = locate(participant)
+    if place.step == Step.INSTRUCTIONS and not participant.screened_at:
+        responses.confirm_screening(participant)
     if place.step == Step.FINISHED and not participant.finished_at:
         people.finish(participant, Participant.Outcome.COMPLETED)
     return place

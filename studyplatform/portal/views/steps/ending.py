@@ -1,0 +1,61 @@
+"""Leaving, each outcome's page, the debrief and the permission that follows it."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from studyplatform.fieldwork import admission, journey
+from studyplatform.fieldwork.journey import Place, Step
+from studyplatform.portal.views.access import for_participant
+from studyplatform.portal.views.steps.frame import at_step, onward, page
+from studyplatform.studies import cookies
+from studyplatform.studies.exits import exit_of
+from studyplatform.studies.models import Participant
+from studyplatform.studies.services import people, rights
+
+Outcome = Participant.Outcome
+
+
+@for_participant
+def leave(request: HttpRequest, participant: Participant) -> HttpResponse:
+    if request.method == "POST":
+        journey.stop(participant, played_before="played_before" in request.POST)
+    elif not participant.finished_at:
+        place = journey.locate(participant)
+        keeps_code = journey.has_played_everything(participant, place)
+        return page(request, participant, "leave", place=place, keeps_code=keeps_code)
+    return onward(participant)
+
+
+@at_step(Step.FINISHED)
+def finished(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
+    if participant.outcome == Outcome.COMPLETED:
+        return redirect("portal:debrief", participant.token)
+    wants_back = participant.outcome == Outcome.TIMED_OUT and "carry_on" in request.POST
+    if wants_back and admission.reclaim_seat(participant):
+        return onward(participant)
+    name = f"outcomes/{participant.outcome}"
+    return page(request, participant, name, exit=exit_of(participant), no_seat=wants_back)
+
+
+@at_step(Step.FINISHED)
+def debrief(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
+    if participant.outcome == Outcome.TIMED_OUT and participant.blind:
+        # They may yet come back, in any browser, so the cookie alone would not do.
+        if request.method != "POST":
+            return redirect("portal:finished", participant.token)
+        people.record_not_blind(participant)
+    context = {"exit": exit_of(participant), "asks_release": rights.may_choose_release(participant)}
+    response = page(request, participant, "debrief", **context)
+    cookies.mark_knows_purpose(response)
+    return response
+
+
+@require_POST
+@at_step(Step.FINISHED)
+def release(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
+    answer = request.POST.get("release")
+    if answer in ("yes", "no"):
+        rights.choose_release(participant, answer == "yes")
+    return redirect(reverse("portal:debrief", args=[participant.token], fragment="release"))

@@ -1,0 +1,64 @@
+"""Which questions a participant is asked together."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from django.db.models import Max
+
+from studyplatform.studies.models import Answer, Participant, Protocol
+from studyplatform.studies.spec.questions import Check, Question
+
+COMPREHENSION_TRIES = 2
+
+type Replies = Mapping[str, str | float | None]  # by key; none for a question that was skipped
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One page of questions. It is handed in whole, and only once."""
+
+    protocol: Protocol
+    stage: Answer.Stage
+    items: tuple[Check | Question, ...]
+    turn: int = 1
+
+    @property
+    def mark(self) -> str:
+        """Sent back with the answers, so that a stale tab's are never taken for another sheet's."""
+        return f"{self.protocol.version}-{self.stage}-{self.turn}"
+
+    def is_passed_by(self, replies: Replies) -> bool:
+        checks = (item for item in self.items if isinstance(item, Check))
+        return all(replies[check.key] in check.accepted for check in checks)
+
+
+def unanswered_sheet(participant: Participant, stage: Answer.Stage) -> Sheet | None:
+    """What is left of a stage that is asked once. An amendment may have added to it."""
+    items = _items(participant.protocol, stage)
+    if not items:
+        return None
+    answered = set(participant.answers.filter(stage=stage).values_list("key", flat=True))
+    left = tuple(item for item in items if item.key not in answered)
+    return Sheet(participant.protocol, stage, left) if left else None
+
+
+def comprehension_sheet(participant: Participant) -> Sheet:
+    """Their next try. It is empty if the protocol has no check."""
+    stage = Answer.Stage.COMPREHENSION
+    items = _items(participant.protocol, stage)
+    tries = participant.answers.filter(stage=stage).aggregate(last=Max("turn", default=0))["last"]
+    return Sheet(participant.protocol, stage, items, tries + 1)
+
+
+def game_sheet(protocol: Protocol, position: int) -> Sheet:
+    stage = Answer.Stage.AFTER_GAME
+    return Sheet(protocol, stage, _items(protocol, stage), position)
+
+
+def _items(protocol: Protocol, stage: Answer.Stage) -> tuple[Check | Question, ...]:
+    spec = protocol.spec
+    if stage == Answer.Stage.ELIGIBILITY:
+        return spec.eligibility
+    if stage == Answer.Stage.COMPREHENSION:
+        return spec.comprehension
+    return tuple(question for question in spec.questions if question.when.value == stage.value)
