@@ -3,14 +3,13 @@
 import asyncio
 import json
 import secrets
-from dataclasses import dataclass, field
-from html.parser import HTMLParser
 from typing import Any, Self
 
 import aiohttp
 from yarl import URL
 
 from studyplatform.bots.agents import View
+from studyplatform.bots.page import Page
 from studyplatform.engine.contract import Action, State
 from studyplatform.engine.frames import unpack_frames
 
@@ -20,39 +19,6 @@ _RETRY_SECONDS = 0.25
 
 class UnexpectedAnswer(Exception):
     pass
-
-
-@dataclass
-class _Form:
-    action: str
-    hidden: dict[str, str] = field(default_factory=dict)
-
-
-class Page(HTMLParser):
-    """The little that a program needs from a page: its forms, and its run if it has one."""
-
-    def __init__(self, url: URL, html: str) -> None:
-        super().__init__()
-        self.url = url
-        self.html = html
-        self.forms: list[_Form] = []
-        self.run_token = ""
-        self.feed(html)
-
-    @property
-    def step(self) -> str:
-        """`consent`, or the last part of the address: `instructions`, `ready`, `play` and so on."""
-        parts = self.url.path.strip("/").split("/")
-        return "consent" if parts[-2:-1] == ["join"] else parts[-1]
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        attributes = {name: value or "" for name, value in attrs}
-        if tag == "form":
-            self.forms.append(_Form(attributes.get("action", "")))
-        elif tag == "input" and attributes.get("type") == "hidden":
-            self.forms[-1].hidden[attributes["name"]] = attributes["value"]
-        elif "data-run" in attributes:
-            self.run_token = attributes["data-run"]
 
 
 class Visitor:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Max
 
 from studyplatform.studies.models import Answer, Participant, Protocol
-from studyplatform.studies.spec.questions import Check, Question
+from studyplatform.studies.spec.questions import Check, Question, When
 
 COMPREHENSION_TRIES = 2
 
@@ -61,4 +61,4 @@ def _items(protocol: Protocol, stage: Answer.Stage) -> tuple[Check | Question, .
         return spec.eligibility
     if stage == Answer.Stage.COMPREHENSION:
         return spec.comprehension
-    return tuple(question for question in spec.questions if question.when.value == stage.value)
+    return tuple(question for question in spec.questions if question.when == When(stage))

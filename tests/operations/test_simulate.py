@@ -11,6 +11,7 @@ from studyplatform.studies.services.design import create_empty_study, set_study_
 from tests.support import factories, games
 from tests.support.commands import baselines, output_of
 from tests.support.games import RIGHT, WINNING
+from tests.support.journeys import EVERYTHING, QUESTIONS
 
 pytestmark = pytest.mark.slow
 
@@ -70,3 +71,20 @@ def test_a_study_of_imported_runs_cannot_be_rehearsed(db):
     create_empty_study(slug="outside", title="Outside", actor=None)
     with pytest.raises(CommandError, match="has no protocol"):
         output_of("simulate", "outside", "--participants", 1)
+
+
+def test_simulated_participants_get_through_every_kind_of_check_and_question(server):
+    solved = factories.game_version(solution={"levels": [[RIGHT] * 3] * 3})
+    open_ended = [
+        {"key": key, "when": "end", "kind": "number", "text": "How many?", **bounds}
+        for key, bounds in [("low", {"maximum": -5}), ("high", {"minimum": 5000}), ("any", {})]
+    ]
+    sections = EVERYTHING | {"questions": [*QUESTIONS, *open_ended]}
+    study = factories.specified_study(solved, **sections | {"device": {"minimum_width": 4000}})
+
+    output_of("simulate", study.slug, "--participants", 4, "--quiet")
+
+    assert not study.participants.filter(instructed_at=None).exists()
+    completed = study.participants.filter(outcome="completed")
+    assert {each.answers.count() for each in completed} == {10}
+    assert not completed.filter(allows_release=None).exists()

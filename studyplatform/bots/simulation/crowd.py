@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 import aiohttp
 
 from studyplatform.bots.client import UnexpectedAnswer
+from studyplatform.bots.simulation.answers import Accepted
 from studyplatform.bots.simulation.participant import SimulatedParticipant, Visit
 from studyplatform.engine.solutions import Solution
 
@@ -18,6 +19,7 @@ async def simulate(
     link: str,
     solutions: Mapping[str, list[Solution]],
     *,
+    accepted: Accepted,
     players: range,
     seed: int,
     at_once: int,
@@ -29,7 +31,8 @@ async def simulate(
 
     async def keep_a_seat_filled() -> None:
         for number in waiting:
-            visits.append(await SimulatedParticipant(f"{seed}:{number}", solutions).take_part(link))
+            participant = SimulatedParticipant(f"{seed}:{number}", solutions, accepted)
+            visits.append(await participant.take_part(link))
             on_visit()
 
     try:

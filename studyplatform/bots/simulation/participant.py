@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from studyplatform.bots.client import UnexpectedAnswer, Visitor
+from studyplatform.bots.simulation.answers import WORKING_DEVICE, Accepted, fill_in
 from studyplatform.bots.simulation.player import NoisyPlayer
 from studyplatform.bots.simulation.traits import Exit, Traits
 from studyplatform.engine.contract import CLICK
 from studyplatform.engine.solutions import Solution
 
 _SAYS_PLAYED_BEFORE = 0.02
-_MAX_PAGES = 1000
+_ALLOWS_RELEASE = 0.8
+_MAX_PAGES = 5000  # a protocol has at most 1,000 games, of three pages each
 
 
 @dataclass(frozen=True)
@@ -22,9 +24,12 @@ class Visit:
 
 
 class SimulatedParticipant:
-    def __init__(self, seed: str, solutions: Mapping[str, list[Solution]]) -> None:
+    def __init__(
+        self, seed: str, solutions: Mapping[str, list[Solution]], accepted: Accepted
+    ) -> None:
         self._seed = seed
         self._solutions = solutions
+        self._accepted = accepted
         self._chance = random.Random(seed)
         self._traits = Traits.draw(self._chance)
         self._actions = self._reconnects = 0
@@ -44,8 +49,10 @@ class SimulatedParticipant:
     async def _go_through(self, visitor: Visitor) -> Exit:
         for _ in range(_MAX_PAGES):
             match visitor.page.step:
-                case "consent":
+                case "consent" | "amendment":
                     await visitor.submit(choice="agree")
+                case "device":
+                    await visitor.submit(**WORKING_DEVICE)
                 case "play" if self._has_had_enough and self._traits.exit == Exit.VANISHES:
                     return Exit.VANISHES
                 case "play" if self._has_had_enough:
@@ -54,14 +61,21 @@ class SimulatedParticipant:
                     await self._play(visitor)
                 case "question":
                     had_played = self._chance.random() < _SAYS_PLAYED_BEFORE
-                    await visitor.submit(played_before="yes" if had_played else "no")
+                    played_before = {"played_before": "yes" if had_played else "no"}
+                    await visitor.submit(**self._answers(visitor) | played_before)
                 case "debrief":
+                    allows = self._chance.random() < _ALLOWS_RELEASE
+                    await visitor.submit(release="yes" if allows else "no")
                     return Exit.COMPLETES
                 case "finished":
                     return Exit.LEAVES
                 case _:
-                    await visitor.submit()
+                    await visitor.submit(**self._answers(visitor))
         raise UnexpectedAnswer(f"the {visitor.page.step} page keeps coming back")
+
+    def _answers(self, visitor: Visitor) -> dict[str, str]:
+        forms = visitor.page.forms
+        return fill_in(forms[0], self._accepted, self._chance) if forms else {}
 
     async def _play(self, visitor: Visitor) -> None:
         traits, chance = self._traits, self._chance

@@ -16,9 +16,10 @@ from studyplatform.bots.simulation.traits import Exit
 from studyplatform.fieldwork import rehearsal
 from studyplatform.operations.management.base import PlatformCommand, whole_number
 from studyplatform.operations.serving import any_server
+from studyplatform.portal.forms.sheets import passing_values
 from studyplatform.studies.links import cohort_link
 from studyplatform.studies.models import Study
-from studyplatform.studies.queries import find_study
+from studyplatform.studies.queries import current_protocol, find_study
 
 
 class Command(PlatformCommand):
@@ -58,6 +59,8 @@ class Command(PlatformCommand):
     def _simulate(self, study: Study, options: dict[str, Any]) -> list[Visit]:
         cohort = rehearsal.simulated_cohort(study)
         solutions = rehearsal.solutions_by_first_frame(study)
+        protocol = current_protocol(study)
+        accepted = passing_values(protocol.spec) if protocol else {}
         # Numbered on from those already there, so that a second batch is not the first again.
         first = cohort.participants.count()
         players = range(first, first + options["participants"])
@@ -70,6 +73,7 @@ class Command(PlatformCommand):
                     simulate(
                         cohort_link(cohort, base_url),
                         solutions,
+                        accepted=accepted,
                         players=players,
                         seed=options["seed"],
                         at_once=options["at_once"],

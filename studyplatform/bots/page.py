@@ -1,0 +1,64 @@
+"""A participant's page, as a program reads it."""
+
+from dataclasses import dataclass, field
+from html.parser import HTMLParser
+
+from yarl import URL
+
+
+@dataclass
+class Control:
+    """Something to fill in. Radio buttons of one name are one control."""
+
+    kind: str  # an input's type, or "textarea"
+    required: bool
+    options: list[str] = field(default_factory=list)
+    minimum: int | None = None
+    maximum: int | None = None
+
+
+@dataclass
+class Form:
+    action: str
+    hidden: dict[str, str] = field(default_factory=dict)
+    controls: dict[str, Control] = field(default_factory=dict)
+
+
+class Page(HTMLParser):
+    """The little that a program needs from a page: its forms, and its run if it has one."""
+
+    def __init__(self, url: URL, html: str) -> None:
+        super().__init__()
+        self.url = url
+        self.html = html
+        self.forms: list[Form] = []
+        self.run_token = ""
+        self.feed(html)
+
+    @property
+    def step(self) -> str:
+        """`consent`, or the last part of the address: `instructions`, `ready`, `play` and so on."""
+        parts = self.url.path.strip("/").split("/")
+        return "consent" if parts[-2:-1] == ["join"] else parts[-1]
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        attributes = {name: value or "" for name, value in attrs}
+        if tag == "form":
+            self.forms.append(Form(attributes.get("action", "")))
+        elif tag in ("input", "textarea") and self.forms and "name" in attributes:
+            self._add_field(attributes.get("type", tag), attributes)
+        elif "data-run" in attributes:
+            self.run_token = attributes["data-run"]
+
+    def _add_field(self, kind: str, attributes: dict[str, str]) -> None:
+        form, name, value = self.forms[-1], attributes["name"], attributes.get("value", "")
+        if kind == "hidden":
+            form.hidden[name] = value
+        elif kind in ("radio", "number", "textarea"):
+            low, high = (
+                int(attributes[end]) if end in attributes else None for end in ("min", "max")
+            )
+            control = Control(kind, "required" in attributes, minimum=low, maximum=high)
+            control = form.controls.setdefault(name, control)
+            if value:
+                control.options.append(value)
