@@ -12,7 +12,7 @@ from django.db import DatabaseError
 
 from studyplatform.operations.database import prepare_database
 
-_WITHOUT_DATABASE = {"check", "diffsettings", "makemessages", "new_game", "runserver"}
+_WITHOUT_DATABASE = {"check", "diffsettings", "makemessages", "new_game", "runserver", "translate"}
 _MIGRATIONS = {"makemigrations", "migrate", "showmigrations", "sqlmigrate", "dbshell"}
 
 
