@@ -16,6 +16,7 @@ _EVERY_SECONDS = {
     "studyplatform.play.tasks.end_overdue_runs": 15,
     "studyplatform.fieldwork.tasks.free_abandoned_seats": 30,
     "studyplatform.fieldwork.tasks.close_studies_at_target": 30,
+    "studyplatform.accounts.tasks.forget_old_attempts": 300,
     "studyplatform.operations.tasks.tidy_up": 600,
 }
 

@@ -66,7 +66,7 @@ def _overview() -> str:
     return "\n".join(
         [
             "Usage: studyplatform COMMAND [options]\n",
-            *(f"  {name:<18}{summary}" for name, summary in sorted(ours.items())),
+            *(f"  {name:<22}{summary}" for name, summary in sorted(ours.items())),
             "\n`studyplatform COMMAND --help` explains one; `help --commands` adds Django's own.",
             f"Data folder: {settings.HOME}",
         ]

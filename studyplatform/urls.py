@@ -1,5 +1,8 @@
 from django.urls import include, path
 
+handler403 = "studyplatform.console.views.refusals.forbidden"
+handler404 = "studyplatform.console.views.refusals.not_found"
+
 urlpatterns = [
     path("staff/", include("studyplatform.console.urls")),
     path("", include("studyplatform.portal.urls")),

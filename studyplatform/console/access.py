@@ -34,17 +34,27 @@ def for_staff(view: View) -> View:
     return never_cache(user_passes_test(lambda user: getattr(user, "is_staff", False))(view))
 
 
-def for_designers(view: View) -> View:
-    """For those who may create studies and use the game catalogue."""
+def _for_those_who(may: Callable[[Staff], bool], refusal: str) -> Callable[[View], View]:
+    def decorate(view: View) -> View:
+        @for_staff
+        @functools.wraps(view)
+        def wrapper(request: StaffRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+            if not may(request.user):
+                raise PermissionDenied(refusal)
+            return view(request, *args, **kwargs)
 
-    @for_staff
-    @functools.wraps(view)
-    def wrapper(request: StaffRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        if not request.user.is_designer:
-            raise PermissionDenied
-        return view(request, *args, **kwargs)
+        return wrapper
 
-    return wrapper
+    return decorate
+
+
+for_designers = _for_those_who(
+    lambda staff: staff.is_designer,
+    "Creating studies and the game catalogue are for designers. An operator can make you one.",
+)
+for_operators = _for_those_who(
+    lambda staff: staff.is_superuser, "This page is for those who run the installation."
+)
 
 
 @dataclass(frozen=True)
@@ -97,7 +107,8 @@ class _InStudy:
             study = get_object_or_404(studies_for(request.user), slug=slug)
             role = role_of(request.user, study)
             if role is None or role not in self._roles:
-                raise PermissionDenied
+                allowed = " and ".join(f"{each}s" for each in self._roles)
+                raise PermissionDenied(f"This page is for the study’s {allowed}.")
             return view(request, _scope(request, study, role), *args, **kwargs)
 
         return wrapper

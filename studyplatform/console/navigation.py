@@ -1,12 +1,14 @@
-"""A study's tabs. They only show the way: each view checks the role for itself."""
+"""The top bar and a study's tabs. They only show the way: each view checks the role for itself."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.http import HttpRequest
 from django.urls import NoReverseMatch, reverse
 
+from studyplatform.accounts.models import Staff
 from studyplatform.studies.models import Role, Study
-from studyplatform.studies.spec.cohort import CohortKind
+from studyplatform.studies.queries import lab_rooms
 
 _READERS = (Role.ADMIN, Role.RESEARCHER)
 _TABS = [
@@ -31,13 +33,37 @@ class Tab:
 
 
 def tabs_of(request: HttpRequest, study: Study, role: Role) -> list[Tab]:
-    has_rooms = study.cohorts.filter(kind=CohortKind.LAB).exists()
-    paths = {}
+    has_rooms = lab_rooms(study).exists()
+    paths = []
     for name, label, roles in _TABS:
         if role in roles and (name != "rooms" or has_rooms):
             try:
-                paths[label] = reverse(f"console:{name}", args=[study.slug])
+                paths.append((label, reverse(f"console:{name}", args=[study.slug])))
             except NoReverseMatch:
                 continue
-    here = max((path for path in paths.values() if request.path.startswith(path)), default="")
-    return [Tab(label, path, path == here) for label, path in paths.items()]
+    return _marked(request, paths)
+
+
+def top_bar(request: HttpRequest) -> dict[str, Callable[[], list[Tab]]]:
+    """A context processor. It is lazy, so a participant's page never reads the session."""
+
+    def sections() -> list[Tab]:
+        staff = request.user
+        if not (isinstance(staff, Staff) and staff.is_staff):
+            return []
+        offered = [
+            ("console:studies", "Studies", True),
+            ("console:games", "Games", staff.is_designer),
+            ("portal:arcade", "Arcade", staff.is_designer),
+            ("console:staff", "Staff", staff.is_superuser),
+            ("console:audit_log", "Audit log", staff.is_superuser),
+            ("console:account", staff.username, True),
+        ]
+        return _marked(request, [(label, reverse(name)) for name, label, may in offered if may])
+
+    return {"top_bar": sections}
+
+
+def _marked(request: HttpRequest, places: list[tuple[str, str]]) -> list[Tab]:
+    here = max((path for _, path in places if request.path.startswith(path)), default="")
+    return [Tab(label, path, path == here) for label, path in places]

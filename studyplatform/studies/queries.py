@@ -1,9 +1,18 @@
 from django.db.models import QuerySet
 
-from studyplatform.accounts.models import Staff
+from studyplatform.accounts.models import AuditEntry, Staff, StaffLink
 from studyplatform.catalog.models import Game
 from studyplatform.studies.identity import Identity, hash_browser_token
-from studyplatform.studies.models import Browser, Cohort, Participant, Protocol, Role, Study
+from studyplatform.studies.models import (
+    Browser,
+    Cohort,
+    Membership,
+    Participant,
+    Protocol,
+    Role,
+    Study,
+    TeamInvitation,
+)
 from studyplatform.studies.spec.cohort import CohortKind
 
 
@@ -27,9 +36,28 @@ def role_of(staff: Staff, study: Study) -> Role | None:
     return Role(membership.role) if membership else None
 
 
+def members_of(study: Study) -> QuerySet[Membership]:
+    members = study.memberships.select_related("staff__second_factor").prefetch_related("rooms")
+    return members.order_by("role", "staff__username")
+
+
+def open_invitations(study: Study) -> QuerySet[TeamInvitation]:
+    invitations = study.team_invitations.filter(link__in=StaffLink.objects.usable())
+    return invitations.select_related("link__made_by").prefetch_related("rooms").order_by("pk")
+
+
+def audit_entries_of(study: Study) -> QuerySet[AuditEntry]:
+    """Not those of an earlier study, since deleted, that had the same slug."""
+    return AuditEntry.objects.filter(subject=f"study:{study}", at__gte=study.created_at)
+
+
+def lab_rooms(study: Study) -> QuerySet[Cohort]:
+    return study.cohorts.filter(kind=CohortKind.LAB).order_by("pk")
+
+
 def rooms_for(staff: Staff, study: Study) -> QuerySet[Cohort]:
     """The lab rooms that a member of staff may run."""
-    rooms = study.cohorts.filter(kind=CohortKind.LAB).order_by("pk")
+    rooms = lab_rooms(study)
     if role_of(staff, study) == Role.ADMIN:
         return rooms
     return rooms.filter(proctors__staff=staff, proctors__role=Role.PROCTOR)

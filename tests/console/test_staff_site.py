@@ -43,7 +43,7 @@ def routes(patterns, inherited=()):
         parameters = (*inherited, *entry.pattern.converters)
         if isinstance(entry, URLResolver):
             yield from routes(entry.url_patterns, parameters)
-        elif entry.name not in ("login", "logout"):
+        elif entry.name not in ("login", "login_code", "logout") and "token" not in parameters[:1]:
             yield reverse(f"console:{entry.name}", kwargs=dict.fromkeys(parameters, 1))
 
 

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from studyplatform.catalog.models import Game, GameAudit, GameVersion
 from studyplatform.catalog.queries import game_versions, telling_audits, unfinished_audits
 from studyplatform.console.access import StaffRequest, for_designers, for_staff
+from studyplatform.console.game_sight import games_shown_to
 from studyplatform.console.views.audits import audit_context
 from studyplatform.console.views.pictures import board_picture
 from studyplatform.fieldwork import free_play
@@ -74,7 +75,7 @@ def game_detail(request: StaffRequest, identifier: str) -> HttpResponse:
 
 @for_staff
 def opening(request: StaffRequest, identifier: str) -> HttpResponse:
-    version = get_object_or_404(game_versions(), identifier=identifier)
+    version = get_object_or_404(games_shown_to(request.user), identifier=identifier)
     return board_picture(bytes(version.opening_frames))
 
 

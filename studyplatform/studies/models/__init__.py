@@ -3,7 +3,7 @@ from studyplatform.studies.models.cohorts import Cohort, Seat
 from studyplatform.studies.models.design import ConsentVersion, Protocol, ProtocolGame, Study
 from studyplatform.studies.models.identifiers import Erasure, Identifier, Invitation, Submission
 from studyplatform.studies.models.people import Browser, Consent, IdentityKey, Participant, Person
-from studyplatform.studies.models.team import Membership, Role
+from studyplatform.studies.models.team import Membership, Role, TeamInvitation
 
 __all__ = [
     "Answer",
@@ -24,4 +24,5 @@ __all__ = [
     "Seat",
     "Study",
     "Submission",
+    "TeamInvitation",
 ]

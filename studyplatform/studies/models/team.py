@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from studyplatform.accounts.models import Staff
+from studyplatform.accounts.models import Staff, StaffLink
 from studyplatform.studies.models.cohorts import Cohort
 from studyplatform.studies.models.design import Study
 
@@ -24,3 +24,15 @@ class Membership(models.Model):
 
     def __str__(self) -> str:
         return f"{self.role} of {self.study}"
+
+
+class TeamInvitation(models.Model):
+    """The role that an invitation's link gives to whoever accepts it."""
+
+    link = models.OneToOneField(StaffLink, models.CASCADE, related_name="team_invitation")
+    study = models.ForeignKey(Study, models.CASCADE, related_name="team_invitations")
+    role = models.CharField(max_length=20, choices=Role)
+    rooms = models.ManyToManyField(Cohort, blank=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"invitation to be {self.role} of {self.study}"

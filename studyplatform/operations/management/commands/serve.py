@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 from django.urls import reverse
 
-from studyplatform.accounts.models import Staff
+from studyplatform.accounts.staffing import offer_set_up
 from studyplatform.operations.management.base import PlatformCommand, whole_number
 from studyplatform.operations.serving import Address, claim_address, serve
 from studyplatform.operations.supervisor import Supervisor
@@ -50,12 +50,14 @@ class Command(PlatformCommand):
 
     def prepare(self, address: Address) -> dict[str, object]:
         """Do what must come before serving, and return what to print once it is up."""
-        if not Staff.objects.exists():
-            self.remark("There is no staff account yet: run `studyplatform createsuperuser`.")
-        return {
-            "Staff site": address.url + reverse("console:studies"),
-            "Data folder": settings.HOME,
-        }
+        details: dict[str, object] = {"Staff site": address.url + reverse("console:studies")}
+        if set_up := offer_set_up():
+            self.remark(
+                "There is no staff account yet. Open the set-up link below to make one, "
+                "or run `studyplatform createsuperuser`."
+            )
+            details["Set-up link"] = address.url + reverse("console:set_up", args=[set_up.token])
+        return details | {"Data folder": settings.HOME}
 
     def start_errands(self, supervisor: Supervisor) -> None:
         """Start one-off work that needs the server to be up."""

@@ -1,0 +1,79 @@
+"""Checks passwords and codes. Every check is throttled, and every failure is audited."""
+
+from dataclasses import dataclass
+
+from django.contrib.auth import authenticate
+from django.core.exceptions import ValidationError
+
+from studyplatform.accounts import second_factor
+from studyplatform.accounts.models import Staff
+from studyplatform.accounts.services import audit
+from studyplatform.accounts.throttle import Attempt, Budget
+
+FAILURES_PER_ACCOUNT = 5
+FAILURES_PER_ADDRESS = 50
+UNKNOWN_ACCOUNT = "staff:"
+
+
+@dataclass(frozen=True)
+class Caller:
+    address: str
+    known_as: str = ""  # set if this browser has signed in to the account before
+
+
+def check_password(username: str, password: str, caller: Caller) -> Staff:
+    attempt = Attempt(*_budgets(username, caller))
+    staff = authenticate(username=username, password=password)
+    if staff is None or not staff.is_staff:
+        # A name that is nobody's is not kept: it may be a password typed in the wrong box.
+        named = Staff.objects.filter(username=username).first()
+        _record(attempt, "fail_password", named.subject if named else UNKNOWN_ACCOUNT)
+        raise ValidationError("That username and password do not match an active account.")
+    attempt.succeed()
+    return staff
+
+
+def check_code(staff: Staff, code: str) -> None:
+    """The second step. Knowing the password does not refill this budget."""
+    attempt = Attempt(_code_budget(staff))
+    if not second_factor.spend_code(staff, code):
+        _record(attempt, "fail_code", staff.subject)
+        raise ValidationError(
+            "That code is wrong, or was used already. Wait for the next one, and check that "
+            "your phone’s clock is right."
+        )
+    attempt.succeed()
+
+
+def confirm_password(staff: Staff, password: str) -> None:
+    """Before a change to an account, since anyone could be at a computer left signed in."""
+    attempt = Attempt(Budget(f"confirmation {staff.pk}", FAILURES_PER_ACCOUNT))
+    if not staff.check_password(password):
+        _record(attempt, "fail_password", staff.subject)
+        raise ValidationError("That is not your current password.")
+    attempt.succeed()
+
+
+def lift_limits(staff: Staff) -> None:
+    _account_budget(staff.username).refill()
+
+
+def _budgets(username: str, caller: Caller) -> list[Budget]:
+    """A known browser has its own, so that a stranger's guesses cannot lock its owner out."""
+    if caller.known_as:
+        return [Budget(f"browser {caller.known_as}", FAILURES_PER_ACCOUNT)]
+    return [_account_budget(username), Budget(f"address {caller.address}", FAILURES_PER_ADDRESS)]
+
+
+def _account_budget(username: str) -> Budget:
+    return Budget(f"account {username}", FAILURES_PER_ACCOUNT)
+
+
+def _code_budget(staff: Staff) -> Budget:
+    return Budget(f"code {staff.pk}", FAILURES_PER_ACCOUNT)
+
+
+def _record(attempt: Attempt, verb: str, subject: str) -> None:
+    audit(None, verb, subject)
+    if attempt.was_the_last:
+        audit(None, "throttle_sign_in", subject)

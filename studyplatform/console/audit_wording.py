@@ -1,0 +1,101 @@
+"""Puts the audit log's entries into plain words. A verb that is not listed here reads well too."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from studyplatform.accounts.models import AuditEntry
+
+_PHRASES = {
+    "sign_in": "Signed in",
+    "sign_out": "Signed out",
+    "fail_password": "Gave a wrong password",
+    "fail_code": "Gave a wrong two-factor code",
+    "throttle_sign_in": "Reached the limit of failed attempts",
+    "use_recovery_code": "Used a recovery code",
+    "turn_on_two_factor": "Turned on two-factor sign-in",
+    "turn_off_two_factor": "Turned off two-factor sign-in",
+    "renew_recovery_codes": "Made new recovery codes",
+    "create_account": "Created their account",
+    "change_password": "Changed their password",
+    "reset_password": "Set a password through a reset link",
+    "offer_password_reset": "Made a password-reset link",
+    "change_access": "Changed an account’s access",
+    "deactivate_account": "Deactivated an account",
+    "reactivate_account": "Reactivated an account",
+    "invite_staff": "Invited someone to the staff",
+    "invite_member": "Invited someone to the team",
+    "revoke_invitation": "Withdrew an invitation",
+    "join_team": "Joined the team",
+    "change_role": "Changed a member’s role",
+    "remove_member": "Removed a member",
+    "create_study": "Created the study",
+    "set_study_status": "Changed the study’s status",
+    "freeze_protocol": "Froze a version of the protocol",
+    "add_cohort": "Added a cohort",
+    "change_cohort": "Changed a cohort",
+    "download": "Downloaded data",
+    "import_runs": "Imported runs",
+    "recompute_baselines": "Had the baselines recomputed",
+    "remove_simulated_data": "Removed the simulated data",
+    "add_game": "Added a game",
+    "update_game_notes": "Updated a game’s notes",
+    "set_visibility": "Changed a game’s visibility",
+}
+_BY_VISITORS = {"fail_password", "fail_code", "throttle_sign_in"}
+_LONGEST_LIST = 12
+
+
+@dataclass(frozen=True)
+class Line:
+    at: datetime
+    who: str
+    is_by_staff: bool
+    what: str
+    is_warning: bool
+    about: str
+    details: list[tuple[str, str]]
+
+
+def describe_verb(verb: str) -> str:
+    return _PHRASES.get(verb) or _spaced(verb).capitalize()
+
+
+def describe(entry: AuditEntry) -> Line:
+    by_visitor = entry.verb in _BY_VISITORS
+    details = [(_spaced(name), _shown(value)) for name, value in entry.detail.items()]
+    return Line(
+        at=entry.at,
+        who=str(entry.actor or ("Someone" if by_visitor else "System")),
+        is_by_staff=entry.actor is not None,
+        what=describe_verb(entry.verb),
+        is_warning=by_visitor,
+        about=_about(entry.subject),
+        details=[(name, text) for name, text in details if text],
+    )
+
+
+def _about(subject: str) -> str:
+    kind, _, name = subject.partition(":")
+    if kind == "staff":
+        return f"Account {name}" if name else "An unknown username"
+    return f"{kind.capitalize()} {name}".strip()
+
+
+def _shown(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "yes" if value else "no"
+        case dict():
+            return ", ".join(f"{_spaced(name)} {_shown(each)}" for name, each in value.items())
+        case list():
+            more = len(value) - _LONGEST_LIST
+            listed = ", ".join(map(_shown, value[:_LONGEST_LIST]))
+            return f"{listed} and {more:,} more" if more > 0 else listed
+        case _:
+            return str(value)
+
+
+def _spaced(name: str) -> str:
+    return name.replace("_", " ")
