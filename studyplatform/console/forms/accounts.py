@@ -54,7 +54,7 @@ class NewAccountForm(UserCreationForm[Staff]):
         model = Staff
         fields = ["username"]
         field_classes = {"username": UsernameField}
-        help_texts = {"username": "Your team sees it. Letters, digits and @ . + - _ only."}
+        help_texts = {"username": "Your team sees it. No spaces."}
         error_messages = {"username": {"unique": "That username is taken."}}
 
 

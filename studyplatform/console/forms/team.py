@@ -7,9 +7,9 @@ from studyplatform.studies.models import Role, Study
 from studyplatform.studies.queries import lab_rooms
 
 ROLE_HELP = {
-    Role.ADMIN: "runs the study: protocol, cohorts, identifiers, pay and team",
+    Role.ADMIN: "manages the protocol, cohorts, identifiers, pay and team",
     Role.RESEARCHER: "reads and downloads pseudonymous data only",
-    Role.PROCTOR: "runs their own lab rooms, and sees nothing else",
+    Role.PROCTOR: "runs the lab rooms given to them, and no more",
 }
 
 
