@@ -17,6 +17,7 @@ _EVERY_SECONDS = {
     "studyplatform.fieldwork.tasks.free_abandoned_seats": 30,
     "studyplatform.fieldwork.tasks.close_studies_at_target": 30,
     "studyplatform.accounts.tasks.forget_old_attempts": 300,
+    "studyplatform.portal.tasks.tend_lab_rooms": 30,
     "studyplatform.operations.tasks.tidy_up": 600,
 }
 

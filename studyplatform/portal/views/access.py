@@ -8,11 +8,13 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.cache import never_cache
 
 from studyplatform.fieldwork import journey
+from studyplatform.portal.lab.pages import back_to_seat, watch_seat
 from studyplatform.portal.views.notices import notice
 from studyplatform.studies import cookies
 from studyplatform.studies.models import Participant
 from studyplatform.studies.queries import participants_in_browser
 from studyplatform.studies.services import people
+from studyplatform.studies.spec.cohort import CohortKind
 
 type View = Callable[..., HttpResponse]
 
@@ -28,12 +30,15 @@ def for_participant[**P](
         request: HttpRequest, token: str, *args: P.args, **kwargs: P.kwargs
     ) -> HttpResponse:
         own = participants_in_browser(cookies.browser_token(request.COOKIES))
-        participant = own.select_related("protocol").filter(token=token).first()
+        participant = own.select_related("protocol", "cohort").filter(token=token).first()
         if participant is None:
-            return notice(request, "other_browser", status=403)
+            return back_to_seat(request) or notice(request, "other_browser", status=403)
         if cookies.knows_purpose(request.COOKIES):
             journey.record_not_blind(participant)
         people.note_seen(participant)
-        return view(request, participant, *args, **kwargs)
+        response = view(request, participant, *args, **kwargs)
+        if participant.cohort.kind == CohortKind.LAB:
+            watch_seat(request, response, participant)
+        return response
 
     return wrapper

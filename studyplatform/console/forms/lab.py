@@ -1,0 +1,34 @@
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+
+from studyplatform.studies.identity import MAX_ROSTER_ID
+from studyplatform.studies.models import Seat
+
+
+class NoteForm(forms.Form):
+    text = forms.CharField(
+        label="What happened?",
+        max_length=2000,
+        widget=forms.Textarea(attrs={"rows": 3}),
+        help_text="Researchers read these notes. Leave out names and other personal details.",
+    )
+
+
+class SeatForm(forms.Form):
+    """Names one of the given seats by its number."""
+
+    seat = forms.ModelChoiceField(
+        Seat.objects.none(),
+        to_field_name="number",
+        error_messages={"invalid_choice": "That seat is not free. Choose another."},
+    )
+
+    def __init__(self, seats: QuerySet[Seat], *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["seat"].queryset = seats  # type: ignore[attr-defined]
+
+
+class RosterIdForm(SeatForm):
+    roster_id = forms.CharField(max_length=MAX_ROSTER_ID, required=False)

@@ -1,0 +1,72 @@
+"""One person at one seat, and what a proctor can do for them."""
+
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from studyplatform.console.access import Scope, StaffRequest
+from studyplatform.console.forms.lab import NoteForm, SeatForm
+from studyplatform.console.views.lab.frame import cleaned, for_room, live_page, pay_of
+from studyplatform.fieldwork.lab import board, proctoring
+from studyplatform.fieldwork.lab.queries import open_sittings
+from studyplatform.fieldwork.models import Sitting
+from studyplatform.play.models import ProblemReport
+from studyplatform.studies.models import Cohort, Seat
+
+
+@for_room
+def sitting(request: StaffRequest, scope: Scope, room: Cohort, sitting_id: int) -> HttpResponse:
+    in_room = Sitting.objects.select_related("seat__room", "participant").filter(seat__room=room)
+    found = get_object_or_404(in_room, pk=sitting_id)
+    action = request.POST.get("action")
+    note = NoteForm(request.POST if action == "note" else None)
+    problems = []
+    if action == "note" and note.is_valid():
+        proctoring.note_on_person(found, note.cleaned_data["text"], actor=request.user)
+        return redirect(request.path)
+    if action and action != "note":
+        try:
+            _act(request, found, action)
+            return redirect("console:room", scope.study.slug, room.pk)
+        except ValidationError as error:
+            problems = error.messages
+
+    participant = found.participant
+    current = board.sitters(room, open_sittings().filter(participant=participant))
+    context = {
+        "room": room,
+        "sitting": found,
+        "sitter": current[0] if current else None,
+        "seats": _seats_open_to(found),
+        "pay": pay_of(scope, [found]).get(participant.pk),
+        "reports": ProblemReport.objects.filter(run__participant=participant)
+        .select_related("run")
+        .order_by("-pk"),
+        "notes": participant.incidents.select_related("author").order_by("-pk"),
+        "note": note,
+        "problems": problems,
+    }
+    return live_page(request, scope, "sitting", context)
+
+
+def _act(request: StaffRequest, sitting: Sitting, action: str) -> None:
+    match action:
+        case "pause" | "resume":
+            proctoring.set_seat_paused(sitting, action == "pause", actor=request.user)
+        case "move":
+            seat = cleaned(SeatForm(_seats_open_to(sitting), request.POST))["seat"]
+            proctoring.move(sitting, seat, actor=request.user)
+        case "end" if (reason := request.POST.get("reason")) in ("left", "removed"):
+            proctoring.end_session(sitting, has_left=reason == "left", actor=request.user)
+        case "end":
+            raise ValidationError("Say why the session ends.")
+        case "clear":
+            proctoring.clear_seat(sitting, actor=request.user)
+        case _:
+            raise ValidationError("There is no such action.")
+
+
+def _seats_open_to(sitting: Sitting) -> QuerySet[Seat]:
+    taken = open_sittings().exclude(pk=sitting.pk).values("seat")
+    return sitting.seat.room.seats.exclude(pk__in=taken)

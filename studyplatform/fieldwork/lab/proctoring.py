@@ -1,0 +1,167 @@
+"""What a proctor does. An action names a sitting, so a stale board never hits the next person."""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from studyplatform.accounts.models import Staff
+from studyplatform.accounts.services import audit
+from studyplatform.fieldwork import journey
+from studyplatform.fieldwork.admission import TurnedAway
+from studyplatform.fieldwork.departure import end_early
+from studyplatform.fieldwork.lab import seating
+from studyplatform.fieldwork.lab.holds import follow_seat
+from studyplatform.fieldwork.lab.queries import locked_sitting, open_sittings
+from studyplatform.fieldwork.models import Incident, Reservation, RoomPause, Sitting
+from studyplatform.studies.codes import new_token
+from studyplatform.studies.identity import BadRecruiterId, identify_by_roster
+from studyplatform.studies.models import Cohort, Participant, Seat
+from studyplatform.studies.services import people
+from studyplatform.studies.services.locks import locked_cohort
+
+_MOVE_CODE_LENGTH = 6
+
+
+@transaction.atomic
+def set_seat_paused(sitting: Sitting, paused: bool, *, actor: Staff) -> None:
+    sitting = _still_seated(sitting)
+    if sitting.paused != paused:
+        sitting.paused = paused
+        sitting.save(update_fields=["paused"])
+        _apply_pause(sitting)
+        _audit_sitting(actor, "pause_seat" if paused else "resume_seat", sitting)
+
+
+@transaction.atomic
+def set_room_paused(room: Cohort, paused: bool, *, actor: Staff) -> None:
+    """Someone who was paused by themselves stays so when the room resumes."""
+    locked_cohort(room.pk)
+    pause = RoomPause.objects.filter(room=room)
+    if pause.exists() == paused:
+        return
+    if paused:
+        RoomPause.objects.create(room=room)
+    else:
+        pause.delete()
+    for sitting in open_sittings().filter(seat__room=room).order_by("participant_id"):
+        _apply_pause(sitting)
+    _audit(actor, "pause_room" if paused else "resume_room", room)
+
+
+@transaction.atomic
+def move(sitting: Sitting, seat: Seat, *, actor: Staff) -> Sitting:
+    """Their clock stands until the new sitting's code is typed there. It may be the same seat."""
+    sitting = _still_seated(sitting)
+    if seat.room_id != sitting.seat.room_id:
+        raise ValidationError("People can move only within their room.")
+    if seat != sitting.seat:
+        _require_free(seat)
+    seating.vacate(sitting)
+    Reservation.objects.filter(seat=seat).delete()
+    moved = Sitting.objects.create(
+        participant=sitting.participant,
+        seat=seat,
+        paused=sitting.paused,
+        move_code=new_token()[:_MOVE_CODE_LENGTH],
+    )
+    follow_seat(moved.pk)
+    _audit_sitting(actor, "move_seat", sitting, to_seat=seat.number)
+    return moved
+
+
+@transaction.atomic
+def end_session(sitting: Sitting, *, has_left: bool, actor: Staff) -> None:
+    """Someone who has left stopped of their own accord, and their seat is cleared.
+
+    Anyone else is removed, and keeps the seat until they have had the debrief.
+    """
+    sitting = _still_seated(sitting)
+    if has_left:
+        journey.stop(sitting.participant)
+        seating.vacate(sitting)
+    else:
+        end_early(sitting.participant, Participant.Outcome.REMOVED)
+    _audit_sitting(actor, "end_session", sitting, has_left=has_left)
+
+
+@transaction.atomic
+def clear_seat(sitting: Sitting, *, actor: Staff) -> None:
+    if not seating.hand_over(_still_seated(sitting)):
+        raise ValidationError("They have not finished. End their session first.")
+    _audit_sitting(actor, "clear_seat", sitting)
+
+
+@transaction.atomic
+def expect(seat: Seat, roster_id: str, *, actor: Staff) -> None:
+    """Say who sits down next. An empty id takes that back."""
+    room = locked_cohort(seat.room_id)
+    Reservation.objects.filter(seat=seat).delete()
+    if roster_id:
+        _require_free(seat)
+        try:
+            seating.require_newcomer(room.study, identify_by_roster(roster_id))
+        except BadRecruiterId:
+            raise ValidationError("That cannot be a roster id.") from None
+        except TurnedAway:
+            raise ValidationError("Someone with this id has already joined the study.") from None
+        Reservation.objects.create(seat=seat, roster_id=roster_id)
+    _audit(actor, "enter_roster_id" if roster_id else "remove_roster_id", room, seat=seat.number)
+
+
+@transaction.atomic
+def replace_card(seat: Seat, *, actor: Staff) -> None:
+    """Give a seat a new address, for when its card has left the room."""
+    locked_cohort(seat.room_id)
+    _require_free(seat)
+    Seat.objects.filter(pk=seat.pk).update(token=new_token())
+    _audit(actor, "replace_seat_card", seat.room, seat=seat.number)
+
+
+@transaction.atomic
+def note_on_person(sitting: Sitting, text: str, *, actor: Staff) -> None:
+    """It can also be written after they have gone."""
+    Incident.objects.create(
+        room=sitting.seat.room,
+        participant=sitting.participant,
+        seat_number=sitting.seat.number,
+        author=actor,
+        text=text,
+    )
+    _audit_sitting(actor, "note_incident", sitting)
+
+
+@transaction.atomic
+def note_on_room(room: Cohort, text: str, *, actor: Staff) -> None:
+    present = open_sittings().filter(seat__room=room).values_list("participant_id", flat=True)
+    Incident.objects.bulk_create(
+        Incident(room=room, participant_id=participant_id, author=actor, text=text)
+        for participant_id in [None, *present]
+    )
+    _audit(actor, "note_incident", room)
+
+
+def _still_seated(sitting: Sitting) -> Sitting:
+    locked_cohort(sitting.seat.room_id)
+    if current := locked_sitting(sitting.pk):
+        return current
+    raise ValidationError(f"That person is no longer at seat {sitting.seat.number}.")
+
+
+def _require_free(seat: Seat) -> None:
+    if open_sittings().filter(seat=seat).exists():
+        raise ValidationError(f"Seat {seat.number} is in use.")
+
+
+def _apply_pause(sitting: Sitting) -> None:
+    follow_seat(sitting.pk)
+    people.note_seen(sitting.participant)  # waiting for the proctor is not walking away
+
+
+def _audit_sitting(actor: Staff, verb: str, sitting: Sitting, **detail: Any) -> None:
+    seat, pseudonym = sitting.seat, sitting.participant.pseudonym
+    _audit(actor, verb, seat.room, seat=seat.number, participant=pseudonym, **detail)
+
+
+def _audit(actor: Staff, verb: str, room: Cohort, **detail: Any) -> None:
+    audit(actor, verb, f"study:{room.study}", room=room.name, **detail)

@@ -1,0 +1,59 @@
+"""Ties a participant's pages to their seat, so that no page has to know about labs."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.utils.cache import add_never_cache_headers
+
+from studyplatform.fieldwork.lab.holds import follow_seat
+from studyplatform.fieldwork.lab.queries import is_paused, open_sittings, sitting_in_browser
+from studyplatform.fieldwork.models import Sitting
+from studyplatform.studies import cookies
+from studyplatform.studies.models import Participant, Seat
+
+
+def watch_seat(request: HttpRequest, response: HttpResponse, participant: Participant) -> None:
+    """Give the page the script that covers it during a pause, and leaves it at a handover."""
+    sitting = open_sittings().filter(participant_id=participant.pk).first()
+    if sitting is None:
+        return
+    if request.method == "POST":  # it may have begun a game just as the seat was paused
+        follow_seat(sitting.pk)
+    if response.streaming or response.has_header("Content-Disposition"):
+        return
+    page, closing, rest = response.content.rpartition(b"</body>")
+    if closing:
+        context = {"sitting": sitting, "paused": is_paused(sitting)}
+        watch = render_to_string("portal/lab/watch.html", context).encode()
+        response.content = page + watch + closing + rest
+
+
+def back_to_seat(request: HttpRequest) -> HttpResponse | None:
+    """Where a lab computer goes instead of a page of someone who has left it."""
+    seat = Seat.objects.filter(token=cookies.seat_token(request.COOKIES)).first()
+    return redirect("portal:seat", seat.token) if seat else None
+
+
+def only_while_seated(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Guard a private link's page. A shared computer's history would hand it to the next person."""
+
+    @functools.wraps(view)
+    def wrapper(request: HttpRequest, rights_token: str, **more: Any) -> HttpResponse:
+        if not cookies.seat_token(request.COOKIES):
+            return view(request, rights_token, **more)
+        sitting = sitting_in_browser(cookies.browser_token(request.COOKIES))
+        if sitting and sitting.participant.rights_token == rights_token:
+            response = view(request, rights_token, **more)
+            watch_seat(request, response, sitting.participant)
+        elif Sitting.objects.filter(participant__rights_token=rights_token).exists():
+            response = render(request, "portal/lab/not_here.html", status=403)
+            add_never_cache_headers(response)
+        else:
+            response = view(request, rights_token, **more)
+        return response
+
+    return wrapper

@@ -1,0 +1,8 @@
+from celery import shared_task
+
+from studyplatform.fieldwork.lab import tending
+
+
+@shared_task
+def tend_lab_rooms() -> None:
+    tending.tend_rooms()
