@@ -39,8 +39,6 @@ def begin_game(page):
 def finish(page):
     moment(page, "won").get_by_role("link").click()
     page.locator("[name=played_before][value=no]").click()
-    if page.url.endswith("/question/") and page.locator("main form .button.primary").count():
-        page.locator("main form .button.primary").click()
     page.wait_for_url("**/debrief/")
 
 
