@@ -39,6 +39,7 @@ def test_questions_are_asked_before_after_each_game_and_at_the_end():
         ("after_game", 2, "goal", None),
         ("end", 1, "remarks", "Fine 🙂"),
     ]
+    assert repr(stored(study)[0][-1]) == "31"
     assert [run.played_before for run in study.runs.order_by("position")] == [False, True]
 
 

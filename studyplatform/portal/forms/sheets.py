@@ -26,7 +26,12 @@ class SheetForm(forms.Form):
         return [(item, self[field_name(item)]) for item in self.sheet.items]
 
     def replies(self) -> Replies:
-        return {item.key: self.cleaned_data[field_name(item)] for item in self.sheet.items}
+        given = {item.key: self.cleaned_data[field_name(item)] for item in self.sheet.items}
+        # So that someone who typed 31 is not exported as 31.0.
+        return {
+            key: int(value) if isinstance(value, float) and value.is_integer() else value
+            for key, value in given.items()
+        }
 
 
 class AfterGameForm(SheetForm):
@@ -38,12 +43,6 @@ class AfterGameForm(SheetForm):
             coerce=lambda answer: answer == "yes",
             error_messages=_choice_errors(),
         )
-
-
-class _NumberField(forms.FloatField):
-    def to_python(self, value: object) -> float | None:
-        number = super().to_python(value)
-        return int(number) if number is not None and number.is_integer() else number
 
 
 def field_name(item: Check | Question) -> str:
@@ -108,7 +107,7 @@ def _number(question: Question) -> forms.Field:
             hint = _("%(high)d or less.") % bounds
         case _:
             hint = _("From %(low)d to %(high)d.") % bounds
-    return _NumberField(
+    return forms.FloatField(
         label=question.text,
         required=question.required,
         min_value=question.minimum,
