@@ -12,6 +12,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyplatform.settings")
 _EVERY_SECONDS = {
     "studyplatform.catalog.tasks.run_next_audit": 3,
     "studyplatform.analysis.tasks.refresh_stale_baselines": 5,
+    "studyplatform.analysis.tasks.inspect_ended_runs": 5,
     "studyplatform.play.tasks.replay_ended_runs": 10,
     "studyplatform.play.tasks.end_overdue_runs": 15,
     "studyplatform.fieldwork.tasks.free_abandoned_seats": 30,

@@ -1,7 +1,7 @@
 from celery import shared_task
 
 from studyplatform.analysis.queries import stale_populations
-from studyplatform.analysis.services import store_baselines
+from studyplatform.analysis.services import flags, store_baselines
 from studyplatform.studies.models import Study
 
 
@@ -15,3 +15,9 @@ def recompute_baselines(study_id: int, simulated: bool = False) -> None:
 def refresh_stale_baselines() -> None:
     for study_id, simulated in stale_populations():
         recompute_baselines(study_id, simulated)
+
+
+@shared_task
+def inspect_ended_runs() -> None:
+    # Shorter than its schedule, so that a backlog never fills every worker.
+    flags.inspect_ended_runs(seconds=4)

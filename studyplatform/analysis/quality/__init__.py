@@ -1,0 +1,1 @@
+"""Quality flags: `rules` decide from plain values, and `evidence` reads those from the log."""

@@ -1,0 +1,174 @@
+"""The rules that raise quality flags. They read nothing but their arguments.
+
+The thresholds are judgements, set so that a flag is rare. docs/monitoring.md lists them.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from statistics import median, quantiles
+from typing import NamedTuple
+
+from studyplatform.scoring.counts import LevelCount
+
+TIMED_ACTIONS = 30  # a shorter burst can be anyone's
+FAST_MS = 80
+STEADY_SPREAD = 0.05  # the interquartile range, as a share of the median
+QUEUED_MS = 50  # a shorter think time is a press made during the animation before it
+OVERCLAIM_FACTOR = 2
+OVERCLAIM_SECONDS = 10
+
+HIDDEN_SPELL_SECONDS = 120
+HIDDEN_TOTAL_SECONDS = 60
+HIDDEN_SHARE = 0.25
+
+FEW_ACTIONS = 10
+BRIEF_SECONDS = 20
+REPEATED_ACTIONS = 30
+REPEATED_SHARE = 0.95
+
+TUTORIAL_ACTIONS = 5
+TELLING_LEVELS = 3
+TELLING_ACTIONS = 30
+SPARE_PERCENT = 10
+
+
+@dataclass(frozen=True)
+class Finding:
+    reason: str
+    figures: dict[str, float]
+
+
+class Timing(NamedTuple):
+    """One action's two clocks."""
+
+    gap_ms: float  # the server's, since the action before
+    think_ms: int | None  # the browser's, since the last paint; a script can claim anything
+
+
+def inhuman_timing(timings: Sequence[Timing]) -> Finding | None:
+    if len(timings) < TIMED_ACTIONS:
+        return None
+    return _too_fast(timings) or _too_steady(timings) or _overclaimed(timings)
+
+
+def _too_fast(timings: Sequence[Timing]) -> Finding | None:
+    gap = median(timing.gap_ms for timing in timings)
+    if gap >= FAST_MS:
+        return None
+    return Finding(
+        f"The median time between its {len(timings):,} actions was {gap:.0f} ms. "
+        f"Under {FAST_MS} ms is flagged as too fast for a hand.",
+        {"actions": len(timings), "median_ms": round(gap)},
+    )
+
+
+def _too_steady(timings: Sequence[Timing]) -> Finding | None:
+    # Someone who presses ahead moves at the animation's pace, which is steady and innocent.
+    unhurried = [each for each in timings if each.think_ms is None or each.think_ms >= QUEUED_MS]
+    clocks: dict[str, list[float]] = {
+        "server": [each.gap_ms for each in unhurried],
+        "browser": [each.think_ms for each in unhurried if each.think_ms],
+    }
+    for clock, times in clocks.items():
+        if len(times) < TIMED_ACTIONS:
+            continue
+        low, middle, high = quantiles(times, n=4)
+        if high - low < STEADY_SPREAD * middle:
+            return Finding(
+                f"By the {clock}’s clock, half of {len(times):,} actions took between "
+                f"{low:,.0f} and {high:,.0f} ms. A spread under {STEADY_SPREAD:.0%} of the "
+                "median is flagged as too steady for a hand.",
+                {"actions": len(times), "median_ms": round(middle), "spread_ms": round(high - low)},
+            )
+    return None
+
+
+def _overclaimed(timings: Sequence[Timing]) -> Finding | None:
+    # The first think time can span a reload or an outage that the server's gap does not.
+    claimed = sum(timing.think_ms or 0 for timing in timings[1:]) / 1000
+    elapsed = sum(timing.gap_ms for timing in timings) / 1000
+    if claimed <= OVERCLAIM_FACTOR * elapsed + OVERCLAIM_SECONDS:
+        return None
+    return Finding(
+        f"The browser reported {_span(claimed)} of thinking, "
+        f"but all the actions reached the server within {_span(elapsed)}.",
+        {"claimed_seconds": round(claimed), "elapsed_seconds": round(elapsed)},
+    )
+
+
+def tab_hidden(hidden: float, longest: float, lasted: float) -> Finding | None:
+    """All in seconds."""
+    is_much = hidden >= max(HIDDEN_TOTAL_SECONDS, HIDDEN_SHARE * lasted)
+    if not is_much and longest < HIDDEN_SPELL_SECONDS:
+        return None
+    return Finding(
+        f"The tab was hidden for {_span(hidden)} of the run’s {_span(max(lasted, hidden))}. "
+        f"The longest spell was {_span(longest)}.",
+        {
+            "hidden_seconds": round(hidden),
+            "longest_seconds": round(longest),
+            "run_seconds": round(lasted),
+        },
+    )
+
+
+def shared_browser(others: int) -> Finding | None:
+    if not others:
+        return None
+    who = "another participant" if others == 1 else f"{others:,} other participants"
+    return Finding(
+        f"Their browser had also been used by {who} of this study. It may be one person under "
+        "several ids, or a household’s computer.",
+        {"others": others},
+    )
+
+
+def no_attempt(actions: Sequence[Hashable], levels_completed: int, lasted: float) -> Finding | None:
+    """For a run that its player gave up or let run out. `lasted` is in seconds."""
+    if levels_completed:
+        return None
+    count = len(actions)
+    figures: dict[str, float] = {"actions": count, "run_seconds": round(lasted)}
+    if count < FEW_ACTIONS or lasted < BRIEF_SECONDS:
+        took = "1 action" if count == 1 else f"{count:,} actions"
+        return Finding(f"It ended after {took} in {_span(lasted)}, on the first level.", figures)
+    ((_, repeats),) = Counter(actions).most_common(1)
+    if count >= REPEATED_ACTIONS and repeats >= REPEATED_SHARE * count:
+        return Finding(
+            f"{repeats:,} of its {count:,} actions were the same one, and no level was completed.",
+            figures | {"repeats": repeats},
+        )
+    return None
+
+
+def could_be_near_optimal(levels: Sequence[LevelCount]) -> bool:
+    """Whether the fewest actions known are worth looking up."""
+    completed = [level for level in levels if level.completed]
+    return len(completed) >= TELLING_LEVELS and not any(level.resets for level in completed)
+
+
+def near_optimal(levels: Sequence[LevelCount], fewest: dict[int, int]) -> Finding | None:
+    """`fewest` holds the fewest actions known for each level that has such a figure."""
+    if not could_be_near_optimal(levels) or 1 not in fewest:
+        return None  # the first level is where a newcomer has to explore
+    compared = [each for each in levels if each.completed and each.level in fewest]
+    telling = [fewest[each.level] for each in compared if fewest[each.level] > TUTORIAL_ACTIONS]
+    if len(telling) < TELLING_LEVELS or sum(telling) < TELLING_ACTIONS:
+        return None
+    best = sum(fewest[each.level] for each in compared)
+    # A short cut on one level does not cancel exploring on another.
+    spare = sum(max(0, each.actions - fewest[each.level]) for each in compared)
+    if 100 * spare > SPARE_PERCENT * best:
+        return None
+    taken = sum(each.actions for each in compared)
+    return Finding(
+        f"{len(compared)} levels, the first among them, took {taken:,} actions and no reset. "
+        f"The fewest known for them is {best:,}, which leaves little room for finding the rules.",
+        {"levels": len(compared), "actions": taken, "fewest_known": best},
+    )
+
+
+def _span(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes:,} min {rest} s" if minutes else f"{rest} s"
