@@ -2,9 +2,9 @@ from hashlib import sha256
 
 from django.db.models import Count, Max, QuerySet, Sum
 
-from studyplatform.analysis.models import BaselineTable
+from studyplatform.analysis.models import BaselineTable, Flag
 from studyplatform.analysis.selection import grounds_among, valid_first_runs
-from studyplatform.play.models import Run
+from studyplatform.play.models import ProblemReport, Run
 from studyplatform.studies.models import Study
 
 type Population = tuple[int, bool]  # a study's id, and whether its simulated runs are meant
@@ -42,3 +42,12 @@ def stored_table(study: Study, *, simulated: bool) -> BaselineTable | None:
 def count_first_runs_not_blind(study: Study, *, simulated: bool) -> int:
     counted = valid_first_runs(study, simulated=simulated).filter(ended_at__isnull=False)
     return counted.filter(blind=False).count()
+
+
+def flags_on(runs: QuerySet[Run]) -> QuerySet[Flag]:
+    return Flag.objects.filter(run__in=runs).select_related("run__participant", "judged_by")
+
+
+def reports_on(runs: QuerySet[Run]) -> QuerySet[ProblemReport]:
+    reports = ProblemReport.objects.filter(run__in=runs)
+    return reports.select_related("run__participant", "settled__by")

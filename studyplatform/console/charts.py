@@ -1,4 +1,4 @@
-"""Geometry for the small pictures on the results page. Templates draw it as SVG."""
+"""Geometry for the small pictures on the results page and the monitor. Templates draw it as SVG."""
 
 import math
 from collections import Counter
@@ -42,6 +42,24 @@ class LogScale:
             Dot(self.x(actions), round(min(_MAX_RADIUS, 2.4 + math.sqrt(runs)), 1), actions, runs)
             for actions, runs in sorted(Counter(counts).items())
         ]
+
+
+@dataclass(frozen=True)
+class Segment:
+    style: str
+    x: float  # per cent
+    width: float
+
+
+def stack(whole: int, **parts: int) -> list[Segment]:
+    """A bar of these parts end to end, on a scale whose full width is `whole`."""
+    segments, x = [], 0.0
+    for style, count in parts.items():
+        if count:
+            width = 100 * count / whole
+            segments.append(Segment(style, round(x, 2), round(width, 2)))
+            x += width
+    return segments
 
 
 def _round_numbers() -> list[int]:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from django.core.paginator import Paginator
-from django.db.models import Q, QuerySet
+from django.core.paginator import Page, Paginator
+from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
 PAGE_SIZE = 50
@@ -11,10 +11,18 @@ PAGE_SIZE = 50
 
 def search_and_page(request: HttpRequest, rows: QuerySet[Any], *searched: str) -> dict[str, Any]:
     """The `page`, newest first, of the rows in which one of the `searched` fields holds `?q=`."""
-    if search := request.GET.get("q", "").replace("\0", "").strip():
-        matches = Q()
-        for field in searched:
-            matches |= Q(**{f"{field}__icontains": search})
-        rows = rows.filter(matches)
-    page = Paginator(rows.order_by("-pk"), PAGE_SIZE).get_page(request.GET.get("page"))
-    return {"page": page, "search": search}
+    search = request.GET.get("q", "").replace("\0", "").strip()
+    return {"page": page_of(request, holding(rows, search, *searched)), "search": search}
+
+
+def holding[Row: Model](rows: QuerySet[Row], search: str, *searched: str) -> QuerySet[Row]:
+    if not search:
+        return rows
+    matches = Q()
+    for field in searched:
+        matches |= Q(**{f"{field}__icontains": search})
+    return rows.filter(matches)
+
+
+def page_of[Row: Model](request: HttpRequest, rows: QuerySet[Row]) -> "Page[Row]":
+    return Paginator(rows.order_by("-pk"), PAGE_SIZE).get_page(request.GET.get("page"))

@@ -1,0 +1,41 @@
+"""The two looks that connect a pseudonym with a person. Each leaves an audit entry."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Q
+
+from studyplatform.accounts.models import Staff
+from studyplatform.accounts.services import audit
+from studyplatform.studies.models import Identifier, Participant, Study, Submission
+
+
+@dataclass(frozen=True)
+class Disclosure:
+    external_id: str  # empty if there never was one, or it has been purged
+    submissions: list[str]
+    rights_token: str
+
+
+@transaction.atomic
+def disclose(participant: Participant, *, actor: Staff) -> Disclosure:
+    identifier = Identifier.objects.filter(participant=participant).first()
+    submissions = Submission.objects.filter(identifier__participant=participant).order_by("pk")
+    audit(
+        actor, "reveal_identifier", f"study:{participant.study}", participant=participant.pseudonym
+    )
+    return Disclosure(
+        identifier.external_id if identifier else "",
+        list(submissions.values_list("external_id", flat=True)),
+        participant.rights_token,
+    )
+
+
+@transaction.atomic
+def find_by_identifier(study: Study, external_id: str, *, actor: Staff) -> list[Participant]:
+    """By the whole of a recruiter's, roster's or submission's id, in any letter case."""
+    submitted = Submission.objects.filter(external_id__iexact=external_id).values("identifier")
+    matches = Q(identifier__external_id__iexact=external_id) | Q(identifier__in=submitted)
+    found = list(study.participants.filter(matches).select_related("cohort").order_by("pk"))
+    audit(actor, "find_by_identifier", f"study:{study}", found=[each.pseudonym for each in found])
+    return found

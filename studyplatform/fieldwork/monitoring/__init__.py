@@ -1,0 +1,1 @@
+"""What staff see of a study under way. Everything here only reads."""

@@ -1,0 +1,77 @@
+"""Who is in a game right now, and whether they need someone to look."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db import models
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+
+from studyplatform.play.models import LoggedAction, Run
+
+DISCONNECTED_AFTER = timedelta(seconds=20)  # a socket marks its run about every five
+STUCK_WITHOUT_ACTING = timedelta(minutes=3)
+STUCK_ON_A_LEVEL = timedelta(minutes=10)
+
+
+class State(models.TextChoices):
+    """In the order in which they call for attention."""
+
+    STUCK = "stuck"
+    DISCONNECTED = "disconnected"
+    PAUSED = "paused"
+    PLAYING = "playing"
+
+
+@dataclass(frozen=True)
+class Presence:
+    run: Run
+    level_count: int
+    state: State
+    note: str = ""
+
+
+def presence_in(runs: QuerySet[Run], now: datetime) -> list[Presence]:
+    """For those of `runs` that are open, the most urgent first."""
+    log = LoggedAction.objects.filter(run=OuterRef("pk")).order_by("-number").values("received_at")
+    earlier_levels = log.filter(level__lte=OuterRef("levels_completed"))
+    open_runs = (
+        runs.filter(ended_at=None)
+        .select_related("participant__cohort")
+        .prefetch_related("pauses")
+        .annotate(
+            level_count=models.F("game_version__level_count"),
+            acted_at=Coalesce(Subquery(log[:1]), "created_at"),
+            level_began_at=Coalesce(Subquery(earlier_levels[:1]), "started_at", "created_at"),
+        )
+    )
+    found = [
+        Presence(run, run.level_count, *_state_of(run, run.acted_at, run.level_began_at, now))
+        for run in open_runs
+    ]
+    return sorted(found, key=lambda each: (list(State).index(each.state), -each.run.pk))
+
+
+def _state_of(
+    run: Run, acted_at: datetime, level_began_at: datetime, now: datetime
+) -> tuple[State, str]:
+    if run.held_since:
+        return State.PAUSED, f"By a proctor, for {_minutes(now - run.held_since)}"
+    if (away := now - max(run.connected_at or acted_at, acted_at)) > DISCONNECTED_AFTER:
+        return State.DISCONNECTED, f"For {_minutes(away)}"
+    if (idle := _charged_since(run, acted_at, now)) >= STUCK_WITHOUT_ACTING:
+        return State.STUCK, f"No action for {_minutes(idle)}"
+    if (on_level := _charged_since(run, level_began_at, now)) >= STUCK_ON_A_LEVEL:
+        return State.STUCK, f"On this level for {_minutes(on_level)}"
+    return State.PLAYING, ""
+
+
+def _charged_since(run: Run, since: datetime, now: datetime) -> timedelta:
+    """Nobody is stuck for having sat through a pause."""
+    pauses = (pause.length for pause in run.pauses.all() if pause.began_at >= since)
+    return now - since - sum(pauses, timedelta())
+
+
+def _minutes(length: timedelta) -> str:
+    whole = length // timedelta(minutes=1)
+    return f"{whole:,} min" if whole > 0 else "under a minute"
