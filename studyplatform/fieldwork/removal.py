@@ -8,19 +8,22 @@ from studyplatform.accounts.services import audit
 from studyplatform.fieldwork.departure import end_early, locked
 from studyplatform.studies.models import Participant, Study
 
+# Someone who has timed out could still come back.
+_UNDECIDED = ("", Participant.Outcome.TIMED_OUT)
+
 
 def end_participation(
     study: Study, participants: QuerySet[Participant], *, actor: Staff | None
 ) -> int:
     """Returns how many had not finished. A transaction each, so that other players never wait."""
-    unfinished = participants.filter(study=study, finished_at=None).order_by("pk")
+    unfinished = participants.filter(study=study, outcome__in=_UNDECIDED).order_by("pk")
     return sum(_end(study, participant, actor) for participant in unfinished)
 
 
 @transaction.atomic
 def _end(study: Study, participant: Participant, actor: Staff | None) -> bool:
     try:
-        if locked(participant).finished_at:
+        if locked(participant).outcome not in _UNDECIDED:
             return False
     except Participant.DoesNotExist:  # erased meanwhile
         return False
