@@ -1,7 +1,6 @@
 /** Keeps a lab computer's page true to its seat: covered in a pause, and gone after a handover. */
 
 const INTERVAL_MS = 2000;
-const PASSING_PAGE_MS = 20_000;
 
 const watch = /** @type {HTMLElement} */ (document.getElementById("seat-watch")).dataset;
 const cover = /** @type {HTMLDialogElement | null} */ (document.getElementById("seat-paused"));
@@ -45,12 +44,12 @@ addEventListener("submit", (event) => {
   isSending = !event.defaultPrevented;
   setTimeout(() => (isSending = false), 5 * INTERVAL_MS);
 });
-document.addEventListener("visibilitychange", () => document.hidden || check());
+document.addEventListener("visibilitychange", () => watch.ask && !document.hidden && check());
 // A page in the history cache may be shown next to someone else, so it is put away blank.
 addEventListener("pagehide", () => (document.body.hidden = true));
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 cover?.addEventListener("cancel", (event) => event.preventDefault());
 
 showPause("paused" in watch);
-if ("passing" in watch) setTimeout(() => leaveFor(watch.else ?? ""), PASSING_PAGE_MS);
-setTimeout(keepChecking, INTERVAL_MS);
+if (watch.staysSeconds) setTimeout(() => leaveFor(watch.else ?? ""), 1000 * +watch.staysSeconds);
+if (watch.ask) setTimeout(keepChecking, INTERVAL_MS);

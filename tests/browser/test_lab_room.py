@@ -11,7 +11,14 @@ from tests.support.player import moment, picture, press, serious_findings, settl
 from tests.support.sockets import logged
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(autouse=True)
+def _patience():
+    """Pages follow the room by asking every two seconds, and the machine may be busy."""
+    expect.set_options(timeout=30_000)
+    yield
+    expect.set_options(timeout=None)
 
 
 def button(page, name):

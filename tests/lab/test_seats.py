@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from studyplatform.fieldwork import free_play, journey
 from studyplatform.fieldwork.admission import TurnedAway
-from studyplatform.fieldwork.erasure import erase
 from studyplatform.fieldwork.lab import proctoring, seating
 from studyplatform.fieldwork.lab.queries import short_code
 from studyplatform.fieldwork.models import Incident, Reservation, Sitting
@@ -204,7 +203,9 @@ def test_erasure_takes_sittings_and_notes_and_frees_the_seat(db):
     proctoring.note_on_room(room, "Fire alarm", actor=proctor)
     assert sitting.participant.incidents.count() == 2
 
-    erase(sitting.participant, actor=proctor)
+    private = f"/my-data/{sitting.participant.rights_token}/"
+    last_page = computer.post(f"{private}erase/", {"understood": "on"})
 
+    assert f'data-else="{computer.path}"' in last_page.text
     assert [note.text for note in Incident.objects.filter(room=room)] == ["Fire alarm"]
     assert "Welcome" in computer.get(computer.path).text

@@ -23,13 +23,7 @@ def watch_seat(request: HttpRequest, response: HttpResponse, participant: Partic
         return
     if request.method == "POST":  # it may have begun a game just as the seat was paused
         follow_seat(sitting.pk)
-    if response.streaming or response.has_header("Content-Disposition"):
-        return
-    page, closing, rest = response.content.rpartition(b"</body>")
-    if closing:
-        context = {"sitting": sitting, "paused": is_paused(sitting)}
-        watch = render_to_string("portal/lab/watch.html", context).encode()
-        response.content = page + watch + closing + rest
+    _add_to_page(response, "watch", sitting=sitting, paused=is_paused(sitting))
 
 
 def back_to_seat(request: HttpRequest) -> HttpResponse | None:
@@ -48,7 +42,10 @@ def only_while_seated(view: Callable[..., HttpResponse]) -> Callable[..., HttpRe
         sitting = sitting_in_browser(cookies.browser_token(request.COOKIES))
         if sitting and sitting.participant.rights_token == rights_token:
             response = view(request, rights_token, **more)
-            watch_seat(request, response, sitting.participant)
+            if Sitting.objects.filter(pk=sitting.pk).exists():
+                watch_seat(request, response, sitting.participant)
+            else:  # they have just erased their data
+                _add_to_page(response, "parting_watch", seat=sitting.seat)
         elif Sitting.objects.filter(participant__rights_token=rights_token).exists():
             response = render(request, "portal/lab/not_here.html", status=403)
             add_never_cache_headers(response)
@@ -57,3 +54,12 @@ def only_while_seated(view: Callable[..., HttpResponse]) -> Callable[..., HttpRe
         return response
 
     return wrapper
+
+
+def _add_to_page(response: HttpResponse, part: str, **context: Any) -> None:
+    if response.streaming or response.has_header("Content-Disposition"):
+        return
+    page, closing, rest = response.content.rpartition(b"</body>")
+    if closing:
+        added = render_to_string(f"portal/lab/{part}.html", context).encode()
+        response.content = page + added + closing + rest

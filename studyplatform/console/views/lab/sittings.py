@@ -28,7 +28,7 @@ def sitting(request: StaffRequest, scope: Scope, room: Cohort, sitting_id: int) 
     if action and action != "note":
         try:
             _act(request, found, action)
-            return redirect("console:room", scope.study.slug, room.pk)
+            return redirect(f"{scope.url('room', room.pk)}#seat-{found.seat.number}")
         except ValidationError as error:
             problems = error.messages
 
