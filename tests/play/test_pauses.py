@@ -129,6 +129,14 @@ def test_hidden_time_adds_up_but_never_to_more_than_was_played():
     assert hidden(500, 500) == (6, 6)
 
 
+def test_all_connected_runs_are_noted_in_one_query(django_assert_num_queries):
+    *connected, away = all_runs = [new_run() for _ in range(3)]
+    with django_assert_num_queries(1 + 2):  # and a savepoint's two
+        attention.note_connected([run.pk for run in connected])
+    silent = Run.objects.filter(pk__in=[run.pk for run in all_runs], connected_at=None)
+    assert list(silent) == [away]
+
+
 def test_erasure_takes_one_participants_runs_and_leaves_what_others_rest_on():
     study, browser = factories.study(), factories.browser_token()
     erased = factories.played(study, [RIGHT], browser=browser)

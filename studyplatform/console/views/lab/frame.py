@@ -22,8 +22,6 @@ def for_room[**P](
 ) -> View:
     """Find the room in the address, if it is one that this member of staff may run."""
 
-    @for_proctors
-    @functools.wraps(view)
     def wrapper(
         request: StaffRequest, scope: Scope, room_id: int, *args: P.args, **kwargs: P.kwargs
     ) -> HttpResponse:
@@ -32,7 +30,8 @@ def for_room[**P](
         scope = replace(scope, simulated=room.simulated, has_simulated=False)
         return view(request, scope, room, *args, **kwargs)
 
-    return wrapper
+    functools.update_wrapper(wrapper, view)
+    return for_proctors(wrapper)
 
 
 def live_page(
