@@ -1,7 +1,10 @@
+import csv
+
 import pytest
 from django.core.exceptions import ValidationError
 
 from studyplatform.accounts.models import AuditEntry
+from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.analysis.figures import compute_figures
 from studyplatform.analysis.models import Baseline, HandExclusion
 from studyplatform.analysis.queries import stale_populations
@@ -129,3 +132,15 @@ def test_a_list_of_runs_needs_one_query(django_assert_num_queries):
     with django_assert_num_queries(1):
         reasons = [exclusion_of(run) for run in with_exclusions(study.runs.order_by("pk"))]
     assert reasons == [None, "hand_run", None]
+
+
+def test_the_tables_honour_an_exclusion():
+    study = factories.study()
+    exclusions.exclude_run(factories.played(study, WINNING[:4]), "Why not", actor=None)
+
+    def column(table, name):
+        return {row[name] for row in csv.DictReader("".join(TABLES[table].csv(study)).splitlines())}
+
+    assert column("runs", "excluded_because") == {"hand_run"}
+    assert column("levels", "in_baseline") == column("actions", "in_baseline") == {"false"}
+    assert column("baselines", "n_reached") == {"0"}
