@@ -1,6 +1,6 @@
 from hashlib import sha256
 
-from django.db.models import Count, Max, QuerySet, Sum
+from django.db.models import Count, Exists, Max, OuterRef, QuerySet, Sum
 
 from studyplatform.analysis.models import BaselineTable, Flag
 from studyplatform.analysis.selection import grounds_among, valid_first_runs
@@ -45,9 +45,14 @@ def count_first_runs_not_blind(study: Study, *, simulated: bool) -> int:
 
 
 def flags_on(runs: QuerySet[Run]) -> QuerySet[Flag]:
-    return Flag.objects.filter(run__in=runs).select_related("run__participant", "judged_by")
+    return Flag.objects.filter(_is_on(runs)).select_related("run__participant", "judged_by")
 
 
 def reports_on(runs: QuerySet[Run]) -> QuerySet[ProblemReport]:
-    reports = ProblemReport.objects.filter(run__in=runs)
+    reports = ProblemReport.objects.filter(_is_on(runs))
     return reports.select_related("run__participant", "settled__by")
+
+
+def _is_on(runs: QuerySet[Run]) -> Exists:
+    # Runs far outnumber what is noted on them, and `run__in` would read them all.
+    return Exists(runs.filter(pk=OuterRef("run")))

@@ -54,7 +54,8 @@ def monitor(request: StaffRequest, scope: Scope) -> HttpResponse:
 
 
 def _latest(rows: QuerySet[Any]) -> dict[str, Any]:
-    return {"count": rows.count(), "latest": rows.order_by("-pk")[:_LATEST]}
+    count = rows.count()
+    return {"count": count, "latest": rows.order_by("-pk")[:_LATEST] if count else []}
 
 
 def _with_seats(cohorts: QuerySet[Cohort]) -> QuerySet[Cohort]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db import models
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from studyplatform.play.models import LoggedAction, Run
@@ -12,6 +12,18 @@ from studyplatform.play.models import LoggedAction, Run
 DISCONNECTED_AFTER = timedelta(seconds=20)  # a socket marks its run about every five
 STUCK_WITHOUT_ACTING = timedelta(minutes=3)
 STUCK_ON_A_LEVEL = timedelta(minutes=10)
+_SHOWN = (
+    "token",
+    "study",
+    "purpose",
+    "game_identifier",
+    "action_count",
+    "levels_completed",
+    "held_since",
+    "connected_at",
+    "participant__pseudonym",
+    "participant__cohort__name",
+)
 
 
 class State(models.TextChoices):
@@ -38,9 +50,10 @@ def presence_in(runs: QuerySet[Run], now: datetime) -> list[Presence]:
     open_runs = (
         runs.filter(ended_at=None)
         .select_related("participant__cohort")
+        .only(*_SHOWN)
         .prefetch_related("pauses")
         .annotate(
-            level_count=models.F("game_version__level_count"),
+            level_count=F("game_version__level_count"),
             acted_at=Coalesce(Subquery(log[:1]), "created_at"),
             level_began_at=Coalesce(Subquery(earlier_levels[:1]), "started_at", "created_at"),
         )
