@@ -19,6 +19,7 @@ _EVERY_SECONDS = {
     "studyplatform.fieldwork.tasks.close_studies_at_target": 30,
     "studyplatform.accounts.tasks.forget_old_attempts": 300,
     "studyplatform.portal.tasks.tend_lab_rooms": 30,
+    "studyplatform.fieldwork.tasks.enforce_retention": 600,
     "studyplatform.operations.tasks.tidy_up": 600,
 }
 

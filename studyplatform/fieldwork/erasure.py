@@ -8,12 +8,13 @@ from studyplatform.accounts.services import audit
 from studyplatform.analysis.erasure import discard_baselines
 from studyplatform.analysis.services import store_baselines
 from studyplatform.fieldwork.departure import end_early, locked
-from studyplatform.fieldwork.models import Payee
+from studyplatform.fieldwork.models import Payee, Reservation
 from studyplatform.fieldwork.payment.ledger import close_accounts, lock_ledger
 from studyplatform.fieldwork.storage import flush_deleted_text
 from studyplatform.play.services.erasure import erase_runs
+from studyplatform.studies.identity import identify_by_roster
 from studyplatform.studies.models import Participant
-from studyplatform.studies.services import rights
+from studyplatform.studies.services import invitations, rights
 
 
 def erase(participant: Participant, *, actor: Staff | None) -> Payee | None:
@@ -42,7 +43,16 @@ def delete_records(participant: Participant, *, actor: Staff | None, by: str) ->
     run_tokens = participant.runs.values_list("token", flat=True)
     strike_out(f"study:{study}", [participant.pseudonym, *run_tokens])
     erase_runs(participant)
+    _forget_roster_id(participant)
     rights.delete_participant(participant)
     discard_baselines(study, simulated=participant.simulated)
     audit(actor, "erase", f"study:{study}", by=by)
     return payee
+
+
+def _forget_roster_id(participant: Participant) -> None:
+    """A roster and a seat's reservation hold an id, but no link to the participant."""
+    invitations.forget_invitation(participant)
+    for reservation in Reservation.objects.filter(seat__room__study=participant.study):
+        if identify_by_roster(reservation.roster_id).key_hash == participant.person.key_hash:
+            reservation.delete()

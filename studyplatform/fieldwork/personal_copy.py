@@ -10,19 +10,24 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from studyplatform.analysis.selection import exclusion_of
+from studyplatform.analysis.selection import exclusion_of, with_exclusions
 from studyplatform.catalog.models import Game
 from studyplatform.engine.contract import action_name
 from studyplatform.fieldwork.payment.accounts import accounts_of
 from studyplatform.play.models import LoggedAction, Purpose, Run
 from studyplatform.studies.models import Identifier, Participant, Submission
 from studyplatform.studies.question_wording import wording_of
+from studyplatform.studies.services.rights import has_left_for_good
 
 type Record = dict[str, Any]
 
+_EXCLUSION = ("reason", "made_at", "lifted_at")
+
 
 def personal_copy(participant: Participant) -> Record:
-    runs = participant.runs.select_related("game_version__game").order_by("pk")
+    runs = (
+        with_exclusions(participant.runs.all()).select_related("game_version__game").order_by("pk")
+    )
     copy = {
         "made_at": timezone.now(),
         "you": _about(participant),
@@ -30,13 +35,14 @@ def personal_copy(participant: Participant) -> Record:
         "answers": answers_of(participant),
         "games": [_game(run) for run in runs],
     }
-    if not participant.finished_at:
+    if not has_left_for_good(participant):
         return copy | {"note": _("The rest is added when you have finished, or have left.")}
     return copy | {
         "games": [_game(run) | _play(run) for run in runs],
         "knew_the_purpose": not participant.blind,
         "lab_seats": list(participant.sittings.values("seat__number", "began_at", "ended_at")),
         "staff_notes": list(participant.incidents.values("text", "created_at")),
+        "exclusions": list(participant.hand_exclusions.values(*_EXCLUSION)),
         "payment": [
             {"currency": account.currency, **asdict(account.earned), "paid": account.paid}
             for account in accounts_of(participant)
@@ -113,6 +119,8 @@ def _play(run: Run) -> Record:
         "pauses": list(run.pauses.values("cause", "began_at", "length")),
         "verdicts": list(run.verdict_history.values("verdict", "reasons", "at")),
         "left_out_because": exclusion_of(run),
+        "exclusions": list(run.hand_exclusions.values(*_EXCLUSION)),
+        "flags": list(run.flags.values("kind", "reason", "status", "raised_at")),
         "inputs": [_timing(row) if is_held_out else _timing(row) | _move(row) for row in log],
     }
     if is_held_out:

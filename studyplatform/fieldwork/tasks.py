@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from studyplatform.fieldwork import quotas, targets
+from studyplatform.fieldwork import quotas, retention, targets
 
 
 @shared_task
@@ -11,3 +11,8 @@ def free_abandoned_seats() -> None:
 @shared_task
 def close_studies_at_target() -> None:
     targets.close_studies_at_target()
+
+
+@shared_task
+def enforce_retention() -> None:
+    retention.enforce_retention()

@@ -5,10 +5,11 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 from itertools import batched
 from typing import Any
 
-type Value = str | int | float | bool | datetime | None
+type Value = str | int | float | Decimal | bool | datetime | None
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ROWS_PER_CHUNK = 2000

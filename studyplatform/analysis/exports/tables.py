@@ -1,51 +1,29 @@
 """The tables of a study."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Prefetch
-
-from studyplatform.analysis.exports.columns import Column, as_csv
+from studyplatform.analysis.exports.columns import Column
+from studyplatform.analysis.exports.people import ANSWERS, IDENTITY_BASES, PARTICIPANTS
+from studyplatform.analysis.exports.table import Table, paged
 from studyplatform.analysis.figures import compute_figures
 from studyplatform.analysis.models import Baseline
-from studyplatform.analysis.selection import exclusion_of, is_fair_attempt
+from studyplatform.analysis.selection import exclusion_of, is_fair_attempt, with_exclusions
 from studyplatform.engine.contract import action_name
 from studyplatform.play.models import LevelResult, LoggedAction, Run
 from studyplatform.scoring.baselines import UPPER_MEDIAN
-from studyplatform.studies.models import Consent, Participant, Study
-
-_PAGE = 500
-
-
-@dataclass(frozen=True)
-class Table[Row]:
-    description: str
-    columns: Sequence[Column[Row]]
-    rows: Callable[[Study, bool], Iterable[Row]]
-
-    def csv(self, study: Study, *, simulated: bool = False) -> Iterator[str]:
-        return as_csv(self.columns_for(simulated=simulated), self.rows(study, simulated))
-
-    def columns_for(self, *, simulated: bool) -> list[Column[Row]]:
-        marker = Column[Row]("simulated", "True if programs played.", lambda _: simulated)
-        return [*self.columns, marker]
+from studyplatform.studies.models import Participant, Study
 
 
 def _runs(study: Study, simulated: bool) -> Iterator[Run]:
-    """Page by page, holding no cursor open while a slow download drains."""
-    runs = (
-        study.runs.filter(simulated=simulated)
+    runs = study.runs.filter(simulated=simulated)
+    return paged(
+        with_exclusions(runs.exclude(participant__outcome=Participant.Outcome.WITHDRAWN))
         .select_related("participant__cohort", "person", "protocol", "consent__version")
         .defer("protocol__document", "consent__version__text")
         .prefetch_related("levels", "pauses")
-        .order_by("pk")
     )
-    last = 0
-    while page := list(runs.filter(pk__gt=last)[:_PAGE]):
-        yield from page
-        last = page[-1].pk
 
 
 def _levels(study: Study, simulated: bool) -> Iterator[LevelResult]:
@@ -60,22 +38,12 @@ def _actions(study: Study, simulated: bool) -> Iterator[LoggedAction]:
             yield from log.defer("frames", "available_actions")
 
 
-def _participants(study: Study, simulated: bool) -> Iterable[Participant]:
-    consents = Consent.objects.select_related("version").defer("version__text").order_by("pk")
-    return (
-        study.participants.filter(simulated=simulated)
-        .select_related("cohort", "person")
-        .prefetch_related(Prefetch("consents", consents))
-        .order_by("pk")
-    )
-
-
-def _last_consent(participant: Participant) -> Consent:
-    return list(participant.consents.all())[-1]
-
-
 def _paused_seconds(run: Run) -> float:
-    return round(sum((pause.length for pause in run.pauses.all()), timedelta()).total_seconds(), 3)
+    return _seconds(sum((pause.length for pause in run.pauses.all()), timedelta()))
+
+
+def _seconds(length: timedelta) -> float:
+    return round(length.total_seconds(), 3)
 
 
 BASELINES = Table[Baseline](
@@ -108,7 +76,25 @@ RUNS = Table[Run](
             "The cohort through which they joined.",
             lambda run: run.participant.cohort.name if run.participant else None,
         ),
+        Column(
+            "cohort_kind",
+            "That cohort's kind.",
+            lambda run: run.participant.cohort.kind if run.participant else None,
+        ),
+        Column(
+            "outcome",
+            "How the player's participation ended.",
+            lambda run: run.participant.outcome if run.participant else None,
+        ),
+        Column(
+            "allows_release",
+            "Whether they allow public release. Empty means no.",
+            lambda run: run.participant.allows_release if run.participant else None,
+        ),
         Column("game", "The game id.", lambda run: run.game_identifier),
+        Column(
+            "position", "Which of their measured games it was, from 1.", lambda run: run.position
+        ),
         Column("purpose", "`study` or `practice`.", lambda run: run.purpose),
         Column("verdict", "`first`, `repeat`, `doubtful` or `imported`.", lambda run: run.verdict),
         Column(
@@ -118,7 +104,7 @@ RUNS = Table[Run](
         ),
         Column(
             "identity_basis",
-            "What the verdict rests on: `recruiter_id` or `browser`.",
+            f"What the verdict rests on: {IDENTITY_BASES}.",
             lambda run: run.person.basis if run.person else None,
         ),
         Column("played_before", "Their answer after the game.", lambda run: run.played_before),
@@ -136,6 +122,16 @@ RUNS = Table[Run](
         Column("started_at", "When its first frame was stored.", lambda run: run.started_at),
         Column("ended_at", "When it ended, or was imported.", lambda run: run.ended_at),
         Column("paused_seconds", "Time not charged to the player.", _paused_seconds),
+        Column(
+            "hidden_seconds",
+            "Time with the tab hidden, in all.",
+            lambda run: _seconds(run.hidden_for),
+        ),
+        Column(
+            "longest_hidden_seconds",
+            "The longest such spell.",
+            lambda run: _seconds(run.longest_hidden),
+        ),
         Column("replay", "How a replay compared with the log.", lambda run: run.replay),
         Column("game_hash", "The content hash of the game version.", lambda run: run.content_hash),
         Column("engine_version", "The engine that began the run.", lambda run: run.engine_version),
@@ -200,32 +196,11 @@ ACTIONS = Table[LoggedAction](
     _actions,
 )
 
-PARTICIPANTS = Table[Participant](
-    "A row per participant: consent, outcome and completion code.",
-    [
-        Column("participant", "Their pseudonym in this study.", lambda row: row.pseudonym),
-        Column("cohort", "The cohort through which they joined.", lambda row: row.cohort.name),
-        Column("identity_basis", "`recruiter_id` or `browser`.", lambda row: row.person.basis),
-        Column(
-            "consent_version",
-            "The consent text that they agreed to.",
-            lambda row: _last_consent(row).version.version,
-        ),
-        Column("consented_at", "When they agreed.", lambda row: _last_consent(row).given_at),
-        Column("blind", "False if they had seen a debrief or the arcade.", lambda row: row.blind),
-        Column("outcome", "`completed`, `stopped`, or empty until then.", lambda row: row.outcome),
-        Column("finished_at", "When they completed or stopped.", lambda row: row.finished_at),
-        Column(
-            "completion_code", "The code that they were shown.", lambda row: row.completion_code
-        ),
-    ],
-    _participants,
-)
-
 TABLES: dict[str, Table[Any]] = {
     "baselines": BASELINES,
     "runs": RUNS,
     "levels": LEVELS,
     "actions": ACTIONS,
     "participants": PARTICIPANTS,
+    "answers": ANSWERS,
 }

@@ -68,6 +68,10 @@ class Account:
         """A bonus file can name someone only until their id is purged."""
         return bool(self.external_id) or not self.on_prolific
 
+    def is_known_as(self, part: str) -> bool:
+        names = (self.external_id, self.code, self.earner.pseudonym if self.earner else "")
+        return any(part.casefold() in name.casefold() for name in names)
+
 
 def accounts_in(study: Study, earners: dict[int, Earner] | None = None) -> list[Account]:
     """Of everyone who has earned anything, in the order of joining, and then of the erased."""

@@ -61,7 +61,7 @@ def download(request: HttpRequest, participant: Participant) -> HttpResponse:
         json_dumps_params={"indent": 1, "ensure_ascii": False},
         headers={"Content-Disposition": content_disposition_header(True, "my-data.json")},
     )
-    if participant.finished_at:
+    if rights.has_left_for_good(participant):
         cookies.mark_knows_purpose(response)
     return response
 
@@ -95,5 +95,9 @@ def _page(
     request: HttpRequest, name: str, participant: Participant, context: dict[str, object]
 ) -> HttpResponse:
     # Not as `participant`: the frame would then show links that hold their other token.
-    shared = {"holder": participant, "terms": participant.protocol.spec.consent}
+    shared = {
+        "holder": participant,
+        "terms": participant.protocol.spec.consent,
+        "has_left": rights.has_left_for_good(participant),
+    }
     return render(request, f"portal/rights/{name}.html", shared | context)

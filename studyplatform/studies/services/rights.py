@@ -29,9 +29,14 @@ def delete_participant(participant: Participant) -> None:
     Browser.objects.filter(pk__in=browsers, participants=None, runs=None).delete()
 
 
+def has_left_for_good(participant: Participant) -> bool:
+    """Only then is the debrief theirs to read. Someone who timed out may still come back."""
+    return participant.outcome not in ("", Participant.Outcome.TIMED_OUT)
+
+
 def may_choose_release(participant: Participant) -> bool:
     """From the debrief on, for as long as their records are part of the research."""
-    return bool(participant.finished_at) and participant.outcome != Participant.Outcome.WITHDRAWN
+    return has_left_for_good(participant) and participant.outcome != Participant.Outcome.WITHDRAWN
 
 
 def choose_release(participant: Participant, allows: bool) -> None:

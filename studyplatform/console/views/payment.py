@@ -1,0 +1,144 @@
+"""Who is owed what, and the batches that pay them."""
+
+import functools
+from collections.abc import Callable
+from typing import Concatenate
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST
+
+from studyplatform.accounts.services import audit
+from studyplatform.console.access import Scope, StaffRequest, for_admins
+from studyplatform.console.forms.payment import BatchForm, TopUpForm
+from studyplatform.console.listing import PAGE_SIZE
+from studyplatform.fieldwork.models import PaymentBatch
+from studyplatform.fieldwork.payment import files, hourly, ledger, overview
+from studyplatform.fieldwork.payment.accounts import accounts_in
+from studyplatform.fieldwork.payment.earnings import earners_in
+from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.spec.cohort import CohortKind
+
+
+def _showing_refusals[**P](
+    view: Callable[Concatenate[StaffRequest, Scope, P], HttpResponse],
+) -> Callable[Concatenate[StaffRequest, Scope, P], HttpResponse]:
+    @functools.wraps(view)
+    def wrapper(
+        request: StaffRequest, scope: Scope, /, *args: P.args, **kwargs: P.kwargs
+    ) -> HttpResponse:
+        try:
+            return view(request, scope, *args, **kwargs)
+        except ledger.PaymentRefused as refusal:
+            messages.error(request, str(refusal))
+            return redirect(scope.url("payment"))
+
+    return wrapper
+
+
+@for_admins
+def payment(request: StaffRequest, scope: Scope) -> HttpResponse:
+    study = scope.study
+    if scope.simulated:
+        return scope.render(request, "payment/overview", {})
+    earners = earners_in(study)
+    accounts = accounts_in(study, earners)
+    rates = hourly.hourly_pay(study, earners)
+    context = {
+        "protocol": current_protocol(study),
+        "balances": overview.balances(accounts),
+        "purge_warnings": overview.purge_warnings(accounts),
+        "rates": rates,
+        "shortfalls": hourly.shortfalls(rates),
+        "batches": overview.batches_in(study),
+        "uses_prolific": study.cohorts.filter(kind=CohortKind.PROLIFIC, simulated=False).exists(),
+    }
+    return scope.render(request, "payment/overview", context)
+
+
+@for_admins
+def people(request: StaffRequest, scope: Scope) -> HttpResponse:
+    search = request.GET.get("q", "").strip()
+    accounts = [] if scope.simulated else accounts_in(scope.study)
+    found = [account for account in reversed(accounts) if account.is_known_as(search)]
+    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    audit(request.user, "view_identifiers", f"study:{scope.study}", page="pay by person")
+    return scope.render(request, "payment/people", {"page": page, "search": search})
+
+
+@for_admins
+def batch(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
+    shown = _batch(scope, number)
+    lines = files.lines_of(shown)
+    audit(request.user, "view_identifiers", f"study:{scope.study}", page=str(shown))
+    context = {
+        "batch": shown,
+        "page": Paginator(lines, PAGE_SIZE).get_page(request.GET.get("page")),
+        "returned": lines.filter(payee__returned=True).count(),
+    }
+    return scope.render(request, "payment/batch", context)
+
+
+@for_admins
+@require_POST
+@_showing_refusals
+def make_batch(request: StaffRequest, scope: Scope) -> HttpResponse:
+    form = BatchForm(scope.study.cohorts.all(), request.POST)
+    if not form.is_valid():
+        raise BadRequest
+    made = ledger.make_batch(**form.cleaned_data, actor=request.user)
+    return redirect(scope.url("payment_batch", made.number))
+
+
+@for_admins
+@require_POST
+@_showing_refusals
+def top_up(request: StaffRequest, scope: Scope) -> HttpResponse:
+    form = TopUpForm(scope.study.cohorts.all(), request.POST)
+    if not form.is_valid():
+        raise BadRequest
+    hourly.add_top_up(**form.cleaned_data, actor=request.user)
+    messages.success(request, "The top-up is added to what is due. The next batch pays it.")
+    return redirect(scope.url("payment"))
+
+
+@for_admins
+@require_POST
+@_showing_refusals
+def download(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
+    file = files.hand_out(_batch(scope, number), actor=request.user)
+    return HttpResponse(
+        file.text,
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": content_disposition_header(True, file.name)},
+    )
+
+
+@for_admins
+@require_POST
+@_showing_refusals
+def mark_paid(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
+    ledger.mark_paid(_batch(scope, number), actor=request.user)
+    messages.success(request, f"Batch {number} is marked as paid.")
+    return redirect(scope.url("payment"))
+
+
+@for_admins
+@require_POST
+@_showing_refusals
+def cancel(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
+    unused = _batch(scope, number)
+    if not request.POST.get("never_used"):
+        messages.error(request, "To cancel it, confirm that nobody was paid from this batch.")
+        return redirect(scope.url("payment_batch", number))
+    ledger.cancel_batch(unused, actor=request.user)
+    messages.success(request, f"Batch {number} is cancelled, and what it held is due again.")
+    return redirect(scope.url("payment"))
+
+
+def _batch(scope: Scope, number: int) -> PaymentBatch:
+    return get_object_or_404(overview.batches_in(scope.study), number=number)

@@ -1,0 +1,81 @@
+"""A study's payments, summed for each cohort and currency."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from django.db.models import Count, F, QuerySet, Sum
+from django.utils import timezone
+
+from studyplatform.fieldwork.models import PaymentBatch
+from studyplatform.fieldwork.payment.accounts import Account
+from studyplatform.fieldwork.payment.money import ZERO
+from studyplatform.studies.models import Cohort, Study
+
+WARN_BEFORE_PURGE = timedelta(days=14)
+
+
+@dataclass
+class Balance:
+    cohort: Cohort
+    currency: str
+    due: Decimal = ZERO
+    people_due: int = 0
+    awaiting: Decimal = ZERO  # in batches that are not marked as paid
+    paid: Decimal = ZERO
+    through_prolific: Decimal = ZERO  # the base, which never enters a batch
+    unreachable: Decimal = ZERO  # due to people whom no bonus file can name any more
+
+    def add(self, account: Account) -> None:
+        if not account.is_reachable:
+            self.unreachable += account.due.total
+        elif account.due.total:
+            self.due += account.due.total
+            self.people_due += 1
+        self.awaiting += account.batched.total - account.paid
+        self.paid += account.paid
+        if account.on_prolific and not account.returned:
+            self.through_prolific += account.earned.base
+
+
+@dataclass(frozen=True)
+class PurgeWarning:
+    """Unpaid people whose ids are about to go."""
+
+    currency: str
+    people: int
+    unpaid: Decimal
+    first_at: datetime
+
+
+def balances(accounts: list[Account]) -> list[Balance]:
+    found: dict[tuple[int, str], Balance] = {}
+    for account in accounts:
+        key = (account.cohort.pk, account.currency)
+        if key not in found:
+            found[key] = Balance(account.cohort, account.currency)
+        found[key].add(account)
+    return [found[key] for key in sorted(found)]
+
+
+def purge_warnings(accounts: list[Account]) -> list[PurgeWarning]:
+    soon = timezone.now() + WARN_BEFORE_PURGE
+    at_risk: defaultdict[str, list[tuple[datetime, Decimal]]] = defaultdict(list)
+    for account in accounts:
+        at = account.purge_at
+        if at and at < soon and account.external_id and account.unpaid:
+            at_risk[account.currency].append((at, account.unpaid))
+    return [
+        PurgeWarning(currency, len(owed), sum((unpaid for _, unpaid in owed), ZERO), min(owed)[0])
+        for currency, owed in sorted(at_risk.items())
+    ]
+
+
+def batches_in(study: Study) -> QuerySet[PaymentBatch]:
+    """Newest first, each with its `people` and its `total`."""
+    line = F("payments__base") + F("payments__bonus") + F("payments__top_up")
+    batches = PaymentBatch.objects.filter(cohort__study=study).order_by("-number")
+    return batches.select_related("cohort", "made_by").annotate(
+        people=Count("payments"), total=Sum(line)
+    )
