@@ -56,6 +56,20 @@ def add_bundled_games(tag: str | None = None) -> list[GameVersion]:
     folders = find_game_folders(settings.BUNDLED_GAMES)
     if tag:
         folders = [folder for folder in folders if tag in (read_metadata(folder).tags or [])]
+    return _add_bundled(folders)
+
+
+def add_named_bundled_games(names_or_ids: Iterable[str]) -> None:
+    """Register those of these games that come with the platform and are not here yet."""
+    missing = {name.lower() for name in names_or_ids}
+    for identifier in GameVersion.objects.values_list("identifier", flat=True):
+        missing -= {identifier.lower(), game_name(identifier)}
+    ids = {read_metadata(f).game_id: f for f in find_game_folders(settings.BUNDLED_GAMES)}
+    if folders := [ids[game_id] for game_id in ids if missing & {game_id, game_name(game_id)}]:
+        _add_bundled(folders)
+
+
+def _add_bundled(folders: Iterable[Path]) -> list[GameVersion]:
     versions = []
     for result in add_games(folders):
         if isinstance(result, RefusedGame):

@@ -5,10 +5,13 @@ from celery import shared_task
 from django.conf import settings
 from django.core.management import call_command
 
+from studyplatform.fieldwork.previews import clear_old_previews
+
 
 @shared_task
 def tidy_up() -> None:
     call_command("clearsessions")
+    clear_old_previews()
     if settings.EMBEDDED_BROKER:
         # kombu's SQL transport only hides a message once it has been taken.
         with closing(sqlite3.connect(settings.EMBEDDED_BROKER, timeout=30)) as broker, broker:

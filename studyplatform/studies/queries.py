@@ -64,10 +64,11 @@ def rooms_for(staff: Staff, study: Study) -> QuerySet[Cohort]:
 
 
 def find_study(slug: str) -> Study:
+    studies = Study.objects.filter(preview_of=None)
     try:
-        return Study.objects.get(slug=slug)
+        return studies.get(slug=slug)
     except Study.DoesNotExist:
-        known = ", ".join(Study.objects.order_by("slug").values_list("slug", flat=True))
+        known = ", ".join(studies.order_by("slug").values_list("slug", flat=True))
         hint = f"The studies are: {known}." if known else "There are no studies yet."
         raise UnknownStudy(f"There is no study {slug!r}. {hint}") from None
 

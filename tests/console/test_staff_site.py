@@ -14,7 +14,6 @@ from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.analysis.tasks import refresh_stale_baselines
 from studyplatform.console import urls
 from studyplatform.play.services.runs import report_problem
-from studyplatform.studies.models import Study
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.spec.cohort import CohortSpec
 from tests.support import factories
@@ -60,26 +59,10 @@ def test_every_route_needs_staff():
 
 def test_an_empty_site_says_what_to_do_next(staff_client):
     assert "No studies yet" in page(staff_client, "studies")
-    assert "add_games" in page(staff_client, "new_study")
     slug = factories.study().slug
     assert "No results yet" in page(staff_client, "results", slug)
     assert "Nobody has joined yet" in page(staff_client, "participants", slug)
     assert "No runs yet" in page(staff_client, "runs", slug)
-
-
-def test_staff_create_a_study_and_keep_their_text_when_it_is_refused(staff_client):
-    form = {"title": "T", "slug": "pilot", "games": [factories.game_version().pk], "minutes": 5}
-    form |= {"consent": "We compare you with an AI.", "instructions": "Play.", "debrief": "Why."}
-    address = reverse("console:new_study")
-
-    refused = staff_client.post(address, form | {"games_per_person": 2}).text
-    assert "must be from 1 to 1" in refused
-    assert "We compare you with an AI." in refused
-
-    created = staff_client.post(address, form, follow=True).text
-    assert f"/join/{Study.objects.get().cohorts.get().token}/" in created
-    assert "say “AI”" in created
-    assert "already a study" in staff_client.post(address, form).text
 
 
 def test_results_show_stored_figures_and_recompute_on_request(staff_client):
@@ -136,7 +119,7 @@ def test_peoples_text_stays_text_in_pages_and_spreadsheets(staff_client):
 
     assert download(staff_client, study, "runs")[0]["cohort"] == '\'=HYPERLINK("x"),<b>'
     for shown in (
-        page(staff_client, "study", study.slug),
+        page(staff_client, "monitor", study.slug),
         page(staff_client, "run", study.slug, run.token),
     ):
         assert "&lt;script&gt;x()" in shown

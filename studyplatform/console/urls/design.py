@@ -1,13 +1,28 @@
 from django.urls import path
 
-from studyplatform.console.views import studies
+from studyplatform.console.views import editor, lifecycle, questions, studies, versions
 
 urlpatterns = [
     path("", studies.study_list, name="studies"),
     path("new-study/", studies.new_study, name="new_study"),
+    path("new-study/from-file/", studies.study_from_file, name="study_from_file"),
 ]
 in_a_study = [
     path("", studies.overview, name="study"),
-    path("status/", studies.set_status, name="set_status"),
-    path("add-cohort/", studies.add_cohort, name="add_cohort"),
+    path("rename/", studies.rename, name="rename_study"),
+    path("status/", lifecycle.set_status, name="set_status"),
+    path("close/", lifecycle.confirm_closing, name="close_study"),
+    path("protocol/", editor.summary, name="protocol"),
+    path("protocol/preview/", lifecycle.preview, name="preview_protocol"),
+    path("protocol/checklist/", lifecycle.review, name="checklist"),
+    path("protocol/discard/", lifecycle.discard, name="discard_draft"),
+    path("protocol/versions/", versions.history, name="protocol_versions"),
+    path("protocol/versions/<int:number>/", versions.version, name="protocol_version"),
+    path("protocol/file/", versions.upload, name="protocol_file"),
+    path("protocol/study.toml", versions.download, name="download_protocol"),
+    path("protocol/pictures/<str:identifier>.png", editor.game_picture, name="protocol_game"),
+    path("protocol/<slug:name>/", editor.step_page, name="protocol_step"),
+    path("protocol/<slug:name>/add/", questions.edit, name="add_question"),
+    path("protocol/<slug:name>/<slug:key>/edit/", questions.edit, name="edit_question"),
+    path("protocol/<slug:name>/<slug:key>/arrange/", questions.arrange, name="arrange_question"),
 ]

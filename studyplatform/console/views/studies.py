@@ -1,6 +1,8 @@
+"""The list of studies, a new study, and a study's home."""
+
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.db.models import Count, Q
+from django.db.models import OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -9,110 +11,94 @@ from studyplatform.console.access import (
     Scope,
     StaffRequest,
     for_admins,
+    for_designers,
     for_researchers,
     for_staff,
-    site_url,
 )
-from studyplatform.console.forms.studies import CohortForm, StudyForm
+from studyplatform.console.forms.studies import NewStudyForm, TitleForm, UploadForm
+from studyplatform.fieldwork.coverage import coverage_of
 from studyplatform.fieldwork.progress import progress_of, with_totals
-from studyplatform.play.models import EndReason, ProblemReport
-from studyplatform.studies.links import cohort_link
-from studyplatform.studies.models import Protocol, Study
+from studyplatform.studies.checklist import checklist
+from studyplatform.studies.drafts import working_spec
+from studyplatform.studies.models import Study
+from studyplatform.studies.protocol_templates import TEMPLATES
 from studyplatform.studies.queries import current_protocol, public_game_warning, studies_for
-from studyplatform.studies.services import cohorts, design
-from studyplatform.studies.spec.cohort import CohortKind, CohortSpec
-from studyplatform.studies.wording import find_giveaways
+from studyplatform.studies.services import design, drafts, loading
 
-_RECENT = 20
+_WHAT_TABS_HOLD = {
+    "Cohorts": "The links to hand out, with their quotas and dates.",
+    "Lab": "Seat cards and the seat board.",
+    "Monitor": "Who is playing, who is stuck, and reported problems.",
+    "Participants": "Each person’s timeline and quality flags.",
+    "Results": "Baselines, and the data to download.",
+    "Payment": "What is owed, and the bonus file.",
+}
 
 
 @for_staff
 def study_list(request: StaffRequest) -> HttpResponse:
-    studies = with_totals(studies_for(request.user)).order_by("-created_at")
-    return render(request, "console/studies.html", {"studies": studies})
+    role = request.user.memberships.filter(study=OuterRef("pk")).values("role")
+    studies = with_totals(studies_for(request.user)).annotate(role=Subquery(role))
+    context = {"studies": studies.defer("draft").order_by("-created_at")}
+    return render(request, "console/studies.html", context)
 
 
-@for_staff
+@for_designers
 def new_study(request: StaffRequest) -> HttpResponse:
-    form = StudyForm(request.POST if request.method == "POST" else None)
+    form = NewStudyForm(request.POST if request.method == "POST" else None, request.user)
     if form.is_valid():
+        slug, title = form.cleaned_data["slug"], form.cleaned_data["title"]
         try:
-            study = design.create_study(
-                slug=form.cleaned_data["slug"],
-                title=form.cleaned_data["title"],
-                id_parameter=form.cleaned_data["id_parameter"],
-                plan=form.plan(),
-                actor=request.user,
-            )
+            drafts.start_study(slug=slug, title=title, spec=form.spec(), actor=request.user)
         except ValidationError as error:
             form.add_error(None, error)
         else:
-            messages.success(request, "The study is open. Share its link to begin.")
+            return redirect("console:study", slug)
+    return render(request, "console/new_study.html", {"form": form, "templates": TEMPLATES})
+
+
+@for_designers
+def study_from_file(request: StaffRequest) -> HttpResponse:
+    form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
+    if form.is_valid():
+        source = form.cleaned_data["file"]
+        try:
+            with source.locating_mistakes():
+                study = loading.create_from(source.spec(), actor=request.user)
+        except ValidationError as error:
+            form.add_error("file", error.messages)
+        else:
             return redirect("console:study", study.slug)
-    chosen = request.POST.getlist("games")
-    return render(request, "console/new_study.html", {"form": form, "chosen": chosen})
+    return render(request, "console/study_from_file.html", {"form": form})
 
 
 @for_researchers
 def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
-    return _overview(request, scope, CohortForm())
-
-
-@require_POST
-@for_admins
-def add_cohort(request: StaffRequest, scope: Scope) -> HttpResponse:
-    form = CohortForm(request.POST)
-    if form.is_valid():
-        try:
-            kind = "recruiter" if form.cleaned_data["id_parameter"] else "open"
-            cohorts.add_cohort(
-                scope.study,
-                CohortSpec(kind=CohortKind(kind), **form.cleaned_data),
-                actor=request.user,
-            )
-        except ValidationError as error:
-            form.add_error(None, error)
-        else:
-            return redirect(scope.url("study"))
-    return _overview(request, scope, form)
-
-
-@require_POST
-@for_admins
-def set_status(request: StaffRequest, scope: Scope) -> HttpResponse:
-    opening = request.POST.get("status") == Study.Status.OPEN
-    try:
-        status = Study.Status.OPEN if opening else Study.Status.CLOSED
-        design.set_study_status(scope.study, status, actor=request.user)
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
-    else:
-        closed = "The study is closed to newcomers. Those who have joined can finish."
-        messages.success(request, "The study is open." if opening else closed)
-    return redirect(scope.url("study"))
-
-
-def _overview(request: StaffRequest, scope: Scope, cohort_form: CohortForm) -> HttpResponse:
     study, protocol = scope.study, current_protocol(scope.study)
-    base_url = site_url(request)
-    cohorts = study.cohorts.filter(simulated=False).annotate(
-        joined=Count("participants", filter=Q(participants__simulated=False))
-    )
-    runs = study.runs.filter(simulated=scope.simulated)
-    reports = ProblemReport.objects.filter(run__in=runs).select_related("run")
     context = {
         "protocol": protocol,
-        "pool": protocol.pool.select_related("game_version") if protocol else [],
-        "public_warning": public_game_warning(study),
-        "giveaways": _giveaways(protocol) if protocol else [],
-        "cohorts": [(cohort, cohort_link(cohort, base_url)) for cohort in cohorts.order_by("pk")],
-        "cohort_form": cohort_form,
         "progress": progress_of(study, simulated=scope.simulated),
-        "reports": reports.order_by("-pk")[:_RECENT],
-        "faults": runs.filter(end_reason=EndReason.FAULT).order_by("-pk")[:_RECENT],
+        "title_form": TitleForm(initial={"title": study.title}),
     }
+    if protocol:
+        context |= {
+            "coverage": coverage_of(protocol, simulated=scope.simulated),
+            "public_warning": public_game_warning(study),
+            "what_tabs_hold": _WHAT_TABS_HOLD.items(),
+        }
+    elif study.status == Study.Status.DRAFT:
+        findings = checklist(study, working_spec(study))
+        context["blocked"] = {finding.step: finding.text for finding in findings if finding.blocks}
+        context["warned"] = {finding.step: finding.text for finding in findings}
     return scope.render(request, "study", context)
 
 
-def _giveaways(protocol: Protocol) -> list[str]:
-    return find_giveaways(f"{protocol.consent_version.text}\n{protocol.spec.texts.instructions}")
+@require_POST
+@for_admins
+def rename(request: StaffRequest, scope: Scope) -> HttpResponse:
+    form = TitleForm(request.POST)
+    if form.is_valid():
+        design.rename_study(scope.study, form.cleaned_data["title"], actor=request.user)
+    else:
+        messages.error(request, f"The title was not changed. {form.errors['title'][0]}")
+    return redirect(scope.url("study"))

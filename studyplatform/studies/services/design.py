@@ -15,7 +15,8 @@ from studyplatform.studies.models import Role, Study
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.services.protocols import freeze_protocol
 from studyplatform.studies.spec.cohort import CohortKind, CohortSpec
-from studyplatform.studies.spec.protocol import ConsentTerms, Games, ProtocolSpec, Texts
+from studyplatform.studies.spec.mistakes import checked
+from studyplatform.studies.spec.protocol import ProtocolSpec
 from studyplatform.studies.wording import default_text
 
 DEFAULT_TIME_LIMIT = timedelta(minutes=30)
@@ -40,18 +41,17 @@ class ProtocolPlan:
     debrief: str = field(default_factory=lambda: default_text("debrief"))
 
     def spec(self) -> ProtocolSpec:
-        return ProtocolSpec(
-            consent=ConsentTerms(text=self.consent),
-            texts=Texts(instructions=self.instructions, debrief=self.debrief),
-            games=Games(
-                pool=tuple(version.identifier for version in self.games),
-                practice=self.practice_game.identifier if self.practice_game else None,
-                per_person=self.games_per_person,
-                seed=self.seed,
-                hard_minutes=self.time_limit / timedelta(minutes=1) if self.time_limit else None,
-                action_cap=self.action_cap,
-            ),
-        )
+        games = {
+            "pool": [version.identifier for version in self.games],
+            "practice": self.practice_game.identifier if self.practice_game else None,
+            "per_person": self.games_per_person,
+            "seed": self.seed,
+            "hard_minutes": self.time_limit / timedelta(minutes=1) if self.time_limit else None,
+            "action_cap": self.action_cap,
+        }
+        texts = {"instructions": self.instructions, "debrief": self.debrief}
+        parts = {"consent": {"text": self.consent}, "texts": texts, "games": games}
+        return checked(ProtocolSpec, parts)
 
 
 @transaction.atomic
@@ -62,10 +62,10 @@ def create_study(
     study = create_empty_study(slug=slug, title=title, actor=actor)
     freeze_protocol(study, plan.spec(), actor=actor)
     if id_parameter:
-        cohort = CohortSpec(name="Recruited", kind=CohortKind.RECRUITER, id_parameter=id_parameter)
+        cohort = {"name": "Recruited", "kind": CohortKind.RECRUITER, "id_parameter": id_parameter}
     else:
-        cohort = CohortSpec(name="Open link")
-    add_cohort(study, cohort, actor=actor)
+        cohort = {"name": "Open link"}
+    add_cohort(study, checked(CohortSpec, cohort), actor=actor)
     set_study_status(study, Study.Status.OPEN, actor=actor)
     return study
 
@@ -87,6 +87,14 @@ def create_empty_study(*, slug: str, title: str, actor: Staff | None) -> Study:
         study.memberships.create(staff=actor, role=Role.ADMIN)
     audit(actor, "create_study", f"study:{slug}")
     return study
+
+
+@transaction.atomic
+def rename_study(study: Study, title: str, *, actor: Staff | None) -> None:
+    if title != study.title:
+        study.title = title
+        study.save(update_fields=["title"])
+        audit(actor, "rename_study", f"study:{study}")
 
 
 @transaction.atomic

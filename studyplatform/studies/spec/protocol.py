@@ -1,13 +1,13 @@
 """A protocol. A draft may be incomplete: what opening needs is the checklist's to say."""
 
 from collections import Counter
-from decimal import Decimal
+from decimal import ROUND_DOWN, Decimal
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
 from studyplatform.studies.spec.questions import Check, Question
-from studyplatform.studies.spec.values import FilledLine, Line, Minutes, Money, Part, Prose
+from studyplatform.studies.spec.values import CENT, FilledLine, Line, Minutes, Money, Part, Prose
 from studyplatform.studies.wording import default_text
 
 # The flags that do not rest on how well someone played. Only these may exclude by rule.
@@ -20,9 +20,8 @@ class ConsentTerms(Part):
     ethics_reference: Line = ""
     contact: Line = ""
     minimum_age: int = Field(default=18, ge=1, le=120)
-    retention_days: int = Field(
-        default=90, ge=1, le=3650
-    )  # of identifiers, from when someone finishes
+    # Of identifiers, from when someone finishes.
+    retention_days: int = Field(default=90, ge=1, le=3650)
 
 
 class Texts(Part):
@@ -46,6 +45,11 @@ class Games(Part):
     target_first_runs: int | None = Field(default=None, ge=1, le=1_000_000)  # per game
     close_at_target: bool = False
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The pool and the practice game."""
+        return (*self.pool, self.practice) if self.practice else self.pool
+
     @model_validator(mode="after")
     def _limits_agree(self) -> Self:
         if self.soft_minutes and self.hard_minutes and self.soft_minutes >= self.hard_minutes:
@@ -60,8 +64,20 @@ class Pay(Part):
     base: Money = Decimal(0)
     per_game: Money = Decimal(0)  # for each game completed
     per_level: Money = Decimal(0)  # for each level completed
-    expected_minutes: Minutes | None = None  # for the whole study
+    expected_minutes: int | None = Field(default=None, ge=1, le=1440)  # for the whole study
     minimum_hourly: Money | None = None
+
+    @property
+    def base_hourly(self) -> Decimal | None:
+        """What someone who earns no bonus gets for an hour, if the study takes as expected."""
+        if not self.expected_minutes:
+            return None
+        return (self.base * 60 / self.expected_minutes).quantize(CENT, ROUND_DOWN)
+
+    @property
+    def is_under_minimum(self) -> bool:
+        hourly, minimum = self.base_hourly, self.minimum_hourly
+        return hourly is not None and minimum is not None and hourly < minimum
 
 
 class Exclusions(Part):
@@ -83,10 +99,13 @@ class ProtocolSpec(Part):
     pay: Pay = Pay()
     exclusions: Exclusions = Exclusions()
 
+    @property
+    def asked(self) -> list[Check | Question]:
+        return [*self.eligibility, *self.comprehension, *self.questions]
+
     @model_validator(mode="after")
     def _keys_are_distinct(self) -> Self:
-        asked: list[Check | Question] = [*self.eligibility, *self.comprehension, *self.questions]
-        for key, count in Counter(question.key for question in asked).items():
+        for key, count in Counter(question.key for question in self.asked).items():
             if count > 1:
                 raise ValueError(f"Two questions have the key {key!r}.")
         return self

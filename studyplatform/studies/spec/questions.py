@@ -1,13 +1,21 @@
 """What participants are asked."""
 
+import re
+from collections.abc import Collection
 from enum import StrEnum
+from itertools import count
 from typing import Self
 
+from django.utils.text import slugify
 from pydantic import Field, model_validator
 
 from studyplatform.studies.spec.values import FilledLine, Key, Line, Part
 
 _MAX_SCALE_POINTS = 11
+_FILLER = re.compile(
+    r"\b(a|an|and|any|are|at|be|can|did|do|does|for|have|how|i|if|in|is|it|of|on|or|that|the|this"
+    r"|to|was|were|what|which|will|you|your)\b"
+)
 
 
 class When(StrEnum):
@@ -72,6 +80,14 @@ class Check(Part):
         if strays := [answer for answer in self.accepted if answer not in self.options]:
             raise ValueError(f"The accepted answer {strays[0]!r} is not one of the options.")
         return self
+
+
+def suggest_key(text: str, taken: Collection[str]) -> str:
+    """A question's first telling words, such as `often_play_games`."""
+    words = re.findall(r"[a-z][a-z0-9]*", _FILLER.sub("", slugify(text)))
+    stem = "_".join(words[:3])[:36] or "question"
+    keys = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+    return next(key for key in keys if key not in taken)
 
 
 def _require_real_choice(options: tuple[str, ...]) -> None:

@@ -1,14 +1,12 @@
 from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 
 from studyplatform.catalog.queries import find_game_version
 from studyplatform.catalog.services import add_practice_game
 from studyplatform.operations.management.base import PlatformCommand, whole_number
-from studyplatform.operations.serving import running_server
-from studyplatform.studies.links import cohort_link
+from studyplatform.operations.management.links import print_links
 from studyplatform.studies.queries import public_game_warning
 from studyplatform.studies.services.design import ProtocolPlan, create_study
 
@@ -47,9 +45,6 @@ class Command(PlatformCommand):
             id_parameter=options["id_parameter"],
             actor=None,
         )
-        base_url = settings.PUBLIC_URL or running_server()
-        self.stdout.write(cohort_link(study.cohorts.get(), base_url or "http://127.0.0.1:8000"))
+        print_links(self, study)
         if warning := public_game_warning(study):
             self.remark(warning)
-        if not base_url:
-            self.remark("If you serve at another address, change the link's start to match.")

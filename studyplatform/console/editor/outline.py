@@ -1,0 +1,70 @@
+"""A protocol in words, under the editor's own labels."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+
+from studyplatform.console.editor.steps import Step
+from studyplatform.console.forms.questions import WHEN_LABELS
+from studyplatform.studies.spec.protocol import ProtocolSpec
+from studyplatform.studies.spec.questions import Check, Kind, Question
+
+
+@dataclass(frozen=True)
+class Entry:
+    label: str
+    text: str  # empty if it is not set
+    note: str = ""
+    is_prose: bool = False
+
+
+def outline(spec: ProtocolSpec, steps: Iterable[Step]) -> list[tuple[Step, list[Entry]]]:
+    return [(step, entries_of(step, spec)) for step in steps]
+
+
+def entries_of(step: Step, spec: ProtocolSpec) -> list[Entry]:
+    entries = []
+    if step.form:
+        for key, value in step.form.values_in(spec).items():
+            field = step.form.base_fields[key]
+            is_prose = isinstance(field.widget, forms.Textarea)
+            entries.append(Entry(str(field.label), _in_words(field, value), is_prose=is_prose))
+    return [*entries, *map(entry_of, step.questions_in(spec))]
+
+
+def entry_of(question: Check | Question) -> Entry:
+    answers = answers_to(question)
+    if isinstance(question, Question):
+        answers = f"{WHEN_LABELS[question.when]}. {answers}"
+    return Entry(question.key, question.text, answers)
+
+
+def answers_to(question: Check | Question) -> str:
+    if isinstance(question, Check):
+        return " · ".join(
+            f"{o} (accepted)" if o in question.accepted else o for o in question.options
+        )
+    low, high = question.minimum, question.maximum
+    match question.kind:
+        case Kind.CHOICE:
+            told = "Choice: " + " · ".join(question.options)
+        case Kind.SCALE:
+            ends = (low, question.low_label), (high, question.high_label)
+            told = "Scale from " + " to ".join(f"{n} ({s})" if s else str(n) for n, s in ends)
+        case Kind.NUMBER:
+            bounds = (" from", low), (" up to", high)
+            told = "Number" + "".join(f"{word} {n}" for word, n in bounds if n is not None)
+        case Kind.TEXT:
+            told = "Text"
+    return told if question.required else f"{told}, optional"
+
+
+def _in_words(field: forms.Field, value: Any) -> str:
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    if isinstance(value, tuple):
+        labels = dict(getattr(field, "choices", ()))
+        return ", ".join(labels.get(item, item) for item in value)
+    return "" if value is None else str(field.prepare_value(value))

@@ -1,0 +1,121 @@
+"""The editor's steps, in the order in which a participant meets them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+
+from studyplatform.console.access import Scope
+from studyplatform.console.forms import protocol as forms
+from studyplatform.studies.checklist import Finding, protocol_findings
+from studyplatform.studies.drafts import fingerprint
+from studyplatform.studies.models import Study
+from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.services.drafts import QuestionList
+from studyplatform.studies.spec.protocol import ProtocolSpec
+from studyplatform.studies.spec.questions import Check, Question
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    title: str
+    purpose: str
+    form: type[forms.SettingsForm] | None = None
+    questions: QuestionList | None = None
+
+    def questions_in(self, spec: ProtocolSpec) -> tuple[Check | Question, ...]:
+        return getattr(spec, self.questions) if self.questions else ()
+
+    def is_unused(self, spec: ProtocolSpec) -> bool:
+        """Whether this is a step that a study can do without, and it does."""
+        settings = self.form.values_in(spec) if self.form else {}
+        settings.pop("currency", None)
+        return not (self.questions_in(spec) or any(settings.values()))
+
+
+STEPS = (
+    Step(
+        "consent",
+        "Consent",
+        "What people agree to before anything about them is stored.",
+        forms.ConsentForm,
+    ),
+    Step(
+        "eligibility",
+        "Eligibility and device",
+        "Checked straight after consent. Whoever does not fit is thanked, and frees their seat.",
+        forms.DeviceForm,
+        "eligibility",
+    ),
+    Step("instructions", "Instructions", "Read before the games.", forms.InstructionsForm),
+    Step(
+        "comprehension",
+        "Comprehension check",
+        "Asked below the instructions, with two tries. Ask only what the instructions say.",
+        questions="comprehension",
+    ),
+    Step(
+        "questions",
+        "Questionnaires",
+        "Everyone is also asked, after each game, whether they had played it before.",
+        questions="questions",
+    ),
+    Step(
+        "games",
+        "Games",
+        "Each person gets games that are new to them, those that most lack first runs first.",
+        forms.GamesForm,
+    ),
+    Step("limits", "Limits and target", "Limits are per game. Empty means none.", forms.LimitsForm),
+    Step("pay", "Pay", "The platform works out what is owed. It sends no money.", forms.PayForm),
+    Step(
+        "exclusions",
+        "Exclusion rules",
+        "Fixed before any data comes in. Repeat and doubtful runs are always left out.",
+        forms.ExclusionsForm,
+    ),
+    Step(
+        "debrief",
+        "Debrief",
+        "Tells the purpose. Offered to everyone who finishes, stops or declines.",
+        forms.DebriefForm,
+    ),
+)
+
+
+def steps_for(scope: Scope) -> list[Step]:
+    return [step for step in STEPS if scope.is_admin or step.name != "pay"]
+
+
+def find_step(scope: Scope, name: str) -> Step:
+    for step in steps_for(scope):
+        if step.name == name:
+            return step
+    raise Http404
+
+
+def can_edit(scope: Scope) -> bool:
+    return scope.is_admin and scope.study.status != Study.Status.CLOSED
+
+
+def render_editor(
+    request: HttpRequest, scope: Scope, spec: ProtocolSpec, page: str, context: dict[str, Any]
+) -> HttpResponse:
+    """A page with the list of steps beside it."""
+    findings = protocol_findings(spec)
+    shared = {
+        "spec": spec,
+        "protocol": current_protocol(scope.study),
+        "can_edit": can_edit(scope),
+        "whole_draft": fingerprint(spec),
+        "steps": [(step, _state(step, spec, findings)) for step in steps_for(scope)],
+        "findings": [f for f in findings if "step" in context and f.step == context["step"].name],
+    }
+    return scope.render(request, f"protocol/{page}", shared | context)
+
+
+def _state(step: Step, spec: ProtocolSpec, findings: list[Finding]) -> str:
+    if own := [finding for finding in findings if finding.step == step.name]:
+        return "missing" if any(finding.blocks for finding in own) else "check"
+    return "unused" if step.is_unused(spec) else "done"

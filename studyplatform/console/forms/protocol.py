@@ -1,0 +1,174 @@
+"""The editor's settings. A field is named for its key in the spec, which holds the rules."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from studyplatform.catalog.models import GameVersion
+from studyplatform.studies.pool import pool_mistakes
+from studyplatform.studies.spec.mistakes import Mistakes
+from studyplatform.studies.spec.protocol import Games, ProtocolSpec
+
+
+class SpecForm(forms.Form):
+    def add_refusal(self, error: ValidationError) -> None:
+        """Put each mistake beside the field that it is about."""
+        if not isinstance(error, Mistakes):
+            self.add_error(None, error.messages)
+            return
+        for mistake in error.found:
+            fields = (key for key in reversed(mistake.path) if key in self.fields)
+            self.add_error(next(map(str, fields), None), mistake.cause)
+
+
+class SettingsForm(SpecForm):
+    part: ClassVar[str]
+
+    def __init__(self, data: Any, spec: ProtocolSpec, offered: Iterable[GameVersion]) -> None:
+        super().__init__(data, initial=self.values_in(spec))
+
+    @classmethod
+    def values_in(cls, spec: ProtocolSpec) -> dict[str, Any]:
+        return {key: getattr(getattr(spec, cls.part), key) for key in cls.base_fields}
+
+
+def _line(label: str, help_text: str = "") -> forms.CharField:
+    return forms.CharField(label=label, help_text=help_text, required=False)
+
+
+def _prose(label: str, help_text: str) -> forms.CharField:
+    return forms.CharField(label=label, help_text=help_text, widget=forms.Textarea({"rows": 16}))
+
+
+def _whole(label: str, help_text: str = "", *, required: bool = False) -> forms.IntegerField:
+    return forms.IntegerField(label=label, help_text=help_text, required=required)
+
+
+def _tick(label: str, help_text: str = "") -> forms.BooleanField:
+    return forms.BooleanField(label=label, help_text=help_text, required=False)
+
+
+class _Minutes(forms.FloatField):
+    def prepare_value(self, value: Any) -> Any:
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _money(label: str, help_text: str = "", *, required: bool = True) -> forms.DecimalField:
+    return forms.DecimalField(label=label, help_text=help_text, decimal_places=2, required=required)
+
+
+class ConsentForm(SettingsForm):
+    part = "consent"
+    institution = _line("Institution", "Who is responsible for the study.")
+    ethics_reference = _line("Ethics reference", "The board and its approval number.")
+    contact = _line("Contact", "Where participants can send questions.")
+    minimum_age = _whole("Minimum age", required=True)
+    retention_days = _whole(
+        "Days to keep identifiers", "From when someone finishes. Pay them first.", required=True
+    )
+    text = _prose("Consent text", "In Markdown. The form below is composed from it.")
+
+
+class DeviceForm(SettingsForm):
+    part = "device"
+    minimum_width = _whole("Minimum screen width", "In CSS pixels. 800 rules out phones.")
+    needs_keyboard = _tick("Needs a keyboard")
+
+
+class InstructionsForm(SettingsForm):
+    part = "texts"
+    instructions = _prose("Instructions", "In Markdown. Say nothing of what is being measured.")
+
+
+class DebriefForm(SettingsForm):
+    part = "texts"
+    debrief = _prose("Debrief", "In Markdown.")
+
+
+class GamesForm(SettingsForm):
+    part = "games"
+    pool = forms.MultipleChoiceField(label="Game pool", required=False)
+    practice = forms.TypedChoiceField(
+        label="Practice game",
+        required=False,
+        empty_value=None,
+        help_text="Played first, with no limits, and never counted.",
+    )
+    per_person = _whole("Games per person", "Empty for the whole pool.")
+    seed = _whole("Seed", "Runs under different seeds are never pooled.", required=True)
+
+    def __init__(self, data: Any, spec: ProtocolSpec, offered: Iterable[GameVersion]) -> None:
+        super().__init__(data, spec, offered)
+        versions = sorted(offered, key=lambda version: (version.game.name, version.pk))
+        newest = {version.game.name: version for version in versions}
+        shown = [v for v in versions if v in newest.values() or v.identifier in spec.games.names]
+        self._pool_before = spec.games.pool
+        self.tiles = [v for v in shown if not v.is_practice or v.identifier in spec.games.pool]
+        self._offer("pool", [(version.identifier,) * 2 for version in versions])
+        self._offer("practice", [("", "No practice"), *((v.identifier,) * 2 for v in shown)])
+
+    def _offer(self, name: str, choices: list[tuple[str, str]]) -> None:
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = choices
+
+    def clean_pool(self) -> tuple[str, ...]:
+        """In their earlier order, so that saving an untouched page changes nothing."""
+        chosen = self.cleaned_data["pool"]
+        return tuple(dict.fromkeys([*(g for g in self._pool_before if g in chosen), *chosen]))
+
+    def clean(self) -> None:
+        if not self.errors and self.cleaned_data["pool"]:
+            for mistake in pool_mistakes(Games.model_construct(**self.cleaned_data)):
+                self.add_refusal(Mistakes([mistake]))
+
+
+class LimitsForm(SettingsForm):
+    part = "games"
+    soft_minutes = _Minutes(
+        label="Soft limit, in minutes", required=False, help_text="They are invited to move on."
+    )
+    hard_minutes = _Minutes(
+        label="Hard limit, in minutes", required=False, help_text="The game ends."
+    )
+    action_cap = _whole("Action cap", "Participants are never shown it.")
+    target_first_runs = _whole("Target of valid first runs", "For each game in the pool.")
+    close_at_target = _tick("Close the study when every game reaches its target")
+
+
+class PayForm(SettingsForm):
+    part = "pay"
+    currency = forms.CharField(label="Currency", help_text="Such as USD, GBP or EUR.")
+    base = _money("Base fee", "For completing the study.")
+    per_game = _money("Bonus per game", "For each game completed.")
+    per_level = _money("Bonus per level", "For each level completed.")
+    expected_minutes = _whole("Expected minutes", "For the whole study.")
+    minimum_hourly = _money("Minimum per hour", "Prolific’s is £6 or $8.", required=False)
+
+    def clean_currency(self) -> str:
+        return str(self.cleaned_data["currency"]).upper()
+
+
+class ExclusionsForm(SettingsForm):
+    part = "exclusions"
+    not_blind = _tick(
+        "Leave out those who knew the purpose", "They had seen a debrief or the arcade."
+    )
+    unfinished = _tick(
+        "Leave out those who did not complete the study",
+        "People who struggle leave more often, so this can flatter the baselines.",
+    )
+    flags = forms.MultipleChoiceField(
+        label="Leave out those flagged for",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        choices=[
+            ("inhuman_timing", "Inhuman timing"),
+            ("tab_hidden", "Long spells with the tab hidden"),
+            ("shared_browser", "A shared browser"),
+        ],
+        help_text="Flags that rest on how well someone played never exclude by rule: "
+        "that would select on the outcome.",
+    )

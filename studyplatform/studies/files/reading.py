@@ -1,0 +1,97 @@
+"""Reads a study's file as editors really save it, and says where each mistake is."""
+
+import codecs
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import IO, Self
+
+from django.core.exceptions import ValidationError
+
+from studyplatform.studies.files.lines import lines_of_keys
+from studyplatform.studies.spec.mistakes import KeyPath, Mistake, Mistakes, checked
+from studyplatform.studies.spec.study import StudySpec
+
+MAX_BYTES = 2**20
+_MOST_MISTAKES = 20
+_POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    name: str
+    text: str
+
+    @classmethod
+    def read(cls, name: str, file: IO[bytes]) -> Self:
+        content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise ValidationError(f"{name} is larger than 1 MB, so it is not a study’s file.")
+        try:
+            text = content.decode(_encoding_of(content))
+        except UnicodeDecodeError as error:
+            line = content.count(b"\n", 0, error.start) + 1
+            problem = f"{name}, line {line}: This is not UTF-8 text. Save the file as UTF-8."
+            raise ValidationError(problem) from None
+        return cls(name, re.sub(r"\r+\n|\r", "\n", text).lstrip("\ufeff").rstrip("\x1a"))
+
+    def spec(self, **overrides: str) -> StudySpec:
+        try:
+            values = tomllib.loads(self.text, parse_float=Decimal)  # so that money stays exact
+        except tomllib.TOMLDecodeError as error:
+            raise ValidationError(self._syntax_mistake(str(error))) from None
+        except (ArithmeticError, RecursionError, ValueError):
+            raise ValidationError(f"{self.name} holds a value that is too large to read.") from None
+        if not values:
+            raise ValidationError(f"{self.name} is empty.")
+        with self.locating_mistakes():
+            return checked(StudySpec, values | overrides)
+
+    @contextmanager
+    def locating_mistakes(self) -> Iterator[None]:
+        """Adds the file and the line to `Mistakes` about this file's keys."""
+        try:
+            yield
+        except Mistakes as mistakes:
+            lines = lines_of_keys(self.text)
+            found = sorted(mistakes.found, key=lambda mistake: _line_of(mistake.path, lines))
+            told = [self._located(mistake, lines) for mistake in found[:_MOST_MISTAKES]]
+            if more := len(found) - len(told):
+                told.append(f"{self.name}: and {more} more.")
+            raise ValidationError(told) from None
+
+    def _located(self, mistake: Mistake, lines: dict[KeyPath, int]) -> str:
+        line = _line_of(mistake.path, lines)
+        return f"{self.name}, line {line}: {mistake}" if line else f"{self.name}: {mistake}"
+
+    def _syntax_mistake(self, message: str) -> str:
+        lines = self.text.rstrip().split("\n")
+        position = _POSITION.search(message)
+        number = min(int(position[1]), len(lines)) if position and position[1] else len(lines)
+        cause, line = _POSITION.sub("", message), lines[number - 1].strip(" \t")
+        if re.search(r"[=\[,]\s*[“”‘’„]", line):  # noqa: RUF001
+            cause += ". Quotes must be straight"
+        elif re.search(r"=\s*\D?\d+,\d+|=\s*[$£€]", line):
+            cause += ". Write numbers like 4.50"
+        elif cause == "Invalid value":
+            cause += ". Text needs quotes, and true and false take small letters"
+        return f"{self.name}, line {number}: This is not TOML: {line[:80]!r}. {cause}."
+
+
+def _line_of(path: KeyPath, lines: dict[KeyPath, int]) -> int:
+    """A key that is missing, or is inside a list, is reported where its nearest parent stands."""
+    parents = (path[:length] for length in range(len(path), 0, -1))
+    return next((lines[parent] for parent in parents if parent in lines), 0)
+
+
+def _encoding_of(content: bytes) -> str:
+    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if b"\0" in content[:2]:
+        return "utf-16-be" if content[0] == 0 else "utf-16-le"
+    return "utf-8"

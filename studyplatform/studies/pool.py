@@ -1,0 +1,71 @@
+"""The games of a protocol: which may be chosen, and which make a sound pool."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from django.db.models import Q, QuerySet
+
+from studyplatform.accounts.models import Staff
+from studyplatform.catalog.models import GameVersion
+from studyplatform.catalog.queries import find_game_version, game_versions
+from studyplatform.studies.models import ProtocolGame, Study
+from studyplatform.studies.spec.mistakes import KeyPath, Mistake, Mistakes
+from studyplatform.studies.spec.protocol import Games, ProtocolSpec
+
+
+def games_on_offer(study: Study | None, staff: Staff | None) -> QuerySet[GameVersion]:
+    """The catalogue, or for someone who may not see it, the games that their study has had."""
+    if staff is None or staff.is_designer:
+        return game_versions()
+    if study is None:
+        return game_versions().none()
+    drafted = ProtocolSpec.model_validate(study.draft or {}).games.names
+    return game_versions().filter(
+        Q(identifier__in=drafted)
+        | Q(pk__in=ProtocolGame.objects.filter(protocol__study=study).values("game_version"))
+        | Q(pk__in=study.protocols.values("practice_game"))
+    )
+
+
+def with_exact_games(
+    spec: ProtocolSpec, offered: Iterable[GameVersion] | None = None
+) -> ProtocolSpec:
+    """With each game's name replaced by the id of its newest version."""
+    versions = sorted(game_versions() if offered is None else offered, key=lambda v: v.pk)
+    newest = {version.game.name: version.identifier for version in versions}
+    ids = newest | {version.identifier.lower(): version.identifier for version in versions}
+    hint = (
+        f"The games are: {', '.join(sorted(newest))}."
+        if newest
+        else "Add games with `studyplatform add_games`."
+    )
+    games = spec.games
+    named: dict[KeyPath, str | None] = {("games", "pool", n): g for n, g in enumerate(games.pool)}
+    named["games", "practice"] = games.practice
+    if unknown := {path: name for path, name in named.items() if name and name.lower() not in ids}:
+        raise Mistakes(
+            [Mistake(path, f"There is no game {name!r}. {hint}") for path, name in unknown.items()]
+        )
+    exact = {
+        "pool": tuple(ids[name.lower()] for name in games.pool),
+        "practice": games.practice and ids[games.practice.lower()],
+    }
+    return spec.model_copy(update={"games": games.model_copy(update=exact)})
+
+
+def pool_mistakes(games: Games) -> list[Mistake]:
+    names = Counter(find_game_version(name).game.name for name in games.pool)
+    if not names:
+        return [Mistake(("games", "pool"), "Choose at least one game.")]
+    causes = {}
+    if repeated := [name for name, count in names.items() if count > 1]:
+        causes["pool"] = (
+            f"{repeated[0]} is chosen twice. Nobody can see it for the first time twice."
+        )
+    if games.practice and find_game_version(games.practice).game.name in names:
+        causes["practice"] = "The practice game cannot also be measured."
+    if games.per_person and games.per_person > len(names):
+        causes["per_person"] = (
+            f"Games per person must be from 1 to {len(names)}, the number of games chosen."
+        )
+    return [Mistake(("games", key), cause) for key, cause in causes.items()]

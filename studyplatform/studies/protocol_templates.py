@@ -1,0 +1,147 @@
+"""The protocols that a new study can start from."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from studyplatform.catalog.queries import game_versions
+from studyplatform.studies.spec.protocol import Device, Exclusions, Games, Pay, ProtocolSpec
+from studyplatform.studies.spec.questions import Check, Kind, Question, When
+
+_ELIGIBILITY = (
+    Check(
+        key="can_see_screen",
+        text="Can you see small coloured shapes on a screen, with glasses if you wear them?",
+        options=("Yes", "No"),
+        accepted=("Yes",),
+    ),
+    Check(
+        key="flashing_colours",
+        text="Have flashing or quickly changing colours ever given you a seizure?",
+        options=("Yes", "No"),
+        accepted=("No",),
+    ),
+)
+_COMPREHENSION = (
+    Check(
+        key="learning_the_rules",
+        text="How will you learn the rules of each game?",
+        options=("They are shown before it starts", "By trying things out", "By looking them up"),
+        accepted=("By trying things out",),
+    ),
+    Check(
+        key="restarting",
+        text="What happens to the levels that you have finished if you restart a level?",
+        options=("They stay finished", "I must play them again", "The game ends"),
+        accepted=("They stay finished",),
+    ),
+)
+_AGE = Question(
+    key="age",
+    when=When.BEFORE,
+    kind=Kind.NUMBER,
+    text="How old are you, in years?",
+    required=False,
+    minimum=18,
+    maximum=120,
+)
+_HABIT = Question(
+    key="plays_games",
+    when=When.BEFORE,
+    kind=Kind.CHOICE,
+    text="How often do you play video or puzzle games?",
+    options=("Never", "Less than once a week", "Every week", "Most days"),
+)
+_DIFFICULTY = Question(
+    key="difficulty",
+    when=When.AFTER_GAME,
+    kind=Kind.SCALE,
+    text="How hard was that game?",
+    minimum=1,
+    maximum=7,
+    low_label="Very easy",
+    high_label="Very hard",
+)
+_GOAL = Question(
+    key="goal",
+    when=When.AFTER_GAME,
+    kind=Kind.TEXT,
+    text="In your own words, what was the goal of that game?",
+    required=False,
+)
+_COMMENTS = Question(
+    key="comments",
+    when=When.END,
+    kind=Kind.TEXT,
+    text="Did anything go wrong, or is there anything else that we should know?",
+    required=False,
+)
+
+
+@dataclass(frozen=True)
+class Template:
+    title: str
+    summary: str
+    highlights: tuple[str, ...]
+    parts: dict[str, object]
+
+    def spec(self) -> ProtocolSpec:
+        """With the installation's practice game. The pool is for the admin to choose."""
+        spec = ProtocolSpec.model_validate(self.parts)
+        practice = [v.identifier for v in game_versions().order_by("-pk") if v.is_practice]
+        games = spec.games.model_copy(update={"practice": next(iter(practice), None)})
+        return spec.model_copy(update={"games": games})
+
+
+TEMPLATES = {
+    "online": Template(
+        "Short online study",
+        "For Prolific, SONA or an open link.",
+        (
+            "About 25 minutes, 2 games each",
+            "8 minutes a game, 10 at most",
+            "£4 plus £0.25 for each game completed",
+        ),
+        {
+            "device": Device(needs_keyboard=True, minimum_width=800),
+            "eligibility": _ELIGIBILITY,
+            "comprehension": _COMPREHENSION,
+            "questions": (_HABIT, _DIFFICULTY, _COMMENTS),
+            "games": Games(per_person=2, soft_minutes=8, hard_minutes=10),
+            "pay": Pay(
+                currency="GBP",
+                base=Decimal(4),
+                per_game=Decimal("0.25"),
+                expected_minutes=25,
+                minimum_hourly=Decimal(6),
+            ),
+            "exclusions": Exclusions(flags=("inhuman_timing",)),
+        },
+    ),
+    "lab": Template(
+        "Proctored lab study",
+        "Modelled on ARC Prize’s own human study.",
+        (
+            "About 90 minutes, 4 games each",
+            "20 minutes a game, 30 at most",
+            "$30 plus $5 for each game completed",
+        ),
+        {
+            "eligibility": _ELIGIBILITY,
+            "comprehension": _COMPREHENSION,
+            "questions": (_AGE, _HABIT, _DIFFICULTY, _GOAL, _COMMENTS),
+            "games": Games(per_person=4, soft_minutes=20, hard_minutes=30),
+            "pay": Pay(
+                base=Decimal(30),
+                per_game=Decimal(5),
+                expected_minutes=90,
+                minimum_hourly=Decimal(15),
+            ),
+        },
+    ),
+    "blank": Template(
+        "Blank",
+        "Only the standard consent, instructions and debrief.",
+        ("No questions", "30 minutes a game at most", "No pay"),
+        {"games": Games(hard_minutes=30)},
+    ),
+}

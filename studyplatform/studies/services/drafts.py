@@ -1,0 +1,133 @@
+"""Changes a study's draft.
+
+Each change names the fingerprint of what its author saw, and covers no more than that. So two
+admins can work on different steps at once, and neither overwrites the other unawares.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Literal
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from studyplatform.accounts.models import Staff
+from studyplatform.accounts.services import audit
+from studyplatform.studies.drafts import fingerprint, working_spec
+from studyplatform.studies.models import Study
+from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.services.design import create_empty_study, locked
+from studyplatform.studies.spec.mistakes import checked
+from studyplatform.studies.spec.protocol import ProtocolSpec
+from studyplatform.studies.spec.questions import Check, Question
+
+type QuestionList = Literal["eligibility", "comprehension", "questions"]
+
+
+class ChangedMeanwhile(ValidationError):
+    def __init__(self) -> None:
+        super().__init__("Someone changed this while you had it open, so nothing was done.")
+
+
+@transaction.atomic
+def start_study(*, slug: str, title: str, spec: ProtocolSpec, actor: Staff | None) -> Study:
+    study = create_empty_study(slug=slug, title=title, actor=actor)
+    replace_draft(study, spec, actor=actor)
+    return study
+
+
+def replace_draft(
+    study: Study, spec: ProtocolSpec, *, seen: str | None = None, actor: Staff | None
+) -> None:
+    with _editing(study, actor) as document:
+        if seen is not None:
+            _require_unchanged(document, seen)
+        document.update(spec.model_dump())
+
+
+def discard_draft(study: Study, *, seen: str, actor: Staff | None) -> None:
+    """Go back to the current version."""
+    with _editing(study, actor) as document:
+        _require_unchanged(document, seen)
+        protocol = current_protocol(study)
+        if protocol is None:
+            raise ValidationError("This study has no earlier version to go back to.")
+        document.update(protocol.spec.model_dump())
+
+
+def change_settings(
+    study: Study, part: str, values: Mapping[str, Any], *, seen: str, actor: Staff | None
+) -> None:
+    with _editing(study, actor) as document:
+        stored = {key: document[part][key] for key in values}
+        if stored != values:
+            _require_unchanged(stored, seen)
+        document[part].update(values)
+
+
+def add_question(
+    study: Study, part: QuestionList, question: Check | Question, *, actor: Staff | None
+) -> None:
+    with _editing(study, actor) as document:
+        document[part] = [*document[part], question.model_dump()]
+
+
+def replace_question(
+    study: Study,
+    part: QuestionList,
+    key: str,
+    question: Check | Question | None,
+    *,
+    seen: str,
+    actor: Staff | None,
+) -> None:
+    """Replacing a question with `None` removes it."""
+    with _editing(study, actor) as document:
+        entries = document[part] = list(document[part])
+        place = _place_of(key, entries)
+        _require_unchanged(entries[place], seen)
+        entries[place : place + 1] = [question.model_dump()] if question else []
+
+
+def move_question(
+    study: Study, part: QuestionList, key: str, *, earlier: bool, actor: Staff | None
+) -> None:
+    """Swap a question with its neighbour among those that are asked at the same time."""
+    with _editing(study, actor) as document:
+        entries = document[part] = list(document[part])
+        here = _place_of(key, entries)
+        others = range(here - 1, -1, -1) if earlier else range(here + 1, len(entries))
+        when = entries[here].get("when")
+        there = next((other for other in others if entries[other].get("when") == when), here)
+        entries[here], entries[there] = entries[there], entries[here]
+
+
+@contextmanager
+def _editing(study: Study, actor: Staff | None) -> Iterator[dict[str, Any]]:
+    """Lends out the draft as plain values, under a lock. Then checks and stores what came back."""
+    with transaction.atomic():
+        stored = locked(study)
+        before = working_spec(stored)
+        document = before.model_dump()
+        yield document
+        after = checked(ProtocolSpec, document)
+        changed = [part for part, value in after if value != getattr(before, part)]
+        if changed and stored.status == Study.Status.CLOSED:
+            raise ValidationError("This study is closed, so its protocol cannot change.")
+        protocol = current_protocol(study)
+        study.draft = None if protocol and protocol.spec == after else after.model_dump(mode="json")
+        study.save(update_fields=["draft"])
+        if changed:
+            audit(actor, "edit_protocol", f"study:{study}", parts=changed)
+
+
+def _require_unchanged(stored: object, seen: str) -> None:
+    if fingerprint(stored) != seen:
+        raise ChangedMeanwhile
+
+
+def _place_of(key: str, entries: list[dict[str, Any]]) -> int:
+    for place, entry in enumerate(entries):
+        if entry["key"] == key:
+            return place
+    raise ChangedMeanwhile
