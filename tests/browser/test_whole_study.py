@@ -81,7 +81,9 @@ def test_a_participant_wins_across_a_reload_and_the_export_equals_what_was_press
     exported = [row for row in download(staff, "Actions") if row["run"] == run["run"]]
     assert [as_pressed(row) for row in exported] == [a for actions in pressed for a in actions]
     assert {row["device"] for row in exported} == {"keyboard", "mouse"}
-    assert download(staff, "Participants")[0]["completion_code"] == code
+    (participant,) = download(staff, "Participants")
+    assert participant["outcome"] == "completed"
+    assert code not in participant.values()
 
 
 def as_pressed(row):
