@@ -12,6 +12,7 @@ from studyplatform.studies.models import Cohort, Invitation, Person
 _RECRUITER_ID = re.compile(r"[\w.@+=-]{1,128}")
 # What an id is left as when nothing filled it in. Everyone who came so would be one person.
 _STAND_IN = re.compile(r"x{3,}|null|none|undefined|survey_code|prolific_pid|session_id", re.I)
+_NUMBER = re.compile(r"\d+|\d{1,3}([ ,.']\d{3})+")
 MAX_ROSTER_ID = 254
 
 
@@ -52,15 +53,20 @@ def identify(cohort: Cohort, browser_token: str, recruiter_id: str = "") -> Iden
 
 
 def plain_roster_id(roster_id: str) -> str:
-    """What two spellings of one id have in common. Spreadsheets drop a number's leading zeros."""
+    """What two spellings of one id have in common.
+
+    Spreadsheets group a number's digits and drop its leading zeros.
+    """
     plain = " ".join(unicodedata.normalize("NFKC", roster_id).casefold().split())
-    return (plain.lstrip("0") or "0") if plain.isdecimal() else plain
+    if _NUMBER.fullmatch(plain):
+        return re.sub(r"\D", "", plain).lstrip("0") or "0"
+    return plain
 
 
 def identify_by_roster(roster_id: str) -> Identity:
     """The same id is the same person in every study, whether invited or seated in a lab."""
     plain = plain_roster_id(roster_id)
-    if not plain or len(roster_id.strip()) > MAX_ROSTER_ID or "\0" in plain:
+    if not plain or len(roster_id.strip()) > MAX_ROSTER_ID or not plain.isprintable():
         raise BadRecruiterId(roster_id)
     return Identity(Person.Basis.ROSTER_ID, _keyed_hash("person on a roster", plain))
 

@@ -6,6 +6,7 @@ import io
 import re
 import warnings
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -16,6 +17,7 @@ MAX_BYTES = 50 * 2**20
 _MAX_UNPACKED_BYTES = 4 * MAX_BYTES
 _MAX_COLUMNS = 500
 _MAX_SHEET_ROWS = 2**20  # as in Excel
+_ZIP = b"PK\x03\x04"
 _DELIMITERS = ",;\t|"
 
 type Record = tuple[int, list[str]]  # a row's number, as a spreadsheet or editor shows it
@@ -32,7 +34,7 @@ def readings_of(file_name: str, content: bytes) -> list[Reading]:
         raise BadFile(f"{file_name} is larger than {MAX_BYTES // 2**20} MB; split it")
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise BadFile(f"{file_name} is an old or a locked workbook; save it as CSV or as .xlsx")
-    if content.startswith(b"PK\x03\x04"):
+    if content.startswith(_ZIP):
         sheets = [sheet for sheet in _sheets(file_name, content) if sheet]
         readings: list[Reading] = [sheet.__iter__ for sheet in sheets]
     elif (text := _decoded(file_name, content)).strip():
@@ -42,6 +44,23 @@ def readings_of(file_name: str, content: bytes) -> list[Reading]:
     if not readings:
         raise BadFile(f"{file_name} is empty")
     return readings
+
+
+def tables_of(file_name: str, content: bytes) -> list[list[Record]]:
+    """For a file whose header is not known: the filled rows of each sheet, or of the text."""
+    readings = readings_of(file_name, content)
+    tables = [[record for record in reading() if any(record[1])] for reading in readings]
+    if content.startswith(_ZIP):
+        return tables
+    # On a tie a comma loses, as it is the one that also occurs inside values.
+    return [max(reversed(tables), key=_regularity)]
+
+
+def _regularity(table: list[Record]) -> tuple[bool, int]:
+    """Whether a delimiter splits the rows, and how many it leaves with the same width."""
+    widths = Counter(len(cells) for _, cells in table)
+    splits = 2 * widths[1] <= len(table)
+    return splits, max(widths.values(), default=0)
 
 
 def _decoded(file_name: str, content: bytes) -> str:

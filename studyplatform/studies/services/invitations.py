@@ -43,9 +43,8 @@ def invite_roster(cohort: Cohort, roster_ids: Iterable[str], *, actor: Staff | N
         key_hash = identify_by_roster(roster_id).key_hash
         if key_hash not in passed_over:
             passed_over.add(key_hash)
-            made.append(
-                Invitation(from_roster=True, external_id=roster_id.strip(), key_hash=key_hash)
-            )
+            as_given = " ".join(roster_id.split())
+            made.append(Invitation(from_roster=True, external_id=as_given, key_hash=key_hash))
     _add(cohort, made)
     audit(actor, "invite_roster", f"study:{cohort.study}", name=cohort.name, count=len(made))
     return len(made)
