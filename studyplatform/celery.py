@@ -17,6 +17,7 @@ _EVERY_SECONDS = {
     "studyplatform.play.tasks.end_overdue_runs": 15,
     "studyplatform.fieldwork.tasks.free_abandoned_seats": 30,
     "studyplatform.fieldwork.tasks.close_studies_at_target": 30,
+    "studyplatform.fieldwork.tasks.refresh_tallies": 60,
     "studyplatform.accounts.tasks.forget_old_attempts": 300,
     "studyplatform.portal.tasks.tend_lab_rooms": 30,
     "studyplatform.fieldwork.tasks.enforce_retention": 600,

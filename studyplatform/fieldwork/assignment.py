@@ -1,11 +1,11 @@
 """Chooses a participant's next game."""
 
 import random
+from collections import Counter
 
 from django.db import transaction
-from django.db.models import Count, Q
 
-from studyplatform.fieldwork.coverage import runs_towards_target
+from studyplatform.fieldwork.tallies import first_run_counts
 from studyplatform.play.models import Purpose
 from studyplatform.play.queries import games_seen_by, games_shown_in_browsers_of
 from studyplatform.studies.models import Participant, ProtocolGame, Study
@@ -26,14 +26,13 @@ def choose_game(participant: Participant) -> ProtocolGame:
 
     # One choice at a time: a crowd that starts together would else all get the same game.
     Study.objects.select_for_update(no_key=True).only("pk").get(pk=participant.study_id)
-    runs = runs_towards_target(protocol, simulated=participant.simulated)
-    rows = runs.values_list("game_identifier").annotate(
-        in_all=Count("pk"), at_position=Count("pk", filter=Q(position=len(played) + 1))
-    )
-    counts = {game: (in_all, at_position) for game, in_all, at_position in rows}
+    in_all, at_position = Counter[str](), Counter[str]()
+    for game, position, count in first_run_counts(protocol, simulated=participant.simulated):
+        in_all[game] += count
+        at_position[game] += count if position == len(played) + 1 else 0
 
     def runs_of(entry: ProtocolGame) -> tuple[int, int]:
-        return counts.get(entry.game_version.identifier, (0, 0))
+        return in_all[entry.game_version.identifier], at_position[entry.game_version.identifier]
 
     random.shuffle(candidates)  # to break ties
     games_to_go = max(1, protocol.games_per_person - len(played))

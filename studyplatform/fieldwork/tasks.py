@@ -1,11 +1,16 @@
 from celery import shared_task
 
-from studyplatform.fieldwork import quotas, retention, targets
+from studyplatform.fieldwork import quotas, retention, tallies, targets
 
 
 @shared_task
 def free_abandoned_seats() -> None:
     quotas.free_abandoned_seats()
+
+
+@shared_task
+def refresh_tallies() -> None:
+    tallies.refresh_tallies()
 
 
 @shared_task

@@ -6,7 +6,7 @@ from statistics import median
 from django.db import connection
 from django.utils import timezone
 
-from studyplatform.fieldwork import admission, quotas
+from studyplatform.fieldwork import admission, quotas, tallies
 from studyplatform.fieldwork.assignment import choose_game
 from studyplatform.fieldwork.intake import intakes_of
 from studyplatform.play.models import Run
@@ -45,6 +45,7 @@ def test_at_10_000_participants(db):
         connection.cursor().execute("ANALYZE")
 
     for name, work in {
+        "recount older runs": tallies.refresh_tallies,
         "choose a game": lambda: choose_game(newcomer),
         "check the quota": lambda: admission.require_room(cohort),
         "free abandoned seats": quotas.free_abandoned_seats,

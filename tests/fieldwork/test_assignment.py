@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from studyplatform.fieldwork import quotas, tasks
+from studyplatform.fieldwork import quotas, tallies, tasks
 from studyplatform.fieldwork.admission import TurnedAway
 from studyplatform.fieldwork.assignment import choose_game
 from studyplatform.fieldwork.coverage import coverage_of, runs_towards_target
@@ -102,6 +102,21 @@ def test_a_choice_takes_the_same_few_queries_whatever_the_study_holds(
     participant = factories.participant(study)
     with django_assert_max_num_queries(12):
         choose_game(participant)
+
+
+def test_older_runs_are_counted_ahead_and_newer_ones_as_they_come():
+    study = recruiting.cohort(*games(3), games={"per_person": 1}).study
+    oldest, *_ = [play_out(factories.participant(study)) for _ in range(4)]
+    tallies.refresh_tallies(newest=1)
+    for _ in range(2):
+        play_out(factories.participant(study))
+    assert valid(study) == [2, 2, 2]
+
+    end_early(oldest.participant, "withdrawn")
+    tallies.refresh_tallies(newest=1)
+    counts = tallies.first_run_counts(oldest.protocol, simulated=False)
+    assert sum(count for *_, count in counts) == 5
+    assert begin(factories.participant(study)).game_name == oldest.game_name
 
 
 def test_a_study_closes_itself_once_every_game_has_its_finished_first_runs():

@@ -7,6 +7,7 @@ from studyplatform.fieldwork.models.payments import (
     PaymentBatch,
     TopUp,
 )
+from studyplatform.fieldwork.models.tally import RunTally
 from studyplatform.fieldwork.models.uptime import Uptime
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "PaymentBatch",
     "Reservation",
     "RoomPause",
+    "RunTally",
     "Sitting",
     "TopUp",
     "Uptime",
