@@ -111,11 +111,6 @@ def admit_browser(participant: Participant, browser_token: str) -> None:
         provenance.review(run)
 
 
-def can_reclaim_seat(participant: Participant) -> bool:
-    """Whether `reclaim_seat` would let them carry on now. Changes nothing."""
-    return _may_come_back(participant) and quotas.has_room(participant.cohort)
-
-
 @transaction.atomic
 def reclaim_seat(participant: Participant) -> bool:
     """Let someone who timed out carry on, if there is room. True if they are now under way."""

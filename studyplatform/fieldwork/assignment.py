@@ -8,7 +8,8 @@ from django.db import transaction
 from studyplatform.fieldwork.tallies import first_run_counts
 from studyplatform.play.models import Purpose
 from studyplatform.play.queries import games_seen_by, games_shown_in_browsers_of
-from studyplatform.studies.models import Participant, ProtocolGame, Study
+from studyplatform.studies.models import Participant, ProtocolGame
+from studyplatform.studies.services.locks import lock_assignment
 
 
 @transaction.atomic
@@ -24,8 +25,7 @@ def choose_game(participant: Participant) -> ProtocolGame:
     )
     candidates = _newest_to(participant, played)
 
-    # One choice at a time: a crowd that starts together would else all get the same game.
-    Study.objects.select_for_update(no_key=True).only("pk").get(pk=participant.study_id)
+    lock_assignment(participant.study_id)  # or a crowd that starts together all get one game
     in_all, at_position = Counter[str](), Counter[str]()
     for game, position, count in first_run_counts(protocol, simulated=participant.simulated):
         in_all[game] += count
