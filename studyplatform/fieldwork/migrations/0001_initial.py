@@ -232,6 +232,34 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="RunTally",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("seed", models.PositiveIntegerField()),
+                (
+                    "through_run",
+                    models.PositiveBigIntegerField(help_text="The id of the last run counted."),
+                ),
+                (
+                    "counts",
+                    models.JSONField(help_text="Rows of game identifier, position and count."),
+                ),
+                (
+                    "study",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="studies.study",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="FinalEarnings",
             fields=[
                 (
