@@ -16,8 +16,7 @@ def _inputs(runs: QuerySet[Run]) -> dict[Population, str]:
     totals = groups.annotate(Count("pk"), Max("pk"), Sum("revision")).order_by()
     digests = {row[:2]: sha256(repr(row[2:]).encode()) for row in totals}
     # These lie outside a run's row, so its revision does not follow them.
-    left_out = grounds_among(ended).values_list("study_id", "simulated", "pk", "ground")
-    for row in left_out.order_by("pk"):
+    for row in grounds_among(ended):
         if digest := digests.get(row[:2]):
             digest.update(repr(row[2:]).encode())
     return {population: digest.hexdigest() for population, digest in digests.items()}

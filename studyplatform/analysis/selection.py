@@ -67,9 +67,15 @@ def valid_first_runs(study: Study, *, simulated: bool) -> QuerySet[Run]:
     return runs.alias(ground=_ground()).filter(ground="")
 
 
-def grounds_among(runs: QuerySet[Run]) -> QuerySet[Run]:
-    """Those left out by withdrawal, by rule or by hand, each with the code as `ground`."""
-    return runs.annotate(ground=_ground()).exclude(ground="")
+def excluded_by(runs: QuerySet[Run], kind: str) -> QuerySet[Run]:
+    """Those left out for one kind of ground: "withdrawn", "rule" or "hand"."""
+    return runs.alias(ground=_ground()).filter(ground__startswith=kind)
+
+
+def grounds_among(runs: QuerySet[Run]) -> list[tuple[int | None, bool, int, str]]:
+    """The study, population, id and code of each run left out on any of those grounds."""
+    left_out = runs.annotate(ground=_ground()).exclude(ground="").order_by("pk")
+    return list(left_out.values_list("study_id", "simulated", "pk", "ground"))
 
 
 def is_fair_attempt(run: Run, completed: bool) -> bool:

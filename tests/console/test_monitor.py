@@ -118,6 +118,8 @@ def test_from_a_report_staff_reach_the_board_and_exclude_with_a_reason():
     done = client.post(judge, {"decision": "exclude", "reason": "<u>It is"}, follow=True).text
     assert ("&lt;u&gt;It is" in done, "Dealt with" in done) == (True, True)
     assert exclusion_of(run) == "hand_run"
+    again = client.post(judge, {"decision": "exclude", "reason": "Twice"}, follow=True).text
+    assert "the earlier reason stands, not yours: “Twice”" in again
     assert "is broken" not in client.get(address("monitor", study)).text
     assert run.token in client.get(address("runs", study), {"excluded": "hand"}).text
     assert run.token not in client.get(address("runs", study), {"excluded": "rule"}).text

@@ -171,4 +171,6 @@ def near_optimal(levels: Sequence[LevelCount], fewest: dict[int, int]) -> Findin
 
 def _span(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes:,} min {rest} s" if minutes else f"{rest} s"
+    if not minutes:
+        return f"{rest} s"
+    return f"{minutes:,} min {rest} s" if rest else f"{minutes:,} min"

@@ -58,9 +58,10 @@ def dismiss_flag(flag: Flag, *, actor: Staff | None) -> None:
 
 
 @transaction.atomic
-def uphold_flag(flag: Flag, reason: str, *, actor: Staff | None) -> None:
-    exclude_run(flag.run, reason, actor=actor)
+def uphold_flag(flag: Flag, reason: str, *, actor: Staff | None) -> bool:
+    """Excludes its run. False if that had been done already."""
     _judge_one(flag, Flag.Status.UPHELD, "uphold_flag", actor)
+    return exclude_run(flag.run, reason, actor=actor)
 
 
 @transaction.atomic

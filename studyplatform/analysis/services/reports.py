@@ -16,9 +16,10 @@ def settle_report(report: ProblemReport, *, actor: Staff | None) -> None:
 
 
 @transaction.atomic
-def uphold_report(report: ProblemReport, reason: str, *, actor: Staff | None) -> None:
-    exclude_run(report.run, reason, actor=actor)
+def uphold_report(report: ProblemReport, reason: str, *, actor: Staff | None) -> bool:
+    """Settles it, and excludes its run. False if the run was excluded already."""
     settle_report(report, actor=actor)
+    return exclude_run(report.run, reason, actor=actor)
 
 
 @transaction.atomic

@@ -2,7 +2,7 @@ from django import forms
 from django.db.models import QuerySet
 from django.http import QueryDict
 
-from studyplatform.analysis.selection import grounds_among
+from studyplatform.analysis.selection import excluded_by
 from studyplatform.console.access import Scope
 from studyplatform.console.forms.people import CohortFilter
 from studyplatform.console.listing import holding
@@ -38,6 +38,6 @@ class RunFilter(CohortFilter):
         if ending := chosen.get("ending"):
             found = found.filter(end_reason=ending)
         if kind := chosen.get("excluded"):
-            found = grounds_among(found).filter(ground__startswith=kind)
+            found = excluded_by(found, kind)
         searched = ("token", "participant__pseudonym", "game_identifier", "source_id")
         return holding(found, chosen.get("q", ""), *searched)

@@ -20,7 +20,7 @@ from studyplatform.play.models import Purpose, Run
 
 @dataclass(frozen=True)
 class _Decision:
-    carry_out: Callable[[], object]
+    carry_out: Callable[[], bool | None]
     confirmation: str
 
 
@@ -110,9 +110,12 @@ def _decide(
         raise BadRequest(f"The decision must be one of: {', '.join(decisions)}.")
     back = way_back(request, scope.url("run", run.token))
     try:
-        decision.carry_out()
+        was_new = decision.carry_out()
     except ValidationError as error:
         context = {"run": run, "error": error.messages[0], "back": back}
         return scope.render(request, "monitor/reason", context)
     messages.success(request, decision.confirmation)
+    if was_new is False and (reason := request.POST.get("reason")):
+        note = f"It was excluded already, so the earlier reason stands, not yours: “{reason}”"
+        messages.error(request, note)
     return redirect(back)
