@@ -10,7 +10,7 @@ from studyplatform.accounts.services import audit
 from studyplatform.fieldwork.erasure import delete_records
 from studyplatform.fieldwork.models import Payee, Reservation
 from studyplatform.fieldwork.payment.ledger import lock_ledger
-from studyplatform.fieldwork.storage import flush_deleted_text
+from studyplatform.fieldwork.storage import flush_deleted_text, rewrite_after_deletions
 from studyplatform.studies.models import Identifier, Invitation, Participant, Protocol, Study
 from studyplatform.studies.services.invitations import purge_roster_identifiers
 
@@ -28,6 +28,7 @@ def enforce_retention() -> None:
         latest[study] = cutoff
     for study, cutoff in latest.items():
         _purge_those_who_never_came(study, cutoff)
+    rewrite_after_deletions()
     flush_deleted_text()
 
 

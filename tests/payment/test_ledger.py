@@ -13,6 +13,7 @@ from django.urls import reverse
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.analysis.services.exclusions import exclude_run
 from studyplatform.console.urls.payment import in_a_study
+from studyplatform.fieldwork import admission
 from studyplatform.fieldwork.payment import files, hourly, ledger
 from studyplatform.fieldwork.payment.accounts import accounts_in, accounts_of
 from studyplatform.fieldwork.payment.money import Amounts
@@ -104,6 +105,16 @@ def test_exporting_bonuses_twice_pays_once(staff_client):
     assert [verb for verb, _ in log].count("download_payment_batch") == 3
     assert "view_identifiers" in str(log)
     assert winner.pid not in str(log)
+
+
+def test_someone_who_timed_out_and_came_back_is_paid_the_rest(db):
+    back = finisher(paying_study(cohort={}), outcome="timed_out")
+    first = ledger.make_batch(back.cohort, "GBP", actor=None).payments.get()
+    assert admission.reclaim_seat(back)
+    people.finish(back, "completed")
+    second = ledger.make_batch(back.cohort, "GBP", actor=None).payments.get()
+    assert (first.total, second.total) == (Decimal("1.40"), Decimal("3.00"))
+    assert second.payee.code == back.completion_code
 
 
 def test_only_an_unused_batch_can_be_cancelled(staff_client):

@@ -5,7 +5,9 @@ from decimal import Decimal
 import pytest
 from django.conf import settings
 from django.urls import reverse
+from django.utils import timezone
 
+from studyplatform.accounts.models import AuditEntry
 from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.analysis.models import Inspection, SettledReport
 from studyplatform.analysis.services import store_baselines
@@ -15,6 +17,7 @@ from studyplatform.fieldwork.erasure import erase
 from studyplatform.fieldwork.models import Payee, Reservation
 from studyplatform.fieldwork.payment import files, ledger
 from studyplatform.fieldwork.payment.accounts import accounts_in
+from studyplatform.fieldwork.storage import flush_deleted_text, rewrite_after_deletions
 from studyplatform.fieldwork.tasks import enforce_retention
 from studyplatform.fieldwork.withdrawal import withdraw
 from studyplatform.play.models import Run
@@ -160,7 +163,20 @@ def test_erased_text_leaves_the_data_folder(committed):
 
     assert files_holding(secret)
     erase(gone, actor=None)
-    assert files_holding(secret) == files_holding(gone.rights_token) == []
+    assert files_holding(secret) == []
+
+    erasure = AuditEntry.objects.get(verb="erase", subject=f"study:{study}")
+    rewrites = AuditEntry.objects.filter(verb="rewrite_database_file", pk__gt=erasure.pk)
+    playing = factories.run(arrive(study))
+    Run.objects.filter(pk=playing.pk).update(connected_at=timezone.now())
+    rewrite_after_deletions()
+    assert not rewrites.exists()
+    Run.objects.update(connected_at=None)
+    for _ in range(2):
+        rewrite_after_deletions()
+    flush_deleted_text()
+    assert rewrites.count() == 1
+    assert files_holding(gone.rights_token) == []
 
 
 def test_identifiers_go_when_their_time_is_up_and_the_page_warns_first(staff_client):

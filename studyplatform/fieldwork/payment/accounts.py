@@ -43,8 +43,8 @@ class Account:
 
     @property
     def code(self) -> str:
-        known = self.payee or self.earner
-        return known.code if known else ""
+        """Their completion code, else the stand-in that the ledger gave them."""
+        return next((known.code for known in (self.earner, self.payee) if known and known.code), "")
 
     @property
     def purge_at(self) -> datetime | None:

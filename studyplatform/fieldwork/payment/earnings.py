@@ -74,7 +74,7 @@ def _credit_play(
     """Each game is paid under the protocol version that it was played under."""
     runs = Run.objects.filter(participant__in=finished, purpose=Purpose.STUDY)
     played = runs.values_list("participant_id", "protocol_id").annotate(
-        games=Count("pk", filter=Q(end_reason=EndReason.WON)), levels=Sum("levels_completed")
+        won=Count("pk", filter=Q(end_reason=EndReason.WON)), done=Sum("levels_completed")
     )
     for participant_id, protocol_id, games, levels in played.order_by():
         if earner := earners.get(participant_id):  # or they finished a moment ago

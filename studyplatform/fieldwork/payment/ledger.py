@@ -142,6 +142,9 @@ def _name_payees(accounts: list[Account]) -> None:
         if account.payee is None and account.earner:
             account.payee = _new_payee(account.earner)
             new.append(account.payee)
+        elif account.payee and account.payee.code != account.code:  # they came back and completed
+            account.payee.code = account.code
+            account.payee.save(update_fields=["code"])
     Payee.objects.bulk_create(new)
 
 
