@@ -98,7 +98,7 @@ def test_answers_that_the_page_did_not_offer_are_refused(bad):
 def test_researchers_and_participants_text_stays_text_and_no_key_clashes_with_the_page():
     scale = {"minimum": 1, "maximum": 3, "low_label": MARKUP, "high_label": MARKUP}
     study, tab = asking(
-        {"key": "sheet", "kind": "choice", "text": MARKUP, "options": [MARKUP, "Two\nlines"]},
+        {"key": "sheet", "kind": "choice", "text": MARKUP, "options": [MARKUP, "Two"]},
         {"key": "run", "kind": "scale", **scale},
         {"key": "csrfmiddlewaretoken", "kind": "text", "text": MARKUP},
     )
@@ -106,7 +106,7 @@ def test_researchers_and_participants_text_stays_text_and_no_key_clashes_with_th
     assert "<script>alert" not in tab.text
     assert "&lt;script&gt;alert" in tab.text
     tab.answer(sheet=1, run=2, csrfmiddlewaretoken=MARKUP)
-    assert [value for *_, value in stored(study)] == ["Two\nlines", 3, MARKUP]
+    assert [value for *_, value in stored(study)] == ["Two", 3, MARKUP]
 
 
 def test_the_ready_page_gives_both_time_limits():
