@@ -16,9 +16,9 @@ _ELIGIBILITY = (
     ),
     Check(
         key="flashing_colours",
-        text="Have flashing or quickly changing colours ever given you a seizure?",
+        text="Some games have flashing or quickly changing colours. Is that all right for you?",
         options=("Yes", "No"),
-        accepted=("No",),
+        accepted=("Yes",),
     ),
 )
 _COMPREHENSION = (

@@ -66,5 +66,5 @@ def _in_words(field: forms.Field, value: Any) -> str:
         return "Yes" if value else "No"
     if isinstance(value, tuple):
         labels = dict(getattr(field, "choices", ()))
-        return ", ".join(labels.get(item, item) for item in value)
+        return ", ".join(str(labels.get(item, item)) for item in value)
     return "" if value is None else str(field.prepare_value(value))

@@ -64,7 +64,7 @@ STEPS = (
     Step(
         "games",
         "Games",
-        "Each person gets games that are new to them, those that most lack first runs first.",
+        "Each person gets games that are new to them, and that most lack first runs.",
         forms.GamesForm,
     ),
     Step("limits", "Limits and target", "Limits are per game. Empty means none.", forms.LimitsForm),

@@ -56,6 +56,9 @@ class QuestionForm(_AskedForm):
         for name in set().union(*_FIELDS_OF.values()) - _FIELDS_OF[kind]:
             del self.fields[name]
 
+    def fields_of_its_kind(self) -> list[BoundField]:
+        return [field for field in self if field.name in _FIELDS_OF[self.kind]]
+
     def clean_options(self) -> list[str]:
         return [line for line in self.cleaned_data["options"].split("\n") if line.strip()]
 

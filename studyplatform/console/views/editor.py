@@ -101,4 +101,6 @@ def _shown_text(step: Step, spec: ProtocolSpec) -> str:
     """What participants read at this step."""
     if step.name == "consent":
         return consent_text(spec)
-    return dict(spec.texts).get("instructions" if step.name == "comprehension" else step.name, "")
+    if step.name in ("instructions", "comprehension"):
+        return spec.texts.instructions
+    return spec.texts.debrief if step.name == "debrief" else ""

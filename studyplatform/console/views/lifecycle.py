@@ -101,7 +101,7 @@ def _where_to_fix(scope: Scope, finding: Finding) -> str:
     if finding.step == "server":
         return ""
     if finding.step == "cohorts":
-        return scope.url("study") + "cohorts/"
+        return scope.url("cohorts")
     return scope.url("protocol_step", finding.step)
 
 

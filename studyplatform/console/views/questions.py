@@ -79,7 +79,7 @@ def _form(
     initial = stored.model_dump(exclude_none=True) if stored else {"when": request.GET.get("when")}
     if part != "questions":
         return CheckForm(data, initial)
-    kind = request.POST.get("kind") or request.GET.get("kind") or initial.get("kind", Kind.CHOICE)
+    kind = str((data or request.GET).get("kind") or initial.get("kind", Kind.CHOICE))
     if kind not in Kind:
         raise Http404
     return QuestionForm(data, Kind(kind), initial)

@@ -75,7 +75,7 @@ def study_from_file(request: StaffRequest) -> HttpResponse:
 @for_researchers
 def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
     study, protocol = scope.study, current_protocol(scope.study)
-    context = {
+    context: dict[str, object] = {
         "protocol": protocol,
         "progress": progress_of(study, simulated=scope.simulated),
         "title_form": TitleForm(initial={"title": study.title}),

@@ -76,6 +76,8 @@ class StudyFile:
             cause += ". Quotes must be straight"
         elif re.search(r"=\s*\D?\d+,\d+|=\s*[$£€]", line):
             cause += ". Write numbers like 4.50"
+        elif "\xa0" in line:
+            cause += ". Replace the no-break space with an ordinary one"
         elif cause == "Invalid value":
             cause += ". Text needs quotes, and true and false take small letters"
         return f"{self.name}, line {number}: This is not TOML: {line[:80]!r}. {cause}."
