@@ -23,7 +23,7 @@ def for_room[**P](
     """Find the room in the address, if it is one that this member of staff may run."""
 
     def wrapper(
-        request: StaffRequest, scope: Scope, room_id: int, *args: P.args, **kwargs: P.kwargs
+        request: StaffRequest, scope: Scope, /, room_id: int, *args: P.args, **kwargs: P.kwargs
     ) -> HttpResponse:
         room = get_object_or_404(rooms_for(request.user, scope.study), pk=room_id)
         # A room is real or simulated by itself, so there is nothing to switch between.
