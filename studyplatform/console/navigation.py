@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from studyplatform.accounts.models import Staff
 from studyplatform.studies.models import Role, Study
@@ -34,14 +34,12 @@ class Tab:
 
 def tabs_of(request: HttpRequest, study: Study, role: Role) -> list[Tab]:
     has_rooms = lab_rooms(study).exists()
-    paths = []
-    for name, label, roles in _TABS:
-        if role in roles and (name != "rooms" or has_rooms):
-            try:
-                paths.append((label, reverse(f"console:{name}", args=[study.slug])))
-            except NoReverseMatch:
-                continue
-    return _marked(request, paths)
+    places = [
+        (label, reverse(f"console:{name}", args=[study.slug]))
+        for name, label, roles in _TABS
+        if role in roles and (name != "rooms" or has_rooms)
+    ]
+    return _marked(request, places)
 
 
 def top_bar(request: HttpRequest) -> dict[str, Callable[[], list[Tab]]]:

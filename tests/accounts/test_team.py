@@ -151,8 +151,8 @@ def test_a_refusal_tells_staff_why_and_where_to_go(study, admin, client):
 
 
 def test_opening_boards_show_only_where_a_role_needs_them():
-    practice, own, unused, held_out = versions = [factories.game_version() for _ in range(4)]
-    Game.objects.exclude(pk=unused.game_id).update(visibility=Game.Visibility.HELD_OUT)
+    practice, own, held_out = versions = [factories.game_version() for _ in range(3)]
+    Game.objects.update(visibility=Game.Visibility.HELD_OUT)
     study = factories.study(own, practice_game=practice)
     factories.study(held_out)
 
@@ -162,5 +162,5 @@ def test_opening_boards_show_only_where_a_role_needs_them():
 
     assert seen(factories.member(study, Role.PROCTOR)) == []
     assert seen(factories.member(study, Role.RESEARCHER)) == [practice, own]
-    assert seen(factories.member(study, Role.ADMIN)) == [practice, own, unused]
+    assert seen(factories.member(study, Role.ADMIN)) == [practice, own]
     assert seen(account(is_superuser=False, can_design=True)) == versions

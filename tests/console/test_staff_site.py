@@ -5,14 +5,12 @@ from pathlib import Path
 import pytest
 from asgiref.sync import async_to_sync
 from django.db import connection
-from django.test import Client
 from django.test.utils import CaptureQueriesContext
-from django.urls import URLResolver, reverse
+from django.urls import reverse
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.analysis.tasks import refresh_stale_baselines
-from studyplatform.console import urls
 from studyplatform.play.services.runs import report_problem
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.spec.cohort import CohortSpec
@@ -35,26 +33,6 @@ def download(client, study, table, query=""):
         return b"".join([chunk async for chunk in response.streaming_content]).decode()
 
     return list(csv.DictReader(io.StringIO(async_to_sync(read)())))
-
-
-def routes(patterns, inherited=()):
-    for entry in patterns:
-        parameters = (*inherited, *entry.pattern.converters)
-        if isinstance(entry, URLResolver):
-            yield from routes(entry.url_patterns, parameters)
-        elif entry.name not in ("login", "login_code", "logout") and "token" not in parameters[:1]:
-            yield reverse(f"console:{entry.name}", kwargs=dict.fromkeys(parameters, 1))
-
-
-def test_every_route_needs_staff():
-    outsider = Client()
-    outsider.force_login(factories.staff(is_staff=False))
-    addresses = list(routes(urls.urlpatterns))
-    assert len(addresses) > 12
-    for address in addresses:
-        for client in (Client(), outsider):
-            assert client.post(address).url.startswith("/staff/login/"), address
-            assert client.get(address).status_code in (302, 405), address
 
 
 def test_an_empty_site_says_what_to_do_next(staff_client):

@@ -1,6 +1,5 @@
 import pytest
 from django.core.exceptions import ValidationError
-from studyplatform.studies.spec.mistakes import Mistakes, checked
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.studies.exits import Exit, exit_of, exit_through
@@ -9,6 +8,7 @@ from studyplatform.studies.links import cohort_link
 from studyplatform.studies.models import Cohort, Erasure, Identifier
 from studyplatform.studies.services import cohorts, invitations, people
 from studyplatform.studies.spec.cohort import CohortSpec
+from studyplatform.studies.spec.mistakes import Mistakes, checked
 from tests.support import factories, recruiting
 from tests.support.recruiting import CREDIT
 

@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from studyplatform.accounts.services import audit as log_access
 from studyplatform.bots.audit.plan import DEFAULT_ACTIONS, MAX_ACTIONS
 from studyplatform.bots.audit.report import (
     CUT_FACTOR,
@@ -140,8 +141,10 @@ def cancel(request: StaffRequest, identifier: str) -> HttpResponse:
 
 @for_designers
 def download(request: StaffRequest, identifier: str, pk: int) -> HttpResponse:
+    results = _finished(identifier, pk).results
+    log_access(request.user, "download_audit", f"game:{identifier}", number=pk)
     return HttpResponse(
-        json.dumps(_finished(identifier, pk).results, indent=2),
+        json.dumps(results, indent=2),
         content_type="application/json",
         headers={"Content-Disposition": f'attachment; filename="{identifier}-audit-{pk}.json"'},
     )

@@ -72,7 +72,7 @@ def code(request: HttpRequest) -> HttpResponse:
 def sign_out(request: HttpRequest) -> HttpResponse:
     if isinstance(staff := request.user, Staff):
         audit(staff, "sign_out", staff.subject)
-    return auth_views.LogoutView.as_view()(request)  # type: ignore[return-value]
+    return auth_views.LogoutView.as_view()(request)
 
 
 def start_session(request: HttpRequest, staff: Staff, onward: str) -> HttpResponse:

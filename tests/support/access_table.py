@@ -1,0 +1,276 @@
+"""Who may open each staff route, written down apart from the decorators that enforce it.
+
+Each form is one that works, so that a refusal can only be for the sender's role.
+"""
+
+from dataclasses import dataclass
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from studyplatform.analysis.exports.tables import TABLES
+from studyplatform.console.forms.payment import PreviewedForm
+from studyplatform.fieldwork.payment.hourly import underpaid
+from studyplatform.studies.checklist import checklist
+from studyplatform.studies.drafts import fingerprint, working_spec
+from tests.support import paying
+from tests.support.staff import PASSWORD, new_account
+
+# "stranger" is an admin of another study, and a designer.
+OPERATORS = {"operator"}
+DESIGNERS = OPERATORS | {"stranger"}
+ADMINS = OPERATORS | {"admin"}
+READERS = ADMINS | {"researcher"}
+THE_ROOM = ADMINS | {"proctor"}
+ANY_ROOM = THE_ROOM | {"other proctor"}
+STAFF = READERS | ANY_ROOM | DESIGNERS
+ANYONE = STAFF | {"anonymous", "no staff"}
+
+# Besides admins, who may be shown each kind of secret in `PlantedStudy.secrets`.
+MAY_ALSO_SEE = {
+    "the room's seats": {"proctor"},
+    "the other room's seats": {"other proctor"},
+    "a pseudonym in the room": {"researcher", "proctor"},
+    "a pseudonym in the other room": {"researcher", "other proctor"},
+    "a pseudonym from online": {"researcher"},
+    "the study's name": {"researcher", "proctor", "other proctor"},
+    "a held-out game": {"stranger"},
+}
+
+
+@dataclass(frozen=True)
+class Visit:
+    route: str
+    allowed: set[str]
+    arguments: tuple = ()  # those after the study's slug
+    form: dict | None = None  # none for a GET
+    is_audited: bool = False
+    may_show: str = ""  # one kind of secret, by exception
+
+    def sent(self):
+        """The form, with its files opened afresh."""
+        return {
+            name: SimpleUploadedFile("upload.csv", value) if isinstance(value, bytes) else value
+            for name, value in self.form.items()
+        }
+
+
+def get(route, allowed, *arguments, may_show=""):
+    return Visit(route, allowed, arguments, may_show=may_show)
+
+
+def post(route, allowed, /, *arguments, is_audited=True, may_show="", **form):
+    return Visit(route, allowed, arguments, form, is_audited, may_show)
+
+
+def visits(planted):
+    parts = (_accounts, _games, _protocol, _cohorts, _lab, _monitor, _data, _payment, _team)
+    return [visit for part in parts for visit in part(planted)]
+
+
+def _accounts(planted):
+    colleague = planted.colleague.staff.pk
+    passwords = {"new_password1": PASSWORD, "new_password2": PASSWORD}
+    return [
+        get("login", ANYONE),
+        get("login_code", ANYONE),
+        post("logout", ANYONE, is_audited=False),
+        get("set_up", set(), planted.staff_link.token),  # there are accounts already
+        get("staff_invitation", ANYONE, planted.staff_link.token),
+        post(
+            "staff_invitation",
+            ANYONE,
+            planted.team_link.token,
+            is_audited=False,
+            may_show="the study's name",
+            **new_account("newcomer"),
+        ),
+        get("password_reset", ANYONE, planted.reset_link.token),
+        post("password_reset", ANYONE, planted.reset_link.token, **passwords),
+        get("account", STAFF),
+        get("two_factor", STAFF),
+        get("staff", OPERATORS),
+        post("staff", OPERATORS, invitee="x", access="operator"),
+        get("staff_account", OPERATORS, colleague),
+        post("staff_account", OPERATORS, colleague, action="reset_password"),
+        post("revoke_staff_invitation", OPERATORS, planted.staff_link.link.pk),
+        get("audit_log", OPERATORS),
+    ]
+
+
+def _games(planted):
+    game, audit = planted.game.identifier, planted.game_audit.pk
+    return [
+        get("games", DESIGNERS),
+        get("game", DESIGNERS, game),
+        get("game_opening", DESIGNERS | READERS, game),
+        get("game_opening", DESIGNERS, planted.unused_game.identifier),
+        post("set_visibility", DESIGNERS, game, visibility="public"),
+        get("preview_game", DESIGNERS, game),
+        post("preview_game", DESIGNERS, game),
+        post("start_audit", DESIGNERS, planted.unused_game.identifier, actions=1, seed=0),
+        post("cancel_audit", DESIGNERS, game),
+        get("audit_json", DESIGNERS, game, audit),
+        get("audit_board", DESIGNERS, game, audit, 1),
+    ]
+
+
+def _protocol(planted):
+    draft = working_spec(planted.study)
+    seen, warnings = fingerprint(draft), [each.code for each in checklist(planted.study, draft)]
+    steps = ["eligibility", "instructions", "comprehension", "questions", "games"]
+    steps += ["limits", "exclusions", "debrief"]
+    question = {"kind": "text", "when": "end", "text": "Why?"}
+    games = f'[games]\npool = ["{planted.game.identifier}"]\n'
+    return [
+        get("studies", STAFF),
+        get("new_study", DESIGNERS),
+        post("new_study", DESIGNERS, title="New", template="lab"),
+        get("study_from_file", DESIGNERS),
+        post("study_from_file", DESIGNERS, file=f'slug = "new"\ntitle = "New"\n{games}'.encode()),
+        get("study", READERS),
+        post("rename_study", ADMINS, title="Renamed"),
+        post("set_status", ADMINS, status="paused"),
+        get("close_study", ADMINS),
+        get("protocol", READERS),
+        post("preview_protocol", READERS),
+        get("checklist", ADMINS),
+        post("checklist", ADMINS, seen=seen, accepted=warnings),
+        post("discard_draft", ADMINS, seen=seen),
+        get("protocol_versions", READERS),
+        # The consent text tells participants the rates, and researchers may read that text.
+        get("protocol_version", READERS, 1, may_show="the rates of pay"),
+        get("protocol_step", READERS, "consent", may_show="the rates of pay"),
+        get("protocol_file", ADMINS),
+        post("protocol_file", ADMINS, seen=seen, file=f'title = "New"\n{games}'.encode()),
+        get("download_protocol", ADMINS),
+        get("protocol_game", READERS, planted.game.identifier),
+        get("protocol_game", OPERATORS, planted.unused_game.identifier),
+        *(get("protocol_step", READERS, step) for step in steps),
+        get("protocol_step", ADMINS, "pay"),
+        post(
+            "protocol_step",
+            ADMINS,
+            "debrief",
+            seen=fingerprint({"debrief": draft.texts.debrief}),
+            debrief="Thanks.",
+        ),
+        get("add_question", ADMINS, "questions"),
+        post("add_question", ADMINS, "questions", key="c", **question),
+        get("edit_question", ADMINS, "questions", "a"),
+        post(
+            "edit_question",
+            ADMINS,
+            "questions",
+            "a",
+            key="a",
+            seen=fingerprint(draft.questions[0]),
+            **question,
+        ),
+        post("arrange_question", ADMINS, "questions", "a", action="down"),
+    ]
+
+
+def _cohorts(planted):
+    roster, spare = planted.roster.pk, planted.spare_cohort.pk
+    cohort = {"name": "Another", "idle_minutes": 60, "time_zone": "UTC"}
+    return [
+        get("cohorts", ADMINS),
+        get("choose_cohort_kind", ADMINS),
+        get("new_cohort", ADMINS, "open"),
+        post("new_cohort", ADMINS, "open", **cohort),
+        get("edit_cohort", ADMINS, planted.prolific.pk),
+        post("edit_cohort", ADMINS, spare, **cohort),
+        post("remove_cohort", ADMINS, spare),
+        get("invitations", ADMINS, roster),
+        post("generate_invitations", ADMINS, roster, count=1),
+        post("preview_roster", ADMINS, roster, roster=b"id\nsomeone\n", is_audited=False),
+        post("invite_roster", ADMINS, roster, ids="someone"),
+        post("revoke_invitations", ADMINS, roster, number=1),
+        get("download_invitations", ADMINS, roster, "csv"),
+    ]
+
+
+def _lab(planted):
+    room, playing = planted.room.pk, planted.playing.pk
+    free_seat = planted.room.seats.get(number=3).pk
+    return [
+        get("rooms", ANY_ROOM),
+        get("room", THE_ROOM, room),
+        post("room", THE_ROOM, room, action="pause"),
+        post("room", THE_ROOM, room, action="note", text="Fire drill."),
+        post("room", THE_ROOM, room, action="expect", seat=free_seat, roster_id="next"),
+        get("seat_cards", THE_ROOM, room),
+        post("seat_cards", THE_ROOM, room, seat=free_seat),
+        get("sitting", THE_ROOM, room, planted.sitting.pk),
+        get("sitting", set(), planted.other_room.pk, planted.sitting.pk),
+        post("sitting", THE_ROOM, room, playing, action="pause"),
+        post("sitting", THE_ROOM, room, playing, action="end", reason="removed"),
+    ]
+
+
+def _monitor(planted):
+    pseudonym = planted.paid.pseudonym
+    chosen = {"participants": planted.run.participant.pseudonym, "confirmed": "yes", "reason": "x"}
+    return [
+        get("monitor", READERS),
+        get("flags", READERS),
+        post("judge_flag", READERS, planted.run.flag.pk, decision="dismiss"),
+        get("reports", READERS),
+        post("judge_report", READERS, planted.report.pk, decision="settle"),
+        get("participants", READERS),
+        post("act_on_participants", READERS, action="exclude", **chosen),
+        post("act_on_participants", ADMINS, action="end", **chosen),
+        post("find_participant", ADMINS, identifier=planted.paid.pid),
+        get("participant", READERS, pseudonym),
+        get("participant", READERS, planted.sitting.participant.pseudonym),
+        post("reveal_participant", ADMINS, pseudonym),
+    ]
+
+
+def _data(planted):
+    run = planted.run.token
+    return [
+        get("results", READERS),
+        post("recompute", READERS),
+        get("runs", READERS),
+        get("run", READERS, run),
+        post("judge_run", READERS, run, decision="exclude", reason="x"),
+        get("run_board", READERS, run, 1),
+        *(get("download", READERS, table) for table in TABLES),
+    ]
+
+
+def _payment(planted):
+    batch, pseudonym = planted.batch.number, planted.paid.pseudonym
+    cohort = {"cohort": planted.prolific.pk, "currency": "GBP"}
+    export = paying.line(planted.owed, "RETURNED")
+    return [
+        get("payment", ADMINS),
+        get("payment_people", ADMINS),
+        post("payment_top_up", ADMINS, amount=underpaid(planted.study)[0].top_up, **cohort),
+        post("payment_make_batch", ADMINS, **cohort),
+        get("payment_batch", ADMINS, batch),
+        post("payment_download", ADMINS, batch),
+        post("payment_mark_paid", ADMINS, batch),
+        post("payment_cancel", ADMINS, batch, never_used="yes"),
+        get("reconcile", ADMINS),
+        post("reconcile", ADMINS, export=(paying.HEADER + export).encode(), **cohort),
+        post(
+            "reconcile_apply", ADMINS, entries=PreviewedForm.pack(paying.export(export)), **cohort
+        ),
+        get("erase", ADMINS, pseudonym),
+        post("erase", ADMINS, pseudonym, pseudonym=pseudonym),
+    ]
+
+
+def _team(planted):
+    colleague = planted.colleague.pk
+    return [
+        get("team", ADMINS),
+        post("team", ADMINS, invitee="x", role="admin"),
+        get("member", ADMINS, colleague),
+        post("member", ADMINS, colleague, role="admin"),
+        post("remove_member", ADMINS, colleague),
+        post("revoke_team_invitation", ADMINS, planted.team_link.link.team_invitation.pk),
+        get("study_log", ADMINS),
+    ]

@@ -1,0 +1,117 @@
+"""A study with something behind every staff route, and secrets that a walk can look for."""
+
+from studyplatform.accounts import staffing
+from studyplatform.accounts.models import Access
+from studyplatform.analysis.tasks import refresh_stale_baselines
+from studyplatform.catalog import audits
+from studyplatform.catalog.models import Game
+from studyplatform.fieldwork.lab import proctoring
+from studyplatform.fieldwork.lab.queries import short_code
+from studyplatform.fieldwork.payment import ledger
+from studyplatform.studies.models import Role
+from studyplatform.studies.services import drafts, invitations, people, team
+from studyplatform.studies.spec.questions import Question
+from tests.support import factories, paying, review
+from tests.support.games import WINNING
+from tests.support.lab import Computer
+from tests.support.recruiting import another_cohort
+from tests.support.staff import account, lab_room
+
+_PAY = {"currency": "GBP", "base": "731.19", "per_game": "52.43", "minimum_hourly": "9876.54"}
+_QUESTIONS = [{"key": key, "when": "end", "kind": "text", "text": "Well?"} for key in ("a", "b")]
+
+
+class PlantedStudy:
+    def __init__(self):
+        self.game, self.unused_game = factories.game_version(), factories.game_version()
+        Game.objects.update(visibility=Game.Visibility.HELD_OUT)
+        self.study = paying.paying_study(self.game, pay=_PAY, questions=_QUESTIONS)
+        self.prolific = self.study.cohorts.get()
+        self.room, self.other_room = lab_room(self.study), lab_room(self.study)
+        self.other_study = factories.study()
+        self._plant_staff()
+        self._plant_online_participants()
+        self._plant_lab_participants()
+        self._plant_roster()
+        self._plant_game_audits()
+        question = Question(key="drafted", when="end", kind="text", text="And?")
+        drafts.add_question(self.study, "questions", question, actor=None)
+        refresh_stale_baselines()
+
+    def _plant_staff(self):
+        self.staff = {
+            "no staff": account(is_staff=False),
+            "operator": account(),
+            "admin": factories.member(self.study, Role.ADMIN),
+            "researcher": factories.member(self.study, Role.RESEARCHER),
+            "proctor": factories.member(self.study, Role.PROCTOR, self.room),
+            "other proctor": factories.member(self.study, Role.PROCTOR, self.other_room),
+            "stranger": account(is_superuser=False, can_design=True),
+        }
+        self.other_study.memberships.create(staff=self.staff["stranger"], role=Role.ADMIN)
+        self.colleague = factories.member(self.study, Role.RESEARCHER).memberships.get()
+        operator = self.staff["operator"]
+        self.team_link = team.invite(self.study, "x", Role.ADMIN, actor=self.staff["admin"])
+        self.staff_link = staffing.invite("x", Access.OPERATOR, actor=operator)
+        self.reset_link = staffing.offer_password_reset(self.colleague.staff, actor=operator)
+
+    def _plant_online_participants(self):
+        self.paid = paying.finisher(self.study)
+        self.batch = ledger.make_batch(self.prolific, "GBP", actor=None)
+        self.owed = paying.finisher(self.study)
+        self.run = review.flagged(self.study, recruiter_id=paying.prolific_id())
+        self.report = self.run.reports.create(number=1, level=1, text="It stuck.")
+
+    def _plant_lab_participants(self):
+        self.sitting = Computer(self.room).sit_down("seated-4471")
+        factories.play(factories.run(self.sitting.participant), WINNING)
+        people.finish(self.sitting.participant, "completed")
+        self.playing = Computer(self.room, 2).sit_down()
+        self.other_sitting = Computer(self.other_room).sit_down()
+        proctor = self.staff["proctor"]
+        proctoring.expect(self.room.seats.get(number=3), "expected-5582", actor=proctor)
+        proctoring.note_on_person(self.sitting, "Asked for water.", actor=proctor)
+
+    def _plant_roster(self):
+        self.roster = another_cohort(self.study, kind="invitations")
+        self.spare_cohort = another_cohort(self.study)
+        invitations.invite_roster(self.roster, ["invited-6693"], actor=None)
+
+    def _plant_game_audits(self):
+        self.game_audit = self.game.audits.create(
+            actions=1, seed=0, status="done", boards=self.game.opening_frames
+        )
+        audits.request_audit(self.game, actions=1, seed=0, actor=self.staff["operator"])
+
+    def secrets(self):
+        """By kind, the strings that give each away."""
+        participants = self.study.participants.all()
+        return {
+            "an identifier": [
+                *(self.paid.pid, self.paid.submission, self.owed.pid),
+                *("seated-4471", "expected-5582", "invited-6693"),
+            ],
+            "a participant's token": [each.token for each in participants],
+            "a private link": [each.rights_token for each in participants],
+            "a cohort's link": [
+                *(cohort.token for cohort in self.study.cohorts.all()),
+                *(invitation.token for invitation in self.roster.invitations.all()),
+            ],
+            "a completion code": [
+                *paying.PROLIFIC["exits"].values(),
+                *(each.completion_code for each in participants if each.completion_code),
+            ],
+            "the rates of pay": ["731.19", "52.43"],
+            "pay": ["783.62", "9876.54", "9,876.54"],
+            "the room's seats": _seat_secrets(self.room),
+            "the other room's seats": _seat_secrets(self.other_room),
+            "a pseudonym in the room": [self.sitting.participant.pseudonym],
+            "a pseudonym in the other room": [self.other_sitting.participant.pseudonym],
+            "a pseudonym from online": [self.paid.pseudonym, self.run.participant.pseudonym],
+            "the study's name": [self.study.slug],
+            "a held-out game": [self.unused_game.identifier],
+        }
+
+
+def _seat_secrets(room):
+    return [secret for seat in room.seats.all() for secret in (seat.token, short_code(seat))]
