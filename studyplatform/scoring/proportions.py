@@ -1,6 +1,24 @@
-"""How large a chance can be, given how seldom it came up."""
+"""Intervals for a chance, from how often it came up."""
 
 import math
+from statistics import NormalDist
+
+from studyplatform.scoring.quantiles import Interval
+
+Z_95 = NormalDist().inv_cdf(0.975)
+
+
+def wilson_interval(successes: int, trials: int) -> Interval | None:
+    """Wilson's 95% score interval. None with no trials."""
+    _require_possible(successes, trials)
+    if not trials:
+        return None
+    centre = (successes + Z_95**2 / 2) / (trials + Z_95**2)
+    spread = successes * (trials - successes) / trials + Z_95**2 / 4
+    half = Z_95 * math.sqrt(spread) / (trials + Z_95**2)
+    return Interval(
+        centre - half if successes else 0.0, centre + half if successes < trials else 1.0
+    )
 
 
 def clopper_pearson_upper(successes: int, trials: int, confidence: float = 0.95) -> float:
@@ -8,8 +26,7 @@ def clopper_pearson_upper(successes: int, trials: int, confidence: float = 0.95)
 
     With no successes it is near 3 / trials. With no trials nothing is known, and it is 1.
     """
-    if not 0 <= successes <= trials:
-        raise ValueError(f"{successes} successes in {trials} trials is impossible")
+    _require_possible(successes, trials)
     if not 0 < confidence < 1:
         raise ValueError("the confidence must lie between 0 and 1")
     if successes == trials:
@@ -21,6 +38,11 @@ def clopper_pearson_upper(successes: int, trials: int, confidence: float = 0.95)
         else:
             high = middle
     return high
+
+
+def _require_possible(successes: int, trials: int) -> None:
+    if not 0 <= successes <= trials:
+        raise ValueError(f"{successes} successes in {trials} trials is impossible")
 
 
 def _chance_of_at_most(successes: int, trials: int, chance: float) -> float:

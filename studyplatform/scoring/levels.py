@@ -1,0 +1,90 @@
+"""All that is reported of one level. Every figure is conditional on having reached it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from studyplatform.scoring.baselines import Rule, upper_median
+from studyplatform.scoring.proportions import wilson_interval
+from studyplatform.scoring.quantiles import (
+    FEWEST_FOR_INTERVAL,
+    Interval,
+    median_interval,
+    quartiles,
+)
+from studyplatform.scoring.survival import km_median
+
+
+@dataclass(frozen=True)
+class LevelFigures:
+    finished: Sequence[int]  # actions, for each counted run that completed the level
+    unfinished: Sequence[int] = ()  # actions spent, for each that ended on it
+    seconds: Sequence[float] = ()  # of the finishers for whom they are known
+    resets: Sequence[int] = ()  # likewise
+    fewest_known: int | None = None  # from any run, counted or not
+    rule: Rule = Rule.UPPER_MEDIAN
+
+    @cached_property
+    def baseline(self) -> float | None:
+        return self.rule.apply(self.finished)
+
+    @cached_property
+    def median(self) -> int | None:
+        return upper_median(self.finished)
+
+    @cached_property
+    def interval(self) -> Interval | None:
+        """For the median, whatever the rule."""
+        return median_interval(self.finished)
+
+    @property
+    def interval_note(self) -> str:
+        if self.interval:
+            return ""
+        return f"needs {FEWEST_FOR_INTERVAL} finishers, has {self.n_completed}"
+
+    @cached_property
+    def km_median(self) -> int | None:
+        return km_median(self.finished, self.unfinished)
+
+    @cached_property
+    def quartiles(self) -> tuple[int, int, int] | None:
+        return quartiles(self.finished)
+
+    @property
+    def n_completed(self) -> int:
+        return len(self.finished)
+
+    @property
+    def n_reached(self) -> int:
+        return len(self.finished) + len(self.unfinished)
+
+    @property
+    def completion_rate(self) -> float | None:
+        return self.n_completed / self.n_reached if self.n_reached else None
+
+    @property
+    def completion_interval(self) -> Interval | None:
+        return wilson_interval(self.n_completed, self.n_reached)
+
+    @property
+    def median_seconds(self) -> float | None:
+        known = quartiles(self.seconds)
+        return known[1] if known else None
+
+    @property
+    def median_resets(self) -> int | None:
+        return upper_median(self.resets)
+
+    @property
+    def execution(self) -> int | None:
+        """The actions that the level takes once it is understood: the fewest known."""
+        known = [*self.finished, *([] if self.fewest_known is None else [self.fewest_known])]
+        return min(known, default=None)
+
+    @property
+    def exploration(self) -> int | None:
+        """What the median finisher spent beyond that."""
+        if self.median is None or self.execution is None:
+            return None
+        return self.median - self.execution
