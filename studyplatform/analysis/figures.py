@@ -1,23 +1,22 @@
-"""Computes a study's baselines from its level results. It never reads the actions."""
+"""Computes baselines from attempts."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
+from studyplatform.analysis.attempts import Attempt, GameKey, attempts_in, level_counts_in
 from studyplatform.analysis.models import Baseline
-from studyplatform.analysis.selection import (
-    DEFAULT_VERDICTS,
-    Exclusion,
-    exclusion_of,
-    is_fair_attempt,
-    with_exclusions,
-)
-from studyplatform.catalog.models import GameVersion
-from studyplatform.play.models import LevelResult, Run
-from studyplatform.scoring.baselines import upper_median
-from studyplatform.studies.models import ProtocolGame, Study
+from studyplatform.analysis.selection import DEFAULT_VERDICTS, Exclusion
+from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.levels import GameFigures
+from studyplatform.studies.models import Study
 
-type _Level = tuple[str, int, int]  # game id, seed, level: what is never pooled
+type _Level = tuple[str, int, int]  # game id, seed, level
+
+# Any other run, counted or not, shows that a level can be done in so few actions.
+_NO_EVIDENCE = (Exclusion.WITHDRAWN, Exclusion.REPLAY_DIVERGED)
 
 
 @dataclass(frozen=True)
@@ -32,49 +31,56 @@ def compute_figures(
     simulated: bool = False,
     verdicts: Collection[str] = DEFAULT_VERDICTS,
     blind_only: bool = False,
+    rule: Rule = Rule.UPPER_MEDIAN,
 ) -> Figures:
-    included: dict[int, Run] = {}
-    exclusions = {}
-    ended = study.runs.filter(simulated=simulated, ended_at__isnull=False)
-    for run in with_exclusions(ended).order_by("pk"):
-        if exclusion := exclusion_of(run, verdicts, blind_only=blind_only):
-            exclusions[run.token] = exclusion
-        else:
-            included[run.pk] = run
-
-    finishers: defaultdict[_Level, dict[str, int]] = defaultdict(dict)
-    non_finishers: defaultdict[_Level, dict[str, int]] = defaultdict(dict)
-    results = LevelResult.objects.filter(run__study=study, run__simulated=simulated)
-    for run_id, level, actions, completed in results.values_list(
-        "run_id", "level", "actions", "completed"
-    ):
-        if (counted := included.get(run_id)) and is_fair_attempt(counted, completed):
-            group = finishers if completed else non_finishers
-            group[counted.game_identifier, counted.seed, level][counted.token] = actions
-
-    levels = {*finishers, *non_finishers, *_known_levels(study, included.values())}
-    baselines = [
-        Baseline(
-            game_identifier=key[0],
-            seed=key[1],
-            level=key[2],
-            actions=upper_median(finishers[key].values()),
-            finishers=finishers[key],
-            non_finishers=non_finishers[key],
-        )
-        for key in sorted(levels)
-    ]
-    return Figures(baselines, exclusions)
+    attempts = attempts_in(study, simulated=simulated, verdicts=verdicts, blind_only=blind_only)
+    return figures_from(attempts, level_counts_in(study, attempts), rule)
 
 
-def _known_levels(study: Study, runs: Iterable[Run]) -> set[_Level]:
-    """Every level of the study's installed games, whether or not anyone reached it."""
-    pool = ProtocolGame.objects.filter(protocol__study=study)
-    games = {*pool.values_list("game_version__identifier", "seed")}
-    games |= {(run.game_identifier, run.seed) for run in runs}
-    level_counts = dict(GameVersion.objects.values_list("identifier", "level_count"))
-    return {
-        (game, seed, level)
-        for game, seed in games
-        for level in range(1, level_counts.get(game, 0) + 1)
-    }
+def figures_from(
+    attempts: Sequence[Attempt], level_counts: Mapping[GameKey, int], rule: Rule = Rule.UPPER_MEDIAN
+) -> Figures:
+    """A baseline for every level in `level_counts`, and any other that a counted run reached."""
+    counted: defaultdict[_Level, dict[str, LevelCount]] = defaultdict(dict)
+    fewest: dict[_Level, int] = {}
+    for attempt in attempts:
+        for count in attempt.levels:
+            key = (attempt.game, attempt.seed, count.level)
+            if count.completed and attempt.exclusion not in _NO_EVIDENCE:
+                fewest[key] = min(count.actions, fewest.get(key, count.actions))
+            # A level cut short by the platform's fault is not the player's failure to finish it.
+            if not attempt.exclusion and (count.completed or not attempt.faulted):
+                counted[key][attempt.run] = count
+    known = {(*game, level + 1) for game, total in level_counts.items() for level in range(total)}
+    return Figures(
+        [_baseline(key, counted[key], fewest.get(key), rule) for key in sorted({*counted, *known})],
+        {attempt.run: attempt.exclusion for attempt in attempts if attempt.exclusion},
+    )
+
+
+def by_game(baselines: Iterable[Baseline]) -> dict[GameKey, list[Baseline]]:
+    ordered = sorted(baselines, key=lambda row: (row.game_identifier, row.seed, row.level))
+    games = groupby(ordered, key=lambda row: (row.game_identifier, row.seed))
+    return {game: list(levels) for game, levels in games}
+
+
+def game_figures(levels: Sequence[Baseline]) -> GameFigures:
+    """Of one game, from its levels in order."""
+    return GameFigures(played=levels[0].n_reached, beaten=levels[-1].n_completed)
+
+
+def _baseline(
+    key: _Level, counts: Mapping[str, LevelCount], fewest_known: int | None, rule: Rule
+) -> Baseline:
+    finished = [count for count in counts.values() if count.completed]
+    return Baseline(
+        game_identifier=key[0],
+        seed=key[1],
+        level=key[2],
+        rule=rule,
+        finishers={run: count.actions for run, count in counts.items() if count.completed},
+        non_finishers={run: count.actions for run, count in counts.items() if not count.completed},
+        seconds=sorted(count.seconds for count in finished if count.seconds is not None),
+        resets=sorted(count.resets for count in finished if count.resets is not None),
+        fewest_known=fewest_known,
+    )

@@ -1,6 +1,6 @@
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
@@ -125,12 +125,23 @@ def recipe_of(run_id: int, up_to: int) -> Recipe:
 
 
 def counts_from_log(run: Run) -> list[LevelCount]:
+    return count_levels(_steps(run), won=run.end_reason == EndReason.WON)
+
+
+def _steps(run: Run) -> Iterator[Step]:
+    pauses = list(run.pauses.values_list("began_at", "length"))
     log = run.actions.filter(number__gt=0).order_by("number")
-    steps = (
-        Step(levels_completed, is_reset=action_id == RESET)
-        for levels_completed, action_id in log.values_list("levels_completed", "action_id")
-    )
-    return count_levels(steps, won=run.end_reason == EndReason.WON)
+    thought_ms = 0
+    for levels_completed, action_id, at, think_ms in log.values_list(
+        "levels_completed", "action_id", "received_at", "think_ms"
+    ):
+        thought_ms += think_ms or 0
+        if run.simulated:  # they report their thinking times, but do not wait them out
+            seconds = thought_ms / 1000
+        else:
+            paused = (min(length, at - began) for began, length in pauses if began < at)
+            seconds = (at - (run.started_at or at) - sum(paused, timedelta())).total_seconds()
+        yield Step(levels_completed, action_id == RESET, seconds)
 
 
 def games_seen_by(person: Person) -> set[str]:

@@ -1,7 +1,7 @@
 """How a run's actions are counted per level."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -10,6 +10,7 @@ class Step(NamedTuple):
 
     levels_completed: int
     is_reset: bool = False
+    seconds: float | None = None  # on the player's clock, since the game opened
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +19,7 @@ class LevelCount:
     actions: int
     completed: bool
     resets: int | None = None  # unknown for counts collected elsewhere
+    seconds: float | None = field(default=None, compare=False)  # up to its last action
 
 
 def count_levels(steps: Iterable[Step], *, won: bool) -> list[LevelCount]:
@@ -28,12 +30,19 @@ def count_levels(steps: Iterable[Step], *, won: bool) -> list[LevelCount]:
     """
     counts: list[LevelCount] = []
     actions = resets = 0
+    began: float | None = 0
+    now = began
     for step in steps:
         actions += 1
         resets += step.is_reset
+        now = step.seconds
         while len(counts) < step.levels_completed:
-            counts.append(LevelCount(len(counts) + 1, actions, True, resets))
-            actions = resets = 0
+            counts.append(LevelCount(len(counts) + 1, actions, True, resets, _span(began, now)))
+            actions, resets, began = 0, 0, now
     if actions or not won:
-        counts.append(LevelCount(len(counts) + 1, actions, won, resets))
+        counts.append(LevelCount(len(counts) + 1, actions, won, resets, _span(began, now)))
     return counts
+
+
+def _span(began: float | None, ended: float | None) -> float | None:
+    return None if began is None or ended is None else round(max(0, ended - began), 3)

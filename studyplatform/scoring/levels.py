@@ -1,4 +1,4 @@
-"""All that is reported of one level. Every figure is conditional on having reached it."""
+"""All that is reported of a level or a game. A level's every figure is conditional on having reached it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -88,3 +88,22 @@ class LevelFigures:
         if self.median is None or self.execution is None:
             return None
         return self.median - self.execution
+
+
+@dataclass(frozen=True)
+class GameFigures:
+    played: int  # counted runs
+    beaten: int  # those that completed its last level
+
+    @property
+    def solve_rate(self) -> float | None:
+        return self.beaten / self.played if self.played else None
+
+    @property
+    def solve_interval(self) -> Interval | None:
+        return wilson_interval(self.beaten, self.played)
+
+    @property
+    def beaten_by_two(self) -> bool:
+        """ARC Prize's bar for keeping a game."""
+        return self.beaten >= 2

@@ -1,5 +1,9 @@
+from functools import cached_property
+
 from django.db import models
 
+from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.levels import LevelFigures
 from studyplatform.studies.models import Study
 
 
@@ -8,7 +12,6 @@ class BaselineTable(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="baseline_tables")
     simulated = models.BooleanField()
-    rule = models.CharField(max_length=40)
     inputs = models.CharField(
         max_length=100, help_text="Tells whether the runs have changed since."
     )
@@ -25,21 +28,39 @@ class BaselineTable(models.Model):
 
 
 class Baseline(models.Model):
-    """One level's figure, with the runs behind it."""
+    """One level's runs, from which its figures follow."""
 
     table = models.ForeignKey(BaselineTable, models.CASCADE, related_name="baselines")
     game_identifier = models.CharField(max_length=100)
     seed = models.PositiveIntegerField()
     level = models.PositiveSmallIntegerField()
-    actions = models.PositiveIntegerField(null=True, help_text="Empty if nobody completed it.")
+    rule = models.CharField(max_length=40)
     finishers = models.JSONField(help_text="Actions by run, for the runs that completed it.")
     non_finishers = models.JSONField(help_text="Actions by run, for the runs that ended on it.")
+    seconds = models.JSONField(help_text="The finishers' times, where known, in rising order.")
+    resets = models.JSONField(help_text="Their resets, likewise.")
+    fewest_known = models.PositiveIntegerField(null=True, help_text="From any run of the study.")
 
     class Meta:
         ordering = ["game_identifier", "seed", "level"]
 
     def __str__(self) -> str:
         return f"{self.game_identifier}, level {self.level}"
+
+    @cached_property
+    def figures(self) -> LevelFigures:
+        return LevelFigures(
+            finished=list(self.finishers.values()),
+            unfinished=list(self.non_finishers.values()),
+            seconds=self.seconds,
+            resets=self.resets,
+            fewest_known=self.fewest_known,
+            rule=Rule(self.rule),
+        )
+
+    @property
+    def actions(self) -> float | None:
+        return self.figures.baseline
 
     @property
     def n_completed(self) -> int:

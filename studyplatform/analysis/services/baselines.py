@@ -7,7 +7,6 @@ from studyplatform.accounts.services import audit
 from studyplatform.analysis.figures import compute_figures
 from studyplatform.analysis.models import Baseline, BaselineTable
 from studyplatform.analysis.queries import inputs_of
-from studyplatform.scoring.baselines import UPPER_MEDIAN
 from studyplatform.studies.models import Study
 
 _OUTDATED = "outdated"
@@ -22,7 +21,7 @@ def store_baselines(study: Study, *, simulated: bool = False) -> None:
         table, _ = BaselineTable.objects.update_or_create(
             study=study,
             simulated=simulated,
-            defaults={"rule": UPPER_MEDIAN, "inputs": inputs, "exclusions": figures.exclusions},
+            defaults={"inputs": inputs, "exclusions": figures.exclusions},
         )
         table.baselines.all().delete()
         for baseline in figures.baselines:

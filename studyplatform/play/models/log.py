@@ -52,6 +52,7 @@ class LevelResult(models.Model):
     actions = models.PositiveIntegerField()
     completed = models.BooleanField()
     resets = models.PositiveIntegerField(null=True)
+    seconds = models.FloatField(null=True, help_text="Up to its last action, less pauses.")
 
     class Meta:
         ordering = ["level"]

@@ -154,6 +154,7 @@ def level_result(run: Run, count: LevelCount) -> LevelResult:
         actions=count.actions,
         completed=count.completed,
         resets=count.resets,
+        seconds=count.seconds,
     )
 
 
