@@ -1,4 +1,4 @@
-"""All that is reported of a level or a game. A level's every figure is conditional on having reached it."""
+"""All that is reported of a game, or of a level among those who reached it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -39,7 +39,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("simulated", models.BooleanField()),
-                ("rule", models.CharField(max_length=40)),
                 (
                     "inputs",
                     models.CharField(
@@ -73,12 +72,7 @@ class Migration(migrations.Migration):
                 ("game_identifier", models.CharField(max_length=100)),
                 ("seed", models.PositiveIntegerField()),
                 ("level", models.PositiveSmallIntegerField()),
-                (
-                    "actions",
-                    models.PositiveIntegerField(
-                        help_text="Empty if nobody completed it.", null=True
-                    ),
-                ),
+                ("rule", models.CharField(max_length=40)),
                 (
                     "finishers",
                     models.JSONField(help_text="Actions by run, for the runs that completed it."),
@@ -86,6 +80,17 @@ class Migration(migrations.Migration):
                 (
                     "non_finishers",
                     models.JSONField(help_text="Actions by run, for the runs that ended on it."),
+                ),
+                (
+                    "seconds",
+                    models.JSONField(
+                        help_text="The finishers' times, where known, in rising order."
+                    ),
+                ),
+                ("resets", models.JSONField(help_text="Their resets, likewise.")),
+                (
+                    "fewest_known",
+                    models.PositiveIntegerField(help_text="From any run of the study.", null=True),
                 ),
                 (
                     "table",

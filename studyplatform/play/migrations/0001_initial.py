@@ -376,6 +376,10 @@ class Migration(migrations.Migration):
                 ("completed", models.BooleanField()),
                 ("resets", models.PositiveIntegerField(null=True)),
                 (
+                    "seconds",
+                    models.FloatField(help_text="Up to its last action, less pauses.", null=True),
+                ),
+                (
                     "run",
                     models.ForeignKey(
                         db_index=False,
