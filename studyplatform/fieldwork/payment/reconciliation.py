@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import batched
 
 from django.db import transaction
 
@@ -65,7 +66,7 @@ def plan_reconciliation(cohort: Cohort, entries: Sequence[Entry]) -> Plan:
 
 
 def reconcile(cohort: Cohort, entries: Sequence[Entry], *, actor: Staff | None) -> Plan:
-    """Each withdrawal is a transaction of its own, so that players never wait for them all.
+    """In many short transactions, so that players' commits never wait for all of it.
 
     If it is cut short, the same export finishes the job.
     """
@@ -75,9 +76,10 @@ def reconcile(cohort: Cohort, entries: Sequence[Entry], *, actor: Staff | None) 
             ledger.lock_ledger(cohort.study)
             withdraw(participant, actor=actor)
             ledger.note_returned(participant)
+    for some in batched(plan.updated, 100):
+        Submission.objects.bulk_update(some, ["status", "seconds_taken"])
     with transaction.atomic():
         ledger.lock_ledger(cohort.study)
-        Submission.objects.bulk_update(plan.updated, ["status", "seconds_taken"], batch_size=200)
         Payee.objects.bulk_update(plan.payees, ["returned"], batch_size=200)
         counts = {"returned": len(plan.returned), "mismatches": len(plan.mismatches)}
         audit(actor, "reconcile", f"study:{cohort.study}", cohort=cohort.name, **counts)
