@@ -236,6 +236,7 @@ def _data(planted):
         get("run", READERS, run),
         post("judge_run", READERS, run, decision="exclude", reason="x"),
         get("run_board", READERS, run, 1),
+        get("replay", READERS, run),
         *(get("download", READERS, table) for table in TABLES),
     ]
 

@@ -9,12 +9,13 @@ from studyplatform.console.urls import (
     lab,
     monitor,
     payment,
+    replays,
     team,
 )
 
 _in_a_study = [
     route
-    for part in (design, cohorts, lab, monitor, payment, team, data)
+    for part in (design, cohorts, lab, monitor, payment, team, replays, data)
     for route in part.in_a_study
 ]
 
