@@ -127,6 +127,6 @@ def _server() -> Iterator[Finding]:
     if not settings.PUBLIC_URL:
         yield Finding(
             "server",
-            "No public address is set (STUDYPLATFORM_PUBLIC_URL), "
+            "No public address is set (STUDYPLATFORM_URL), "
             "so links may not work on other computers.",
         )
