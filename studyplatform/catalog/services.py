@@ -1,4 +1,4 @@
-"""Registers games and says who may see them. Games are code, so only commands add them."""
+"""Registers games and says who may see them. Games are code, so nothing uploaded is ever one."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -52,7 +52,9 @@ def add_games(folders: Iterable[Path]) -> Iterator[Registered | RefusedGame]:
                 yield RefusedGame(_name_of(folder), str(error))
 
 
-def add_bundled_games(tag: str | None = None) -> list[GameVersion]:
+def add_bundled_games(tag: str | None = None, *, actor: Staff | None = None) -> list[GameVersion]:
+    if actor:
+        audit(actor, "add_bundled_games", "games")
     folders = find_game_folders(settings.BUNDLED_GAMES)
     if tag:
         folders = [folder for folder in folders if tag in (read_metadata(folder).tags or [])]

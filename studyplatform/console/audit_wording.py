@@ -90,6 +90,7 @@ _PHRASES = {
     "recompute_baselines": "Had the baselines recomputed",
     "remove_simulated_data": "Removed the simulated data",
     # Games
+    "add_bundled_games": "Asked for the bundled games",
     "add_game": "Added a game",
     "update_game_notes": "Updated a game’s notes",
     "set_visibility": "Changed a game’s visibility",

@@ -101,6 +101,7 @@ def _games(planted):
     game, audit = planted.game.identifier, planted.game_audit.pk
     return [
         get("games", DESIGNERS),
+        post("add_bundled_games", DESIGNERS),
         get("game", DESIGNERS, game),
         get("game_opening", DESIGNERS | READERS, game),
         get("game_opening", DESIGNERS, planted.unused_game.identifier),

@@ -4,6 +4,7 @@ from studyplatform.console.views import audits, games, preview
 
 urlpatterns = [
     path("", games.game_list, name="games"),
+    path("add-bundled", games.add_bundled, name="add_bundled_games"),  # no slash: not a game id
     path("<str:identifier>/", games.game_detail, name="game"),
     path("<str:identifier>/opening.png", games.opening, name="game_opening"),
     path("<str:identifier>/visibility/", games.set_visibility, name="set_visibility"),

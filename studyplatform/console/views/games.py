@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 
 from studyplatform.catalog.models import Game, GameAudit, GameVersion
 from studyplatform.catalog.queries import game_versions, telling_audits, unfinished_audits
+from studyplatform.catalog.services import add_bundled_games
 from studyplatform.console.access import StaffRequest, for_designers, for_staff
 from studyplatform.console.game_sight import games_shown_to
 from studyplatform.console.views.audits import audit_context
@@ -53,6 +54,14 @@ def game_list(request: StaffRequest) -> HttpResponse:
         "games": next((chosen for choice, chosen in tabs if choice == shown), games),
     }
     return render(request, "console/games.html", context)
+
+
+@require_POST
+@for_designers
+def add_bundled(request: StaffRequest) -> HttpResponse:
+    added = add_bundled_games(actor=request.user)
+    messages.success(request, f"The {len(added)} bundled games are ready.")
+    return redirect("console:games" if studies_for(request.user).exists() else "console:new_study")
 
 
 @for_designers

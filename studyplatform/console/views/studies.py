@@ -7,6 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from studyplatform.catalog.queries import game_versions
 from studyplatform.console.access import (
     Scope,
     StaffRequest,
@@ -17,6 +18,7 @@ from studyplatform.console.access import (
 )
 from studyplatform.console.forms.studies import NewStudyForm, TitleForm, UploadForm
 from studyplatform.fieldwork.coverage import coverage_of
+from studyplatform.fieldwork.payment.hourly import underpaid
 from studyplatform.fieldwork.progress import progress_of, with_totals
 from studyplatform.studies.checklist import checklist
 from studyplatform.studies.drafts import working_spec
@@ -54,7 +56,8 @@ def new_study(request: StaffRequest) -> HttpResponse:
             form.add_error(None, error)
         else:
             return redirect("console:study", slug)
-    return render(request, "console/new_study.html", {"form": form, "templates": TEMPLATES})
+    context = {"form": form, "templates": TEMPLATES, "has_games": game_versions().exists()}
+    return render(request, "console/new_study.html", context)
 
 
 @for_designers
@@ -84,6 +87,7 @@ def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
         context |= {
             "coverage": coverage_of(protocol, simulated=scope.simulated),
             "public_warning": public_game_warning(study),
+            "underpaid": underpaid(study) if scope.is_admin and not scope.simulated else [],
             "what_tabs_hold": _WHAT_TABS_HOLD.items(),
         }
     elif study.status == Study.Status.DRAFT:

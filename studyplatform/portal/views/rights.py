@@ -14,6 +14,7 @@ from studyplatform.fieldwork import erasure, withdrawal
 from studyplatform.fieldwork.payment.accounts import accounts_of
 from studyplatform.fieldwork.personal_copy import answers_of, external_id_of, personal_copy
 from studyplatform.play.models import Purpose
+from studyplatform.portal.lab.pages import only_while_seated
 from studyplatform.studies import cookies
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import rights
@@ -26,6 +27,7 @@ def for_link_holder(
 
     @csrf_exempt
     @never_cache
+    @only_while_seated
     @functools.wraps(view)
     def wrapper(request: HttpRequest, rights_token: str) -> HttpResponse:
         found = Participant.objects.select_related("protocol", "study")

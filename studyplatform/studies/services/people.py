@@ -50,12 +50,17 @@ def enrol(
             "cohort": cohort,
             "protocol": protocol,
             "simulated": cohort.simulated,
-            "blind": blind and not person.participants.exclude(completion_code="").exists(),
+            "blind": blind and not _may_know_the_purpose(person),
         },
     )
     if is_new:
         Consent.objects.create(participant=participant, version_id=protocol.consent_version_id)
     return participant
+
+
+def _may_know_the_purpose(person: Person) -> bool:
+    """Of someone who was erased, it is no longer known whether they read the debrief."""
+    return person.erasures.exists() or person.participants.exclude(completion_code="").exists()
 
 
 def record_identifier(participant: Participant, external_id: str) -> None:
