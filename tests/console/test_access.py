@@ -23,6 +23,9 @@ _FIELDS_NAMING_SOMETHING = {"participants", "cohort", "identifier"}
 @pytest.fixture
 def planted(db, settings):
     settings.PASSWORD_HASHERS = QUICK_HASHERS
+    # These two decide nothing about access, and cost each request two hops between threads.
+    hopping = ("ServeStaticMiddleware", "limit_concurrent_pages")
+    settings.MIDDLEWARE = [name for name in settings.MIDDLEWARE if not name.endswith(hopping)]
     return PlantedStudy()
 
 
