@@ -193,15 +193,14 @@ def _cohorts(planted):
 
 def _lab(planted):
     room, playing = planted.room.pk, planted.playing.pk
-    free_seat = planted.room.seats.get(number=3).pk
     return [
         get("rooms", ANY_ROOM),
         get("room", THE_ROOM, room),
         post("room", THE_ROOM, room, action="pause"),
         post("room", THE_ROOM, room, action="note", text="Fire drill."),
-        post("room", THE_ROOM, room, action="expect", seat=free_seat, roster_id="next"),
+        post("room", THE_ROOM, room, action="expect", seat=3, roster_id="next"),
         get("seat_cards", THE_ROOM, room),
-        post("seat_cards", THE_ROOM, room, seat=free_seat),
+        post("seat_cards", THE_ROOM, room, seat=3),
         get("sitting", THE_ROOM, room, planted.sitting.pk),
         get("sitting", set(), planted.other_room.pk, planted.sitting.pk),
         post("sitting", THE_ROOM, room, playing, action="pause"),

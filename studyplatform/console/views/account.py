@@ -1,15 +1,12 @@
 """A member of staff's own account."""
 
-import base64
 from urllib.parse import urlsplit
 
-import qrcode
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
-from qrcode.image.svg import SvgPathFillImage
 
 from studyplatform.accounts import second_factor, staffing
 from studyplatform.accounts.models import AuditEntry
@@ -59,10 +56,9 @@ def _set_up(request: StaffRequest) -> HttpResponse:
             update_session_auth_hash(request, staff)
             return _show_codes(request, codes)
     link = second_factor.app_link(secret, staff, urlsplit(site_url(request)).hostname or "")
-    picture = qrcode.make(link, image_factory=SvgPathFillImage).to_string()
     context = {
         "form": form,
-        "qr_code": base64.b64encode(picture).decode(),
+        "app_link": link,
         "secret": " ".join(secret[start : start + 4] for start in range(0, len(secret), 4)),
     }
     return render(request, "console/staff/two_factor_off.html", context)
