@@ -46,7 +46,8 @@ def open_a_study(admin, server):
     go(admin, "Create the draft", "Choose games")
     admin.get_by_role("checkbox", name="plia").check()
     fill(admin, per_person="1")
-    go(admin, "Save and continue", "Pay")
+    go(admin, "Save and continue")
+    admin.locator("a[href$='/pay/']").click()
     fill(admin, per_level="0.10")
     go(admin, "Save and continue", "Consent")
     fill(admin, institution="A lab", ethics_reference="REF-1", contact="office@example.org")
@@ -150,7 +151,7 @@ def test_from_nothing_to_three_people_paid_and_one_erased(installation, new_page
         go(online, "Erase my data")
         expect(online.get_by_role("heading", level=1)).to_contain_text("erased")
         assert [row["cohort"] for row in table("participants")] == ["Lab room"] * 2
-        comments = [row["value"] for row in table("answers") if row["question"] == "comments"]
+        comments = [row["answer"] for row in table("answers") if row["key"] == "comments"]
         assert comments == ["I reached level 2"] * 2
         assert [row["n_completed"] for row in table("baselines")[:2]] == ["2", "0"]
         admin.reload()
