@@ -6,10 +6,10 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
+from studyplatform.analysis.funnel import funnel_of
 from studyplatform.analysis.selection import exclusion_of
 from studyplatform.analysis.services.exclusions import exclude_run
 from studyplatform.fieldwork.departure import end_early
-from studyplatform.fieldwork.monitoring.funnel import funnel_of
 from studyplatform.fieldwork.monitoring.presence import presence_in
 from studyplatform.play.models import Run
 from studyplatform.play.services.runs import end_run, report_problem

@@ -12,7 +12,7 @@ from studyplatform.studies.drafts import fingerprint
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services.drafts import QuestionList
-from studyplatform.studies.spec.protocol import ProtocolSpec
+from studyplatform.studies.spec.protocol import DEFAULT_TARGET_PARTICIPANTS, ProtocolSpec
 from studyplatform.studies.spec.questions import Check, Question
 
 
@@ -31,6 +31,8 @@ class Step:
         """Whether this is a step that a study can do without, and it does."""
         settings = self.form.values_in(spec) if self.form else {}
         settings.pop("currency", None)
+        if settings.get("target_participants") == DEFAULT_TARGET_PARTICIPANTS:
+            del settings["target_participants"]
         return not (self.questions_in(spec) or any(settings.values()))
 
 

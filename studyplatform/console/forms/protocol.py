@@ -136,6 +136,11 @@ class LimitsForm(SettingsForm):
     action_cap = _whole("Action cap", "Participants are never shown it.")
     target_first_runs = _whole("Target of valid first runs", "For each game in the pool.")
     close_at_target = _tick("Close the study when every game reaches its target")
+    target_participants = _whole(
+        "Target of participants",
+        "Results are marked provisional until this many have a run that counts.",
+        required=True,
+    )
 
 
 class PayForm(SettingsForm):

@@ -6,13 +6,13 @@ from django.db.models import Count, Q, QuerySet
 from django.http import HttpResponse
 from django.utils import timezone
 
+from studyplatform.analysis.funnel import Stage, funnel_of
 from studyplatform.analysis.models import Flag
 from studyplatform.analysis.queries import flags_on, reports_on
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.charts import Segment, stack
 from studyplatform.console.forms.people import CohortFilter
 from studyplatform.fieldwork.coverage import Coverage, coverage_of
-from studyplatform.fieldwork.monitoring.funnel import Stage, funnel_of
 from studyplatform.fieldwork.monitoring.presence import State, presence_in
 from studyplatform.play.models import EndReason
 from studyplatform.studies.models import Cohort, Participant

@@ -10,6 +10,8 @@ from studyplatform.studies.spec.questions import Check, Question
 from studyplatform.studies.spec.values import CENT, FilledLine, Line, Minutes, Money, Part, Prose
 from studyplatform.studies.wording import default_text
 
+DEFAULT_TARGET_PARTICIPANTS = 200
+
 # The flags that do not rest on how well someone played. Only these may exclude by rule.
 type ConductFlag = Literal["inhuman_timing", "tab_hidden", "shared_browser"]
 
@@ -44,6 +46,7 @@ class Games(Part):
     action_cap: int | None = Field(default=None, ge=1, le=1_000_000)
     target_first_runs: int | None = Field(default=None, ge=1, le=1_000_000)  # per game
     close_at_target: bool = False
+    target_participants: int = Field(default=DEFAULT_TARGET_PARTICIPANTS, ge=1, le=1_000_000)
 
     @property
     def names(self) -> tuple[str, ...]:
