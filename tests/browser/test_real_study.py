@@ -57,7 +57,9 @@ def open_a_study(admin, server):
     fill(admin, completed=CODE)
     go(admin, "Add the cohort")
     link = admin.locator(".way-in code").inner_text()
-    go(admin, "Add a cohort", "Lab room", "Add the cohort")
+    go(admin, "Add a cohort", "Lab room")
+    fill(admin, seats="1")
+    go(admin, "Add the cohort")
     tab(admin, "Overview")
     go(admin, "Review and open")
     admin.wait_for_url("**/checklist/")
@@ -116,9 +118,9 @@ def test_from_nothing_to_three_people_paid_and_one_erased(installation, new_page
         assert exits[0] == f"https://app.prolific.com/submissions/complete?cc={CODE}"
 
         tab(admin, "Lab")
-        admin.goto(admin.get_by_role("link", name="cards").first.evaluate("link => link.href"))
+        go(admin, "Seat cards")
         seat = new_page()
-        seat.goto(server.url + re.search(r"/seat/[\w-]+", admin.locator("body").inner_text())[0])
+        seat.goto(admin.locator(".seat-cards code").inner_text())
         for _ in range(2):
             go(seat, "Start")
             take_part(seat, levels=1)
