@@ -44,6 +44,7 @@ HOME = open_home()
 _PACKAGE = Path(__file__).resolve().parent
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 BUNDLED_GAMES = _ASSETS / "games"
+MEDIA_ROOT = HOME / "files"  # never served as such: views check who asks
 
 # Secrets. The identity key is apart because changing it would make everyone a stranger.
 SECRET_KEY = env.str("STUDYPLATFORM_SECRET_KEY", "") or kept_secret(HOME / "secret.key")

@@ -1,1 +1,1 @@
-"""Tables for researchers. Each is one list of columns, which the docs describe."""
+"""Tables and datasets for researchers. Every file and description follows from lists of columns."""

@@ -3,16 +3,36 @@
 import csv
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
+from enum import StrEnum
 from itertools import batched
-from typing import Any
+from types import NoneType
+from typing import Any, Self
 
 type Value = str | int | float | Decimal | bool | datetime | None
+type Block = Sequence[Sequence[Value]]  # some rows' values, column by column
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_ROWS_PER_CHUNK = 2000
+_ROWS_PER_BLOCK = 2000
+
+
+class Kind(StrEnum):
+    """Named as in Table Schema."""
+
+    TEXT = "string"
+    INTEGER = "integer"
+    NUMBER = "number"
+    BOOLEAN = "boolean"
+    TIME = "datetime"
+
+
+TEXT, INTEGER, NUMBER, BOOLEAN, TIME = Kind
+
+
+def withheld(row: object) -> None:
+    """Stands in for what a public dataset must not hold."""
 
 
 @dataclass(frozen=True)
@@ -20,33 +40,66 @@ class Column[Row]:
     name: str
     description: str
     read: Callable[[Row], Value]
+    kind: Kind = TEXT
+    in_public: Callable[[Row], Value] | None = None  # read instead, for a public dataset
+
+    @property
+    def is_withheld(self) -> bool:
+        """From a public dataset. Every time is, so that a new column cannot leak a date."""
+        return self.kind == TIME or self.in_public is withheld
+
+    def for_public(self) -> Self:
+        return replace(self, read=withheld if self.is_withheld else self.in_public or self.read)
+
+
+def one_of(codes: Iterable[str]) -> str:
+    *others, last = (f"`{code}`" for code in codes)
+    return f"{', '.join(others)} or {last}"
 
 
 def as_records[Row](columns: Sequence[Column[Row]], rows: Iterable[Row]) -> list[dict[str, Any]]:
     return [{column.name: column.read(row) for column in columns} for row in rows]
 
 
+def as_blocks[Row](columns: Sequence[Column[Row]], rows: Iterable[Row]) -> Iterator[Block]:
+    """A few rows at a time, so that a table of any length takes little memory."""
+    for chunk in batched(rows, _ROWS_PER_BLOCK):
+        yield [list(map(column.read, chunk)) for column in columns]
+
+
 def as_csv[Row](columns: Sequence[Column[Row]], rows: Iterable[Row]) -> Iterator[str]:
-    """CSV in chunks, so that a table of any length takes little memory."""
-    yield _lines([[column.name for column in columns]])
-    for chunk in batched(rows, _ROWS_PER_CHUNK):
-        yield _lines([_cell(column.read(row)) for column in columns] for row in chunk)
+    yield csv_header(columns)
+    yield from map(csv_lines, as_blocks(columns, rows))
 
 
-def _lines(rows: Iterable[Iterable[str]]) -> str:
+def csv_header(columns: Sequence[Column[Any]]) -> str:
+    return csv_lines([[column.name] for column in columns])
+
+
+def csv_lines(block: Block) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
+    csv.writer(text, lineterminator="\n").writerows(zip(*map(_cells, block), strict=True))
     return text.getvalue()
+
+
+def _cells(values: Sequence[Value]) -> Iterable[Value]:
+    """One column's. Numbers need no work, and codes repeat, which matters in millions of rows."""
+    types = set(map(type, values))
+    if types <= {int, float, NoneType}:
+        return values
+    if types <= {str, bool, NoneType}:
+        return map({value: _cell(value) for value in set(values)}.get, values)
+    return map(_cell, values)
 
 
 def _cell(value: Value) -> str:
     match value:
+        case datetime():
+            return value.isoformat(timespec="milliseconds")
         case None:
             return ""
         case bool():
             return "true" if value else "false"
-        case datetime():
-            return value.isoformat(timespec="milliseconds")
         case str() if value.startswith(_FORMULA_STARTS):
             return f"'{value}"  # a spreadsheet would run it as a formula
     return str(value)

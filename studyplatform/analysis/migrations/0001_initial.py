@@ -106,6 +106,89 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Export",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("requested_at", models.DateTimeField(auto_now_add=True)),
+                ("simulated", models.BooleanField()),
+                ("public", models.BooleanField()),
+                ("include_imported", models.BooleanField()),
+                ("rule", models.CharField(max_length=40)),
+                ("recordings", models.BooleanField()),
+                ("licence", models.CharField(blank=True, max_length=200)),
+                ("creator", models.CharField(blank=True, max_length=200)),
+                ("url", models.CharField(blank=True, max_length=200)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Waiting"),
+                            ("running", "Being built"),
+                            ("ready", "Ready"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                            ("deleted", "Deleted"),
+                        ],
+                        default="queued",
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "claim",
+                    models.CharField(
+                        blank=True, help_text="Only its job may write.", max_length=40
+                    ),
+                ),
+                (
+                    "crashes",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="How often its job vanished."
+                    ),
+                ),
+                (
+                    "heard_at",
+                    models.DateTimeField(help_text="When its job last reported.", null=True),
+                ),
+                ("percent", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "note",
+                    models.TextField(
+                        blank=True, help_text="What it is doing, holds, or became of it."
+                    ),
+                ),
+                (
+                    "file",
+                    models.CharField(
+                        blank=True, help_text="Its name in the file storage.", max_length=200
+                    ),
+                ),
+                ("size", models.PositiveBigIntegerField(null=True)),
+                ("expires_at", models.DateTimeField(null=True)),
+                (
+                    "requested_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="exports",
+                        to="studies.study",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Flag",
             fields=[
                 (
@@ -252,6 +335,22 @@ class Migration(migrations.Migration):
             model_name="baselinetable",
             constraint=models.UniqueConstraint(
                 fields=("study", "simulated"), name="one_current_table"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="export",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status__in", ["queued", "running"])),
+                fields=("study",),
+                name="one_unfinished_export_per_study",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="export",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status", "running")),
+                fields=("status",),
+                name="one_running_export",
             ),
         ),
         migrations.AddConstraint(

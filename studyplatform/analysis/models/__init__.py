@@ -1,4 +1,13 @@
 from studyplatform.analysis.models.baselines import Baseline, BaselineTable
+from studyplatform.analysis.models.exports import Export
 from studyplatform.analysis.models.review import Flag, HandExclusion, Inspection, SettledReport
 
-__all__ = ["Baseline", "BaselineTable", "Flag", "HandExclusion", "Inspection", "SettledReport"]
+__all__ = [
+    "Baseline",
+    "BaselineTable",
+    "Export",
+    "Flag",
+    "HandExclusion",
+    "Inspection",
+    "SettledReport",
+]

@@ -8,12 +8,17 @@ from rich.console import Console
 from rich.table import Table
 
 from studyplatform.analysis.exports.columns import as_csv, as_records
-from studyplatform.analysis.exports.tables import BASELINES
+from studyplatform.analysis.exports.tables.figures import BASELINES, CAVEATS
 from studyplatform.analysis.figures import Figures, compute_figures
 from studyplatform.analysis.selection import DEFAULT_VERDICTS
 from studyplatform.operations.management.base import PlatformCommand
+from studyplatform.operations.management.rules import add_rule_argument
 from studyplatform.play.models import Verdict
+from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.quantiles import FEWEST_FOR_INTERVAL
 from studyplatform.studies.queries import find_study
+
+_INTERVAL = f"The 95% interval is for the median, and needs {FEWEST_FOR_INTERVAL} finishers."
 
 
 def _verdicts(text: str) -> frozenset[str]:
@@ -29,6 +34,7 @@ class Command(PlatformCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("slug", metavar="SLUG")
         parser.add_argument("--format", choices=["table", "csv", "json"], default="table")
+        add_rule_argument(parser)
         parser.add_argument(
             "--verdicts",
             type=_verdicts,
@@ -42,13 +48,14 @@ class Command(PlatformCommand):
             "--simulated", action="store_true", help="use the simulated runs, not the real ones"
         )
 
-    def handle(self, *args: Any, slug: str, simulated: bool, **options: Any) -> None:
+    def handle(self, *args: Any, slug: str, simulated: bool, rule: Rule, **options: Any) -> None:
         study = find_study(slug)
         figures = compute_figures(
             study,
             simulated=simulated,
             verdicts=options["verdicts"],
             blind_only=options["blind_only"],
+            rule=rule,
         )
         columns = BASELINES.columns_for(simulated=simulated)
         if options["format"] == "csv":
@@ -56,18 +63,31 @@ class Command(PlatformCommand):
         elif options["format"] == "json":
             self.stdout.write(json.dumps(as_records(columns, figures.baselines), indent=2))
         else:
-            self._print_table(f"{slug}{' (simulated)' if simulated else ''}", figures)
+            self._print_table(
+                f"{slug}{' (simulated)' if simulated else ''}: {rule.label} of actions", figures
+            )
         if not simulated and study.runs.filter(simulated=True).exists():
             self.remark("This study's simulated runs are not counted. See them with --simulated.")
 
     def _print_table(self, title: str, figures: Figures) -> None:
-        table = Table("game", box=box.SIMPLE_HEAD, title=f"{title}: upper median of actions")
-        for name in ("seed", "level", "baseline", "n_reached", "n_completed"):
-            table.add_column(name, justify="right")
+        table = Table(box=box.SIMPLE_HEAD, title=title, pad_edge=False, collapse_padding=True)
+        table.add_column("game", overflow="fold")
+        for name in ("seed", "level", "baseline", "95% CI", "KM median", "reached", "completed"):
+            table.add_column(name, justify="right", no_wrap=True)
         for row in figures.baselines:
-            values = (row.seed, row.level, row.actions, row.n_reached, row.n_completed)
+            interval = row.figures.interval
+            values = (
+                row.seed,
+                row.level,
+                None if row.actions is None else round(row.actions, 1),
+                f"{interval.low}–{interval.high}" if interval else "too few",
+                row.figures.km_median,
+                row.n_reached,
+                row.n_completed,
+            )
             table.add_row(row.game_identifier, *("" if v is None else str(v) for v in values))
-        console = Console(markup=False)
+        console = Console(markup=False, highlight=False)
         with console.capture() as printed:
             console.print(table)
+            console.print(_INTERVAL, *CAVEATS, sep="\n")
         self.stdout.write(printed.get())

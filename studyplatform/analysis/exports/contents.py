@@ -1,0 +1,81 @@
+"""What a dataset holds, counted as it is written. Its README and descriptors rest on this."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date
+
+from django.utils import timezone
+
+from studyplatform.analysis.attempts import Attempt
+from studyplatform.analysis.exports.credits import Credits
+from studyplatform.analysis.exports.extract import Batch, Extract
+from studyplatform.analysis.exports.summary import GameSummary
+from studyplatform.analysis.selection import Exclusion, exclusion_of
+from studyplatform.play.models import Verdict
+
+
+@dataclass
+class Contents:
+    extract: Extract
+    credit: Credits
+    with_recordings: bool
+    made_on: date = field(default_factory=lambda: timezone.now().date())
+
+    participant_ids: set[int] = field(default_factory=set)
+    outcomes: Counter[str] = field(default_factory=Counter)
+    cohort_kinds: Counter[str] = field(default_factory=Counter)
+    protocol_ids: set[int] = field(default_factory=set)
+    days_played: set[date] = field(default_factory=set)
+
+    attempts: list[Attempt] = field(default_factory=list)
+    exclusions: Counter[Exclusion] = field(default_factory=Counter)
+    counted_verdicts: Counter[str] = field(default_factory=Counter)
+    counted_replays: Counter[str] = field(default_factory=Counter)
+    hidden_games: set[str] = field(default_factory=set)  # whose actions and frames are left out
+    recordings: int = 0
+
+    rows: dict[str, int] = field(default_factory=dict)
+    games: list[GameSummary] = field(default_factory=list)
+    whole_study: list[GameSummary] = field(default_factory=list)  # beside a public dataset's
+
+    def take_in(self, batch: Batch) -> None:
+        for participant in batch.participants:
+            self.participant_ids.add(participant.pk)
+            self.outcomes[participant.outcome] += 1
+            self.cohort_kinds[participant.cohort.kind] += 1
+            self.protocol_ids.add(participant.protocol_id)
+        self.protocol_ids.update(answer.protocol_id for answer in batch.answers)
+        self.attempts += batch.attempts
+        for run in batch.runs:
+            if exclusion := exclusion_of(run):
+                self.exclusions[exclusion] += 1
+            else:
+                self.counted_verdicts[run.verdict] += 1
+                self.counted_replays[run.replay] += 1
+            if run.protocol_id:
+                self.protocol_ids.add(run.protocol_id)
+            if run.started_at and run.verdict != Verdict.IMPORTED:
+                self.days_played.add(run.started_at.date())
+            if not self.extract.shows_play_of(run.game_identifier):
+                self.hidden_games.add(run.game_identifier)
+
+    @property
+    def title(self) -> str:
+        return f"{self.extract.study.title}{' (simulated)' * self.extract.simulated}"
+
+    @property
+    def in_brief(self) -> str:
+        amounts = (amount(self.rows[f"{noun}s"], noun) for noun in ("participant", "run", "action"))
+        return ", ".join(amounts)
+
+    @property
+    def description(self) -> str:
+        who = "Simulated players’, not people’s," if self.extract.simulated else "Human"
+        return (
+            f"{who} runs and per-level baselines for {amount(len(self.games), 'game')}: "
+            f"{self.in_brief}. README.md gives the methods, and codebook.md the columns."
+        )
+
+
+def amount(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,175 @@
+"""A dataset described for programs: as a Data Package, and in Croissant."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from studyplatform.analysis.exports.columns import Column, Kind
+from studyplatform.analysis.exports.contents import Contents
+from studyplatform.analysis.exports.credits import NO_LICENCE
+from studyplatform.analysis.exports.files import Digest
+from studyplatform.analysis.exports.tables import TABLES
+
+type Json = dict[str, Any]
+
+DATA_PACKAGE = "datapackage.json"
+CROISSANT = "croissant.json"
+
+_MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/x-parquet"}
+_REFERS_TO = {"run": "runs", "participant": "participants"}  # by the same name, in any other table
+_CROISSANT_TYPES = {
+    Kind.TEXT: "sc:Text",
+    Kind.INTEGER: "sc:Integer",
+    Kind.NUMBER: "sc:Float",
+    Kind.BOOLEAN: "sc:Boolean",
+    Kind.TIME: "sc:Date",
+}
+_CROISSANT_TERMS = (
+    *("citeAs", "column", "equivalentProperty", "extract", "field", "fileObject", "fileProperty"),
+    *("fileSet", "format", "includes", "isLiveDataset", "jsonPath", "key", "md5", "parentField"),
+    *("path", "recordSet", "references", "regex", "repeated", "replace", "samplingRate"),
+    *("separator", "source", "subField", "transform"),
+)
+# Inline, so that reading the descriptor needs no network.
+_CONTEXT = {
+    "@language": "en",
+    "@vocab": "https://schema.org/",
+    "sc": "https://schema.org/",
+    "cr": "http://mlcommons.org/croissant/",
+    "rai": "http://mlcommons.org/croissant/RAI/",
+    "dct": "http://purl.org/dc/terms/",
+    "conformsTo": "dct:conformsTo",
+    "data": {"@id": "cr:data", "@type": "@json"},
+    "dataType": {"@id": "cr:dataType", "@type": "@vocab"},
+    "examples": {"@id": "cr:examples", "@type": "@json"},
+    **{term: f"cr:{term}" for term in _CROISSANT_TERMS},
+}
+
+
+def data_package(contents: Contents, digests: Mapping[str, Digest]) -> Json:
+    credit, extract = contents.credit, contents.extract
+    package: Json = {
+        "name": extract.name.lower(),
+        "title": contents.title,
+        "description": contents.description,
+        "homepage": credit.url,
+        "contributors": [{"title": credit.creator, "role": "author"}],
+        "studyplatform": {
+            "study": extract.study.slug,
+            "simulated": extract.simulated,
+            "public": extract.public,
+            "rule": extract.rule,
+            "recordings": contents.with_recordings,
+        },
+    }
+    if credit.licence:
+        licence = {"name": credit.licence_id, "path": credit.licence_url}
+        package["licenses"] = [{key: value for key, value in licence.items() if value}]
+    return package | {"resources": [each for name in TABLES for each in _resources(name, digests)]}
+
+
+def _resources(name: str, digests: Mapping[str, Digest]) -> Iterator[Json]:
+    def file(extension: str) -> Json:
+        digest = digests[path := f"{name}.{extension}"]
+        return {
+            "path": path,
+            "format": extension,
+            "mediatype": _MEDIA_TYPES[extension],
+            "bytes": digest.size,
+            "hash": f"sha256:{digest.sha256}",
+        }
+
+    table = TABLES[name]
+    columns = table.columns_for(simulated=False)
+    schema = {
+        "fields": [
+            {"name": each.name, "type": each.kind, "description": each.description}
+            for each in columns
+        ],
+        "primaryKey": table.key,
+        "foreignKeys": [
+            {"fields": [each.name], "reference": {"resource": other, "fields": [each.name]}}
+            for each in columns
+            if (other := _referred_to(name, each))
+        ],
+    }
+    yield {
+        "name": name,
+        "description": table.description,
+        **file("csv"),
+        "encoding": "utf-8",
+        "dialect": {"delimiter": ",", "quoteChar": '"', "skipInitialSpace": False},
+        "schema": schema,
+    }
+    yield {"name": f"{name}-parquet", "type": "file", **file("parquet")}
+
+
+def croissant(contents: Contents, digests: Mapping[str, Digest]) -> Json:
+    credit = contents.credit
+    files = [
+        {
+            "@type": "cr:FileObject",
+            "@id": path,
+            "name": path,
+            "contentUrl": path,
+            "encodingFormat": media_type,
+            "contentSize": f"{digests[path].size} B",
+            "sha256": digests[path].sha256,
+        }
+        for name in TABLES
+        for extension, media_type in _MEDIA_TYPES.items()
+        for path in [f"{name}.{extension}"]
+    ]
+    recordings = {
+        "@type": "cr:FileSet",
+        "@id": "recordings",
+        "name": "recordings",
+        "description": "A run each, with its frames. Their checksums are in checksums.sha256.",
+        "encodingFormat": "application/jsonlines",
+        "includes": "recordings/*/*.jsonl",
+    }
+    return {
+        "@context": _CONTEXT,
+        "@type": "sc:Dataset",
+        "conformsTo": "http://mlcommons.org/croissant/1.0",
+        "name": contents.extract.name,
+        "alternateName": contents.title,
+        "description": contents.description,
+        "license": credit.licence_url or credit.licence or NO_LICENCE,
+        "url": credit.url,
+        "creator": {"@type": "sc:Organization", "name": credit.creator},
+        "datePublished": contents.made_on.isoformat(),
+        "distribution": [*files, recordings] if contents.recordings else files,
+        "recordSet": [_record_set(name) for name in TABLES],
+    }
+
+
+def _record_set(name: str) -> Json:
+    """From Parquet, which holds text unescaped."""
+    table = TABLES[name]
+    fields = []
+    for column in table.columns_for(simulated=False):
+        field: Json = {
+            "@type": "cr:Field",
+            "@id": f"{name}/{column.name}",
+            "name": column.name,
+            "description": column.description,
+            "dataType": _CROISSANT_TYPES[column.kind],
+            "source": {
+                "fileObject": {"@id": f"{name}.parquet"},
+                "extract": {"column": column.name},
+            },
+        }
+        fields.append(field)
+    return {
+        "@type": "cr:RecordSet",
+        "@id": name,
+        "name": name,
+        "description": table.description,
+        "key": [{"@id": f"{name}/{column}"} for column in table.key],
+        "field": fields,
+    }
+
+
+def _referred_to(table: str, column: Column[Any]) -> str | None:
+    other = _REFERS_TO.get(column.name)
+    return None if other == table else other
