@@ -108,9 +108,10 @@ def test_from_a_report_staff_reach_the_board_and_exclude_with_a_reason():
     report_problem(run, "Level 2 is broken")
     judge = address("judge_report", study, run.reports.get().pk)
     assert f"{run.token}/4.png" in client.get(address("reports", study)).text
-    for asked, shown in (("2", 2), ("99", 4), ("-1", 0), ("x", 4)):
-        board = f'id="board" src="{address("run_board", study, run.token, shown)}"'
-        assert board in client.get(address("run", study, run.token), {"at": asked}).text
+    at_the_board = address("replay", study, run.token) + "?action=4"
+    for page in ("reports", "monitor"):
+        assert at_the_board in client.get(address(page, study)).text
+    assert client.get(address("run", study, run.token), {"at": 4}).url == at_the_board
 
     too_long = client.post(judge, {"decision": "exclude", "reason": "why " * 300}).text
     assert ("may have 1,000" in too_long, "why " * 300 in too_long) == (True, True)

@@ -237,6 +237,9 @@ def _data(planted):
         post("judge_run", READERS, run, decision="exclude", reason="x"),
         get("run_board", READERS, run, 1),
         get("replay", READERS, run),
+        get("replay_beside", READERS, run),
+        get("replay_outline", READERS, run),
+        get("replay_frames", READERS, run, 0),
         *(get("download", READERS, table) for table in TABLES),
     ]
 

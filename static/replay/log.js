@@ -1,0 +1,77 @@
+/** What happened in a run, and where. "Action n" is also the board that it left; 0 is the opening. */
+
+import { RESET } from "../player/protocol.js";
+
+/**
+ * @typedef {{after: number, text: string}} Remark
+ *
+ * @typedef {object} Outline As `play/playback/outline.py` writes it.
+ * @property {number[]} actions
+ * @property {(number | null)[]} think_ms
+ * @property {boolean} timed_by_timestamps
+ * @property {Record<number, [number, number] | undefined>} clicks
+ * @property {number[]} game_overs
+ * @property {number[]} without_frames
+ * @property {{actions: number, completed: boolean}[]} levels
+ * @property {Remark[]} pauses
+ * @property {Remark[]} reports
+ * @property {string} ending
+ * @property {number} fps
+ *
+ * @typedef {{level: number, start: number, end: number, completed: boolean}} Span
+ *   A level opens on the board of `start`, and takes the actions after that, up to `end`.
+ * @typedef {{kind: "reset" | "over" | "pause" | "report", at: number, text: string}} Mark
+ */
+
+export class Log {
+  #withoutFrames;
+
+  /** @param {Outline} outline */
+  constructor(outline) {
+    this.outline = outline;
+    this.last = outline.actions.length - 1;
+    this.isLive = !outline.ending;
+    this.#withoutFrames = new Set(outline.without_frames);
+    this.hasFrames = this.#withoutFrames.size <= this.last;
+    this.marks = marksIn(outline);
+    let end = 0;
+    /** @type {Span[]} */
+    this.spans = outline.levels.map(({ actions, completed }, index) => {
+      return { level: index + 1, start: end, end: (end += actions), completed };
+    });
+  }
+
+  /** @param {number} number The level that this action counts for. */
+  spanOf(number) {
+    return this.spans.find((span) => number <= span.end) ?? this.spans[0];
+  }
+
+  /** @param {number} number The level whose board it leaves: the next, if it completes one. */
+  spanShownAt(number) {
+    return this.spans.findLast((span) => span.start <= number) ?? this.spans[0];
+  }
+
+  /**
+   * @param {number} number
+   * @returns {number | null} The latest action up to this one that has frames.
+   */
+  lastWithFrames(number) {
+    while (this.#withoutFrames.has(number)) number--;
+    return number < 0 ? null : number;
+  }
+}
+
+/**
+ * @param {Outline} outline
+ * @returns {Mark[]} In the order in which they happened.
+ */
+function marksIn({ actions, game_overs, pauses, reports }) {
+  /** @type {(kind: Mark["kind"], at: number, text: string) => Mark} */
+  const mark = (kind, at, text) => ({ kind, at, text });
+  return [
+    ...actions.flatMap((id, at) => (at && id === RESET ? [mark("reset", at, "Reset")] : [])),
+    ...game_overs.map((at) => mark("over", at, "Game over")),
+    ...pauses.map(({ after, text }) => mark("pause", after, text)),
+    ...reports.map(({ after, text }) => mark("report", after, text)),
+  ].sort((one, other) => one.at - other.at);
+}

@@ -1,0 +1,84 @@
+"""The replay viewer: its page, what that page fetches, and the choice of a second run."""
+
+from dataclasses import dataclass, replace
+
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+
+from studyplatform.analysis.peers import peers_by_level, peers_of
+from studyplatform.analysis.selection import Exclusion, exclusion_of, with_exclusions
+from studyplatform.console.access import Scope, StaffRequest, for_researchers
+from studyplatform.console.listing import PAGE_SIZE, holding
+from studyplatform.console.views.runs import review_of
+from studyplatform.play.models import Run
+from studyplatform.play.playback.frames import HAS_LOG, piece_of
+from studyplatform.play.playback.outline import outline_of
+from studyplatform.play.playback.panes import Pane
+
+
+@dataclass(frozen=True)
+class StudyPane(Pane):
+    exclusion: Exclusion | None
+
+
+@for_researchers
+def replay(request: StaffRequest, scope: Scope, token: str) -> HttpResponse:
+    run = get_object_or_404(scope.study.runs.annotate(has_log=HAS_LOG), token=token)
+    asked_for = _typed(request, "beside")
+    beside = peers_of(run).filter(token=asked_for).first() if asked_for else None
+    context = review_of(run) | {
+        "panes": [_pane(scope, each) for each in (run, beside) if each],
+        "beside": beside,
+        "is_beside_refused": bool(asked_for and not beside),
+        "peers": peers_by_level(run),
+    }
+    return replace(scope, simulated=run.simulated).render(request, "replay/watch", context)
+
+
+@for_researchers
+def choose_beside(request: StaffRequest, scope: Scope, token: str) -> HttpResponse:
+    run = get_object_or_404(scope.study.runs, token=token)
+    search = _typed(request, "q")
+    others = peers_of(run).exclude(pk=run.pk)
+    found = holding(others, search, "token", "participant__pseudonym", "source_id")
+    page = Paginator(_best_first(found), PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {
+        "run": run,
+        "action": _typed(request, "action"),
+        "search": search,
+        "peers": peers_by_level(run),
+        "page": page,
+        "rows": [(other, exclusion_of(other)) for other in page],
+    }
+    return replace(scope, simulated=run.simulated).render(request, "replay/choose", context)
+
+
+@for_researchers
+def outline(request: StaffRequest, scope: Scope, token: str) -> HttpResponse:
+    run = get_object_or_404(scope.study.runs, token=token)
+    return JsonResponse(
+        outline_of(run, with_reports=True), json_dumps_params={"separators": (",", ":")}
+    )
+
+
+@for_researchers
+def piece(request: StaffRequest, scope: Scope, token: str, index: int) -> HttpResponse:
+    run = get_object_or_404(scope.study.runs, token=token)
+    return HttpResponse(piece_of(run, index), content_type="application/octet-stream")
+
+
+def _pane(scope: Scope, run: Run) -> StudyPane:
+    address = reverse("console:replay", args=[scope.study.slug, run.token])
+    return StudyPane(run, address, exclusion_of(run))
+
+
+def _typed(request: StaffRequest, name: str) -> str:
+    return request.GET.get(name, "").replace("\0", "").strip()
+
+
+def _best_first(runs: QuerySet[Run]) -> QuerySet[Run]:
+    listed = with_exclusions(runs).select_related("participant")
+    return listed.order_by("-levels_completed", "action_count", "pk")

@@ -1,0 +1,1 @@
+"""What the replay viewer reads. All of it comes from the log: no game is ever run."""
