@@ -88,6 +88,8 @@ _PHRASES = {
     "download": "Downloaded a file",
     "import_runs": "Imported runs",
     "recompute_baselines": "Had the baselines recomputed",
+    "make_release": "Made a release",
+    "download_release": "Downloaded a release",
     "remove_simulated_data": "Removed the simulated data",
     # Games
     "add_bundled_games": "Asked for the bundled games",

@@ -5,7 +5,7 @@ from django.db import transaction
 from studyplatform.accounts.models import Staff
 from studyplatform.accounts.redaction import strike_out
 from studyplatform.accounts.services import audit
-from studyplatform.analysis.erasure import discard_baselines
+from studyplatform.analysis.erasure import discard_baselines, unlink_from_releases
 from studyplatform.analysis.services import store_baselines
 from studyplatform.fieldwork.departure import end_early, locked
 from studyplatform.fieldwork.models import Payee, Reservation
@@ -14,7 +14,7 @@ from studyplatform.fieldwork.storage import flush_deleted_text
 from studyplatform.play.services.erasure import erase_runs
 from studyplatform.studies.identity import identify_by_roster
 from studyplatform.studies.models import Participant
-from studyplatform.studies.services import invitations, rights
+from studyplatform.studies.services import design, invitations, rights
 
 
 def erase(participant: Participant, *, actor: Staff | None) -> Payee | None:
@@ -32,6 +32,7 @@ def erase(participant: Participant, *, actor: Staff | None) -> Payee | None:
 def delete_records(participant: Participant, *, actor: Staff | None, by: str) -> Payee | None:
     """The part of erasure that is one transaction. A second call finds nothing to do."""
     study = participant.study
+    design.locked(study)  # or a release being made could take in their runs unseen
     lock_ledger(study)
     try:
         participant = locked(participant)
@@ -42,11 +43,12 @@ def delete_records(participant: Participant, *, actor: Staff | None, by: str) ->
     payee = close_accounts(participant)
     run_tokens = participant.runs.values_list("token", flat=True)
     strike_out(f"study:{study}", [participant.pseudonym, *run_tokens])
+    releases = [release.name for release in unlink_from_releases(participant)]
     erase_runs(participant)
     _forget_roster_id(participant)
     rights.delete_participant(participant)
     discard_baselines(study, simulated=participant.simulated)
-    audit(actor, "erase", f"study:{study}", by=by)
+    audit(actor, "erase", f"study:{study}", by=by, releases=releases)
     return payee
 
 

@@ -82,6 +82,7 @@ def remove_simulated_data(study: Study) -> int:
             people.delete_simulated_participant(participant)
         removed += 1
     with transaction.atomic():
+        study.releases.filter(simulated=True).delete()
         study.baseline_tables.filter(simulated=True).delete()
         study.cohorts.filter(simulated=True, participants=None).delete()
         audit(None, "remove_simulated_data", f"study:{study}", participants=removed)

@@ -10,6 +10,7 @@ from django.utils import timezone
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.analysis.models import Inspection, SettledReport
+from studyplatform.analysis.releases.services import make_release
 from studyplatform.analysis.services import store_baselines
 from studyplatform.analysis.services.exclusions import exclude_participants, exclude_run
 from studyplatform.fieldwork import admission
@@ -33,6 +34,7 @@ from tests.support import factories
 from tests.support.games import WINNING
 from tests.support.lab import Computer, new_room
 from tests.support.paying import PAY, arrive, finished_days_ago, finisher, paying_study
+from tests.support.recruiting import another_cohort
 from tests.support.traces import tables_holding
 
 QUESTION = {"key": "job", "when": "end", "kind": "text", "text": "Your job?"}
@@ -87,6 +89,8 @@ def test_erasure_reaches_every_table_and_nobody_else(db):
     add_cohort(study, CohortSpec(name="Roster", kind="invitations"), actor=None)
     gone, other = with_everything(room, 1, "roster-gone"), with_everything(room, 2, "roster-stays")
     Reservation.objects.create(seat=room.seats.get(number=3), roster_id="roster-gone")
+    factories.played(study, WINNING, cohort=another_cohort(study))
+    make_release(study, "v1", actor=None)
     store_baselines(study)
     theirs, others = (rows_hanging_from(Participant, [each.pk]) for each in (gone, other))
     # A new table about participants fails here until `with_everything` fills it.

@@ -64,7 +64,7 @@ def post(route, allowed, /, *arguments, is_audited=True, may_show="", **form):
 
 def visits(planted):
     parts = (_accounts, _games, _protocol, _cohorts, _lab, _monitor, _data, _payment, _team)
-    return [visit for part in parts for visit in part(planted)]
+    return [visit for part in (*parts, _releases) for visit in part(planted)]
 
 
 def _accounts(planted):
@@ -241,6 +241,18 @@ def _data(planted):
         get("replay_outline", READERS, run),
         get("replay_frames", READERS, run, 0),
         *(get("download", READERS, table) for table in TABLES),
+    ]
+
+
+def _releases(planted):
+    release = planted.release.pk
+    return [
+        get("releases", READERS),
+        post("releases", READERS, name="v2", rule="mean"),
+        get("release", READERS, release),
+        get("release_runs", READERS, release),
+        get("compare_release", READERS, release),
+        get("download_release", READERS, release, "runs.csv"),
     ]
 
 

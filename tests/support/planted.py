@@ -2,6 +2,7 @@
 
 from studyplatform.accounts import staffing
 from studyplatform.accounts.models import Access
+from studyplatform.analysis.releases.services import make_release
 from studyplatform.analysis.tasks import refresh_stale_baselines
 from studyplatform.catalog import audits
 from studyplatform.catalog.models import Game
@@ -37,6 +38,7 @@ class PlantedStudy:
         question = Question(key="drafted", when="end", kind="text", text="And?")
         drafts.add_question(self.study, "questions", question, actor=None)
         refresh_stale_baselines()
+        self.release = make_release(self.study, "v1", actor=None)
 
     def _plant_staff(self):
         self.staff = {

@@ -1,4 +1,5 @@
 import django.db.models.deletion
+import django.db.models.functions.text
 from django.conf import settings
 from django.db import migrations, models
 
@@ -307,6 +308,85 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Release",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("simulated", models.BooleanField()),
+                ("name", models.CharField(max_length=60)),
+                ("made_at", models.DateTimeField(auto_now_add=True)),
+                ("document", models.TextField(help_text="Its Contents as JSON. They name nobody.")),
+                ("checksum", models.CharField(help_text="The document's SHA-256.", max_length=64)),
+                ("rule", models.CharField(max_length=40)),
+                ("participants", models.PositiveIntegerField()),
+                ("target", models.PositiveIntegerField()),
+                ("runs_counted", models.PositiveIntegerField()),
+                ("erased_participants", models.PositiveIntegerField(default=0)),
+                ("erased_runs", models.PositiveIntegerField(default=0)),
+                ("last_erasure_on", models.DateField(null=True)),
+                (
+                    "made_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="releases",
+                        to="studies.study",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ReleasedRun",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "exclusion",
+                    models.CharField(
+                        blank=True, help_text="Empty if it was counted.", max_length=40
+                    ),
+                ),
+                ("faulted", models.BooleanField()),
+                (
+                    "levels",
+                    models.JSONField(
+                        help_text="Level, actions, completed, resets and seconds. Empty if no figure used them."
+                    ),
+                ),
+                (
+                    "release",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="runs",
+                        to="analysis.release",
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="play.run"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="SettledReport",
             fields=[
                 (
@@ -398,5 +478,18 @@ class Migration(migrations.Migration):
                 fields=("participant",),
                 name="participant_excluded_once",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="release",
+            constraint=models.UniqueConstraint(
+                models.F("study"),
+                models.F("simulated"),
+                django.db.models.functions.text.Lower("name"),
+                name="release_named_once",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="releasedrun",
+            constraint=models.UniqueConstraint(fields=("release", "run"), name="released_once"),
         ),
     ]

@@ -1,5 +1,6 @@
 from studyplatform.analysis.models.baselines import Baseline, BaselineTable
 from studyplatform.analysis.models.exports import Export
+from studyplatform.analysis.models.releases import Release, ReleasedRun
 from studyplatform.analysis.models.review import Flag, HandExclusion, Inspection, SettledReport
 
 __all__ = [
@@ -9,5 +10,7 @@ __all__ = [
     "Flag",
     "HandExclusion",
     "Inspection",
+    "Release",
+    "ReleasedRun",
     "SettledReport",
 ]

@@ -9,13 +9,14 @@ from studyplatform.console.urls import (
     lab,
     monitor,
     payment,
+    releases,
     replays,
     team,
 )
 
 _in_a_study = [
     route
-    for part in (design, cohorts, lab, monitor, payment, team, replays, data)
+    for part in (design, cohorts, lab, monitor, payment, team, replays, releases, data)
     for route in part.in_a_study
 ]
 

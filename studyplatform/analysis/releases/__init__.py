@@ -1,0 +1,1 @@
+"""Baselines frozen with their rule, runs and checksum."""

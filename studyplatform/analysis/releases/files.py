@@ -1,0 +1,90 @@
+"""A release as files to download."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+
+from django.utils.text import slugify
+
+from studyplatform.analysis.exports.columns import Column, Value, as_csv
+from studyplatform.analysis.models import Release
+from studyplatform.analysis.releases.queries import contents_of
+from studyplatform.studies.models import Participant
+
+type _Record = Mapping[str, Value]
+
+
+@dataclass(frozen=True)
+class ReleaseFile:
+    label: str
+    description: str
+    text: Callable[[Release], str]
+
+
+def download_name(release: Release, file: str) -> str:
+    name = slugify(release.name.replace(".", "-"), allow_unicode=True)
+    return f"{release.study.slug}-{'simulated-' if release.simulated else ''}{name}-{file}"
+
+
+def _baselines(release: Release) -> str:
+    return _csv(release, [level.figures for level in contents_of(release).levels])
+
+
+def _baselines_without_hand_exclusions(release: Release) -> str:
+    contents = contents_of(release)
+    levels = contents.levels_without_hand_exclusions or contents.levels
+    return _csv(release, [level.figures for level in levels])
+
+
+def _counts(release: Release) -> str:
+    names = ["player", "run", "game", "seed", "level", "actions", "completed"]
+    rows = (
+        (run.participant_id, run.run, run.game, run.seed, each.level, each.actions, each.completed)
+        for run in contents_of(release).unlinked_attempts()
+        for each in run.levels
+    )
+    return _csv(release, [dict(zip(names, row, strict=True)) for row in rows], names)
+
+
+def _runs(release: Release) -> str:
+    runs = release.runs.exclude(run__participant__outcome=Participant.Outcome.WITHDRAWN)
+    rows = runs.order_by("run_id").values_list(
+        *("run__token", "run__participant__pseudonym", "run__game_identifier", "run__seed"),
+        *("exclusion", "levels"),
+    )
+    names = ["run", "participant", "game", "seed", "in_baseline", "excluded_because"]
+    names += ["levels_completed", "level_actions"]
+    records = [
+        dict(zip(names, [*run, not exclusion, exclusion, *_progress(levels)], strict=True))
+        for *run, exclusion, levels in rows
+    ]
+    return _csv(release, records, names)
+
+
+def _progress(levels: list[list[int]]) -> tuple[int | None, str]:
+    completed = sum(is_completed for _, _, is_completed, *_ in levels) if levels else None
+    return completed, " ".join(str(actions) for _, actions, *_ in levels)
+
+
+def _csv(release: Release, records: Sequence[_Record], names: Iterable[str] = ()) -> str:
+    columns = [Column(name, "", itemgetter(name)) for name in names or next(iter(records), ())]
+    columns += [
+        Column("release", "", lambda _: release.name),
+        Column("simulated", "", lambda _: release.simulated),
+    ]
+    return "".join(as_csv(columns, records))
+
+
+FILES = {
+    "baselines.csv": ReleaseFile("Baselines", "A row per level, with every figure.", _baselines),
+    "baselines-without-hand-exclusions.csv": ReleaseFile(
+        "Baselines without exclusions by hand",
+        "The same, with the runs that staff excluded counted again.",
+        _baselines_without_hand_exclusions,
+    ),
+    "counts.csv": ReleaseFile("Level counts", "By run and player, linked to nobody.", _counts),
+    "runs.csv": ReleaseFile("Runs", "Counted, or left out with the reason.", _runs),
+    "release.json": ReleaseFile(
+        "JSON", "The document that the checksum covers.", lambda release: release.document
+    ),
+}

@@ -1,0 +1,49 @@
+from django.db.models import QuerySet
+
+from studyplatform.analysis.attempts import Attempt
+from studyplatform.analysis.models import Release, ReleasedRun
+from studyplatform.analysis.releases.contents import Contents
+from studyplatform.analysis.releases.freezing import Snapshot
+from studyplatform.analysis.selection import Exclusion
+from studyplatform.scoring.counts import LevelCount
+from studyplatform.studies.models import Participant, Study
+
+
+def releases_of(study: Study, *, simulated: bool) -> QuerySet[Release]:
+    """Newest first, and without their documents, which can run to megabytes."""
+    releases = study.releases.filter(simulated=simulated).select_related("made_by")
+    return releases.defer("document").order_by("-pk")
+
+
+def releases_holding(participant: Participant) -> QuerySet[Release]:
+    """Those that list any of their runs, counted or left out. Oldest first."""
+    theirs = ReleasedRun.objects.filter(run__participant=participant).values("release")
+    return Release.objects.filter(pk__in=theirs).defer("document").order_by("pk")
+
+
+def contents_of(release: Release) -> Contents:
+    return Contents.model_validate_json(release.document)
+
+
+def released_attempts(release: Release) -> list[Attempt]:
+    """Its runs as they were frozen, each with its participant. Erased ones are missing."""
+    rows = release.runs.order_by("run_id").values_list(
+        *("run__token", "run__game_identifier", "run__seed", "run__participant"),
+        *("levels", "exclusion", "faulted"),
+    )
+    return [
+        Attempt(
+            run=token,
+            game=game,
+            seed=seed,
+            levels=[LevelCount(*row) for row in levels],
+            exclusion=Exclusion(exclusion) if exclusion else None,
+            faulted=faulted,
+            participant_id=participant_id,
+        )
+        for token, game, seed, participant_id, levels, exclusion, faulted in rows
+    ]
+
+
+def snapshot_of(release: Release) -> Snapshot:
+    return Snapshot(contents_of(release), released_attempts(release))

@@ -1,0 +1,107 @@
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby, zip_longest
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
+
+from studyplatform.accounts.services import audit
+from studyplatform.analysis.models import Release
+from studyplatform.analysis.releases.changes import level_changes
+from studyplatform.analysis.releases.contents import Contents
+from studyplatform.analysis.releases.files import FILES, download_name
+from studyplatform.analysis.releases.queries import contents_of, releases_of
+from studyplatform.analysis.releases.services import make_release
+from studyplatform.analysis.selection import Exclusion
+from studyplatform.console.access import Scope, StaffRequest, for_researchers
+from studyplatform.console.forms.releases import ReleaseForm
+from studyplatform.console.forms.submitting import posted, refusals_on
+from studyplatform.console.listing import page_of
+from studyplatform.console.release_charts import moves_of
+
+_REASONS = dict(Exclusion.choices)
+
+
+def find_release(scope: Scope, release_id: int) -> tuple[Scope, Release]:
+    """A release's pages show its own population, whichever the address asks for."""
+    release = get_object_or_404(scope.study.releases.select_related("made_by"), pk=release_id)
+    has_simulated = scope.has_simulated or release.simulated
+    return replace(scope, simulated=release.simulated, has_simulated=has_simulated), release
+
+
+@for_researchers
+def release_list(request: StaffRequest, scope: Scope) -> HttpResponse:
+    form = ReleaseForm(posted(request))
+    if form.is_valid():
+        with refusals_on(form):
+            release = make_release(
+                scope.study, **form.cleaned_data, simulated=scope.simulated, actor=request.user
+            )
+            messages.success(request, f"“{release}” is frozen. Later data will not change it.")
+            return redirect(scope.url("release", release.pk))
+    releases = list(releases_of(scope.study, simulated=scope.simulated))
+    context = {
+        "form": form,
+        "releases": list(zip_longest(releases, releases[1:])),  # each with the one before it
+        "with_erasures": [release for release in releases if release.erased_participants],
+    }
+    return scope.render(request, "releases/list", context)
+
+
+@require_safe
+@for_researchers
+def release_detail(request: StaffRequest, scope: Scope, release_id: int) -> HttpResponse:
+    scope, release = find_release(scope, release_id)
+    contents = contents_of(release)
+    unjudged = contents.levels_without_hand_exclusions
+    games = groupby(contents.levels, key=lambda level: (level.game, level.seed))
+    context = {
+        "release": release,
+        "contents": contents,
+        "games": [list(levels) for _, levels in games],
+        "left_out": _left_out(contents),
+        "by_hand": unjudged and moves_of(level_changes(contents.levels, unjudged)),
+        "files": {name: file for name, file in FILES.items() if unjudged or "hand" not in name},
+    }
+    return scope.render(request, "releases/release", context)
+
+
+@require_safe
+@for_researchers
+def release_runs(request: StaffRequest, scope: Scope, release_id: int) -> HttpResponse:
+    scope, release = find_release(scope, release_id)
+    reason = request.GET.get("reason", "")
+    reason = reason if reason in _REASONS else ""
+    page = page_of(
+        request, release.runs.filter(exclusion=reason).select_related("run__participant")
+    )
+    context = {
+        "release": release,
+        "page": page,
+        "reason": reason,
+        "left_out": _left_out(contents_of(release)),
+    }
+    return scope.render(request, "releases/runs", context)
+
+
+@require_safe
+@for_researchers
+def download(request: StaffRequest, scope: Scope, release_id: int, name: str) -> HttpResponse:
+    _, release = find_release(scope, release_id)
+    if name not in FILES:
+        raise Http404
+    audit(request.user, "download_release", f"study:{scope.study}", release=release.name, file=name)
+    disposition = content_disposition_header(True, download_name(release, name))
+    return HttpResponse(
+        FILES[name].text(release),
+        content_type="text/csv; charset=utf-8" if name.endswith(".csv") else "application/json",
+        headers={"Content-Disposition": disposition},
+    )
+
+
+def _left_out(contents: Contents) -> Sequence[tuple[str, str, int]]:
+    tally = sorted(contents.runs_left_out.items(), key=lambda entry: -entry[1])
+    return [(reason, _REASONS.get(reason, reason), runs) for reason, runs in tally]
