@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from studyplatform.analysis.selection import (
+    BY_HAND,
     DEFAULT_VERDICTS,
     Exclusion,
     exclusion_of,
@@ -16,8 +17,6 @@ from studyplatform.scoring.counts import LevelCount
 from studyplatform.studies.models import ProtocolGame, Study
 
 type GameKey = tuple[str, int]  # a game id and a seed: what is never pooled
-
-_BY_HAND = (Exclusion.HAND_PARTICIPANT, Exclusion.HAND_RUN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,15 +63,17 @@ def attempts_in(
 def without_hand_exclusions(attempts: Iterable[Attempt]) -> list[Attempt]:
     """As if staff had used no discretion. Rules fixed in advance still apply."""
     return [
-        replace(attempt, exclusion=None) if attempt.exclusion in _BY_HAND else attempt
+        replace(attempt, exclusion=None) if attempt.exclusion in BY_HAND else attempt
         for attempt in attempts
     ]
 
 
 def level_counts_in(study: Study, attempts: Iterable[Attempt]) -> dict[GameKey, int]:
-    """How many levels each of the study's installed games has, reached or not."""
+    """How many levels each of the study's games has, reached or not, where that is known."""
     pool = ProtocolGame.objects.filter(protocol__study=study)
     games = {*pool.values_list("game_version__identifier", "seed")}
     games |= {(attempt.game, attempt.seed) for attempt in attempts if not attempt.exclusion}
     installed = dict(GameVersion.objects.values_list("identifier", "level_count"))
-    return {(game, seed): installed[game] for game, seed in games if game in installed}
+    stated = {(row.game_identifier, row.seed): row.level_count for row in study.imported_games.all()}
+    known = {key: installed[key[0]] for key in {*games, *stated} if key[0] in installed}
+    return stated | known

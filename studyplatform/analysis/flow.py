@@ -10,7 +10,7 @@ from studyplatform.studies.models import Study
 
 _FAULT = "Cut short on level 1 by a platform fault"
 _FIELDS_READ = (
-    *("study", "participant", "purpose", "verdict", "replay", "blind"),
+    *("study", "participant", "purpose", "verdict", "replay", "blind", "source_id"),
     *("started_at", "ended_at", "end_reason", "levels_completed"),
 )
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from django.db import models
-from django.db.models import Case, Q, QuerySet, Value, When
+from django.db.models import Case, F, Q, QuerySet, Value, When
 
 from studyplatform.analysis.models import Flag, HandExclusion
 from studyplatform.play.models import EndReason, Purpose, Replay, Run, Verdict
@@ -33,6 +33,9 @@ class Exclusion(models.TextChoices):
     HAND_RUN = "hand_run", "By hand"
 
 
+BY_HAND = (Exclusion.HAND_PARTICIPANT, Exclusion.HAND_RUN)
+
+
 def with_exclusions(runs: QuerySet[Run]) -> QuerySet[Run]:
     """Read any list of runs through this, so that `exclusion_of` needs no query for each."""
     return runs.annotate(**{_GROUND: _ground()})
@@ -42,16 +45,28 @@ def exclusion_of(
     run: Run, verdicts: Collection[str] = DEFAULT_VERDICTS, *, blind_only: bool = False
 ) -> Exclusion | None:
     """Why a run does not count. It makes a query unless the run came from `with_exclusions`."""
+    is_settled = run.purpose != Purpose.STUDY or not run.ended_at
+    ground = None if is_settled else _ground_of(run)
+    return exclusion_given(run, ground, verdicts, blind_only=blind_only)
+
+
+def exclusion_given(
+    run: Run,
+    ground: Exclusion | None,
+    verdicts: Collection[str] = DEFAULT_VERDICTS,
+    *,
+    blind_only: bool = False,
+) -> Exclusion | None:
+    """The same for a run that need not be stored, with the rule or decision that bears on it."""
     if run.purpose != Purpose.STUDY:
         return Exclusion(run.purpose)
     if not run.ended_at:
         return Exclusion.IN_PROGRESS
-    ground = _ground_of(run)
     if ground == Exclusion.WITHDRAWN:
         return ground
     if run.verdict not in verdicts:
         return Exclusion(run.verdict)
-    if not run.started_at and run.verdict != Verdict.IMPORTED:
+    if not run.started_at and not run.is_imported:
         return Exclusion.NEVER_SHOWN
     if run.replay == Replay.DIVERGED:
         return Exclusion.REPLAY_DIVERGED
@@ -61,8 +76,9 @@ def exclusion_of(
 
 
 def valid_first_runs(study: Study, *, simulated: bool) -> QuerySet[Run]:
-    """The first runs that nothing has excluded, with those still being played."""
+    """The first runs played here that nothing has excluded, with those still being played."""
     runs = study.runs.filter(simulated=simulated, purpose=Purpose.STUDY, verdict=Verdict.FIRST)
+    runs = runs.filter(source_id="")
     runs = runs.exclude(replay=Replay.DIVERGED).exclude(ended_at__isnull=False, started_at=None)
     return runs.alias(ground=_ground()).filter(ground="")
 
@@ -91,11 +107,12 @@ def _ground_of(run: Run) -> Exclusion | None:
 
 
 def _ground() -> Case:
-    """The first ground for leaving a run out that lies outside its own row, or ""."""
+    """The first ground for leaving a run out that its verdict and ending do not show, or ""."""
     outcome = Participant.Outcome
     left_early = [each for each in outcome if each != outcome.COMPLETED]
     by_hand = HandExclusion.objects.filter(lifted_at=None)
     ruled = Flag.objects.filter(has_rule=True).exclude(status=Flag.Status.DISMISSED)
+    singled_out = Q(pk__in=by_hand.filter(participant=None).values("run"))
     # Rules come before staff, so that `hand_` marks just the runs on which discretion bore.
     # No subquery refers to the outer row, so the database evaluates each once.
     grounds = {
@@ -109,11 +126,14 @@ def _ground() -> Case:
         },
         Exclusion.HAND_PARTICIPANT: Q(
             participant__in=by_hand.filter(run=None).values("participant")
-        ),
-        Exclusion.HAND_RUN: Q(pk__in=by_hand.filter(participant=None).values("run")),
+        )
+        | Q(left_out_as=Exclusion.HAND_PARTICIPANT) & singled_out,
+        Exclusion.HAND_RUN: singled_out,
     }
     cases = [When(holds, then=Value(ground.value)) for ground, holds in grounds.items()]
-    return Case(*cases, default=Value(""))
+    # An imported exclusion by hand holds only until it is lifted. Any other holds for good.
+    imported = When(~Q(left_out_as__in=["", *BY_HAND]), then=F("left_out_as"))
+    return Case(imported, *cases, default=Value(""))
 
 
 def _has_rule(name: str) -> Q:

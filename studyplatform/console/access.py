@@ -120,7 +120,10 @@ for_proctors = _InStudy(Role.ADMIN, Role.PROCTOR)
 
 
 def _scope(request: HttpRequest, study: Study, role: Role) -> Scope:
-    has_simulated = study.participants.filter(simulated=True).exists()
+    # The runs of an imported dataset have no participants.
+    simulated_runs = study.runs.filter(simulated=True).values("study")
+    simulated_players = study.participants.filter(simulated=True).values("study")
+    has_simulated = simulated_players.union(simulated_runs, all=True).exists()
     default = "simulated" if has_simulated and _is_only_simulated(study) else "real"
     simulated = request.GET.get("data", default) == "simulated"
     return Scope(study, role, simulated, has_simulated or simulated)

@@ -1,60 +1,63 @@
 """Reads files of level counts: `run, game, level, actions, completed`."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
-from studyplatform.analysis.imports.spreadsheet import BadFile, Row, read_rows
-from studyplatform.engine.contract import MAX_LEVELS
+from studyplatform.analysis.imports.offers import Offer, OfferedRun, file_label
+from studyplatform.intake import BadFile, Source
+from studyplatform.analysis.imports.spreadsheet import MAX_BYTES, Row, parse_rows
 from studyplatform.engine.folders import GAME_ID
 from studyplatform.play.services.imports import CountedRun
 from studyplatform.scoring.counts import LevelCount
 
 COLUMNS = ("run", "game", "level", "actions", "completed")
+MAX_SEED = 2**31 - 1
 _MAX_ACTIONS = 1_000_000
-_MAX_SEED = 2**31 - 1
+_MAX_SECONDS = 10**9
 
 
-@dataclass(frozen=True)
-class ReadRun:
-    run: CountedRun
-    first_row: Row
-
-
-@dataclass(frozen=True)
-class ReadFile:
-    runs: list[ReadRun]
-    rows_left_out: int
-
-
-def read_level_counts(path: Path, installed: Mapping[str, int]) -> ReadFile:
-    """Read and check a whole file. `installed` gives the level counts of the games we know."""
-    spellings = {identifier.lower(): identifier for identifier in installed}
+def read_level_counts(source: Source, offer: Offer) -> None:
+    """Read and check a whole file, and add its runs to the offer."""
     rows_by_run: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
     left_out = 0
-    for row in read_rows(path, COLUMNS):
-        if row.cells.get("simulated") and row.truth("simulated"):
-            raise row.problem("it is marked simulated, and simulated runs are never imported")
-        if row.cells.get("in_baseline") and not row.truth("in_baseline"):
+    for row in rows_of(source, COLUMNS):
+        if row.optional_truth("simulated"):
+            raise row.problem(
+                "it is marked simulated, and simulated runs are imported only in a whole dataset"
+            )
+        if row.optional_truth("in_baseline") is False:
             left_out += 1  # our own export of a practice or repeat run
             continue
-        game = row.text("game").lower()
-        if not GAME_ID.fullmatch(game):
-            raise row.problem(f"game is {row.text('game')!r}, but must be an id such as ab12-v1")
-        rows_by_run[row.text("run"), spellings.get(game, game)].append(row)
+        rows_by_run[row.text("run"), offer.spelling_of(game_of(row))].append(row)
     if not rows_by_run:
-        raise BadFile(f"{path.name} has a header but no runs to import")
-    runs = [
-        ReadRun(_counted_run(name, game, rows, installed.get(game, MAX_LEVELS)), rows[0])
+        raise BadFile(f"{source.name} has a header but no runs to import")
+    if left_out:
+        offer.note("Rows left out because in_baseline is false", f"{left_out:,} in {source.name}")
+    offer.runs += [
+        OfferedRun(_counted_run(name, game, rows, offer), rows[0].where)
         for (name, game), rows in rows_by_run.items()
     ]
-    return ReadFile(runs, left_out)
 
 
-def _counted_run(name: str, game: str, rows: list[Row], level_count: int) -> CountedRun:
-    seed = _seed(rows[0])
-    counted = sorted(((_level(row, level_count), row) for row in rows), key=lambda r: r[0].level)
+def rows_of(source: Source, columns: Collection[str]) -> Iterator[Row]:
+    return parse_rows(source.name, source.head(MAX_BYTES + 1), columns)
+
+
+def game_of(row: Row) -> str:
+    game = row.text("game")
+    if not GAME_ID.fullmatch(game):
+        raise row.problem(f"game is {game!r}, but must be an id such as ab12-v1")
+    return game
+
+
+def seed_of(row: Row, default: int = 0) -> int:
+    return row.whole_number("seed", 0, MAX_SEED) if row.has("seed") else default
+
+
+def levels_of(name: str, rows: list[Row], offer: Offer, game: str) -> list[LevelCount]:
+    """One run's rows, in any order."""
+    counted = sorted(((_level(row, offer, game), row) for row in rows), key=lambda r: r[0].level)
     levels: list[LevelCount] = []
     for count, row in counted:
         if count.level == len(levels):
@@ -65,22 +68,29 @@ def _counted_run(name: str, game: str, rows: list[Row], level_count: int) -> Cou
             )
         if levels and not levels[-1].completed:
             raise row.problem(f"run {name!r} goes on after not completing level {len(levels)}")
-        if _seed(row) != seed:
-            raise row.problem(f"run {name!r} has more than one seed")
         levels.append(count)
-    return CountedRun(name, rows[0].file_name, game, seed, levels)
+    return levels
 
 
-def _seed(row: Row) -> int:
-    return row.whole_number("seed", 0, _MAX_SEED) if row.cells.get("seed") else 0
+def _counted_run(name: str, game: str, rows: list[Row], offer: Offer) -> CountedRun:
+    levels, seed = levels_of(name, rows, offer, game), seed_of(rows[0], offer.seed)
+    for row in rows:
+        if seed_of(row, offer.seed) != seed:
+            raise row.problem(f"run {name!r} has more than one seed")
+        if row.truth("completed") and not row.whole_number("actions", 0, _MAX_ACTIONS):
+            raise row.problem("a completed level takes at least one action, but actions is 0")
+    return CountedRun(name, file_label(rows[0].file_name), game, seed, levels)
 
 
-def _level(row: Row, level_count: int) -> LevelCount:
-    count = LevelCount(
-        level=row.whole_number("level", 1, level_count),
-        actions=row.whole_number("actions", 0, _MAX_ACTIONS),
-        completed=row.truth("completed"),
-    )
-    if count.completed and not count.actions:
-        raise row.problem("a completed level takes at least one action, but actions is 0")
+def _level(row: Row, offer: Offer, game: str) -> LevelCount:
+    actions = row.whole_number("actions", 0, _MAX_ACTIONS)
+    level = row.whole_number("level", 1, offer.most_levels_of(game))
+    count = LevelCount(level, actions, row.truth("completed"))
+    try:
+        if row.has("resets"):
+            count = replace(count, resets=row.whole_number("resets", 0, actions))
+        if row.has("seconds"):
+            count = replace(count, seconds=row.decimal("seconds", _MAX_SECONDS))
+    except BadFile:  # no baseline rests on them
+        offer.note("Resets or seconds that are not plain numbers are left empty", row.where)
     return count

@@ -10,7 +10,8 @@ from itertools import takewhile
 
 from openpyxl.utils import get_column_letter
 
-from studyplatform.analysis.imports.sheets import BadFile, Record, tables_of
+from studyplatform.analysis.imports.sheets import Record, tables_of
+from studyplatform.intake import BadFile
 from studyplatform.studies.identity import MAX_ROSTER_ID, plain_roster_id
 from studyplatform.studies.spec.cohort import MAX_INVITATIONS
 

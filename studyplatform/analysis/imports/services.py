@@ -1,64 +1,133 @@
 """Imports runs into a study: all of them or none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 
 from django.db import transaction
 
 from studyplatform.accounts.models import Staff
 from studyplatform.accounts.services import audit
-from studyplatform.analysis.imports.level_counts import ReadRun, read_level_counts
-from studyplatform.catalog.models import GameVersion
-from studyplatform.play.services.imports import CountedRun, store_counted_runs
-from studyplatform.scoring.counts import LevelCount
+from studyplatform.analysis.imports.offers import Offer, OfferedRun
+from studyplatform.analysis.imports.planning import Plan, plan_import
+from studyplatform.analysis.imports.previews import Preview, preview_of
+from studyplatform.analysis.imports.reading import OnProgress, offer_in
+from studyplatform.intake import BadFile
+from studyplatform.intake.sources import printable
+from studyplatform.analysis.models import HandExclusion
+from studyplatform.play.models import LoggedAction, Run
+from studyplatform.play.services import imports as runs
 from studyplatform.studies.models import Study
 from studyplatform.studies.services.design import create_empty_study
 
+_RUNS_PER_COMMIT = 200
+_FILES_IN_AUDIT = 20
+_READING_SHARE = 0.8
+
+
+class Refused(BadFile):
+    def __init__(self, preview: Preview) -> None:
+        super().__init__(".\n".join(preview.problems))
+        self.preview = preview
+
 
 @dataclass(frozen=True)
-class ImportSummary:
-    added: int
-    already_there: int
-    rows_left_out: int
+class _Target:
+    slug: str
+    title: str  # if it is given, the study must be new
+    actor: Staff | None
+
+    def find(self) -> Study | None:
+        return None if self.title else Study.objects.filter(slug=self.slug).first()
+
+    def lock_or_create(self) -> Study:
+        found = Study.objects.select_for_update(no_key=True).filter(slug=self.slug).first()
+        if found and not self.title:
+            return found
+        return create_empty_study(slug=self.slug, title=self.title or self.slug, actor=self.actor)
 
 
-def import_runs(paths: Sequence[Path], slug: str, *, actor: Staff | None = None) -> ImportSummary:
-    """Raises `BadFile` before anything is stored. A run is known by its id and its game."""
-    installed = dict(GameVersion.objects.values_list("identifier", "level_count"))
-    files = [read_level_counts(path, installed) for path in paths]
-    offered = [run for file in files for run in file.runs]
-    with transaction.atomic():
-        study = Study.objects.select_for_update(no_key=True).filter(slug=slug).first()
-        study = study or create_empty_study(slug=slug, title=slug, actor=actor)
-        new_runs = _new_among(offered, study)
-        store_counted_runs(study, new_runs)
-        names = [path.name for path in paths]
-        audit(actor, "import_runs", f"study:{study}", files=names, added=len(new_runs))
-    left_out = sum(file.rows_left_out for file in files)
-    return ImportSummary(len(new_runs), len(offered) - len(new_runs), left_out)
+def preview_import(
+    paths: Sequence[Path], study: Study | None, *, seed: int = 0, on_progress: OnProgress = lambda _: None
+) -> Preview:
+    """What `import_runs` would do. Nothing is stored."""
+    with offer_in(paths, seed, on_progress) as offer:
+        return preview_of(offer, plan_import(offer.runs, study), study)
 
 
-def _new_among(offered: Sequence[ReadRun], study: Study) -> list[CountedRun]:
-    known: dict[tuple[str, str], tuple[int, Sequence[LevelCount]]] = {}
-    for stored in study.runs.prefetch_related("levels"):
-        levels = [
-            LevelCount(each.level, each.actions, each.completed) for each in stored.levels.all()
-        ]
-        # A study's own export names its runs by token, and must not double them.
-        for name in (stored.token, stored.source_id):
-            known[name, stored.game_identifier] = (stored.seed, levels)
+def import_runs(
+    paths: Sequence[Path],
+    slug: str,
+    *,
+    actor: Staff | None = None,
+    seed: int = 0,
+    new_title: str = "",
+    on_progress: OnProgress = lambda _: None,
+    on_stored: Callable[[Study, Preview], None] = lambda *_: None,
+) -> Preview:
+    """Raises `Refused`, and then nothing is stored. The study is created if need be.
 
-    new_runs = []
-    for read in offered:
-        run = read.run
-        key, counts = (run.source_id, run.game_identifier), (run.seed, run.levels)
-        if key not in known:
-            known[key] = counts
-            new_runs.append(run)
-        elif known[key] != counts:
-            raise read.first_row.problem(
-                f"run {run.source_id!r} of {run.game_identifier} is already there with other "
-                "counts; if this is another run, give it another id"
-            )
-    return new_runs
+    With `new_title` it has to be, so that nobody adds runs to a study that is not theirs.
+    `on_stored` is called inside the transaction in which the runs join the study.
+    """
+    target = _Target(slug, new_title, actor)
+    with offer_in(paths, seed, lambda share: on_progress(share * _READING_SHARE)) as offer:
+        found = target.find()
+        plan = plan_import(offer.runs, found)
+        preview = preview_of(offer, plan, found)
+        if preview.problems:
+            raise Refused(preview)
+        with _staged(plan.new, offer, on_progress) as staged, transaction.atomic():
+            study = target.lock_or_create()
+            preview.added = _admit(plan.new, staged, offer, study)
+            names = [printable(path.name) for path in paths[:_FILES_IN_AUDIT]]
+            audit(actor, "import_runs", f"study:{study}", files=names, added=preview.added)
+            on_stored(study, preview)
+    return preview
+
+
+@contextmanager
+def _staged(
+    offered_runs: Sequence[OfferedRun], offer: Offer, on_progress: OnProgress
+) -> Iterator[dict[OfferedRun, Run]]:
+    """Stores them in no study. Those that have joined none when the block ends are deleted."""
+    staged: dict[OfferedRun, Run] = {}
+    try:
+        for some in batched(offered_runs, _RUNS_PER_COMMIT):
+            stored = runs.store_counted_runs(None, [offered.run for offered in some])
+            staged.update(zip(some, stored, strict=True))
+            for done, offered in enumerate(some, len(staged) - len(some)):
+                on_progress(_READING_SHARE + (1 - _READING_SHARE) * done / len(offered_runs))
+                if offered.log is not None:
+                    log = (LoggedAction(**fields) for fields in offer.logs.get(offered.log))
+                    runs.stage_log(staged[offered], log)
+        yield staged
+    finally:
+        runs.discard_staged_runs(run.pk for run in staged.values())
+
+
+def _admit(
+    offered_runs: Sequence[OfferedRun], staged: dict[OfferedRun, Run], offer: Offer, study: Study
+) -> int:
+    plan = plan_import(offered_runs, study)  # another import may have finished meanwhile
+    if plan.refused:
+        raise Refused(preview_of(offer, plan, study))
+    runs.admit_staged_runs(study, [staged[offered].pk for offered in plan.new])
+    HandExclusion.objects.bulk_create(
+        HandExclusion(run=staged[offered], reason=offered.hand_reason)
+        for offered in plan.new
+        if offered.hand_reason
+    )
+    if plan.new:
+        _note_games(study, offer)
+    return len(plan.new)
+
+
+def _note_games(study: Study, offer: Offer) -> None:
+    for (game, seed), count in offer.level_counts.items():
+        row, _ = study.imported_games.get_or_create(
+            game_identifier=game, seed=seed, defaults={"level_count": count}
+        )
+        study.imported_games.filter(pk=row.pk, level_count__lt=count).update(level_count=count)

@@ -13,6 +13,8 @@ from typing import Any
 
 from openpyxl import load_workbook
 
+from studyplatform.intake import BadFile
+
 MAX_BYTES = 50 * 2**20
 _MAX_UNPACKED_BYTES = 4 * MAX_BYTES
 _MAX_COLUMNS = 500
@@ -22,10 +24,6 @@ _DELIMITERS = ",;\t|"
 
 type Record = tuple[int, list[str]]  # a row's number, as a spreadsheet or editor shows it
 type Reading = Callable[[], Iterator[Record]]
-
-
-class BadFile(Exception):
-    """A file that is refused whole. The message names it, the row and the cause."""
 
 
 def readings_of(file_name: str, content: bytes) -> list[Reading]:

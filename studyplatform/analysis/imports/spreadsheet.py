@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
-from studyplatform.analysis.imports.sheets import MAX_BYTES, BadFile, Reading, readings_of
+from studyplatform.analysis.imports.sheets import MAX_BYTES, Reading, readings_of
+from studyplatform.intake import BadFile
 
-__all__ = ["MAX_BYTES", "BadFile", "Row", "parse_rows", "read_rows"]
+__all__ = ["MAX_BYTES", "BadFile", "OtherTable", "Row", "parse_rows"]
 
 _ROWS_ABOVE_HEADER = 30
 _TRUTHS = dict.fromkeys(["true", "yes", "1", "t", "y"], True) | dict.fromkeys(
@@ -16,7 +16,14 @@ _TRUTHS = dict.fromkeys(["true", "yes", "1", "t", "y"], True) | dict.fromkeys(
 )
 # A spreadsheet may show 12 as 12.0 or 12,00. Three zeros could be a thousands separator.
 _WHOLE_NUMBER = re.compile(r"\+?([0-9]{1,12})(?:[.,]0{1,2})?")
+# 12,500 could be twelve and a half, or twelve thousand.
+_DECIMAL = re.compile(r"[0-9]+(?:\.[0-9]*|,(?![0-9]{3}$)[0-9]+)?")
+_NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "-"}
 _GROUPING_SPACE = re.compile(r"(?<=[0-9])\s(?=[0-9]{3}\b)")  # 1 200, which can mean nothing else
+
+
+class OtherTable(BadFile):
+    """It lacks most of the columns, so it is hardly a faulty copy of the table that was wanted."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +32,15 @@ class Row:
     number: int  # as a spreadsheet or editor shows it
     cells: dict[str, str]
 
+    @property
+    def where(self) -> str:
+        return f"{self.file_name}, row {self.number}"
+
     def problem(self, cause: str) -> BadFile:
-        return BadFile(f"{self.file_name}, row {self.number}: {cause}")
+        return BadFile(f"{self.where}: {cause}")
+
+    def has(self, column: str) -> bool:
+        return self.cells.get(column, "").lower() not in _NO_VALUE
 
     def text(self, column: str, max_length: int = 200) -> str:
         value = self.cells.get(column, "")
@@ -46,21 +60,30 @@ class Row:
             )
         return int(match[1])
 
+    def decimal(self, column: str, highest: int) -> float:
+        value = self.text(column)
+        plain = _GROUPING_SPACE.sub("", value)
+        if not _DECIMAL.fullmatch(plain) or (number := float(plain.replace(",", "."))) > highest:
+            raise self.problem(
+                f"{column} is {value!r}, but must be a number from 0 to {highest}, "
+                "with a decimal point and no separators"
+            )
+        return number
+
+    def choice(self, column: str, choices: Collection[str]) -> str:
+        value = self.text(column)
+        if value.lower() not in choices:
+            raise self.problem(f"{column} is {value!r}, but must be one of {', '.join(choices)}")
+        return value.lower()
+
+    def optional_truth(self, column: str) -> bool | None:
+        return self.truth(column) if self.has(column) else None
+
     def truth(self, column: str) -> bool:
         value = self.text(column)
         if value.lower() not in _TRUTHS:
             raise self.problem(f"{column} is {value!r}, but must be true or false")
         return _TRUTHS[value.lower()]
-
-
-def read_rows(path: Path, required: Collection[str]) -> Iterator[Row]:
-    """As `parse_rows`, for a file on disk."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise BadFile(f"{path} cannot be read: {error.strerror}") from None
-    return parse_rows(path.name, content, required)
 
 
 def parse_rows(file_name: str, content: bytes, required: Collection[str]) -> Iterator[Row]:
@@ -89,7 +112,7 @@ def _find_header(
     ]
     reading, line, header = max(candidates, key=lambda each: len({*each[2]} & {*required}))
     if missing := [name for name in required if name not in header]:
-        raise BadFile(
+        raise (OtherTable if 2 * len(missing) > len(required) else BadFile)(
             f"{file_name}, row {line}: the header lacks {', '.join(missing)}; "
             f"it needs the columns {', '.join(required)}"
         )

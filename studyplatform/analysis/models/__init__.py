@@ -1,5 +1,6 @@
 from studyplatform.analysis.models.baselines import Baseline, BaselineTable
 from studyplatform.analysis.models.exports import Export
+from studyplatform.analysis.models.imports import ImportedGame, Upload
 from studyplatform.analysis.models.releases import Release, ReleasedRun
 from studyplatform.analysis.models.review import Flag, HandExclusion, Inspection, SettledReport
 
@@ -9,8 +10,10 @@ __all__ = [
     "Export",
     "Flag",
     "HandExclusion",
+    "ImportedGame",
     "Inspection",
     "Release",
     "ReleasedRun",
     "SettledReport",
+    "Upload",
 ]

@@ -20,7 +20,7 @@ def inspect_ended_runs(seconds: float) -> None:
     stop_at = time.monotonic() + seconds
     waiting = Run.objects.filter(
         purpose=Purpose.STUDY, started_at__isnull=False, ended_at__isnull=False, inspection=None
-    )
+    ).exclude(protocol=None)  # imported
     for run_id in waiting.order_by("pk").values_list("pk", flat=True):
         if time.monotonic() >= stop_at:
             return

@@ -1,7 +1,7 @@
 from django import forms
 
 from studyplatform.analysis.imports.roster import RosterColumn, read_ids, read_roster
-from studyplatform.analysis.imports.sheets import BadFile
+from studyplatform.intake import BadFile
 from studyplatform.studies.spec.cohort import MAX_INVITATIONS
 
 _MAX_ROSTER_BYTES = 10 * 2**20

@@ -39,6 +39,13 @@ def guid(value: object) -> str:
     return text
 
 
+def seed(value: object) -> int | None:
+    number = _whole_number(value)
+    if value is not None and (number is None or number < 0):
+        raise BadField("seed", value, "a whole number from 0")
+    return number
+
+
 def moment(value: object) -> datetime | None:
     """No count rests on the time, so one that cannot be read is just unknown."""
     try:

@@ -30,6 +30,7 @@ class Line:
     number: int  # in the file, from 1
     game_id: str
     guid: str  # may be empty
+    seed: int | None  # the toolkit does not record it
     at: datetime | None
     action: Action | None  # some recorders do not name the opening
     state: State | None  # none before the game has begun
@@ -46,6 +47,7 @@ class Recording:
     lines: list[Line] = field(default_factory=list)
     is_cut_short: bool = False  # it ends in the middle of a line, which is dropped
     is_simulated: bool = False
+    has_reasoning: bool = False
 
 
 def read_recording(file: IO[bytes], on_line: Callable[[], None] = lambda: None) -> Recording:
@@ -67,6 +69,8 @@ def read_recording(file: IO[bytes], on_line: Callable[[], None] = lambda: None) 
         if not isinstance(data, dict):
             raise BadRecording(number, "it is not of the form {timestamp, data}")
         recording.is_simulated |= bool(entry.get("simulated") or data.get("simulated"))
+        if isinstance(sent := data.get("action_input"), dict) and sent.get("reasoning"):
+            recording.has_reasoning = True
         if _is_an_answer(data):
             recording.lines.append(_line(number, entry.get("timestamp"), data))
     recording.is_cut_short = bool(broken)
@@ -114,6 +118,7 @@ def _line(number: int, timestamp: object, data: dict[str, Any]) -> Line:
             number=number,
             game_id=fields.game_id(data.get("game_id")),
             guid=fields.guid(data.get("guid")),
+            seed=fields.seed(data.get("seed")),
             at=fields.moment(timestamp),
             action=fields.action(data.get("action_input")),
             state=fields.state(data.get("state")),

@@ -35,6 +35,8 @@ class Reason(models.TextChoices):
     PARALLEL_RUN = "parallel_run", "They began another run of the game before finishing this one."
     ANONYMOUS = "anonymous", "It was played anonymously, so nothing is known about the player."
     LEVEL_COUNTS = "level_counts", "Imported as level counts, with no log of actions."
+    RECORDING = "recording", "Imported from a recording, so nothing is known about the player."
+    RESTARTED = "restarted", "Its recording shows an earlier play of the game in the same session."
 
 
 class EndReason(models.TextChoices):
@@ -54,6 +56,7 @@ class Replay(models.TextChoices):
     DIVERGED = "diverged", "Differs from the log"
     FAILED = "failed", "Could not be replayed"
     NO_LOG = "no_log", "No actions to replay"
+    ELSEWHERE = "elsewhere", "Not replayed, as it was played elsewhere"
 
 
 class Run(models.Model):
@@ -78,6 +81,12 @@ class Run(models.Model):
     )
     source_id = models.CharField(max_length=200, blank=True)
     source_file = models.CharField(max_length=255, blank=True)
+    earlier_id = models.CharField(
+        max_length=200, blank=True, help_text="Its source id in the dataset that it came from."
+    )
+    left_out_as = models.CharField(
+        max_length=40, blank=True, help_text="The exclusion that came with it in that dataset."
+    )
 
     # What they played. The names stand alone because an imported run's game may not be installed.
     game_version = models.ForeignKey(GameVersion, models.PROTECT, null=True, related_name="runs")
@@ -130,7 +139,8 @@ class Run(models.Model):
                 name="one_first_run_per_person_and_game",
             ),
             models.CheckConstraint(
-                condition=~Q(verdict=Verdict.FIRST) | Q(person__isnull=False),
+                # A dataset's first run was judged where it was played, and its person stays there.
+                condition=~Q(verdict=Verdict.FIRST) | Q(person__isnull=False) | ~Q(source_id=""),
                 name="first_run_has_a_person",
             ),
             models.UniqueConstraint(
@@ -160,3 +170,8 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return self.token
+
+    @property
+    def is_imported(self) -> bool:
+        """Its verdict does not tell, since a dataset's runs keep theirs."""
+        return bool(self.source_id)

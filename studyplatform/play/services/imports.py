@@ -1,15 +1,23 @@
-"""Stores runs that were played elsewhere and arrive as bare level counts."""
+"""Stores runs that were played elsewhere. They have no person, so they expose nobody.
 
-from collections.abc import Sequence
+A large import is staged: its runs are stored a few at a time with no study, where nothing looks
+for them, and then join their study in one short transaction.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import batched
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from studyplatform.engine.folders import game_name
 from studyplatform.play.models import (
     EndReason,
     LevelResult,
+    LoggedAction,
     Purpose,
     Reason,
     Replay,
@@ -22,42 +30,91 @@ from studyplatform.play.services.runs import level_result
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.studies.models import Study
 
+_ABANDONED_AFTER = timedelta(days=1)
+_ACTIONS_PER_COMMIT = 1000
+_IDS_PER_QUERY = 500
+
 
 @dataclass(frozen=True)
 class CountedRun:
+    """The defaults are those of bare level counts."""
+
     source_id: str
     source_file: str
     game_identifier: str
     seed: int
     levels: Sequence[LevelCount]
+    verdict: str = Verdict.IMPORTED
+    verdict_reasons: Sequence[str] = (Reason.LEVEL_COUNTS,)
+    end_reason: str = EndReason.IMPORTED
+    replay: str = Replay.NO_LOG
+    purpose: str = Purpose.STUDY
+    simulated: bool = False
+    earlier_id: str = ""
+    left_out_as: str = ""
+    blind: bool | None = None
+    played_before: bool | None = None
+    content_hash: str = ""
+    engine_version: str = ""
+    started_at: datetime | None = None  # only if it has a log
+    ended_at: datetime | None = None
+
+    def as_run(self, study: Study | None) -> Run:
+        """Not saved. It gets no game version: nothing shows that ours is the code that it ran."""
+        columns = {name: value for name, value in vars(self).items() if name != "levels"}
+        return Run(
+            **columns | {"ended_at": self.ended_at or timezone.now()},
+            study=study,
+            game_name=game_name(self.game_identifier),
+            action_count=sum(level.actions for level in self.levels),
+            levels_completed=sum(level.completed for level in self.levels),
+            revision=1,
+        )
 
 
 @transaction.atomic
-def store_counted_runs(study: Study, counted_runs: Sequence[CountedRun]) -> None:
-    now = timezone.now()
-    runs = Run.objects.bulk_create(
-        Run(
-            study=study,
-            purpose=Purpose.STUDY,
-            source_id=counted.source_id,
-            source_file=counted.source_file,
-            game_identifier=counted.game_identifier,
-            game_name=game_name(counted.game_identifier),
-            seed=counted.seed,
-            verdict=Verdict.IMPORTED,
-            verdict_reasons=[Reason.LEVEL_COUNTS],
-            action_count=sum(level.actions for level in counted.levels),
-            levels_completed=sum(level.completed for level in counted.levels),
-            ended_at=now,
-            end_reason=EndReason.IMPORTED,
-            replay=Replay.NO_LOG,
-            revision=1,
-        )
-        for counted in counted_runs
-    )
+def store_counted_runs(study: Study | None, counted_runs: Sequence[CountedRun]) -> list[Run]:
+    """With no study they are staged."""
+    runs = Run.objects.bulk_create(counted.as_run(study) for counted in counted_runs)
     VerdictEntry.objects.bulk_create(map(verdict_entry, runs))
     LevelResult.objects.bulk_create(
         level_result(run, level)
         for run, counted in zip(runs, counted_runs, strict=True)
         for level in counted.levels
     )
+    return runs
+
+
+def stage_log(run: Run, log: Iterable[LoggedAction]) -> None:
+    for rows in batched(log, _ACTIONS_PER_COMMIT):
+        for row in rows:
+            row.run = run
+        LoggedAction.objects.bulk_create(rows)
+
+
+@transaction.atomic
+def admit_staged_runs(study: Study, run_ids: Sequence[int]) -> None:
+    batches = batched(run_ids, _IDS_PER_QUERY)
+    admitted = sum(_staged().filter(pk__in=ids).update(study=study) for ids in batches)
+    if admitted != len(run_ids):
+        raise RuntimeError("An import took so long that its staged runs were cleared away.")
+
+
+def discard_staged_runs(run_ids: Iterable[int]) -> None:
+    """Those that have been admitted stay."""
+    for ids in batched(run_ids, _IDS_PER_QUERY):
+        _delete_each(_staged().filter(pk__in=ids))
+
+
+def discard_abandoned_runs() -> None:
+    """What an import had staged when its process was killed."""
+    _delete_each(_staged().filter(created_at__lt=timezone.now() - _ABANDONED_AFTER))
+
+
+def _staged() -> QuerySet[Run]:
+    return Run.objects.filter(study=None).exclude(source_id="")
+
+
+def _delete_each(runs: QuerySet[Run]) -> None:
+    for run_id in list(runs.values_list("pk", flat=True)):  # a log can be long
+        runs.filter(pk=run_id).delete()

@@ -3,28 +3,55 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from studyplatform.analysis.imports.services import import_runs
-from studyplatform.analysis.imports.spreadsheet import BadFile
-from studyplatform.operations.management.base import PlatformCommand
+from studyplatform.analysis.imports.previews import Preview
+from studyplatform.analysis.imports.services import Refused, import_runs, preview_import
+from studyplatform.operations.management.base import PlatformCommand, whole_number
+from studyplatform.studies.models import Study
 
 
 class Command(PlatformCommand):
     help = (
-        "Load level counts that were collected elsewhere. "
-        "The files are CSV with the columns run, game, level, actions and completed."
+        "Load runs that were collected elsewhere: recordings (JSON Lines), level counts (CSV or "
+        "xlsx with the columns run, game, level, actions and completed), or an exported dataset."
     )
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("files", metavar="FILE", nargs="+", type=Path)
-        parser.add_argument("--study", metavar="SLUG", required=True, help="created if need be")
-
-    def handle(self, *args: Any, files: list[Path], study: str, **options: Any) -> None:
-        try:
-            summary = import_runs(files, study)
-        except BadFile as error:
-            raise CommandError(f"{error}. Nothing was imported.") from error
-        self.stdout.write(
-            f"Runs added to {study}: {summary.added}. Already there: {summary.already_there}."
+        parser.add_argument(
+            "files", metavar="PATH", nargs="+", type=Path, help="a file, a folder or a zip"
         )
-        if summary.rows_left_out:
-            self.remark(f"Rows left out because in_baseline is false: {summary.rows_left_out}.")
+        parser.add_argument("--study", metavar="SLUG", required=True, help="created if need be")
+        parser.add_argument(
+            "--seed", type=whole_number(0), default=0, help="for files that name none; default: 0"
+        )
+        parser.add_argument(
+            "--dry-run", action="store_true", help="say what would happen, and store nothing"
+        )
+
+    def handle(
+        self, *args: Any, files: list[Path], study: str, seed: int, dry_run: bool, **options: Any
+    ) -> None:
+        if dry_run:
+            preview = preview_import(files, Study.objects.filter(slug=study).first(), seed=seed)
+            self._list_games(preview)
+        else:
+            try:
+                preview = import_runs(files, study, seed=seed)
+            except Refused as refusal:
+                preview = refusal.preview
+        for note in preview.notes:
+            self.remark(note)
+        if preview.problems:
+            raise CommandError(".\n".join(preview.problems) + ". Nothing was imported.")
+        self.stdout.write(
+            f"Runs {'that would be ' if dry_run else ''}added to {study}: {preview.added}. "
+            f"Already there: {preview.already_there}."
+        )
+
+    def _list_games(self, preview: Preview) -> None:
+        for game in preview.games:
+            name = game.game + f" (seed {game.seed})" * bool(game.seed)
+            baselines = ("-" if each.after is None else f"{each.after:.0f}" for each in game.levels)
+            self.stdout.write(
+                f"{name}{' (simulated)' * game.simulated}: {game.new} new, "
+                f"{game.already_there} already there; baselines {' '.join(baselines) or '-'}"
+            )

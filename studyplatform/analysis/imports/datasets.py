@@ -1,0 +1,231 @@
+"""Reads a dataset that `export` wrote. Its runs keep their verdicts and exclusions."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import PurePosixPath
+
+from studyplatform.analysis.figures import figures_from
+from studyplatform.analysis.imports.level_counts import (
+    COLUMNS,
+    game_of,
+    levels_of,
+    rows_of,
+    seed_of,
+)
+from studyplatform.analysis.imports.offers import Offer, OfferedRun, file_label
+from studyplatform.analysis.imports.recordings import OnBytes, counts_of, log_of, recording_in
+from studyplatform.analysis.imports.sheets import MAX_BYTES
+from studyplatform.analysis.imports.spreadsheet import Row
+from studyplatform.analysis.selection import BY_HAND, Exclusion, exclusion_given
+from studyplatform.analysis.services.exclusions import MAX_REASON_LENGTH
+from studyplatform.engine.contract import MAX_LEVELS
+from studyplatform.engine.recordings import Play, fields
+from studyplatform.intake import BadFile, Source
+from studyplatform.play.models import EndReason, Purpose, Reason, Replay, Verdict
+from studyplatform.play.services.imports import CountedRun
+from studyplatform.scoring.baselines import Rule
+
+_RUN_COLUMNS = ("run", "game", "purpose", "verdict", "excluded_because", "end_reason", "actions")
+_TABLES = ("participants", "runs", "levels", "actions", "answers", "exclusions", "baselines", "games")
+_PARTS = {
+    *(f"{table}.{kind}" for table in _TABLES for kind in ("csv", "parquet")),
+    *("README.md", "codebook.md", "datapackage.json", "croissant.json", "checksums.sha256"),
+    *("recordings", "games"),
+}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    files: dict[str, Source]  # by their paths inside it
+
+    @property
+    def size(self) -> int:
+        """Of the part that is read."""
+        return sum(each.size for path, each in self.files.items() if path.endswith(".jsonl"))
+
+    def rows(self, table: str, columns: Sequence[str]) -> Iterator[Row]:
+        source = self.files.get(f"{table}.csv")
+        return rows_of(source, columns) if source else iter(())
+
+
+def set_datasets_apart(sources: Sequence[Source]) -> tuple[list[Dataset], list[Source]]:
+    """A dataset is known by its `runs.csv`, which has verdicts."""
+    roots: dict[PurePosixPath, dict[str, Source]] = {
+        source.place.parent: {}
+        for source in sources
+        if source.place.name == "runs.csv" and b"excluded_because" in source.words(2**13)
+    }
+    others = []
+    for source in sources:
+        root = next((folder for folder in source.place.parents if folder in roots), None)
+        if root is not None and (path := source.place.relative_to(root)).parts[0] in _PARTS:
+            roots[root][str(path)] = source
+        else:
+            others.append(source)
+    return [Dataset(files) for files in roots.values()], others
+
+
+def read_dataset(dataset: Dataset, offer: Offer, on_bytes: OnBytes) -> None:
+    runs = _runs(dataset, offer)
+    _compare_baselines(dataset, runs, offer)
+    if not any(offered.run.simulated for offered in runs):  # they must not shape the real table
+        for row in dataset.rows("games", ("game", "seed", "levels")):
+            game = (game_of(row), seed_of(row))
+            offer.state_levels(game, row.whole_number("levels", 1, MAX_LEVELS))
+    done = 0
+    for index, offered in enumerate(runs):
+        run = offered.run
+        if source := dataset.files.get(f"recordings/{run.game_identifier}/{run.source_id}.jsonl"):
+            runs[index] = _with_log(offered, source, offer, on_bytes, done)
+            done += source.size
+    offer.runs += runs
+
+
+def _runs(dataset: Dataset, offer: Offer) -> list[OfferedRun]:
+    table = dataset.files["runs.csv"]
+    if "levels.csv" not in dataset.files:
+        raise BadFile(f"{table.name} is part of a dataset, and needs its levels.csv beside it")
+    levels = defaultdict(list)
+    for row in dataset.rows("levels", COLUMNS):
+        levels[row.text("run")].append(row)
+    reasons = {
+        row.text("run"): row.cells.get("reason", "")
+        for row in dataset.rows("exclusions", ("run", "reason"))
+    }
+    is_simulated = _is_marked_simulated(dataset)
+    runs, seen = [], set()
+    for row in dataset.rows("runs", _RUN_COLUMNS):
+        if (name := row.text("run")) in seen:
+            raise row.problem(f"run {name!r} appears twice")
+        seen.add(name)
+        if not row.has("end_reason"):
+            offer.note("Left out, as it was still being played", f"run {name}")
+            continue
+        run = _with_exclusion(_run(row, levels[name], is_simulated, offer), row)
+        reason = _hand_reason(run, reasons.get(name, ""))
+        runs.append(OfferedRun(run, row.where, dataset=str(table.place), hand_reason=reason))
+    if strays := [rows[0] for name, rows in levels.items() if name not in seen]:
+        raise strays[0].problem(f"run {strays[0].text('run')!r} is not in runs.csv")
+    return runs
+
+
+def _run(row: Row, level_rows: list[Row], is_simulated: bool, offer: Offer) -> CountedRun:
+    """As bare level counts, until its recording is found."""
+    name, game = row.text("run"), game_of(row)
+    levels = levels_of(name, level_rows, offer, game)
+    stated, found = row.whole_number("actions", 0, 10**9), sum(each.actions for each in levels)
+    if stated != found:
+        raise row.problem(f"run {name!r} has {stated:,} actions, but {found:,} in levels.csv")
+    reasons = row.cells.get("verdict_reasons", "").lower().split()
+    if unknown := [code for code in reasons if code not in Reason.values]:
+        raise row.problem(f"verdict_reasons has {unknown[0]!r}, which is not a reason's code")
+    has_diverged = row.cells.get("replay", "").lower() == Replay.DIVERGED
+    return CountedRun(
+        source_id=name,
+        source_file=file_label(row.file_name),
+        game_identifier=game,
+        seed=seed_of(row),
+        levels=levels,
+        verdict=row.choice("verdict", Verdict.values),
+        verdict_reasons=[*dict.fromkeys([*reasons, Reason.LEVEL_COUNTS])],
+        end_reason=row.choice("end_reason", EndReason.values),
+        replay=Replay.DIVERGED if has_diverged else Replay.NO_LOG,
+        purpose=row.choice("purpose", (Purpose.STUDY, Purpose.PRACTICE)),
+        simulated=is_simulated or bool(row.optional_truth("simulated")),
+        earlier_id=_unquoted(_text(row, "source_id", 201))[:200],
+        blind=row.optional_truth("blind"),
+        played_before=row.optional_truth("played_before"),
+        content_hash=_text(row, "game_hash", 64),
+        engine_version=_text(row, "engine_version", 40),
+        ended_at=_moment(row, "ended_at"),
+    )
+
+
+def _with_exclusion(run: CountedRun, row: Row) -> CountedRun:
+    """The ground for an exclusion stays with its study, so the run carries the outcome."""
+    stated = row.has("excluded_because") and row.choice("excluded_because", Exclusion.values)
+    if row.optional_truth("in_baseline") is bool(stated):
+        raise row.problem("in_baseline and excluded_because disagree")
+    evident = exclusion_given(run.as_run(None), None)
+    if evident and not stated:
+        raise row.problem(f"excluded_because is empty, but the run cannot count: {evident.label}")
+    return replace(run, left_out_as=stated) if stated and not evident else run
+
+
+def _hand_reason(run: CountedRun, written: str) -> str:
+    if run.left_out_as not in BY_HAND:
+        return ""
+    return _unquoted(written)[:MAX_REASON_LENGTH] or Exclusion(run.left_out_as).label
+
+
+def _with_log(
+    offered: OfferedRun, source: Source, offer: Offer, on_bytes: OnBytes, done: int
+) -> OfferedRun:
+    run, recording = offered.run, recording_in(source, lambda count: on_bytes(done + count))
+    lines = [line for line in recording.lines if line.action and line.state]
+    # Every line of ours counts, so there is nothing to cut into plays.
+    play = Play(lines[0], steps=lines[1:]) if lines else None
+    found = [(each.actions, each.completed) for each in counts_of(play)] if play else []
+    stated = [(each.actions, each.completed) for each in run.levels]
+    if not play or found[: len(stated)] != stated:
+        raise BadFile(
+            f"{source.name} has {_in_words(found)}, but levels.csv has {_in_words(stated)}"
+        )
+    log = log_of(play)
+    logged = replace(
+        run,
+        verdict_reasons=[code for code in run.verdict_reasons if code != Reason.LEVEL_COUNTS],
+        replay=run.replay if run.replay == Replay.DIVERGED else Replay.ELSEWHERE,
+        started_at=play.opening.at or run.ended_at,
+        ended_at=run.ended_at or play.last.at,
+    )
+    return replace(offered, run=logged, log=offer.logs.put(log))
+
+
+def _compare_baselines(dataset: Dataset, runs: Sequence[OfferedRun], offer: Offer) -> None:
+    """Tells of a dataset that was edited. Leaving runs out may be just what was meant."""
+    rows = list(dataset.rows("baselines", ("game", "seed", "level", "baseline", "rule")))
+    if not rows:
+        return
+    rule = Rule(rows[0].choice("rule", [each.value for each in Rule]))
+    figures = figures_from([offered.attempt for offered in runs], {}, rule)
+    ours = {(row.game_identifier, row.seed, row.level): row.actions for row in figures.baselines}
+    for row in rows:
+        key = (game_of(row), seed_of(row), row.whole_number("level", 1, MAX_LEVELS))
+        stated = row.decimal("baseline", 10**9) if row.has("baseline") else 0
+        if not math.isclose(stated, ours.get(key) or 0, abs_tol=0.01):
+            remark = "The dataset’s runs give other baselines than it states"
+            offer.note(remark, f"{key[0]} level {key[2]}")
+
+
+def _is_marked_simulated(dataset: Dataset) -> bool:
+    """The descriptor still says so when the column has been deleted."""
+    descriptor = dataset.files.get("datapackage.json")
+    if not descriptor:
+        return False
+    try:
+        return json.loads(descriptor.head(MAX_BYTES))["studyplatform"]["simulated"] is True
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return False
+
+
+def _in_words(counts: Sequence[tuple[int, bool]]) -> str:
+    levels = ", ".join(f"{actions}{'' if done else ' (not completed)'}" for actions, done in counts)
+    return f"{levels} actions per level" if levels else "no actions"
+
+
+def _text(row: Row, column: str, max_length: int) -> str:
+    return row.text(column, max_length) if row.cells.get(column) else ""
+
+
+def _moment(row: Row, column: str) -> datetime | None:
+    return fields.moment(row.cells.get(column))
+
+
+def _unquoted(text: str) -> str:
+    """An export puts an apostrophe before what a spreadsheet would run as a formula."""
+    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text

@@ -1,0 +1,81 @@
+"""Runs from elsewhere: bring the files, see what they would add, import them."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from studyplatform.analysis.imports import uploads
+from studyplatform.analysis.imports.previews import Preview
+from studyplatform.analysis.models import Upload
+from studyplatform.console.access import Scope, StaffRequest, for_designers, for_researchers
+from studyplatform.console.forms.imports import NewStudyUploadForm, UploadForm
+from studyplatform.console.forms.submitting import posted
+
+_PER_PAGE = 20
+_GAMES_SHOWN = 300
+
+
+@for_researchers
+def import_list(request: StaffRequest, scope: Scope) -> HttpResponse:
+    form = UploadForm(posted(request), request.FILES or None)
+    if form.is_valid():
+        upload = uploads.receive_upload(**form.cleaned_data, study=scope.study, actor=request.user)
+        return redirect(scope.url("import", upload.token))
+    page = Paginator(uploads.uploads_of(scope.study), _PER_PAGE).get_page(request.GET.get("page"))
+    return scope.render(request, "imports/list", {"form": form, "page": page})
+
+
+@for_researchers
+def import_detail(request: StaffRequest, scope: Scope, token: str) -> HttpResponse:
+    upload = get_object_or_404(uploads.uploads_of(scope.study), token=token)
+    if request.method == "POST":
+        return _decide(request, upload, scope.url("imports"))
+    return scope.render(request, "imports/detail", _shown(upload, scope.url("imports")))
+
+
+@for_designers
+def study_from_runs(request: StaffRequest) -> HttpResponse:
+    form = NewStudyUploadForm(posted(request), request.FILES or None)
+    if form.is_valid():
+        upload = uploads.receive_upload(**form.cleaned_data, study=None, actor=request.user)
+        return redirect("console:new_study_import", upload.token)
+    waiting = uploads.uploads_for_new_studies(request.user).filter(study=None)
+    context = {"form": form, "page": waiting.select_related("made_by")}
+    return render(request, "console/imports/new_study.html", context)
+
+
+@for_designers
+def new_study_import(request: StaffRequest, token: str) -> HttpResponse:
+    upload = get_object_or_404(uploads.uploads_for_new_studies(request.user), token=token)
+    if upload.study_id:
+        return redirect("console:import", upload.slug, upload.token)
+    start = reverse("console:study_from_runs")
+    if request.method == "POST":
+        return _decide(request, upload, start)
+    return render(request, "console/imports/new_study_detail.html", _shown(upload, start))
+
+
+def _decide(request: StaffRequest, upload: Upload, start: str) -> HttpResponse:
+    decision = request.POST.get("decision")
+    if decision == "discard" and uploads.discard_upload(upload, actor=request.user):
+        messages.success(request, "The files are deleted, and nothing was imported.")
+        return redirect(start)
+    if decision != "import" or not uploads.confirm_upload(upload, actor=request.user):
+        messages.warning(request, "That had been decided already.")
+    return redirect(request.get_full_path())
+
+
+def _shown(upload: Upload, start: str) -> dict[str, Any]:
+    preview = Preview.model_validate(upload.preview or {})
+    games = preview.games[:_GAMES_SHOWN]
+    return {
+        "upload": upload,
+        "preview": preview,
+        "games": games,
+        "more_games": len(preview.games) - len(games),
+        "start": start,
+    }
