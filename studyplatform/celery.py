@@ -11,6 +11,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyplatform.settings")
 
 _EVERY_SECONDS = {
     "studyplatform.catalog.tasks.run_next_audit": 3,
+    "studyplatform.analysis.tasks.work_on_next_upload": 2,
     "studyplatform.analysis.tasks.refresh_stale_baselines": 5,
     "studyplatform.analysis.tasks.inspect_ended_runs": 5,
     "studyplatform.play.tasks.replay_ended_runs": 10,

@@ -1,8 +1,26 @@
-from celery import shared_task
+import threading
+from typing import Any
 
+from celery import shared_task
+from celery.signals import worker_shutting_down
+
+from studyplatform.analysis.imports import jobs as import_jobs
 from studyplatform.analysis.queries import stale_populations
 from studyplatform.analysis.services import flags, store_baselines
 from studyplatform.studies.models import Study
+
+_shutting_down = threading.Event()
+
+
+@worker_shutting_down.connect
+def _note_shutdown(**details: Any) -> None:
+    """A worker waits for its tasks before it stops, and some need many minutes."""
+    _shutting_down.set()
+
+
+@shared_task
+def work_on_next_upload() -> None:
+    import_jobs.work_on_next_upload(should_stop=_shutting_down.is_set)
 
 
 @shared_task

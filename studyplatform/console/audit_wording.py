@@ -86,6 +86,9 @@ _PHRASES = {
     "reconcile": "Reconciled with Prolific’s export",
     # Data
     "download": "Downloaded a file",
+    "upload_runs": "Uploaded runs for a preview",
+    "confirm_upload": "Confirmed an import",
+    "discard_upload": "Discarded uploaded runs",
     "import_runs": "Imported runs",
     "recompute_baselines": "Had the baselines recomputed",
     "make_release": "Made a release",

@@ -13,6 +13,7 @@ from studyplatform.engine.frames import hash_frame, unpack_frames
 from studyplatform.engine.solutions import Solution, parse_solution
 from studyplatform.play.models import EndReason
 from studyplatform.play.services import runs
+from studyplatform.play.services.imports import discard_simulated_imports
 from studyplatform.studies.models import Cohort, Study
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import people
@@ -81,6 +82,7 @@ def remove_simulated_data(study: Study) -> int:
             runs.delete_simulated_runs(participant)
             people.delete_simulated_participant(participant)
         removed += 1
+    discard_simulated_imports(study)
     with transaction.atomic():
         study.releases.filter(simulated=True).delete()
         study.baseline_tables.filter(simulated=True).delete()

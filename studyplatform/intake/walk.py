@@ -5,7 +5,6 @@ import stat
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -63,7 +62,7 @@ class _Walk:
                     inner = f"{name}/{printable(child.name)}"
                     yield from self._on_disk(child, inner, (*above, real))
         elif stat.S_ISREG(status.st_mode):
-            place, opener = PurePosixPath(path.absolute()), partial(path.open, "rb")
+            place, opener = PurePosixPath(path.absolute()), lambda: path.open("rb")
             size, limits = status.st_size, self._limits
             self._may_unpack = max(limits.any_packing_bytes, limits.packing * size)
             source = Source(name, place, size, opener, limits.file_bytes, is_named=not above)

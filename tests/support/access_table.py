@@ -64,7 +64,7 @@ def post(route, allowed, /, *arguments, is_audited=True, may_show="", **form):
 
 def visits(planted):
     parts = (_accounts, _games, _protocol, _cohorts, _lab, _monitor, _data, _payment, _team)
-    return [visit for part in (*parts, _releases) for visit in part(planted)]
+    return [visit for part in (*parts, _releases, _imports) for visit in part(planted)]
 
 
 def _accounts(planted):
@@ -253,6 +253,21 @@ def _releases(planted):
         get("release_runs", READERS, release),
         get("compare_release", READERS, release),
         get("download_release", READERS, release, "runs.csv"),
+    ]
+
+
+def _imports(planted):
+    upload, for_new_study = planted.upload.token, planted.upload_for_new_study.token
+    counts = b"run,game,level,actions,completed"
+    return [
+        get("imports", READERS),
+        post("imports", READERS, uploaded=counts),
+        get("import", READERS, upload),
+        post("import", READERS, upload, decision="import"),
+        get("study_from_runs", DESIGNERS),
+        post("study_from_runs", DESIGNERS, uploaded=counts, title="New", slug="new"),
+        get("new_study_import", OPERATORS, for_new_study),  # its maker alone
+        post("new_study_import", OPERATORS, for_new_study, decision="import"),
     ]
 
 

@@ -2,6 +2,7 @@
 
 from studyplatform.accounts import staffing
 from studyplatform.accounts.models import Access
+from studyplatform.analysis.models import Upload
 from studyplatform.analysis.releases.services import make_release
 from studyplatform.analysis.tasks import refresh_stale_baselines
 from studyplatform.catalog import audits
@@ -35,6 +36,7 @@ class PlantedStudy:
         self._plant_lab_participants()
         self._plant_roster()
         self._plant_game_audits()
+        self._plant_uploads()
         question = Question(key="drafted", when="end", kind="text", text="And?")
         drafts.add_question(self.study, "questions", question, actor=None)
         refresh_stale_baselines()
@@ -84,6 +86,15 @@ class PlantedStudy:
             actions=1, seed=0, status="done", boards=self.game.opening_frames
         )
         audits.request_audit(self.game, actions=1, seed=0, actor=self.staff["operator"])
+
+    def _plant_uploads(self):
+        waiting = {
+            "status": "previewed",
+            "file_names": ["a.csv"],
+            "made_by": self.staff["operator"],
+        }
+        self.upload = self.study.uploads.create(slug=self.study.slug, **waiting)
+        self.upload_for_new_study = Upload.objects.create(slug="new", title="New", **waiting)
 
     def secrets(self):
         """By kind, the strings that give each away."""

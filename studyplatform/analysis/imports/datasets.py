@@ -30,7 +30,16 @@ from studyplatform.play.services.imports import CountedRun
 from studyplatform.scoring.baselines import Rule
 
 _RUN_COLUMNS = ("run", "game", "purpose", "verdict", "excluded_because", "end_reason", "actions")
-_TABLES = ("participants", "runs", "levels", "actions", "answers", "exclusions", "baselines", "games")
+_TABLES = (
+    "participants",
+    "runs",
+    "levels",
+    "actions",
+    "answers",
+    "exclusions",
+    "baselines",
+    "games",
+)
 _PARTS = {
     *(f"{table}.{kind}" for table in _TABLES for kind in ("csv", "parquet")),
     *("README.md", "codebook.md", "datapackage.json", "croissant.json", "checksums.sha256"),

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from studyplatform.analysis.imports.offers import Offer, OfferedRun, file_label
-from studyplatform.intake import BadFile, Source
 from studyplatform.analysis.imports.spreadsheet import MAX_BYTES, Row, parse_rows
 from studyplatform.engine.folders import GAME_ID
+from studyplatform.intake import BadFile, Source
 from studyplatform.play.services.imports import CountedRun
 from studyplatform.scoring.counts import LevelCount
 

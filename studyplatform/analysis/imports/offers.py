@@ -9,8 +9,8 @@ from typing import IO
 
 from studyplatform.analysis.attempts import Attempt, GameKey
 from studyplatform.analysis.selection import Exclusion, exclusion_given
-from studyplatform.play.models import EndReason
 from studyplatform.engine.contract import MAX_LEVELS
+from studyplatform.play.models import EndReason
 from studyplatform.play.services.imports import CountedRun
 
 _EXAMPLES = 3

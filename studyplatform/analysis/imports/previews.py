@@ -10,8 +10,6 @@ from studyplatform.analysis.figures import by_game, figures_from
 from studyplatform.analysis.imports.offers import Offer, OfferedRun
 from studyplatform.analysis.imports.planning import Plan
 from studyplatform.analysis.imports.reading import MAX_PROBLEMS
-from studyplatform.analysis.selection import Exclusion, exclusion_given
-from studyplatform.play.models import EndReason
 from studyplatform.studies.models import Study
 
 type _Group = tuple[bool, str, int]  # whether simulated, a game id and a seed

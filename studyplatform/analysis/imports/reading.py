@@ -1,19 +1,20 @@
 """Reads whatever was brought: recordings, level counts and datasets. It writes no row."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
+
+from django.conf import settings
 
 from studyplatform.analysis.imports.datasets import read_dataset, set_datasets_apart
 from studyplatform.analysis.imports.level_counts import read_level_counts
 from studyplatform.analysis.imports.offers import Offer, Shelf
 from studyplatform.analysis.imports.recordings import OnBytes, read_recorded_runs
-from studyplatform.intake import BadFile, Source, sources_in
-from django.conf import settings
-from tempfile import TemporaryFile
 from studyplatform.analysis.imports.spreadsheet import OtherTable
 from studyplatform.catalog.models import GameVersion
+from studyplatform.intake import BadFile, Source, sources_in
 
 type OnProgress = Callable[[float], None]  # is told the share that is done, very often
 
@@ -37,7 +38,9 @@ def offer_in(paths: Sequence[Path], seed: int, on_progress: OnProgress) -> Itera
         except BadFile as error:
             offer.problems.append(str(error))
         if not offer.runs and not offer.problems:
-            offer.problems.append(f"{_named(paths)} no recording, level counts or dataset with runs")
+            offer.problems.append(
+                f"{_named(paths)} no recording, level counts or dataset with runs"
+            )
         yield offer
 
 

@@ -11,9 +11,9 @@ from hashlib import sha256
 from django.utils import timezone
 
 from studyplatform.analysis.imports.offers import Log, Offer, OfferedRun, file_label
-from studyplatform.intake import BadFile, Source
 from studyplatform.engine.contract import RESET, Action, State
 from studyplatform.engine.recordings import BadRecording, Play, Recording, plays_in, read_recording
+from studyplatform.intake import BadFile, Source
 from studyplatform.play.models import EndReason, Reason, Replay, Verdict
 from studyplatform.play.services.imports import CountedRun
 from studyplatform.scoring.counts import LevelCount, Step, count_levels
@@ -33,7 +33,9 @@ def read_recorded_runs(source: Source, offer: Offer, on_bytes: OnBytes) -> None:
     if recording.is_cut_short:
         offer.note("The last line is cut short, and was left out", source.name)
     if recording.has_reasoning:
-        offer.note("Actions carry reasoning, as an agent’s do, yet will count as human", source.name)
+        offer.note(
+            "Actions carry reasoning, as an agent’s do, yet will count as human", source.name
+        )
     if not plays:
         offer.note("Passed over, as no game is played in it", source.name)
     if ignored := sum(play.ignored for play in plays):

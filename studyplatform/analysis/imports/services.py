@@ -11,12 +11,12 @@ from django.db import transaction
 from studyplatform.accounts.models import Staff
 from studyplatform.accounts.services import audit
 from studyplatform.analysis.imports.offers import Offer, OfferedRun
-from studyplatform.analysis.imports.planning import Plan, plan_import
+from studyplatform.analysis.imports.planning import plan_import
 from studyplatform.analysis.imports.previews import Preview, preview_of
 from studyplatform.analysis.imports.reading import OnProgress, offer_in
+from studyplatform.analysis.models import HandExclusion
 from studyplatform.intake import BadFile
 from studyplatform.intake.sources import printable
-from studyplatform.analysis.models import HandExclusion
 from studyplatform.play.models import LoggedAction, Run
 from studyplatform.play.services import imports as runs
 from studyplatform.studies.models import Study
@@ -50,7 +50,11 @@ class _Target:
 
 
 def preview_import(
-    paths: Sequence[Path], study: Study | None, *, seed: int = 0, on_progress: OnProgress = lambda _: None
+    paths: Sequence[Path],
+    study: Study | None,
+    *,
+    seed: int = 0,
+    on_progress: OnProgress = lambda _: None,
 ) -> Preview:
     """What `import_runs` would do. Nothing is stored."""
     with offer_in(paths, seed, on_progress) as offer:

@@ -27,7 +27,7 @@ _TIME_TO_ARRIVE = timedelta(hours=1)
 
 
 def receive_upload(
-    files: Sequence["File[bytes]"],
+    uploaded: Sequence["File[bytes]"],
     *,
     study: Study | None,
     slug: str = "",
@@ -39,11 +39,11 @@ def receive_upload(
     upload = Upload(
         study=study, slug=study.slug if study else slug, title=title, seed=seed, made_by=actor
     )
-    upload.file_names = _distinct(file.name or "" for file in files)
+    upload.file_names = _distinct(file.name or "" for file in uploaded)
     # Files first: the job may begin as soon as the row is there.
     upload.folder.mkdir(parents=True, mode=0o700)
     try:
-        for file, path in zip(files, upload.paths, strict=True):
+        for file, path in zip(uploaded, upload.paths, strict=True):
             with path.open("wb") as copy:
                 copy.writelines(file.chunks())
         with transaction.atomic():
@@ -113,8 +113,8 @@ def _distinct(names: Iterable[str]) -> list[str]:
     """They share a folder, since a dataset's files are known by lying together."""
     taken: dict[str, str] = {}
     for given in names:
-        name = printable(given).replace("/", "?").encode()[-_MAX_NAME_BYTES:].decode(errors="ignore")
-        path = Path(name.strip(". ") or "file")
+        name = printable(given).replace("/", "?").encode()[-_MAX_NAME_BYTES:]
+        path = Path(name.decode(errors="ignore").strip(". ") or "file")
         options = (f"{path.stem} ({n}){path.suffix}" if n > 1 else path.name for n in count(1))
         free = next(each for each in options if each.casefold() not in taken)
         taken[free.casefold()] = free

@@ -3,6 +3,8 @@ import django.db.models.functions.text
 from django.conf import settings
 from django.db import migrations, models
 
+import studyplatform.studies.codes
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -308,6 +310,28 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="ImportedGame",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("game_identifier", models.CharField(max_length=100)),
+                ("seed", models.PositiveIntegerField()),
+                ("level_count", models.PositiveSmallIntegerField()),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="imported_games",
+                        to="studies.study",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Release",
             fields=[
                 (
@@ -411,6 +435,94 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Upload",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "token",
+                    models.CharField(
+                        default=studyplatform.studies.codes.new_token, max_length=40, unique=True
+                    ),
+                ),
+                (
+                    "slug",
+                    models.SlugField(
+                        help_text="Of the study, which may not exist yet.", max_length=60
+                    ),
+                ),
+                (
+                    "title",
+                    models.CharField(blank=True, help_text="For a new study.", max_length=200),
+                ),
+                ("seed", models.PositiveIntegerField(default=0)),
+                ("file_names", models.JSONField()),
+                ("made_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("reading", "Being read"),
+                            ("previewed", "Waiting for your decision"),
+                            ("refused", "Refused"),
+                            ("importing", "Being imported"),
+                            ("imported", "Imported"),
+                        ],
+                        default="reading",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "starts",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="Tells one job from the next."
+                    ),
+                ),
+                (
+                    "heard_at",
+                    models.DateTimeField(help_text="Set while a job is at work on it.", null=True),
+                ),
+                (
+                    "losses",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="Jobs that fell silent on it."
+                    ),
+                ),
+                ("percent", models.PositiveSmallIntegerField(default=0)),
+                ("preview", models.JSONField(null=True)),
+                (
+                    "confirmed_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "made_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="uploads",
+                        to="studies.study",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddConstraint(
             model_name="baselinetable",
             constraint=models.UniqueConstraint(
@@ -477,6 +589,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("lifted_at", None)),
                 fields=("participant",),
                 name="participant_excluded_once",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="importedgame",
+            constraint=models.UniqueConstraint(
+                fields=("study", "game_identifier", "seed"), name="stated_once"
             ),
         ),
         migrations.AddConstraint(

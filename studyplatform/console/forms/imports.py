@@ -30,7 +30,8 @@ class _FilesField(forms.FileField):
 
 
 class UploadForm(forms.Form):
-    files = _FilesField(
+    uploaded = _FilesField(
+        label="Files",
         allow_empty_file=True,  # the preview names it
         help_text=f"Up to {_MAX_FILES} files and {as_size(MAX_UPLOAD_BYTES)}. Zip a folder.",
         error_messages={"required": "Choose at least one file."},

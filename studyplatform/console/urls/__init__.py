@@ -6,6 +6,7 @@ from studyplatform.console.urls import (
     cohorts,
     data,
     design,
+    imports,
     lab,
     monitor,
     payment,
@@ -16,7 +17,7 @@ from studyplatform.console.urls import (
 
 _in_a_study = [
     route
-    for part in (design, cohorts, lab, monitor, payment, team, replays, releases, data)
+    for part in (design, cohorts, lab, monitor, payment, team, replays, releases, imports, data)
     for route in part.in_a_study
 ]
 
@@ -24,6 +25,7 @@ app_name = "console"
 urlpatterns = [
     *accounts.urlpatterns,
     *design.urlpatterns,
+    *imports.urlpatterns,
     path("studies/<slug:slug>/", include(_in_a_study)),
     path("games/", include(catalog)),
 ]

@@ -16,13 +16,14 @@ _ACTION_IDS = {
     **{f"ACTION{number}": number for number in range(1, UNDO + 1)},
 }
 _STATES = {**State.__members__, "NOT_PLAYED": None, "NOT_STARTED": None}
+_brief = reprlib.Repr(maxlevel=3, maxlist=2, maxdict=2).repr
 _MAX_GUID_LENGTH = 150
 _YEARS = range(1970, 3000)
 
 
 class BadField(Exception):
     def __init__(self, name: str, value: object, expected: str) -> None:
-        found = "missing" if value is None else reprlib.repr(value)
+        found = "missing" if value is None else _brief(value)
         super().__init__(f"{name} is {found}, but must be {expected}")
 
 
@@ -102,7 +103,7 @@ def frames(value: object) -> list[Frame]:
         grids = np.empty(0, np.int16)
     if grids.ndim != 3 or not all(0 < side <= BOARD_SIZE for side in grids.shape[1:]):
         expected = f"a list of grids of numbers, up to {BOARD_SIZE}×{BOARD_SIZE}"
-        raise BadField("frame", "something else", expected)
+        raise BadField("frame", value, expected)
     return list(grids.astype(np.uint8))
 
 

@@ -75,6 +75,22 @@ class Migration(migrations.Migration):
                 ),
                 ("source_id", models.CharField(blank=True, max_length=200)),
                 ("source_file", models.CharField(blank=True, max_length=255)),
+                (
+                    "earlier_id",
+                    models.CharField(
+                        blank=True,
+                        help_text="Its source id in the dataset that it came from.",
+                        max_length=200,
+                    ),
+                ),
+                (
+                    "left_out_as",
+                    models.CharField(
+                        blank=True,
+                        help_text="The exclusion that came with it in that dataset.",
+                        max_length=40,
+                    ),
+                ),
                 ("game_identifier", models.CharField(max_length=100)),
                 ("game_name", models.CharField(max_length=40)),
                 ("content_hash", models.CharField(blank=True, max_length=64)),
@@ -170,6 +186,7 @@ class Migration(migrations.Migration):
                             ("diverged", "Differs from the log"),
                             ("failed", "Could not be replayed"),
                             ("no_log", "No actions to replay"),
+                            ("elsewhere", "Not replayed, as it was played elsewhere"),
                         ],
                         default="pending",
                         max_length=20,
@@ -527,6 +544,7 @@ class Migration(migrations.Migration):
                 condition=models.Q(
                     models.Q(("verdict", "first"), _negated=True),
                     ("person__isnull", False),
+                    models.Q(("source_id", ""), _negated=True),
                     _connector="OR",
                 ),
                 name="first_run_has_a_person",

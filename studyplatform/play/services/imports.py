@@ -111,6 +111,10 @@ def discard_abandoned_runs() -> None:
     _delete_each(_staged().filter(created_at__lt=timezone.now() - _ABANDONED_AFTER))
 
 
+def discard_simulated_imports(study: Study) -> None:
+    _delete_each(study.runs.filter(simulated=True).exclude(source_id=""))
+
+
 def _staged() -> QuerySet[Run]:
     return Run.objects.filter(study=None).exclude(source_id="")
 
