@@ -12,6 +12,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyplatform.settings")
 _EVERY_SECONDS = {
     "studyplatform.catalog.tasks.run_next_audit": 3,
     "studyplatform.analysis.tasks.work_on_next_upload": 2,
+    "studyplatform.analysis.tasks.build_next_export": 3,
     "studyplatform.analysis.tasks.refresh_stale_baselines": 5,
     "studyplatform.analysis.tasks.inspect_ended_runs": 5,
     "studyplatform.play.tasks.replay_ended_runs": 10,
@@ -22,6 +23,7 @@ _EVERY_SECONDS = {
     "studyplatform.accounts.tasks.forget_old_attempts": 300,
     "studyplatform.portal.tasks.tend_lab_rooms": 30,
     "studyplatform.fieldwork.tasks.enforce_retention": 600,
+    "studyplatform.analysis.tasks.expire_exports": 600,
     "studyplatform.operations.tasks.tidy_up": 600,
 }
 

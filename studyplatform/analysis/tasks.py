@@ -4,6 +4,8 @@ from typing import Any
 from celery import shared_task
 from celery.signals import worker_shutting_down
 
+from studyplatform.analysis.exports import job as export_job
+from studyplatform.analysis.exports import stored as stored_exports
 from studyplatform.analysis.imports import jobs as import_jobs
 from studyplatform.analysis.queries import stale_populations
 from studyplatform.analysis.services import flags, store_baselines
@@ -39,3 +41,13 @@ def refresh_stale_baselines() -> None:
 def inspect_ended_runs() -> None:
     # Shorter than its schedule, so that a backlog never fills every worker.
     flags.inspect_ended_runs(seconds=4)
+
+
+@shared_task
+def build_next_export() -> None:
+    export_job.build_next_export(should_stop=_shutting_down.is_set)
+
+
+@shared_task
+def expire_exports() -> None:
+    stored_exports.expire_exports()

@@ -6,6 +6,7 @@ from studyplatform.accounts.models import Staff
 from studyplatform.accounts.redaction import strike_out
 from studyplatform.accounts.services import audit
 from studyplatform.analysis.erasure import discard_baselines, unlink_from_releases
+from studyplatform.analysis.exports.stored import recall_exports
 from studyplatform.analysis.services import store_baselines
 from studyplatform.fieldwork.departure import end_early, locked
 from studyplatform.fieldwork.models import Payee, Reservation
@@ -48,6 +49,7 @@ def delete_records(participant: Participant, *, actor: Staff | None, by: str) ->
     _forget_roster_id(participant)
     rights.delete_participant(participant)
     discard_baselines(study, simulated=participant.simulated)
+    recall_exports(study, simulated=participant.simulated)
     audit(actor, "erase", f"study:{study}", by=by, releases=releases)
     return payee
 

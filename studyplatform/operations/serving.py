@@ -81,7 +81,8 @@ def serve(address: Address, on_ready: Callable[[Supervisor], None]) -> None:
         if not supervisor.watch(until=address.is_listening):
             return
         # Threads suffice: game code, the heavy part of any job, runs in engine workers.
-        supervisor.keep_running("job worker", [*celery, "worker", "--pool=threads", "-c", "3"])
+        # An audit, an export and an import may each hold one for minutes.
+        supervisor.keep_running("job worker", [*celery, "worker", "--pool=threads", "-c", "5"])
         # The schedule holds nothing worth keeping, and a file left by a crash can be corrupt.
         supervisor.keep_running("scheduler", [*celery, "beat", "--scheduler=celery.beat.Scheduler"])
         with _announced(address):

@@ -240,6 +240,11 @@ def _data(planted):
         get("replay_beside", READERS, run),
         get("replay_outline", READERS, run),
         get("replay_frames", READERS, run, 0),
+        get("exports", READERS),
+        post("exports", READERS, audience="team", rule="upper_median"),
+        get("download_export", READERS, planted.export.pk),
+        post("cancel_export", READERS, planted.export.pk, is_audited=False),  # it is finished
+        post("delete_export", READERS, planted.export.pk),
         *(get("download", READERS, table) for table in TABLES),
     ]
 

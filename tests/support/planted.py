@@ -1,7 +1,14 @@
 """A study with something behind every staff route, and secrets that a walk can look for."""
 
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.utils import timezone
+
 from studyplatform.accounts import staffing
 from studyplatform.accounts.models import Access
+from studyplatform.analysis.exports.credits import Credits
+from studyplatform.analysis.exports.extract import Extract
+from studyplatform.analysis.exports.stored import KEPT_FOR, request_export
 from studyplatform.analysis.models import Upload
 from studyplatform.analysis.releases.services import make_release
 from studyplatform.analysis.tasks import refresh_stale_baselines
@@ -37,6 +44,7 @@ class PlantedStudy:
         self._plant_roster()
         self._plant_game_audits()
         self._plant_uploads()
+        self._plant_export()
         question = Question(key="drafted", when="end", kind="text", text="And?")
         drafts.add_question(self.study, "questions", question, actor=None)
         refresh_stale_baselines()
@@ -95,6 +103,16 @@ class PlantedStudy:
         }
         self.upload = self.study.uploads.create(slug=self.study.slug, **waiting)
         self.upload_for_new_study = Upload.objects.create(slug="new", title="New", **waiting)
+
+    def _plant_export(self):
+        staff = self.staff["researcher"]
+        self.export = request_export(Extract(self.study), Credits(), recordings=False, actor=staff)
+        self.study.exports.update(
+            status="ready",
+            file=default_storage.save("exports/planted.zip", ContentFile(b"zip")),
+            size=3,
+            expires_at=timezone.now() + KEPT_FOR,
+        )
 
     def secrets(self):
         """By kind, the strings that give each away."""

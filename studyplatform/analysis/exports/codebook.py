@@ -17,12 +17,13 @@ _CONVENTIONS = """\
 CSV is UTF-8, with a header and commas. An unknown value is empty, and null in Parquet. Booleans are
 `true` and `false`. Times are ISO 8601 in UTC, to the millisecond.
 
-In CSV, text that begins with `=`, `+`, `-`, `@`, a tab or a carriage return is prefixed with `'`, so
-that a spreadsheet does not run it as a formula. Numbers are not. Parquet holds text unescaped: read
-it there if the first character matters.
+In CSV, text that begins with `=`, `+`, `-`, `@`, a tab or a carriage return is prefixed with `'`,
+so that a spreadsheet does not run it as a formula. Numbers are not. Parquet holds text unescaped:
+read it there if the first character matters.
 
 `runs`, `levels` and `actions` also hold practice and other runs that do not count. Keep the rows
-whose `in_baseline` is true to reproduce the baselines. Real and simulated runs never share a file."""
+whose `in_baseline` is true to reproduce the baselines. Real and simulated runs never share a
+file."""
 
 
 def reference() -> str:

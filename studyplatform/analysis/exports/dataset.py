@@ -54,6 +54,7 @@ def _write_tables(contents: Contents, folder: Folder, progress: Progress) -> Non
             for name, table in TABLES.items()
         }
         for batch in extract.batches():
+            folder.require_space()
             contents.take_in(batch)
             for name, table in TABLES.items():
                 if isinstance(table, RecordTable):

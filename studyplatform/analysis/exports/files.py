@@ -1,17 +1,18 @@
 """The files of a dataset as they are written, each with its checksum."""
 
+import errno
 import hashlib
 import json
-import stat
-import time
+import shutil
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 CHECKSUMS = "checksums.sha256"
+SPARE_BYTES = 200 * 2**20  # the database may be on the same disk, and people may be playing
 _CHUNK = 2**20
 
 
@@ -30,9 +31,8 @@ class Folder:
         self._pulse = pulse
 
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
-        path = self.root / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as file:
+        self.require_space()
+        with self._open(name) as file:
             file.writelines(self._measured(name, chunks))
 
     def write_text(self, name: str, text: str) -> None:
@@ -51,6 +51,16 @@ class Folder:
         listed = sorted(self.digests.items())
         self.write(CHECKSUMS, (f"{digest.sha256}  {name}\n".encode() for name, digest in listed))
 
+    def require_space(self) -> None:
+        if shutil.disk_usage(self.root).free < SPARE_BYTES:
+            cause = "the disk is nearly full. Free some space, or leave out the recordings"
+            raise OSError(errno.ENOSPC, cause)
+
+    def _open(self, name: str) -> IO[bytes]:
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path.open("wb")
+
     def _measured(self, name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
         digest, size = hashlib.sha256(), 0
         for chunk in chunks:
@@ -62,21 +72,20 @@ class Folder:
 
 
 class ZippedFolder(Folder):
-    """Recordings shrink a hundredfold, so they go straight into the archive, never to disk."""
+    """Recordings shrink some fortyfold, so they go straight into the archive, never to disk."""
 
-    def __init__(
-        self, root: Path, pulse: Callable[[], None], archive: zipfile.ZipFile, top: str
-    ) -> None:
+    def __init__(self, root: Path, pulse: Callable[[], None], top: str) -> None:
         super().__init__(root, pulse)
-        self._archive = archive
+        self.path = root / f"{top}.zip"
         self._top = top
+        # On frames, level 3 takes a third of the default's time.
+        self._archive = zipfile.ZipFile(self.path, "w", zipfile.ZIP_DEFLATED, compresslevel=3)
 
-    def write(self, name: str, chunks: Iterable[bytes]) -> None:
-        entry = zipfile.ZipInfo(f"{self._top}/{name}", time.gmtime()[:6])
-        entry.compress_type = zipfile.ZIP_DEFLATED
-        entry.external_attr = (stat.S_IFREG | 0o644) << 16
-        with self._archive.open(entry, "w", force_zip64=True) as file:
-            file.writelines(self._measured(name, chunks))
+    def close(self) -> None:
+        self._archive.close()
+
+    def _open(self, name: str) -> IO[bytes]:
+        return self._archive.open(f"{self._top}/{name}", "w", force_zip64=True)
 
     def adopt(self, name: str) -> None:
         self.write(name, _read(self.root / name))

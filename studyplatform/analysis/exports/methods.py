@@ -85,7 +85,7 @@ def _terms(spec: ProtocolSpec, per_person: int) -> str:
 def _runs(contents: Contents) -> Iterator[str]:
     counted, left_out = contents.counted_verdicts, contents.exclusions
     kinds = [
-        f"{amount(counted[verdict], 'run')} {words}"
+        f"{counted[verdict]:,} {words}"
         for verdict, words in (
             (Verdict.FIRST, "with no earlier exposure to the game on record"),
             (Verdict.IMPORTED, "imported from elsewhere, whose provenance was not checked here"),

@@ -47,7 +47,7 @@ def public_section(contents: Contents) -> Iterator[str]:
             imported,
             "Free text: typed answers, staff’s reasons, and the names of cohorts, files and "
             "imported runs.",
-            "Dates and times of day. A recording’s clock starts at 1970-01-01, so intervals remain.",
+            "Dates and times of day. A recording’s clock starts in 1970, so intervals remain.",
             f"The actions and frames of games that are not public ({games or 'here, none'}). "
             "Their counts per level remain.",
         )

@@ -27,12 +27,13 @@ finished = levels[levels.in_baseline & levels.completed]
 medians = finished.groupby(["game", "seed", "level"]).actions.quantile(0.5, "higher")
 ```
 
-`sha256sum --check checksums.sha256` checks the files. `studyplatform verify FOLDER` replays the runs
-and recomputes the baselines. No game’s code is included."""
+`sha256sum --check checksums.sha256` checks the files. `studyplatform verify FOLDER` replays the
+runs and recomputes the baselines. No game’s code is included."""
 _RECORDINGS = """\
 A recording has a line of JSON per action, as the `arc-agi` toolkit writes them, and begins with the
 opening `RESET`, which is free. A `RESET` in a study restarts the level, never the game: set
-`ONLY_RESET_LEVELS=true` to replay one in the toolkit. `seed` is given unless it is 0."""
+`ONLY_RESET_LEVELS=true` to replay one in the toolkit. `seed` is given unless it is 0, and
+`simulated` if a program played."""
 
 
 def readme(contents: Contents) -> str:
@@ -49,7 +50,7 @@ def readme(contents: Contents) -> str:
             "## Methods",
             methods(contents),
             " ".join(CAVEATS),
-            "Those who had withdrawn or been erased by the time of export are in no file or figure.",
+            "Those who had withdrawn or been erased before the export are in no file or figure.",
             *(public_section(contents) if extract.public else ()),
             "## Files",
             markdown.table(("File", "Rows", "Holds"), _files(contents)),
@@ -88,6 +89,7 @@ def _toolkit(contents: Contents) -> Iterator[str]:
             if game.seed:
                 said += f". Rename it `metadata.json`, and make the game with `seed={game.seed}`"
             if not game.version:
-                said += f". The game was not installed: check that it has {amount(len(game.levels), 'level')}"
+                levels = amount(len(game.levels), "level")
+                said += f". The game was not installed: check that it has {levels}"
         rows.append((f"`{game.identifier}`", game.seed, said))
     yield markdown.table(("Game", "Seed", "File"), rows)

@@ -40,6 +40,8 @@ def recording_of(run: Run, extract: Extract) -> Iterator[bytes]:
         shared["win_levels"] = version.level_count
     if run.seed:
         shared["seed"] = run.seed
+    if run.simulated:
+        shared["simulated"] = True
     began = None
     for number, action, data, at, state, levels, available, packed in read_log(
         run, _FIELDS, first=0

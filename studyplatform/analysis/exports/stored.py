@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.files.storage import default_storage
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from studyplatform.accounts.models import Staff
@@ -51,6 +51,11 @@ def request_export(extract: Extract, credit: Credits, *, recordings: bool, actor
     return export
 
 
+def is_behind_another(export: Export) -> bool:
+    unfinished = Export.objects.filter(status__in=Export.UNFINISHED).exclude(pk=export.pk)
+    return unfinished.filter(Q(pk__lt=export.pk) | Q(status=Status.RUNNING)).exists()
+
+
 def extract_of(export: Export) -> Extract:
     return Extract(
         export.study, export.simulated, export.public, Rule(export.rule), export.include_imported
@@ -67,7 +72,7 @@ def cancel_export(export: Export, *, actor: Staff) -> None:
 
 @transaction.atomic
 def delete_export(export: Export, *, actor: Staff) -> None:
-    if _withdraw(Export.objects.filter(pk=export.pk), "Staff deleted it."):
+    if _drop(Export.objects.filter(pk=export.pk), "Staff deleted it."):
         _audit(actor, "delete_export", export)
         transaction.on_commit(delete_stray_files, robust=True)
 
@@ -86,31 +91,39 @@ def open_export(export: Export, *, actor: Staff) -> IO[bytes]:
     return file
 
 
-def discard_exports(study: Study, *, only_public: bool = False) -> None:
+def recall_exports(study: Study, *, simulated: bool, only_public: bool = False) -> None:
     """Someone's records have left the study, so no file that may hold them stays on the server.
 
     An export that is being built starts again without them.
     """
-    exports = study.exports.filter(public=True) if only_public else study.exports.all()
+    exports = study.exports.filter(simulated=simulated)
+    if only_public:
+        exports = exports.filter(public=True)
     why = "took back their permission" if only_public else "withdrew or was erased"
+    note = f"A participant {why} after it was made. Delete your copies, and export again."
 
-    def discard() -> None:
+    def recall() -> None:
         # In this order, so that one which becomes ready in between is still caught.
         exports.filter(status=Status.RUNNING).update(**requeued())
-        _withdraw(exports, f"A participant {why} after it was made.")
+        _drop(exports, note, Status.RECALLED)
 
     def finish() -> None:
-        discard()  # again, for a job that began before the change could be seen
+        recall()  # again, for a job that began before the change could be seen
         delete_stray_files()
 
-    discard()
+    recall()
     transaction.on_commit(finish, robust=True)
+
+
+def forget_simulated_exports(study: Study) -> None:
+    study.exports.filter(simulated=True).delete()
+    transaction.on_commit(delete_stray_files, robust=True)
 
 
 def expire_exports() -> None:
     expired = Export.objects.filter(status=Status.READY, expires_at__lt=timezone.now())
     if expired.exists():  # on SQLite even an update of nothing takes the write lock
-        _withdraw(expired, f"It was kept for {KEPT_FOR.days} days.")
+        _drop(expired, f"It was kept for {KEPT_FOR.days} days.")
     delete_stray_files()
 
 
@@ -150,9 +163,9 @@ def _workshops() -> Path:
     return Path(settings.HOME, "unfinished-exports")
 
 
-def _withdraw(exports: QuerySet[Export], why: str) -> int:
+def _drop(exports: QuerySet[Export], why: str, status: Status = Status.DELETED) -> int:
     ready = exports.filter(status=Status.READY)
-    return ready.update(status=Status.DELETED, claim="", file="", note=why)
+    return ready.update(status=status, claim="", file="", remarks=[], note=why)
 
 
 def _audit(actor: Staff, verb: str, export: Export) -> None:

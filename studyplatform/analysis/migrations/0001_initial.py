@@ -136,6 +136,7 @@ class Migration(migrations.Migration):
                             ("failed", "Failed"),
                             ("cancelled", "Cancelled"),
                             ("deleted", "Deleted"),
+                            ("recalled", "Recalled"),
                         ],
                         default="queued",
                         max_length=20,
@@ -161,7 +162,7 @@ class Migration(migrations.Migration):
                 (
                     "note",
                     models.TextField(
-                        blank=True, help_text="What it is doing, holds, or became of it."
+                        blank=True, help_text="What it is doing, or what became of it."
                     ),
                 ),
                 (
@@ -170,6 +171,8 @@ class Migration(migrations.Migration):
                         blank=True, help_text="Its name in the file storage.", max_length=200
                     ),
                 ),
+                ("summary", models.CharField(blank=True, max_length=200)),
+                ("remarks", models.JSONField(default=list)),
                 ("size", models.PositiveBigIntegerField(null=True)),
                 ("expires_at", models.DateTimeField(null=True)),
                 (

@@ -1,6 +1,7 @@
 from django.db import models
 
 from studyplatform.accounts.models import Staff
+from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
 
 
@@ -14,6 +15,7 @@ class Export(models.Model):
         FAILED = "failed", "Failed"
         CANCELLED = "cancelled", "Cancelled"
         DELETED = "deleted", "Deleted"
+        RECALLED = "recalled", "Recalled"  # deleted for a participant's sake
 
     UNFINISHED = (Status.QUEUED, Status.RUNNING)
 
@@ -35,9 +37,11 @@ class Export(models.Model):
     crashes = models.PositiveSmallIntegerField(default=0, help_text="How often its job vanished.")
     heard_at = models.DateTimeField(null=True, help_text="When its job last reported.")
     percent = models.PositiveSmallIntegerField(default=0)
-    note = models.TextField(blank=True, help_text="What it is doing, holds, or became of it.")
+    note = models.TextField(blank=True, help_text="What it is doing, or what became of it.")
 
     file = models.CharField(max_length=200, blank=True, help_text="Its name in the file storage.")
+    summary = models.CharField(max_length=200, blank=True)
+    remarks = models.JSONField(default=list)
     size = models.PositiveBigIntegerField(null=True)
     expires_at = models.DateTimeField(null=True)
 
@@ -58,5 +62,5 @@ class Export(models.Model):
         return f"export {self.pk}"
 
     @property
-    def is_unfinished(self) -> bool:
-        return self.status in self.UNFINISHED
+    def rule_label(self) -> str:
+        return Rule(self.rule).label

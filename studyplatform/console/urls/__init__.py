@@ -6,6 +6,7 @@ from studyplatform.console.urls import (
     cohorts,
     data,
     design,
+    exports,
     imports,
     lab,
     monitor,
@@ -17,7 +18,19 @@ from studyplatform.console.urls import (
 
 _in_a_study = [
     route
-    for part in (design, cohorts, lab, monitor, payment, team, replays, releases, imports, data)
+    for part in (
+        design,
+        cohorts,
+        lab,
+        monitor,
+        payment,
+        team,
+        replays,
+        releases,
+        exports,
+        imports,
+        data,
+    )
     for route in part.in_a_study
 ]
 

@@ -17,14 +17,21 @@ def download(request: StaffRequest, scope: Scope, table: str) -> StreamingHttpRe
     simulated = request.GET.get("data") == "simulated"
     audit(request.user, "download", f"study:{scope.study}", table=table, simulated=simulated)
     name = f"{scope.study.slug}-{'simulated-' if simulated else ''}{table}.csv"
+    chunks = TABLES[table].csv(scope.study, simulated=simulated)
+    return attachment(chunks, name, "text/csv; charset=utf-8")
+
+
+def attachment(
+    chunks: Iterator[str | bytes], name: str, content_type: str
+) -> StreamingHttpResponse:
     return StreamingHttpResponse(
-        _one_by_one(TABLES[table].csv(scope.study, simulated=simulated)),
-        content_type="text/csv; charset=utf-8",
+        _one_by_one(chunks),
+        content_type=content_type,
         headers={"Content-Disposition": content_disposition_header(True, name)},
     )
 
 
-async def _one_by_one(chunks: Iterator[str]) -> AsyncIterator[str]:
+async def _one_by_one(chunks: Iterator[str | bytes]) -> AsyncIterator[str | bytes]:
     """Under ASGI, Django would gather a plain iterator in memory before sending any of it."""
     while chunk := await sync_to_async(lambda: next(chunks, ""))():
         yield chunk

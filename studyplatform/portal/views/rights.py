@@ -72,7 +72,7 @@ def download(request: HttpRequest, participant: Participant) -> HttpResponse:
 @for_link_holder
 def release(request: HttpRequest, participant: Participant) -> HttpResponse:
     if (choice := request.POST.get("allows_release")) in ("yes", "no"):
-        rights.choose_release(participant, choice == "yes")
+        withdrawal.choose_release(participant, choice == "yes")
     return redirect("portal:my_data", participant.rights_token)
 
 

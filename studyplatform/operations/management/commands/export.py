@@ -13,7 +13,7 @@ from studyplatform.analysis.exports.contents import Contents
 from studyplatform.analysis.exports.credits import Credits, clean_licence, clean_line, clean_url
 from studyplatform.analysis.exports.extract import Extract
 from studyplatform.analysis.exports.progress import Progress
-from studyplatform.analysis.exports.public import effect_on_baselines
+from studyplatform.analysis.exports.remarks import remarks_on
 from studyplatform.analysis.exports.to_folder import export_to_folder
 from studyplatform.operations.management.base import PlatformCommand
 from studyplatform.operations.management.rules import add_rule_argument
@@ -98,9 +98,9 @@ class Command(PlatformCommand):
                 extract, credit, out, progress, recordings=options["recordings"]
             )
         self.stdout.write(f"Wrote {extract.name} to {out}: {contents.in_brief}.")
-        if extract.public:
-            self.stdout.write(effect_on_baselines(contents))
-        for remark in _remarks(contents):
+        for remark in remarks_on(contents):
+            self.stdout.write(remark)
+        for remark in _hints(contents):
             self.remark(remark)
 
     @contextmanager
@@ -116,11 +116,8 @@ class Command(PlatformCommand):
             )
 
 
-def _remarks(contents: Contents) -> Iterator[str]:
+def _hints(contents: Contents) -> Iterator[str]:
     extract = contents.extract
-    for game in contents.games:
-        if game.metadata_withheld:
-            yield f"{game.identifier}: metadata.json is withheld ({game.metadata_withheld})."
     runs = extract.study.runs
     if not extract.simulated and runs.filter(simulated=True).exists():
         yield "This study's simulated runs are left out. Export them with --simulated."

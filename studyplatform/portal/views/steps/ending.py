@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 
 from studyplatform.fieldwork import admission, journey
 from studyplatform.fieldwork.journey import Place, Step
+from studyplatform.fieldwork.withdrawal import choose_release
 from studyplatform.portal.views.access import for_participant
 from studyplatform.portal.views.steps.frame import at_step, onward, page
 from studyplatform.studies import cookies
@@ -57,5 +58,5 @@ def debrief(request: HttpRequest, participant: Participant, place: Place) -> Htt
 def release(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
     answer = request.POST.get("release")
     if answer in ("yes", "no"):
-        rights.choose_release(participant, answer == "yes")
+        choose_release(participant, answer == "yes")
     return redirect(reverse("portal:debrief", args=[participant.token], fragment="release"))

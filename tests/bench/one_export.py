@@ -1,0 +1,47 @@
+"""Exports a study in this fresh process, and prints what that cost as JSON. Linux only."""
+
+import json
+import re
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import django
+
+django.setup()
+
+# ruff: noqa: E402
+from studyplatform.analysis.exports.credits import Credits
+from studyplatform.analysis.exports.dataset import write_dataset
+from studyplatform.analysis.exports.extract import Extract
+from studyplatform.analysis.exports.files import ZippedFolder
+from studyplatform.analysis.exports.progress import Progress
+from studyplatform.studies.queries import find_study
+
+
+def peak_megabytes():
+    """Unlike `getrusage`, this does not inherit the parent's peak."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def main(slug, recordings):
+    extract, idle, began = Extract(find_study(slug)), peak_megabytes(), time.process_time()
+    progress = Progress(lambda percent, doing: None, every_seconds=1)
+    with tempfile.TemporaryDirectory() as workshop:
+        with closing(ZippedFolder(Path(workshop), progress.pulse, slug)) as folder:
+            contents = write_dataset(extract, Credits(), folder, progress, recordings=recordings)
+        cost = {
+            "actions": contents.rows["actions"],
+            "seconds": time.process_time() - began,
+            "peak": peak_megabytes(),
+            "idle": idle,
+            "zipped": folder.path.stat().st_size / 2**20,
+            "unzipped": sum(digest.size for digest in folder.digests.values()) / 2**20,
+        }
+    print(json.dumps(cost))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], recordings="--recordings" in sys.argv)

@@ -1,0 +1,93 @@
+"""A small study with a bit of everything, and ways to read what is exported from it."""
+
+import csv
+import json
+from types import SimpleNamespace
+
+from studyplatform.analysis.services.exclusions import exclude_run
+from studyplatform.catalog.models import Game
+from studyplatform.fieldwork.withdrawal import choose_release, withdraw
+from studyplatform.studies.services import people
+from tests.support import factories
+from tests.support.commands import output_of
+from tests.support.games import ANIMATE, CLICK, LEFT, LOSE, RESET, RIGHT, SPECIAL, WINNING
+from tests.support.journeys import QUESTIONS
+
+TYPED = '=SUM(1) said "Ünal", of\rHigh St,\nflat 2'
+STAFF_WROTE = "She told me, by phone"
+# Resets on entering a level and twice in a row would restart the game outside a study.
+ROUNDABOUT = [
+    (CLICK, 5, 9),
+    ANIMATE,
+    SPECIAL,
+    *[RIGHT] * 3,
+    RESET,
+    RESET,
+    LOSE,
+    RESET,
+    *[RIGHT] * 6,
+]
+_SEEDED = "cells[20] = self.seed + 10"
+
+
+def finisher(study, actions, allows=None, **who):
+    """Someone who did the same in every game, and answered the last question."""
+    joined = factories.participant(study, **who)
+    for turn in range(1, joined.protocol.games_per_person + 1):
+        run = factories.play(factories.run(joined), actions, "gave_up")
+        study.runs.filter(pk=run.pk).update(played_before=False)
+        joined.answers.create(
+            protocol=joined.protocol, stage="after_game", turn=turn, key="fun", value="4"
+        )
+    joined.answers.create(protocol=joined.protocol, stage="end", key="remarks", value=TYPED)
+    people.finish(joined, "completed")
+    joined.refresh_from_db()
+    if allows is not None:
+        choose_release(joined, allows)
+    return joined
+
+
+def played_study():
+    public, held_out = factories.game_version(_SEEDED), factories.game_version(_SEEDED)
+    Game.objects.filter(pk=public.game_id).update(visibility=Game.Visibility.PUBLIC)
+    Game.objects.filter(pk=held_out.game_id).update(visibility=Game.Visibility.HELD_OUT)
+    study = factories.specified_study(
+        public,
+        held_out,
+        cohort={"name": "Ms Doe’s class"},
+        questions=[each for each in QUESTIONS if each["key"] in ("fun", "remarks")],
+        consent={"institution": "Example Institute"},
+    )
+    cast = SimpleNamespace(
+        study=study,
+        public=public,
+        held_out=held_out,
+        allowing=finisher(study, ROUNDABOUT, allows=True),
+        refusing=finisher(study, WINNING, allows=False),
+        silent=finisher(study, [LEFT, *WINNING]),
+        excluded=finisher(study, WINNING[:4], allows=True),
+        withdrawn=finisher(study, WINNING, allows=True),
+    )
+    for run in cast.excluded.runs.all():
+        exclude_run(run, STAFF_WROTE, actor=factories.staff())
+    withdraw(cast.withdrawn, actor=None)
+    return cast
+
+
+def export(study, folder, *options):
+    return output_of("export", study.slug, "--out", folder, *options)
+
+
+def rows_of(folder, table):
+    with (folder / f"{table}.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def recording_of(folder, run):
+    path = folder / "recordings" / run.game_identifier / f"{run.token}.jsonl"
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def text_in(folder):
+    files = (path for path in folder.rglob("*.*") if path.suffix != ".parquet")
+    return "".join(path.read_bytes().decode() for path in files if path.is_file())
