@@ -9,6 +9,7 @@ from studyplatform.analysis.exports import stored as stored_exports
 from studyplatform.analysis.imports import jobs as import_jobs
 from studyplatform.analysis.queries import stale_populations
 from studyplatform.analysis.services import flags, store_baselines
+from studyplatform.play.sweeps import sweep
 from studyplatform.studies.models import Study
 
 _shutting_down = threading.Event()
@@ -33,8 +34,7 @@ def recompute_baselines(study_id: int, simulated: bool = False) -> None:
 
 @shared_task
 def refresh_stale_baselines() -> None:
-    for study_id, simulated in stale_populations():
-        recompute_baselines(study_id, simulated)
+    sweep(stale_populations(), lambda population: recompute_baselines(*population))
 
 
 @shared_task

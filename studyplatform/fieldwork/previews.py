@@ -6,6 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from studyplatform.play.services import runs
+from studyplatform.play.sweeps import sweep
 from studyplatform.studies.models import Study
 from studyplatform.studies.services.previews import delete_preview
 
@@ -14,9 +15,12 @@ KEPT_FOR = timedelta(hours=12)
 
 def clear_old_previews() -> None:
     old = Study.objects.exclude(preview_of=None).filter(created_at__lt=timezone.now() - KEPT_FOR)
-    for study_id in old.values_list("pk", flat=True):
-        with transaction.atomic():
-            if preview := old.select_for_update().filter(pk=study_id).first():
-                for participant in preview.participants.all():
-                    runs.delete_simulated_runs(participant)
-                delete_preview(preview)
+    sweep(old.values_list("pk", flat=True), _clear)
+
+
+@transaction.atomic
+def _clear(study_id: int) -> None:
+    if preview := Study.objects.select_for_update().filter(pk=study_id).first():
+        for participant in preview.participants.all():
+            runs.delete_simulated_runs(participant)
+        delete_preview(preview)

@@ -1,6 +1,7 @@
 """Deletes what a study promised to keep only for a while."""
 
 from datetime import datetime, timedelta
+from functools import partial
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -11,25 +12,31 @@ from studyplatform.fieldwork.erasure import delete_records
 from studyplatform.fieldwork.models import Payee, Reservation
 from studyplatform.fieldwork.payment.ledger import lock_ledger
 from studyplatform.fieldwork.storage import flush_deleted_text, rewrite_after_deletions
+from studyplatform.play.sweeps import sweep
 from studyplatform.studies.models import Identifier, Invitation, Participant, Protocol, Study
 from studyplatform.studies.services.invitations import purge_roster_identifiers
 
 
 def enforce_retention() -> None:
+    try:
+        sweep(Protocol.objects.select_related("study").order_by("pk"), _enforce)
+    finally:
+        rewrite_after_deletions()
+        flush_deleted_text()
+
+
+def _enforce(protocol: Protocol) -> None:
     """Each participant's period is that of the protocol version that they finished under."""
-    latest = {}
-    for protocol in Protocol.objects.select_related("study").order_by("version"):
-        study = protocol.study
-        cutoff = timezone.now() - timedelta(days=protocol.spec.consent.retention_days)
-        expired = study.participants.filter(protocol=protocol, finished_at__lte=cutoff)
-        for participant in expired.filter(outcome=Participant.Outcome.WITHDRAWN):
-            delete_records(participant, actor=None, by="retention")
+    study = protocol.study
+    cutoff = timezone.now() - timedelta(days=protocol.spec.consent.retention_days)
+    expired = study.participants.filter(protocol=protocol, finished_at__lte=cutoff)
+    withdrawn = expired.filter(outcome=Participant.Outcome.WITHDRAWN)
+    try:
+        sweep(withdrawn, partial(delete_records, actor=None, by="retention"))
+    finally:
         _purge_identifiers(study, expired)
-        latest[study] = cutoff
-    for study, cutoff in latest.items():
-        _purge_those_who_never_came(study, cutoff)
-    rewrite_after_deletions()
-    flush_deleted_text()
+        if not study.protocols.filter(version__gt=protocol.version).exists():
+            _purge_those_who_never_came(study, cutoff)
 
 
 def _purge_identifiers(study: Study, expired: QuerySet[Participant]) -> None:
@@ -56,5 +63,6 @@ def _purge_those_who_never_came(study: Study, cutoff: datetime) -> None:
     """They have no finish to count from. Their period ends with the study's last one."""
     Reservation.objects.filter(seat__room__study=study, created_at__lte=cutoff).delete()
     is_over = study.status == Study.Status.CLOSED and study.created_at <= cutoff
-    if is_over and not study.participants.exclude(finished_at__lte=cutoff).exists():
+    real = study.participants.filter(simulated=False)
+    if is_over and not real.exclude(finished_at__lte=cutoff).exists():
         purge_roster_identifiers(study)

@@ -9,6 +9,7 @@ from django.db.models import Count, QuerySet
 from studyplatform.fieldwork.coverage import runs_towards_target
 from studyplatform.fieldwork.models import RunTally
 from studyplatform.play.models import Run
+from studyplatform.play.sweeps import sweep
 from studyplatform.studies.models import Protocol, Study
 from studyplatform.studies.queries import current_protocol
 
@@ -26,19 +27,23 @@ def first_run_counts(protocol: Protocol, *, simulated: bool) -> list[Row]:
 
 
 def refresh_tallies(newest: int = NEWEST_RUNS) -> None:
-    for study in Study.objects.filter(status__in=[Study.Status.OPEN, Study.Status.PAUSED]):
-        run_ids = study.runs.order_by("-pk").values_list("pk", flat=True)
-        through_run, protocol = run_ids[newest:].first(), current_protocol(study)
-        if through_run is None or protocol is None:
-            RunTally.objects.filter(study=study).delete()
-            continue
-        older = runs_towards_target(protocol, simulated=False).filter(pk__lte=through_run)
-        tally = {
-            "seed": protocol.spec.games.seed,
-            "through_run": through_run,
-            "counts": _counted(older),
-        }
-        RunTally.objects.update_or_create(study=study, defaults=tally)
+    running = Study.objects.filter(status__in=[Study.Status.OPEN, Study.Status.PAUSED])
+    sweep(running, lambda study: _refresh_tally(study, newest))
+
+
+def _refresh_tally(study: Study, newest: int) -> None:
+    run_ids = study.runs.order_by("-pk").values_list("pk", flat=True)
+    through_run, protocol = run_ids[newest:].first(), current_protocol(study)
+    if through_run is None or protocol is None:
+        RunTally.objects.filter(study=study).delete()
+        return
+    older = runs_towards_target(protocol, simulated=False).filter(pk__lte=through_run)
+    tally = {
+        "seed": protocol.spec.games.seed,
+        "through_run": through_run,
+        "counts": _counted(older),
+    }
+    RunTally.objects.update_or_create(study=study, defaults=tally)
 
 
 def _counted(runs: QuerySet[Run]) -> list[Row]:

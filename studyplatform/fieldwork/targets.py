@@ -3,17 +3,21 @@
 from django.db import transaction
 
 from studyplatform.fieldwork.coverage import coverage_of
+from studyplatform.play.sweeps import sweep
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol
-from studyplatform.studies.services.design import set_study_status
+from studyplatform.studies.services.design import locked, set_study_status
 
 
 def close_studies_at_target() -> None:
-    still_open = Study.objects.filter(status=Study.Status.OPEN, preview_of=None)
-    for study in filter(_is_done, still_open):
+    sweep(Study.objects.filter(status=Study.Status.OPEN, preview_of=None), _close_if_done)
+
+
+def _close_if_done(study: Study) -> None:
+    if _is_done(study):
         with transaction.atomic():
-            if held := still_open.select_for_update(no_key=True).filter(pk=study.pk).first():
-                set_study_status(held, Study.Status.CLOSED, actor=None)
+            if locked(study).status == Study.Status.OPEN:
+                set_study_status(study, Study.Status.CLOSED, actor=None)
 
 
 def _is_done(study: Study) -> bool:

@@ -1,6 +1,7 @@
 """Raises quality flags, and records what staff make of them."""
 
 import time
+from itertools import takewhile
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -12,6 +13,7 @@ from studyplatform.analysis.models import Flag, Inspection
 from studyplatform.analysis.quality.evidence import findings_about
 from studyplatform.analysis.services.exclusions import exclude_run, naming
 from studyplatform.play.models import Purpose, Run
+from studyplatform.play.sweeps import sweep
 from studyplatform.studies.models import Participant, Study
 
 
@@ -21,10 +23,8 @@ def inspect_ended_runs(seconds: float) -> None:
     waiting = Run.objects.filter(
         purpose=Purpose.STUDY, started_at__isnull=False, ended_at__isnull=False, inspection=None
     ).exclude(protocol=None)  # imported
-    for run_id in waiting.order_by("pk").values_list("pk", flat=True):
-        if time.monotonic() >= stop_at:
-            return
-        _inspect(run_id)
+    run_ids = waiting.order_by("pk").values_list("pk", flat=True)
+    sweep(takewhile(lambda _: time.monotonic() < stop_at, run_ids), _inspect)
 
 
 def _inspect(run_id: int) -> None:

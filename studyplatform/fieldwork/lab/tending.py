@@ -12,6 +12,7 @@ from studyplatform.fieldwork.lab.queries import is_paused, locked_sitting, open_
 from studyplatform.fieldwork.models import Reservation, Sitting
 from studyplatform.fieldwork.uptime import uptime_ago
 from studyplatform.play.services.runs import ABANDON_AFTER
+from studyplatform.play.sweeps import sweep
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services.locks import locked_cohort
 
@@ -21,15 +22,18 @@ RESERVATION_LASTS = timedelta(hours=2)
 
 def tend_rooms() -> None:
     Reservation.objects.filter(created_at__lt=timezone.now() - RESERVATION_LASTS).delete()
-    for sitting in open_sittings().select_related("seat__room"):
-        if _is_deserted(sitting):
-            _clear(sitting)
+    sweep(open_sittings().select_related("seat__room"), _tend)
 
 
 def last_active(participant: Participant, abandon_at: datetime | None) -> datetime:
     """Their last page or action. `abandon_at` is their latest run's, which each action puts off."""
     acted_at = abandon_at - ABANDON_AFTER if abandon_at else participant.last_seen_at
     return max(participant.last_seen_at, acted_at)
+
+
+def _tend(sitting: Sitting) -> None:
+    if _is_deserted(sitting):
+        _clear(sitting)
 
 
 @transaction.atomic

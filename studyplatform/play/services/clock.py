@@ -9,6 +9,7 @@ from django.utils import timezone
 from studyplatform.play.models import EndReason, Heartbeat, Pause, Run
 from studyplatform.play.services.pauses import give_back
 from studyplatform.play.services.runs import end_run
+from studyplatform.play.sweeps import sweep
 
 OUTAGE_AFTER = timedelta(seconds=3)
 # The web process ends a connected run on the second, and knows whether an action is under way.
@@ -47,8 +48,11 @@ def end_overdue_runs() -> None:
     cutoff = heartbeat.at - SWEEP_GRACE
     running = Run.objects.filter(ended_at=None, held_since=None)
     overdue = running.filter(Q(deadline__lt=cutoff) | Q(abandon_at__lt=cutoff))
-    for run_id in overdue.values_list("pk", flat=True):
-        with transaction.atomic():
-            if run := overdue.select_for_update(no_key=True).filter(pk=run_id).first():
-                out_of_time = run.deadline is not None and run.deadline < cutoff
-                end_run(run_id, EndReason.TIME_LIMIT if out_of_time else EndReason.ABANDONED)
+
+    @transaction.atomic
+    def end(run_id: int) -> None:
+        if run := overdue.select_for_update(no_key=True).filter(pk=run_id).first():
+            out_of_time = run.deadline is not None and run.deadline < cutoff
+            end_run(run_id, EndReason.TIME_LIMIT if out_of_time else EndReason.ABANDONED)
+
+    sweep(overdue.values_list("pk", flat=True), end)
