@@ -1,5 +1,6 @@
 """Takes runs out of what analysis has stored about them."""
 
+from django.db import transaction
 from django.utils import timezone
 
 from studyplatform.analysis.models import Release
@@ -7,9 +8,13 @@ from studyplatform.analysis.releases.queries import releases_holding
 from studyplatform.studies.models import Participant, Study
 
 
+@transaction.atomic
 def discard_baselines(study: Study, *, simulated: bool) -> None:
     """A stored table names its runs. The scheduled job finds it missing, and makes another."""
-    study.baseline_tables.filter(simulated=simulated).delete()
+    tables = study.baseline_tables.filter(simulated=simulated)
+    # The table before its rows, as in the job that may be replacing them this moment.
+    if tables.select_for_update().first():
+        tables.delete()
 
 
 def unlink_from_releases(participant: Participant) -> list[Release]:

@@ -1,8 +1,9 @@
 """Ends a participation before its time."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 
-from studyplatform.play.models import EndReason
+from studyplatform.play.models import EndReason, Run
 from studyplatform.play.services import runs
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import people
@@ -22,3 +23,15 @@ def locked(participant: Participant) -> Participant:
     """The participant as they are now, held until the transaction ends."""
     rows = Participant.objects.select_for_update(of=["self"], no_key=True)
     return rows.select_related("protocol", "person").get(pk=participant.pk)
+
+
+def lock_with_runs(participants: QuerySet[Participant]) -> list[int]:
+    """Hold several participants and their open runs, and return the participants' ids.
+
+    Runs are taken oldest first, as the heartbeat takes them all after an outage.
+    """
+    held = participants.select_for_update(of=["self"], no_key=True).order_by("pk")
+    ids = [participant.pk for participant in held]
+    open_runs = Run.objects.filter(participant__in=ids, ended_at=None).order_by("pk")
+    list(open_runs.select_for_update(no_key=True).values_list("pk"))
+    return ids

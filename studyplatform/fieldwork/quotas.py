@@ -5,9 +5,10 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from studyplatform.fieldwork.departure import end_early
+from studyplatform.fieldwork.departure import end_early, lock_with_runs
 from studyplatform.fieldwork.uptime import note_uptime, uptime_ago
 from studyplatform.play.models import LoggedAction, Run
+from studyplatform.play.sweeps import sweep
 from studyplatform.studies.models import Cohort, Participant
 from studyplatform.studies.spec.cohort import CohortKind
 
@@ -29,24 +30,25 @@ def make_room(cohort: Cohort) -> bool:
     """Whether a seat is free, taking back abandoned ones if need be. Hold the cohort's lock."""
     if cohort.quota is None or seats_taken(cohort) < cohort.quota:
         return True
-    _time_out_idle(cohort)
+    idle = _idle(cohort)
+    _time_out(idle.filter(pk__in=lock_with_runs(idle)))
     return seats_taken(cohort) < cohort.quota
 
 
 def free_abandoned_seats() -> None:
     note_uptime()
     under_way = Participant.objects.filter(cohort=OuterRef("pk"), outcome="")
-    for cohort in Cohort.objects.filter(Exists(under_way)):
-        _time_out_idle(cohort)
+    sweep(Cohort.objects.filter(Exists(under_way)), lambda cohort: _time_out(_idle(cohort)))
 
 
-def _time_out_idle(cohort: Cohort) -> None:
-    idle = _idle(cohort)
-    for participant_id in idle.order_by("pk").values_list("pk", flat=True):
-        with transaction.atomic():
-            # Asked again under their lock: they may have come back this moment.
-            if participant := idle.select_for_update(no_key=True).filter(pk=participant_id).first():
-                end_early(participant, Participant.Outcome.TIMED_OUT)
+def _time_out(idle: QuerySet[Participant]) -> None:
+    @transaction.atomic
+    def time_out(participant_id: int) -> None:
+        # Asked again under their lock: they may have come back this moment.
+        if participant := idle.select_for_update(no_key=True).filter(pk=participant_id).first():
+            end_early(participant, Participant.Outcome.TIMED_OUT)
+
+    sweep(idle.order_by("pk").values_list("pk", flat=True), time_out)
 
 
 def _idle(cohort: Cohort) -> QuerySet[Participant]:

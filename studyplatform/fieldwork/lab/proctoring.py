@@ -9,7 +9,7 @@ from studyplatform.accounts.models import Staff
 from studyplatform.accounts.services import audit
 from studyplatform.fieldwork import journey
 from studyplatform.fieldwork.admission import TurnedAway
-from studyplatform.fieldwork.departure import end_early
+from studyplatform.fieldwork.departure import end_early, lock_with_runs
 from studyplatform.fieldwork.lab import seating
 from studyplatform.fieldwork.lab.holds import follow_seat
 from studyplatform.fieldwork.lab.queries import locked_sitting, open_sittings
@@ -44,7 +44,9 @@ def set_room_paused(room: Cohort, paused: bool, *, actor: Staff) -> None:
         RoomPause.objects.create(room=room)
     else:
         pause.delete()
-    for sitting in open_sittings().filter(seat__room=room).order_by("participant_id"):
+    sittings = open_sittings().filter(seat__room=room)
+    lock_with_runs(Participant.objects.filter(sittings__in=sittings))
+    for sitting in sittings:
         _apply_pause(sitting)
     _audit(actor, "pause_room" if paused else "resume_room", room)
 
