@@ -8,7 +8,8 @@ from studyplatform.accounts.services import audit
 from studyplatform.analysis.erasure import discard_baselines, unlink_from_releases
 from studyplatform.analysis.exports.stored import recall_exports
 from studyplatform.analysis.services import store_baselines
-from studyplatform.fieldwork.departure import end_early, locked
+from studyplatform.fieldwork import journey
+from studyplatform.fieldwork.departure import locked
 from studyplatform.fieldwork.models import Payee, Reservation
 from studyplatform.fieldwork.payment.ledger import close_accounts, lock_ledger
 from studyplatform.fieldwork.storage import flush_deleted_text
@@ -39,8 +40,8 @@ def delete_records(participant: Participant, *, actor: Staff | None, by: str) ->
         participant = locked(participant)
     except Participant.DoesNotExist:
         return None
-    # First, so that no action is stored from here on, and a game in progress is paid for.
-    end_early(participant, Participant.Outcome.WITHDRAWN)
+    # First, so that no action is stored from here on, and they earn what leaving would have.
+    journey.stop(participant)
     payee = close_accounts(participant)
     run_tokens = participant.runs.values_list("token", flat=True)
     strike_out(f"study:{study}", [participant.pseudonym, *run_tokens])

@@ -7,6 +7,7 @@ is measured. It never holds a game's frames, and names only the games that anyon
 from dataclasses import asdict
 from typing import Any
 
+from django.db.models import Manager, Prefetch
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -22,11 +23,24 @@ from studyplatform.studies.services.rights import has_left_for_good
 type Record = dict[str, Any]
 
 _EXCLUSION = ("reason", "made_at", "lifted_at")
+_INPUTS = LoggedAction.objects.filter(number__gt=0).order_by("number").defer("frames")
+_PLAY = (
+    "levels",
+    "pauses",
+    "verdict_history",
+    "hand_exclusions",
+    "flags",
+    Prefetch("actions", _INPUTS),
+)
 
 
 def personal_copy(participant: Participant) -> Record:
+    has_left = has_left_for_good(participant)
     runs = (
-        with_exclusions(participant.runs.all()).select_related("game_version__game").order_by("pk")
+        with_exclusions(participant.runs.order_by("pk"))
+        .select_related("game_version__game")
+        .defer("game_version__source")
+        .prefetch_related("reports", *(_PLAY if has_left else ()))
     )
     copy = {
         "made_at": timezone.now(),
@@ -35,7 +49,7 @@ def personal_copy(participant: Participant) -> Record:
         "answers": answers_of(participant),
         "games": [_game(run) for run in runs],
     }
-    if not has_left_for_good(participant):
+    if not has_left:
         return copy | {"note": _("The rest is added when you have finished, or have left.")}
     return copy | {
         "games": [_game(run) | _play(run) for run in runs],
@@ -103,24 +117,24 @@ def _game(run: Run) -> Record:
         "started_at": run.started_at,
         "ended_at": run.ended_at,
         "had_played_it_before": run.played_before,
-        "your_reports": list(run.reports.values("text", "created_at")),
+        "your_reports": _records(run.reports, "text", "created_at"),
     }
 
 
 def _play(run: Run) -> Record:
     visibility = run.game_version.game.visibility if run.game_version else None
     is_held_out = visibility == Game.Visibility.HELD_OUT
-    log = run.actions.filter(number__gt=0).order_by("number").defer("frames")
+    log = run.actions.all()
     play = {
         "name": run.game_name if visibility == Game.Visibility.PUBLIC else None,
         "how_it_ended": run.end_reason,
-        "levels": list(run.levels.values("level", "actions", "completed")),
+        "levels": _records(run.levels, "level", "actions", "completed"),
         "seconds_out_of_sight": run.hidden_for.total_seconds(),
-        "pauses": list(run.pauses.values("cause", "began_at", "length")),
-        "verdicts": list(run.verdict_history.values("verdict", "reasons", "at")),
+        "pauses": _records(run.pauses, "cause", "began_at", "length"),
+        "verdicts": _records(run.verdict_history, "verdict", "reasons", "at"),
         "left_out_because": exclusion_of(run),
-        "exclusions": list(run.hand_exclusions.values(*_EXCLUSION)),
-        "flags": list(run.flags.values("kind", "reason", "status", "raised_at")),
+        "exclusions": _records(run.hand_exclusions, *_EXCLUSION),
+        "flags": _records(run.flags, "kind", "reason", "status", "raised_at"),
         "inputs": [_timing(row) if is_held_out else _timing(row) | _move(row) for row in log],
     }
     if is_held_out:
@@ -129,6 +143,11 @@ def _play(run: Run) -> Record:
             "says when you made each move, but not which it was. The research team can show you."
         )
     return play
+
+
+def _records(rows: Manager[Any], *fields: str) -> list[Record]:
+    """As `values` would give them, but from the rows already fetched."""
+    return [{field: getattr(row, field) for field in fields} for row in rows.all()]
 
 
 def _timing(row: LoggedAction) -> Record:

@@ -6,7 +6,8 @@ from studyplatform.accounts.models import Staff
 from studyplatform.accounts.services import audit
 from studyplatform.analysis.erasure import discard_baselines
 from studyplatform.analysis.exports.stored import recall_exports
-from studyplatform.fieldwork.departure import end_early, locked
+from studyplatform.fieldwork import journey
+from studyplatform.fieldwork.departure import locked
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import rights
 
@@ -19,7 +20,7 @@ def withdraw(participant: Participant, *, actor: Staff | None) -> None:
     """
     if locked(participant).outcome == Participant.Outcome.WITHDRAWN:
         return
-    end_early(participant, Participant.Outcome.WITHDRAWN)
+    journey.stop(participant)  # which after the last game is a completion, and paid as one
     rights.record_withdrawal(participant)
     discard_baselines(participant.study, simulated=participant.simulated)
     recall_exports(participant.study, simulated=participant.simulated)

@@ -3,7 +3,8 @@
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, Value
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from studyplatform.studies.codes import new_completion_code
@@ -95,6 +96,7 @@ def finish(participant: Participant, outcome: Participant.Outcome) -> None:
     """Only the first call has an effect, so two tabs make one completion with one code.
 
     Timing out is nobody's decision: it leaves consent in force, and gives way to a later one.
+    Its time stays, since the retention period counts from it.
     """
     now = timezone.now()
     completed = outcome == Participant.Outcome.COMPLETED
@@ -103,7 +105,9 @@ def finish(participant: Participant, outcome: Participant.Outcome) -> None:
     if ends_consent:
         undecided |= Q(outcome=Participant.Outcome.TIMED_OUT)
     finished_now = Participant.objects.filter(undecided, pk=participant.pk).update(
-        finished_at=now, outcome=outcome, completion_code=new_completion_code() if completed else ""
+        finished_at=Coalesce("finished_at", Value(now)),
+        outcome=outcome,
+        completion_code=new_completion_code() if completed else "",
     )
     if finished_now and ends_consent:
         participant.consents.filter(ended_at=None).update(ended_at=now)
@@ -121,5 +125,5 @@ def delete_simulated_participant(participant: Participant) -> None:
     """With their person and browser, and so their exposures, unless anything real needs those."""
     browsers = list(participant.browsers.values_list("pk", flat=True))
     Participant.objects.filter(pk=participant.pk, simulated=True).delete()
-    Person.objects.filter(pk=participant.person_id, participants=None).delete()
+    Person.objects.filter(pk=participant.person_id, participants=None, erasures=None).delete()
     Browser.objects.filter(pk__in=browsers, participants=None, runs=None).delete()

@@ -20,7 +20,8 @@ def record_withdrawal(participant: Participant) -> None:
 @transaction.atomic
 def delete_participant(participant: Participant) -> None:
     """Once their runs are gone. A browser goes with them unless something else was done in it."""
-    if participant.simulated:
+    # Unlike a simulated player, someone who previewed a study did see its games.
+    if participant.simulated and not participant.study.preview_of_id:
         people.delete_simulated_participant(participant)
         return
     browsers = list(participant.browsers.values_list("pk", flat=True))
