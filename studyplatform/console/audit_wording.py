@@ -5,7 +5,7 @@ from datetime import datetime
 
 from studyplatform.accounts.models import AuditEntry
 
-_PHRASES = {
+PHRASES = {
     "sign_in": "Signed in",
     "sign_out": "Signed out",
     "fail_password": "Gave a wrong password",
@@ -105,6 +105,7 @@ _PHRASES = {
     "update_game_notes": "Updated a game’s notes",
     "set_visibility": "Changed a game’s visibility",
     "preview_game": "Previewed a game",
+    "rewrite_database_file": "Rewrote the database file, to clear out what was deleted",
     "request_audit": "Started a game’s audit",
     "cancel_audit": "Cancelled a game’s audit",
     "download_audit": "Downloaded a game’s audit",
@@ -125,7 +126,7 @@ class Line:
 
 
 def describe_verb(verb: str) -> str:
-    return _PHRASES.get(verb) or _spaced(verb).capitalize()
+    return PHRASES.get(verb) or _spaced(verb).capitalize()
 
 
 def describe(entry: AuditEntry) -> Line:
