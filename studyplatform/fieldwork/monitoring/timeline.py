@@ -11,8 +11,9 @@ from django.db.models import Q
 from studyplatform.analysis.models import Flag, HandExclusion
 from studyplatform.analysis.selection import exclusion_of, with_exclusions
 from studyplatform.play.models import Pause, ProblemReport
-from studyplatform.studies.models import Answer, Participant, Protocol
-from studyplatform.studies.spec.questions import Check, Question
+from studyplatform.studies.models import Answer, Participant
+from studyplatform.studies.question_wording import question_behind, wording_of
+from studyplatform.studies.spec.questions import Check
 
 
 @dataclass(frozen=True)
@@ -54,20 +55,17 @@ def _milestones(participant: Participant) -> Iterator[Event]:
 
 def _answers(participant: Participant) -> Iterator[Event]:
     """An event for each page of questions, worded as in the version that asked them."""
-    answers = list(participant.answers.order_by("pk"))
-    protocols = Protocol.objects.in_bulk({answer.protocol_id for answer in answers})
+    answers = participant.answers.prefetch_related("protocol").order_by("pk")
     for _, group in groupby(answers, key=lambda answer: (answer.stage, answer.turn)):
         page = list(group)
-        replies = [_reply(answer, protocols[answer.protocol_id]) for answer in page]
+        replies = [_reply(answer) for answer in page]
         yield Event(page[0].answered_at, "answers", page[0], {"replies": replies})
 
 
-def _reply(answer: Answer, protocol: Protocol) -> Reply:
-    spec = protocol.spec
-    asked: list[Check | Question] = [*spec.eligibility, *spec.comprehension, *spec.questions]
-    question = next((each for each in asked if each.key == answer.key), None)
+def _reply(answer: Answer) -> Reply:
+    question = question_behind(answer)
     is_accepted = answer.value in question.accepted if isinstance(question, Check) else None
-    return Reply(question.text if question else answer.key, answer.value, is_accepted)
+    return Reply(wording_of(answer), answer.value, is_accepted)
 
 
 def _play(participant: Participant) -> Iterator[Event]:
