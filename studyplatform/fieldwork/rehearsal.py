@@ -9,6 +9,7 @@ from django.db import transaction
 from filelock import FileLock, Timeout
 
 from studyplatform.accounts.services import audit
+from studyplatform.analysis.erasure import discard_baselines
 from studyplatform.analysis.exports.stored import forget_simulated_exports
 from studyplatform.engine.frames import hash_frame, unpack_frames
 from studyplatform.engine.solutions import Solution, parse_solution
@@ -86,7 +87,7 @@ def remove_simulated_data(study: Study) -> int:
     discard_simulated_imports(study)
     with transaction.atomic():
         study.releases.filter(simulated=True).delete()
-        study.baseline_tables.filter(simulated=True).delete()
+        discard_baselines(study, simulated=True)
         forget_simulated_exports(study)
         study.cohorts.filter(simulated=True, participants=None).delete()
         audit(None, "remove_simulated_data", f"study:{study}", participants=removed)
