@@ -56,6 +56,7 @@ export class Log {
    * @returns {number | null} The latest action up to this one that has frames.
    */
   lastWithFrames(number) {
+    if (!this.hasFrames) return null;
     while (this.#withoutFrames.has(number)) number--;
     return number < 0 ? null : number;
   }

@@ -52,7 +52,8 @@ export class Pane {
     if (!this.#wanted || this.root.ariaBusy === "false") this.readout.showTrouble(null);
     this.readout.showLog(this.#log);
     this.#timeline.draw(this.#log);
-    if (this.#wanted) this.readout.showPlace(this.#log, this.#wanted);
+    const isTyping = document.activeElement === part(this.root, "number");
+    if (this.#wanted && !isTyping) this.readout.showPlace(this.#log, this.#wanted);
     return true;
   }
 

@@ -25,6 +25,7 @@ export class Readout {
     this.#say("think-label", timed_by_timestamps ? "Since the last action" : "Thinking time");
     this.#part("live").hidden = !log.isLive;
     this.#part("no-frames").hidden = log.hasFrames;
+    this.#part("next-mark").hidden = !log.marks.length;
     for (const name of ["scrubber", "number"]) this.#part(name).setAttribute("max", `${log.last}`);
     // Buttons are kept, so that a live run's news does not take the focus away.
     const buttons = this.#part("levels");
@@ -48,7 +49,7 @@ export class Readout {
     this.#part("scrubber").ariaValueText = `${count(number)} of ${count(log.last)}, level ${level}`;
     this.#say("action", actionName(log, number));
     this.#say("think", duration(log.outline.think_ms[number]));
-    this.#say("level-label", `Level ${level}`);
+    this.#say("level-label", `Actions in level ${level}`);
     this.#say("level", `${count(number - start)} of ${count(end - start)}`);
     this.#say("outcome", outcome(log, place));
     const shown = place.isWaiting ? level : log.spanShownAt(number).level;
