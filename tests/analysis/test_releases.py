@@ -14,6 +14,7 @@ from studyplatform.analysis.releases.services import make_release
 from studyplatform.analysis.services.exclusions import exclude_run
 from studyplatform.fieldwork.erasure import erase
 from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.play.services.provenance import record_played_before
 from studyplatform.scoring.baselines import Rule
 from tests.support import factories
 from tests.support.commands import output_of
@@ -60,7 +61,8 @@ def test_it_keeps_who_played_what_without_saying_who(db):
     study = factories.study(factories.game_version(), factories.game_version())
     for wasted in (7, 2):
         player = factories.participant(study)
-        factories.play(factories.run(player), [LEFT] * wasted + WINNING)
+        won = factories.play(factories.run(player), [LEFT] * wasted + WINNING)
+        record_played_before(won, False)
         factories.play(factories.run(player), [LEFT] * (wasted + 10), "gave_up")
     factories.played(study, [RIGHT] * 4, end="fault")
 

@@ -82,6 +82,11 @@ def csv_lines(block: Block) -> str:
     return text.getvalue()
 
 
+def escaped(text: str) -> str:
+    """As CSV holds it, so that a spreadsheet does not run it as a formula."""
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else str(text)
+
+
 def _cells(values: Sequence[Value]) -> Iterable[Value]:
     """One column's. Numbers need no work, and codes repeat, which matters in millions of rows."""
     types = set(map(type, values))
@@ -100,6 +105,6 @@ def _cell(value: Value) -> str:
             return ""
         case bool():
             return "true" if value else "false"
-        case str() if value.startswith(_FORMULA_STARTS):
-            return f"'{value}"  # a spreadsheet would run it as a formula
+        case str():
+            return escaped(value)
     return str(value)
