@@ -21,20 +21,25 @@ from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import people
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.spec.cohort import CohortSpec
+from studyplatform.studies.spec.mistakes import checked
 
 
-def simulated_cohort(study: Study) -> Cohort:
-    """Everyone who joins through it is marked simulated. Its link is shown to nobody."""
+def simulated_cohort(study: Study, name: str = "") -> Cohort:
+    """Everyone who joins through it is marked simulated. Its link is shown to nobody.
+
+    Without a name it is the study's first simulated cohort. A missing one is made.
+    """
     if current_protocol(study) is None:
         raise ValidationError(
             f"The study {study} has no protocol, so there is nothing to rehearse."
         )
-    if cohort := study.cohorts.filter(simulated=True).first():
+    cohorts = study.cohorts.filter(simulated=True).order_by("pk")
+    spec = checked(CohortSpec, {"name": name or "Simulated"})
+    if cohort := (cohorts.filter(name=spec.name) if name else cohorts).first():
         return cohort
-    name = "Simulated"
-    while study.cohorts.filter(name=name).exists():
-        name += " players"
-    return add_cohort(study, CohortSpec(name=name), simulated=True, actor=None)
+    while not name and study.cohorts.filter(name=spec.name).exists():
+        spec = CohortSpec(name=f"{spec.name} players")
+    return add_cohort(study, spec, simulated=True, actor=None)
 
 
 def solutions_by_first_frame(study: Study) -> dict[str, list[Solution]]:

@@ -27,7 +27,9 @@ KEPT_FOR = timedelta(days=7)
 _FOLDER = "exports"
 
 
-def request_export(extract: Extract, credit: Credits, *, recordings: bool, actor: Staff) -> Export:
+def request_export(
+    extract: Extract, credit: Credits, *, recordings: bool, actor: Staff | None
+) -> Export:
     """The row is the request: the schedule finds it, whatever has become of the broker."""
     try:
         with transaction.atomic():
@@ -168,6 +170,6 @@ def _drop(exports: QuerySet[Export], why: str, status: Status = Status.DELETED) 
     return ready.update(status=status, claim="", file="", remarks=[], note=why)
 
 
-def _audit(actor: Staff, verb: str, export: Export) -> None:
+def _audit(actor: Staff | None, verb: str, export: Export) -> None:
     details = {"number": export.pk, "public": export.public, "simulated": export.simulated}
     audit(actor, verb, f"study:{export.study}", **details)

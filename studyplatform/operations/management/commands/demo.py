@@ -1,7 +1,7 @@
 from django.conf import settings
 from django.urls import reverse
 
-from studyplatform.operations.demo import SIMULATED_SLUG, USERNAME, prepare_demo
+from studyplatform.operations.demo import USERNAME, prepare_demo
 from studyplatform.operations.management.commands import serve
 from studyplatform.operations.serving import Address
 from studyplatform.operations.supervisor import Supervisor
@@ -14,7 +14,7 @@ class Command(serve.Command):
     def prepare(self, address: Address) -> dict[str, object]:
         self.remark("Preparing the demo…")
         demo = prepare_demo()
-        self._still_to_simulate = demo.still_to_simulate
+        self._needs_filling = demo.needs_filling
         link = cohort_link(demo.cohort, address.url) if demo.cohort else "(the study has no cohort)"
         return {
             "Participant link": link,
@@ -26,9 +26,6 @@ class Command(serve.Command):
         }
 
     def start_errands(self, supervisor: Supervisor) -> None:
-        if not self._still_to_simulate:
-            return
-        self.remark("The simulated study on the staff site fills in over the next few minutes.")
-        # Few at once, so that the server stays quick for the person who is trying it.
-        options = [f"--participants={self._still_to_simulate}", "--at-once=12", "--quiet"]
-        supervisor.run_once("simulation", ["studyplatform", "simulate", SIMULATED_SLUG, *options])
+        if self._needs_filling:
+            self.remark("The simulated study on the staff site fills in over the next few minutes.")
+            supervisor.run_once("simulation", ["studyplatform", "fill_demo"])

@@ -37,6 +37,9 @@ class Command(PlatformCommand):
         parser.add_argument(
             "--at-once", metavar="N", type=whole_number(1, 500), default=20, help="default: 20"
         )
+        parser.add_argument(
+            "--cohort", metavar="NAME", default="", help="a simulated cohort to make or add to"
+        )
         parser.add_argument("--quiet", action="store_true", help="show no progress")
 
     def handle(self, *args: Any, slug: str, remove: bool, **options: Any) -> None:
@@ -57,12 +60,12 @@ class Command(PlatformCommand):
             raise CommandError(failure) from failure
 
     def _simulate(self, study: Study, options: dict[str, Any]) -> list[Visit]:
-        cohort = rehearsal.simulated_cohort(study)
+        cohort = rehearsal.simulated_cohort(study, options["cohort"])
         solutions = rehearsal.solutions_by_first_frame(study)
         protocol = current_protocol(study)
         accepted = passing_values(protocol.spec) if protocol else {}
         # Numbered on from those already there, so that a second batch is not the first again.
-        first = cohort.participants.count()
+        first = study.participants.filter(simulated=True).count()
         players = range(first, first + options["participants"])
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         progress = Progress(*columns, console=Console(stderr=True), disable=options["quiet"])

@@ -1,0 +1,25 @@
+from typing import Any
+
+from django.core.management import call_command
+from django.core.management.base import CommandError
+
+from studyplatform.operations import showcase
+from studyplatform.operations.management.base import PlatformCommand
+from studyplatform.studies.models import Study
+
+_AT_ONCE = 12  # few, so that the server stays quick for the person who is trying it
+
+
+class Command(PlatformCommand):
+    help = "Play what the demo's simulated study still lacks. `demo` does this by itself."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        study = Study.objects.filter(slug=showcase.SLUG).first()
+        if study is None:
+            raise CommandError("There is no demo here. `studyplatform demo` makes one.")
+        showcase.fill(study, self._simulate)
+        self.stdout.write("The simulated study has nothing more to play.")
+
+    def _simulate(self, cohort: str, participants: int) -> None:
+        options = [f"--participants={participants}", f"--cohort={cohort}", f"--at-once={_AT_ONCE}"]
+        call_command("simulate", showcase.SLUG, *options, "--quiet")

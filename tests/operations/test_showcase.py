@@ -1,0 +1,36 @@
+import pytest
+
+from studyplatform.analysis.releases.queries import contents_of
+from studyplatform.fieldwork import rehearsal
+from studyplatform.operations import showcase
+from studyplatform.studies.services.design import ProtocolPlan
+from tests.support import factories
+from tests.support.games import RIGHT
+
+
+def test_filling_goes_on_after_a_stop_and_removal_lasts(db, monkeypatch):
+    waves = (showcase.Wave("Pilot", 2, "pilot"), showcase.Wave("Main", 3, "v1"))
+    monkeypatch.setattr(showcase, "WAVES", waves)
+    plan = ProtocolPlan(games=[factories.game_version()])
+    study = showcase.prepare(plan)
+
+    def simulate(cohort, participants):
+        for _ in range(participants):
+            factories.played(study, [RIGHT] * 3, cohort=study.cohorts.get(name=cohort))
+            if study.participants.count() == 3:
+                raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        showcase.fill(study, simulate)
+    assert showcase.is_unfinished(showcase.prepare(plan))
+    showcase.fill(study, simulate)
+
+    assert not showcase.is_unfinished(study)
+    pilot, last = map(contents_of, study.releases.filter(simulated=True).order_by("pk"))
+    assert (pilot.runs_counted, last.runs_counted, last.runs_excluded_by_hand) == (2, 2, 3)
+    assert study.exports.get().simulated
+    assert study.participants.filter(answers__key="puzzle_games").count() == 5
+
+    rehearsal.remove_simulated_data(study)
+    assert not showcase.is_unfinished(showcase.prepare(plan))
+    assert not study.releases.exists()
