@@ -42,10 +42,10 @@ def attempts_in(
     runs = list(with_exclusions(ended).order_by("pk"))
     results = LevelResult.objects.filter(run__study=study, run__simulated=simulated)
     levels = defaultdict(list)
-    for run_id, *count in results.order_by("run_id", "level").values_list(
+    for row in results.order_by("run_id", "level").values_list(
         "run_id", "level", "actions", "completed", "resets", "seconds"
     ):
-        levels[run_id].append(LevelCount(*count))
+        levels[row[0]].append(LevelCount(*row[1:]))
     return [
         Attempt(
             run=run.token,

@@ -28,7 +28,7 @@ class LogScale:
         highest = max([10, *counts])
         return cls(next(tick for tick in _round_numbers() if tick >= highest))
 
-    def x(self, actions: int) -> float:
+    def x(self, actions: float) -> float:
         share = math.log(max(actions, 1)) / math.log(self.top)
         return round(_MARGIN + share * (100 - 2 * _MARGIN), 2)
 

@@ -232,6 +232,10 @@ def _data(planted):
     return [
         get("results", READERS),
         post("recompute", READERS),
+        get("game_results", READERS, planted.game.identifier),
+        get("level_results", READERS, planted.game.identifier, 1),
+        *(get(route, READERS) for route in ("comparison", "planner", "flow")),
+        get("chart", READERS, "signature"),
         get("runs", READERS),
         get("run", READERS, run),
         post("judge_run", READERS, run, decision="exclude", reason="x"),

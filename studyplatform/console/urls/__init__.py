@@ -13,6 +13,7 @@ from studyplatform.console.urls import (
     payment,
     releases,
     replays,
+    results,
     team,
 )
 

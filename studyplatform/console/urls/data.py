@@ -1,10 +1,8 @@
 from django.urls import path
 
-from studyplatform.console.views import downloads, results, review, runs
+from studyplatform.console.views import downloads, review, runs
 
 in_a_study = [
-    path("results/", results.results, name="results"),
-    path("results/recompute/", results.recompute, name="recompute"),
     path("runs/", runs.run_list, name="runs"),
     path("runs/<slug:token>/", runs.run_detail, name="run"),
     path("runs/<slug:token>/exclusion/", review.judge_run, name="judge_run"),

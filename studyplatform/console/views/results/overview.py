@@ -1,80 +1,85 @@
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
+from studyplatform.analysis.charts import cells
+from studyplatform.analysis.charts.table import Cell
 from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.analysis.models import Baseline
-from studyplatform.analysis.queries import count_first_runs_not_blind, inputs_of, stored_table
+from studyplatform.analysis.queries import count_first_runs_not_blind
+from studyplatform.analysis.results.games import GameResults
 from studyplatform.analysis.selection import Exclusion
 from studyplatform.analysis.services import mark_baselines_outdated
-from studyplatform.catalog.models import GameVersion
-from studyplatform.catalog.queries import game_versions
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.charts import Dot, LogScale
+from studyplatform.console.game_sight import games_shown_to
+from studyplatform.console.views.results.reading import Reading
 from studyplatform.fieldwork.rehearsal import is_being_simulated
 
 
 @dataclass(frozen=True)
 class LevelRow:
-    baseline: Baseline
+    level: Baseline
+    baseline: Cell
+    interval: Cell
+    km_median: Cell
     finishers: list[Dot]
     non_finishers: list[Dot]
     baseline_x: float | None
+    interval_x: list[float]
 
 
 @dataclass(frozen=True)
 class GameCard:
-    identifier: str
-    seed: int
-    version: GameVersion | None
+    game: GameResults
+    has_picture: bool
     scale: LogScale
     rows: list[LevelRow]
 
 
 @for_researchers
-def results(request: StaffRequest, scope: Scope) -> HttpResponse:
-    table = stored_table(scope.study, simulated=scope.simulated)
-    inputs = inputs_of(scope.study, simulated=scope.simulated)
-    baselines = list(table.baselines.all()) if table else []
-    exclusions = Counter(table.exclusions.values() if table else [])
-    versions = {version.identifier: version for version in game_versions()}
-    by_game = groupby(baselines, key=lambda row: (row.game_identifier, row.seed))
+def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
+    reading = Reading(request, scope)
+    results = reading.results
+    exclusions = Counter(results.table.exclusions.values() if results.table else [])
+    pictured = set(games_shown_to(request.user).values_list("identifier", flat=True))
     context = {
-        "table": table,
         "is_filling": scope.simulated and is_being_simulated(scope.study),
         "joined": scope.study.participants.filter(simulated=scope.simulated).count(),
         "not_blind": count_first_runs_not_blind(scope.study, simulated=scope.simulated),
-        "is_stale": inputs != (table.inputs if table else ""),
-        "games": [_card(list(rows), versions.get(key[0])) for key, rows in by_game],
-        "runs_counted": sum(row.n_reached for row in baselines if row.level == 1),
-        "levels_with_baseline": sum(row.actions is not None for row in baselines),
-        "level_count": len(baselines),
+        "solve_rates": reading.panel("solve-rates"),
+        "cards": [_card(game, game.identifier in pictured) for game in results.games],
+        "beaten_by_two": sum(game.figures.beaten_by_two for game in results.games),
+        "levels_with_baseline": sum(level.actions is not None for level in results.levels),
+        "levels_with_interval": sum(bool(level.figures.interval) for level in results.levels),
         "exclusions": [(Exclusion(code).label, runs) for code, runs in exclusions.most_common()],
         "downloads": TABLES,
     }
-    return scope.render(request, "results", context)
+    return reading.render("overview", context)
 
 
-def _card(baselines: Sequence[Baseline], version: GameVersion | None) -> GameCard:
+def _card(game: GameResults, has_picture: bool) -> GameCard:
     scale = LogScale.covering(
-        count for row in baselines for count in (row.finishers | row.non_finishers).values()
+        count for row in game.levels for count in (row.finishers | row.non_finishers).values()
     )
     rows = [
         LevelRow(
-            baseline=row,
+            level=row,
+            baseline=cells.baseline(row.figures),
+            interval=cells.median_interval(row.figures),
+            km_median=cells.km_median(row.figures),
             finishers=scale.dots(row.finishers.values()),
             non_finishers=scale.dots(row.non_finishers.values()),
             baseline_x=None if row.actions is None else scale.x(row.actions),
+            interval_x=[scale.x(end) for end in row.figures.interval or ()],
         )
-        for row in baselines
+        for row in game.levels
     ]
-    return GameCard(baselines[0].game_identifier, baselines[0].seed, version, scale, rows)
+    return GameCard(game, has_picture, scale, rows)
 
 
 @require_POST

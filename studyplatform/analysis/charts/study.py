@@ -1,0 +1,88 @@
+"""Charts across a study's games."""
+
+from collections.abc import Sequence
+
+from studyplatform.analysis.charts import cells
+from studyplatform.analysis.charts.axes import Axis, Rows
+from studyplatform.analysis.charts.chart import Chart
+from studyplatform.analysis.charts.drawing import BLUE, ORANGE, QUIET, RIGHT, WIDTH, Drawing
+from studyplatform.analysis.charts.table import Remark, Row, Table
+from studyplatform.analysis.results.formats import MISSING, count, counted, percent, span
+from studyplatform.analysis.results.games import GameResults
+from studyplatform.analysis.results.plan import GamePlan, Plan
+
+
+def solve_rates_chart(games: Sequence[GameResults]) -> Chart:
+    drawing = Drawing()
+    top = drawing.legend(
+        ("dot", BLUE, "Beaten by at least two"),
+        ("cross", ORANGE, "Beaten by fewer"),
+        ("bar", QUIET, "95% Wilson interval"),
+    )
+    rows = Rows(drawing, [game.name for game in games], top, 34)
+    axis = Axis.shares(rows.left, RIGHT)
+    axis.draw(drawing, rows.top, rows.bottom, "Share of counted runs that beat the game", percent)
+    for game, y in zip(games, rows.middles, strict=True):
+        figures = game.figures
+        if not figures.solve_interval:
+            drawing.text(axis.left + 6, y, "No runs yet", fill=QUIET)
+            continue
+        low, high = figures.solve_interval
+        drawing.whisker(axis.x(low), axis.x(high), y, QUIET)
+        at = (axis.x(figures.solve_rate or 0), y)
+        if figures.beaten_by_two:
+            drawing.mark("dot", at, BLUE, 5)
+        else:
+            drawing.mark("cross", at, ORANGE, 5)
+    note = (
+        "A run beats a game by completing its last level. Where a game’s number of levels is not "
+        "known, that is the last that any counted run reached. ARC Prize kept a game only if at "
+        "least two people beat it."
+    )
+    columns = ["Game", "Beat it", "Rate", "95% interval", "At least two"]
+    table = Table(columns, [_solve_rate_row(game) for game in games])
+    return Chart("Solve rate by game", note, drawing, rows.chart_height, table)
+
+
+def _solve_rate_row(game: GameResults) -> Row:
+    figures = game.figures
+    written = [
+        cells.out_of(figures.beaten, figures.played),
+        percent(figures.solve_rate),
+        span(figures.solve_interval, percent),
+        "Yes" if figures.beaten_by_two else "No",
+    ]
+    return Row(game.name, written, game)
+
+
+def plan_chart(plan: Plan) -> Chart:
+    drawing = Drawing()
+    rows = Rows(drawing, [each.game.name for each in plan.games], 8, 34)
+    axis = Axis.linear(plan.more or 0, rows.left, WIDTH - 110)
+    axis.draw(drawing, rows.top, rows.bottom, "More participants in the study")
+    for game, y in zip(plan.games, rows.middles, strict=True):
+        if not (level := game.hardest):
+            drawing.text(axis.left + 6, y, "No estimate", fill=QUIET)
+            continue
+        end = axis.x(level.more or 0)
+        drawing.bar(axis.left, end, y, 18, BLUE)
+        told = f"{level.more:,} (level {level.baseline.level})" if level.more else "Enough already"
+        drawing.text(end + 6, y, told)
+    note = (
+        f"For each game’s most demanding level, beyond the {counted(plan.so_far, 'participant')} "
+        "so far. It gives that level about four chances in five of so narrow an interval, if "
+        "counts are log-normal and people go on finishing it at the rate seen so far."
+    )
+    if plan.unplanned:
+        note += f" It leaves out {counted(plan.unplanned, 'level')} with no estimate."
+    title = f"Participants needed for intervals within ±{plan.per_cent}%"
+    columns = ["Game", "Most demanding level", "More participants", "Levels with no estimate"]
+    table = Table(columns, [_plan_row(game) for game in plan.games])
+    return Chart(title, note, drawing, rows.chart_height, table)
+
+
+def _plan_row(plan: GamePlan) -> Row:
+    level, game = plan.hardest, plan.game
+    if level is None:
+        return Row(game.name, [MISSING, Remark("no estimate"), count(plan.unplanned)], game)
+    return Row(game.name, [*map(count, (level.baseline.level, level.more, plan.unplanned))], game)

@@ -1,0 +1,1 @@
+"""A study's baselines, arranged for reading. The statistics themselves are in `scoring`."""

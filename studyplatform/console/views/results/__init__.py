@@ -1,0 +1,1 @@
+"""The Results tab's pages of figures and charts."""
