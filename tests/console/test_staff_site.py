@@ -53,7 +53,7 @@ def test_results_show_stored_figures_and_recompute_on_request(staff_client):
     assert "<strong>17</strong>" in shown
     assert "Bringing" not in shown
 
-    study.baseline_tables.get().baselines.update(actions=999)
+    study.baseline_tables.get().baselines.update(finishers={"r": 999})
     assert (
         "Bringing"
         in staff_client.post(f"/staff/studies/{study.slug}/results/recompute/", follow=True).text

@@ -1,0 +1,221 @@
+"""The Results tab, as a researcher reads it."""
+
+import re
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from studyplatform.analysis.charts.kinds import CHARTS
+from studyplatform.analysis.services import store_baselines
+from studyplatform.analysis.services.exclusions import exclude_run
+from tests.support import factories
+from tests.support.games import LEFT, WINNING
+from tests.support.recruiting import another_cohort
+from tests.support.results import GAME, crowd, imported_study, words_in
+from tests.support.review import address
+
+pytestmark = pytest.mark.django_db
+
+# Level 1 has an interval, level 2 too few finishers, and most who reached level 3 gave up.
+RUNS = [[10, 5, 7], [20, 6, -50], [30, 9, -60], [40, -8], [50, -1], [60, -2], [-45], [-70]]
+MARKUP = "<b>Lab & field</b>"
+QUESTIONS = [
+    {"key": "cohort", "when": "end", "kind": "choice", "text": "Plays?", "options": ["No", "Yes"]},
+    {"key": "age", "when": "end", "kind": "number", "text": "Age?"},
+    {"key": "fun", "when": "after_game", "kind": "scale", "text": "Fun?"}
+    | {"minimum": 1, "maximum": 5, "high_label": "Very"},
+    {"key": "notes", "when": "end", "kind": "text", "text": "Anything else?"},
+]
+
+
+@pytest.fixture
+def shown(staff_client):
+    def page(route, study, *arguments, **query):
+        response = staff_client.get(address(route, study, *arguments), query)
+        assert response.status_code == 200
+        return response
+
+    return page
+
+
+def text_of(response):
+    return " ".join(re.sub("<[^>]*>", " ", response.text).split())
+
+
+def rows_of(panel):
+    return [[row.heading, *map(str, row.cells)] for row in panel.chart.table.rows]
+
+
+def add_players(study, cohort, counts, **answers):
+    """Each completes level 1 in one of `counts`."""
+    stages = {question["key"]: question["when"] for question in QUESTIONS}
+    runs = [factories.played(study, [LEFT] * (n - 3) + WINNING[:3], cohort=cohort) for n in counts]
+    for run in runs:
+        for key, value in answers.items():
+            run.participant.answers.create(
+                protocol=run.protocol, stage=stages[key], key=key, value=value
+            )
+    store_baselines(study)
+    return runs
+
+
+def test_a_games_page_gives_each_figure_or_the_reason_that_there_is_none(shown):
+    page = shown("game_results", imported_study(RUNS), GAME)
+    distribution, dropout, exploration = map(rows_of, page.context["panels"])
+    assert distribution == [
+        ["1", "40", "10 to 60", "50", "20 / 40 / 50"],
+        ["2", "6", "needs 6 finishers, has 3", "9", "5 / 6 / 9"],
+        ["3", "7", "needs 6 finishers, has 1", "never reached", "7 / 7 / 7"],
+    ]
+    assert dropout[0] == ["1", "8", "6", "75%", "41% to 93%"]
+    assert exploration[0] == ["1", "10", "30", "–", "–"]
+    assert rows_of(page.context["signature"])[-1] == ["3", "1", "53", "22"]
+    assert "Beaten by at least two people No 1 beat it" in text_of(page)
+
+
+def test_the_caveats_and_definitions_stand_wherever_the_figures_do(shown):
+    study = imported_study(RUNS)
+    for route, *arguments in [["results"], ["game_results", GAME], ["level_results", GAME, 2]]:
+        text = text_of(shown(route, study, *arguments))
+        for said in (
+            "It is a sensitivity figure, since giving up is informative",
+            "Every figure is conditional on reaching the level",
+            "needs 6 finishers, has 3",
+            "Execution is the fewest actions known",
+            "Provisional. These figures rest on at least 8 of the 200 participants",
+        ):
+            assert said in text, (route, said)
+
+
+@pytest.mark.parametrize(
+    ("rule", "baselines"),
+    [("second_best", ["20", "6"]), ("mean", ["35", "6.7", "7"]), ("worst", ["40", "6", "7"])],
+)
+def test_the_overview_follows_the_chosen_rule(shown, rule, baselines):
+    page = shown("results", imported_study(RUNS), rule=rule)
+    assert re.findall(r"<strong>([\d.]+)</strong>", page.text) == baselines
+    assert ("worst is not one of the available choices" in page.text) == (rule == "worst")
+
+
+def test_a_levels_charts_account_for_every_run_that_reached_it(shown):
+    histogram, survival = shown("level_results", imported_study(RUNS), GAME, 1).context["panels"]
+    assert rows_of(histogram) == [
+        ["10 to 14", "1", "0"],
+        ["15 to 19", "0", "0"],
+        ["20 to 29", "1", "0"],
+        ["30 to 49", "2", "1"],
+        ["50 to 69", "2", "0"],
+        ["70 to 99", "0", "1"],
+    ]
+    assert ["40 (median)", "4", "33%", "50%"] in rows_of(survival)
+    assert ["50 (median)", "2", "17%", "33%"] in rows_of(survival)
+
+
+def test_results_are_provisional_until_the_target_have_a_run_that_counts(shown):
+    study = factories.specified_study(games={"target_participants": 2})
+    _, second = add_players(study, None, [4, 5])
+    assert "Provisional" not in shown("results", study).text
+
+    exclude_run(second, "Had help.", actor=None)
+    store_baselines(study)
+    assert "rest on 1 of the 2 participants" in shown("results", study).text
+    assert "Provisional: 1 of 2 participants." in shown("chart", study, "signature").text
+    flow = rows_of(shown("flow", study).context["panel"])
+    assert flow[-3:] == [["Runs", "2", ""], ["↳ By hand", "", "1"], ["Runs counted", "1", ""]]
+
+
+def test_cohorts_and_answers_are_compared_with_intervals(shown):
+    study = factories.specified_study(questions=QUESTIONS)
+    add_players(study, None, [4, 5, 6, 7, 8], age=20, fun=5)
+    slow = add_players(study, another_cohort(study, name=MARKUP), [8, 10, 12, 14], age=60, fun=1)
+
+    def first_level(**query):
+        return rows_of(shown("comparison", study, **query).context["panels"][0])[:2]
+
+    assert first_level() == [
+        ["1", "Main", "5", "6", "reference", ""],
+        ["1", MARKUP, "4", "12", "1.87×", "1.14× to 3.00×"],
+    ]
+    assert first_level(reference=slow[0].participant.cohort_id)[1][4] == "0.53×"
+    assert [row[1] for row in first_level(by="answer:age", reference="gone")] == [
+        "20 or less",
+        "Over 20",
+    ]
+    assert [row[1:3] for row in first_level(by="answer:fun")] == [["5 (Very)", "5"], ["1", "4"]]
+    page = shown("comparison", study)
+    assert (MARKUP in page.text, "Anything else?" in page.text) == (False, False)
+    assert MARKUP in words_in(shown("chart", study, "group-actions").text)
+    assert "A comparison needs two groups" in shown("comparison", study, by="answer:cohort").text
+
+
+def test_the_planner_asks_for_more_as_the_margin_narrows_and_warns_against_stopping_early(shown):
+    study = imported_study(RUNS)
+    wide, narrow = (shown("planner", study, margin=margin) for margin in (40, 10))
+    assert 0 < wide.context["plan"].more < narrow.context["plan"].more
+    assert "would break their 95% coverage" in wide.text
+    assert "no estimate: needs 6 finishers, has 3" in wide.text
+    assert "greater than or equal to 1. The default" in shown("planner", study, margin=0).text
+
+
+def test_every_chart_downloads_and_every_page_opens_with_levels_that_nobody_reached(shown):
+    study = factories.specified_study(factories.game_version(), factories.game_version())
+    for route in ("results", "comparison", "planner", "flow"):
+        assert 'class="empty"' in shown(route, study).text
+    game = factories.played(study, [LEFT]).game_identifier
+    store_baselines(study)
+    for identifier in study.protocols.get().spec.games.pool:
+        shown("game_results", study, identifier, log=1)
+        for level in (1, 3):
+            shown("level_results", study, identifier, level)
+            for name in CHARTS.keys() - {"group-actions", "group-completion"}:
+                file = shown("chart", study, name, game=identifier, level=level)
+                assert study.title in words_in(file.text)
+                assert file["Content-Disposition"].startswith(f'attachment; filename="{study.slug}')
+    assert game in shown("results", study).text
+
+
+@pytest.mark.parametrize(
+    ("name", "query", "status", "reason"),
+    [
+        ("signature", {"game": "zz99"}, 404, f"with results: {GAME}."),
+        ("signature", {"seed": 4}, 404, f"with results: {GAME}."),
+        ("survival", {"level": 4}, 404, "from 1 to 3"),
+        ("group-actions", {"by": "height"}, 404, "Group by one of: cohort."),
+        ("plan", {"margin": "wide"}, 400, "Margin: Enter a whole number."),
+    ],
+)
+def test_a_download_that_cannot_be_drawn_says_why(staff_client, name, query, status, reason):
+    response = staff_client.get(address("chart", imported_study(RUNS), name), query)
+    assert (response.status_code, reason in response.text) == (status, True)
+
+
+def test_500_runs_are_faint_linked_and_not_squashed_by_an_outlier(shown):
+    study = imported_study([*crowd(499), [30, -90_000]])
+    page = shown("game_results", study, GAME)
+    assert len(set(re.findall('data-href="([^"]+)"', page.text))) == 500
+    assert 'opacity="0.14"' in page.text
+    assert "went past the right edge, the longest to 90,030 actions" in page.text
+    ticks = re.findall(r">([\d,]+)</text>", page.context["signature"].chart.inline())
+    assert max(int(tick.replace(",", "")) for tick in ticks) <= 200
+    assert "Provisional" not in page.text
+    assert "data-href" not in shown("chart", study, "signature").text
+
+
+def test_no_page_reads_an_action_or_makes_more_queries_for_a_larger_study(shown):
+    def queries_with(games, cohorts):
+        versions = [factories.game_version() for _ in range(games)]
+        study = factories.specified_study(*versions, questions=QUESTIONS)
+        for index in range(cohorts):
+            (run, *_) = add_players(study, another_cohort(study), [3] * games, fun=index + 1)
+        game = run.game_identifier
+        pages = [["results"], ["game_results", game], ["level_results", game, 1]]
+        counts = []
+        for route, *arguments in [*pages, ["comparison"], ["planner"], ["flow"]]:
+            with CaptureQueriesContext(connection) as queries:
+                shown(route, study, *arguments, by="answer:fun")
+            assert not [query for query in queries if "loggedaction" in query["sql"]]
+            counts.append(len(queries))
+        return counts
+
+    assert queries_with(games=1, cohorts=2) == queries_with(games=3, cohorts=4)
