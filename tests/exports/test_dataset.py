@@ -19,7 +19,8 @@ from studyplatform.analysis.exports import extract, files
 from studyplatform.analysis.exports.recordings import frame_as_json
 from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.analysis.services import store_baselines
-from studyplatform.play.models import LoggedAction
+from studyplatform.analysis.services.exclusions import exclude_participants
+from studyplatform.play.models import LoggedAction, Run
 from tests.support import data_manual, factories, games
 from tests.support.commands import baselines, output_of
 from tests.support.datasets import (
@@ -208,6 +209,25 @@ def test_a_public_dataset_has_only_what_may_be_published_and_says_what_that_chan
     export(played.study, folder, "--public", "--include-imported")
     assert [row["verdict"] for row in rows_of(folder, "runs")].count("imported") == 1
     assert not re.search("Jane|private-file", text_in(folder))
+
+
+def test_an_imported_dataset_is_exported_with_its_reasons_and_recordings(db, tmp_path):
+    study = factories.study()
+    kept, left_out = (factories.played(study, actions) for actions in (ROUNDABOUT, WINNING))
+    them = study.participants.filter(pk=left_out.participant_id)
+    exclude_participants(study, them, STAFF_WROTE, actor=None)
+    export(study, tmp_path / "first")
+    output_of("import_runs", tmp_path / "first", "--study", "copy")
+
+    output_of("export", "copy", "--out", folder := tmp_path / "second")
+
+    left = [(row["exclusion"], row["reason"]) for row in rows_of(folder, "exclusions")]
+    assert left == [("hand_participant", STAFF_WROTE)]
+    assert "the baselines count 1 imported from elsewhere" in (folder / "README.md").read_text()
+    again = recording_of(folder, Run.objects.get(source_id=kept.token))
+    for line, original in zip(again, recording_of(tmp_path / "first", kept), strict=True):
+        assert line["timestamp"] == original["timestamp"]
+        assert line["data"] | {"guid": kept.token} == original["data"]
 
 
 def test_the_rule_is_chosen_and_the_toolkit_gets_whole_numbers(played, tmp_path):

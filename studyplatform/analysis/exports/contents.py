@@ -50,11 +50,11 @@ class Contents:
             if exclusion := exclusion_of(run):
                 self.exclusions[exclusion] += 1
             else:
-                self.counted_verdicts[run.verdict] += 1
+                self.counted_verdicts[Verdict.IMPORTED if run.is_imported else run.verdict] += 1
                 self.counted_replays[run.replay] += 1
             if run.protocol_id:
                 self.protocol_ids.add(run.protocol_id)
-            if run.started_at and run.verdict != Verdict.IMPORTED:
+            if run.started_at and not run.is_imported:
                 self.days_played.add(run.started_at.date())
             if not self.extract.shows_play_of(run.game_identifier):
                 self.hidden_games.add(run.game_identifier)

@@ -31,10 +31,10 @@ def _left_out(batch: Batch) -> Iterator[_LeftOut]:
     reasons = {(each.run_id, each.participant_id): each.reason for each in batch.hand_exclusions}
     for run in batch.runs:
         match exclusion := exclusion_of(run):
-            case Exclusion.HAND_RUN:
-                yield _LeftOut(run, exclusion, reasons.get((run.pk, None)))
-            case Exclusion.HAND_PARTICIPANT:
+            case Exclusion.HAND_PARTICIPANT if run.participant_id:
                 yield _LeftOut(run, exclusion, reasons.get((None, run.participant_id)))
+            case Exclusion.HAND_RUN | Exclusion.HAND_PARTICIPANT:  # the latter if imported
+                yield _LeftOut(run, exclusion, reasons.get((run.pk, None)))
             case Exclusion():
                 yield _LeftOut(run, exclusion, None)
 
