@@ -27,6 +27,7 @@ _in_a_study = [
         payment,
         team,
         replays,
+        results,
         releases,
         exports,
         imports,
