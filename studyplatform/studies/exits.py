@@ -11,11 +11,17 @@ def exit_through(cohort: Cohort, outcome: str, external_id: str = "") -> Exit:
     return cohort.recruiter.exit(cohort.exits.get(outcome, ""), external_id)
 
 
-def exit_of(participant: Participant) -> Exit:
-    """Someone who completed and has no address to go to gets the platform's own code."""
+def exit_of(participant: Participant, *, completes: bool = False) -> Exit:
+    """Someone who completed and has no address to go to gets the platform's own code.
+
+    They keep that exit if they withdraw, since it is how they are paid. `completes` gives it to
+    someone whose completion is about to be recorded.
+    """
     known_as = Identifier.objects.filter(participant=participant).first()
     external_id = known_as.external_id if known_as else ""
-    found = exit_through(participant.cohort, participant.outcome, external_id)
+    has_completed = completes or participant.completion_code
+    outcome = Participant.Outcome.COMPLETED if has_completed else participant.outcome
+    found = exit_through(participant.cohort, outcome, external_id)
     if participant.completion_code and not found.url:
         return Exit(code=participant.completion_code)
     return found

@@ -10,12 +10,13 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
 
-from studyplatform.fieldwork import erasure, withdrawal
+from studyplatform.fieldwork import erasure, journey, withdrawal
 from studyplatform.fieldwork.payment.accounts import accounts_of
 from studyplatform.fieldwork.personal_copy import answers_of, external_id_of, personal_copy
 from studyplatform.play.models import Purpose
 from studyplatform.portal.lab.pages import only_while_seated
 from studyplatform.studies import cookies
+from studyplatform.studies.exits import exit_of
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import rights
 
@@ -82,15 +83,28 @@ def withdraw(request: HttpRequest, participant: Participant) -> HttpResponse:
         withdrawal.withdraw(participant, actor=None)
     if request.method == "POST" or participant.outcome == Participant.Outcome.WITHDRAWN:
         return redirect("portal:my_data", participant.rights_token)
-    return _page(request, "withdraw", participant, {})
+    return _page(request, "withdraw", participant, {"completes": _completes(participant)})
 
 
 @for_link_holder
 def erase(request: HttpRequest, participant: Participant) -> HttpResponse:
+    completes = _completes(participant)
     if request.method == "POST" and request.POST.get("understood"):
+        # This is the last page that can tell their recruiter of the completion.
+        way_back = exit_of(participant, completes=True) if completes else None
         payee = erasure.erase(participant, actor=None)
-        return _page(request, "erased", participant, {"payee": payee})
-    return _page(request, "erase", participant, {"unconfirmed": request.method == "POST"})
+        context = {"payee": payee, "exit": way_back if way_back and way_back.url else None}
+        return _page(request, "erased", participant, context)
+    unconfirmed = request.method == "POST"
+    return _page(
+        request, "erase", participant, {"unconfirmed": unconfirmed, "completes": completes}
+    )
+
+
+def _completes(participant: Participant) -> bool:
+    """Whether they have completed the study, or would by leaving now."""
+    place = journey.locate(participant)
+    return bool(participant.completion_code) or journey.has_played_everything(participant, place)
 
 
 def _page(
