@@ -31,6 +31,7 @@ PHRASES = {
     # Design
     "create_study": "Created the study",
     "rename_study": "Renamed the study",
+    "delete_study": "Deleted the draft study",
     "set_study_status": "Changed the study’s status",
     "edit_protocol": "Edited the protocol’s draft",
     "start_preview": "Previewed the protocol",
@@ -50,6 +51,7 @@ PHRASES = {
     "pause_seat": "Paused a seat",
     "resume_seat": "Resumed a seat",
     "move_seat": "Moved someone to another seat",
+    "seat_again": "Seated someone again",
     "end_session": "Ended someone’s session",
     "clear_seat": "Cleared a seat",
     "enter_roster_id": "Entered a roster id for a seat",

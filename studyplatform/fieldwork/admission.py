@@ -115,15 +115,29 @@ def admit_browser(participant: Participant, browser_token: str) -> None:
 def reclaim_seat(participant: Participant) -> bool:
     """Let someone who timed out carry on, if there is room. True if they are now under way."""
     cohort = locked_cohort(participant.cohort_id)
-    if _may_come_back(locked(participant)) and quotas.make_room(cohort):
+    if _may_come_back(locked(participant), Participant.Outcome.TIMED_OUT) and quotas.make_room(
+        cohort
+    ):
         people.undo_time_out(participant)
     participant.refresh_from_db(fields=["finished_at", "outcome"])
     return not participant.outcome
 
 
-def _may_come_back(participant: Participant) -> bool:
+@transaction.atomic
+def rejoin(participant: Participant) -> bool:
+    """Record the new consent of someone who left early, if there is room. True if under way."""
+    cohort = locked_cohort(participant.cohort_id)
+    if _may_come_back(locked(participant), Participant.Outcome.STOPPED) and quotas.make_room(
+        cohort
+    ):
+        people.undo_leaving(participant)
+    participant.refresh_from_db()
+    return not participant.outcome
+
+
+def _may_come_back(participant: Participant, after: Participant.Outcome) -> bool:
     """Not after the retention period: their id is gone by then, so they could not be paid."""
-    if participant.outcome != Participant.Outcome.TIMED_OUT or not participant.finished_at:
+    if participant.outcome != after or not participant.finished_at:
         return False
     retention = timedelta(days=participant.protocol.spec.consent.retention_days)
     return timezone.now() - participant.finished_at < retention

@@ -14,7 +14,7 @@ from studyplatform.fieldwork.models import Sitting
 from studyplatform.play.models import Run
 from studyplatform.play.queries import find_own_run
 from studyplatform.play.refusals import Refusal, Refused
-from studyplatform.play.services import log, runs
+from studyplatform.play.services import log, provenance, runs
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.spec.cohort import CohortSpec
 from tests.support import factories
@@ -226,3 +226,59 @@ def test_a_replaced_card_stops_working():
     )
     assert computer.get(computer.path).status_code == 404
     assert audited(room) == ["replace_seat_card"]
+
+
+def seated_again(room, sitting, number):
+    """The page that they see at another computer, and that computer."""
+    proctor_of(room).post(sitting_path(sitting), {"action": "seat_again", "seat": number})
+    computer = Computer(room, number)
+    return computer.arrive(Sitting.objects.get(seat=computer.seat).move_code), computer
+
+
+def test_someone_who_left_can_be_seated_again_and_carries_on_only_by_consenting():
+    room = new_room(factories.game_version(), factories.game_version(), cohort={"quota": 1})
+    _, sitting, first = playing(room)
+    participant, proctor = sitting.participant, proctor_of(room)
+    finished = f"/s/{participant.token}/finished/"
+    assert (
+        "have a seat already"
+        in proctor.post(sitting_path(sitting), {"action": "seat_again", "seat": 2}).text
+    )
+    proctor.post(sitting_path(sitting), {"action": "end", "reason": "left"})
+    other = Computer(room).sit_down()
+
+    page, computer = seated_again(room, sitting, 2)
+    assert "Would you like to carry on?" in page.text
+    assert "no place for you" in computer.post(finished, {"carry_on": ""}).text
+    assert not participant.consents.filter(ended_at=None).exists()
+
+    journey.stop(other.participant)
+    for _ in range(2):
+        computer.post(finished, {"carry_on": ""})
+    participant.refresh_from_db()
+    assert [c.ended_at is None for c in participant.consents.order_by("pk")] == [False, True]
+    assert journey.locate(participant).unasked_run == first
+    provenance.record_played_before(first, False)
+    participant.cookie = computer.token
+    second = factories.play(factories.run(participant), [RIGHT])
+    first.refresh_from_db()
+    assert (first.blind, second.blind, second.action_count) == (True, False, 1)
+    assert second.game_version != first.game_version
+    assert audited(room)[-1] == "seat_again"
+
+
+def test_leaving_is_final_without_the_proctor_and_so_is_being_removed():
+    room = new_room()
+    computer = Computer(room)
+    left, removed = computer.sit_down(), Computer(room, 2).sit_down()
+    journey.stop(left.participant)
+    page = computer.post(f"/s/{left.participant.token}/finished/", {"carry_on": ""})
+    assert "You have left the study" in page.text
+
+    proctor = proctor_of(room)
+    proctor.post(sitting_path(removed), {"action": "end", "reason": "removed"})
+    proctor.post(sitting_path(removed), {"action": "clear"})
+    _, computer = seated_again(room, removed, 3)
+    page = computer.post(f"/s/{removed.participant.token}/finished/", {"carry_on": ""})
+    assert "has ended your part" in page.text
+    assert removed.participant.rights_token in page.text

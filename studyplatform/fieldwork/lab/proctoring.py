@@ -60,16 +60,25 @@ def move(sitting: Sitting, seat: Seat, *, actor: Staff) -> Sitting:
     if seat != sitting.seat:
         _require_free(seat)
     seating.vacate(sitting)
-    Reservation.objects.filter(seat=seat).delete()
-    moved = Sitting.objects.create(
-        participant=sitting.participant,
-        seat=seat,
-        paused=sitting.paused,
-        move_code=new_token()[:_MOVE_CODE_LENGTH],
-    )
-    follow_seat(moved.pk)
+    moved = _keep_seat(seat, sitting.participant, paused=sitting.paused)
     _audit_sitting(actor, "move_seat", sitting, to_seat=seat.number)
     return moved
+
+
+@transaction.atomic
+def seat_again(sitting: Sitting, seat: Seat, *, actor: Staff) -> Sitting:
+    """Bring someone who has gone back to their last page. Whether to carry on is theirs to say."""
+    locked_cohort(sitting.seat.room_id)
+    if seat.room_id != sitting.seat.room_id:
+        raise ValidationError("People can be seated only in their own room.")
+    if not lock_with_runs(Participant.objects.filter(sittings=sitting.pk)):
+        raise ValidationError("Their data has been erased.")
+    if open_sittings().filter(participant=sitting.participant).exists():
+        raise ValidationError("They have a seat already.")
+    _require_free(seat)
+    again = _keep_seat(seat, sitting.participant)
+    _audit_sitting(actor, "seat_again", again)
+    return again
 
 
 @transaction.atomic
@@ -106,7 +115,10 @@ def expect(seat: Seat, roster_id: str, *, actor: Staff) -> None:
         except BadRecruiterId:
             raise ValidationError("That cannot be a roster id.") from None
         except TurnedAway:
-            raise ValidationError("Someone with this id has already joined the study.") from None
+            raise ValidationError(
+                "Someone with this id has already joined the study. "
+                "If they have come back, find them under Recently left."
+            ) from None
         Reservation.objects.create(seat=seat, roster_id=roster_id)
     _audit(actor, "enter_roster_id" if roster_id else "remove_roster_id", room, seat=seat.number)
 
@@ -141,6 +153,14 @@ def note_on_room(room: Cohort, text: str, *, actor: Staff) -> None:
         for participant_id in [None, *present]
     )
     _audit(actor, "note_incident", room)
+
+
+def _keep_seat(seat: Seat, participant: Participant, *, paused: bool = False) -> Sitting:
+    Reservation.objects.filter(seat=seat).delete()
+    code = new_token()[:_MOVE_CODE_LENGTH]
+    kept = Sitting.objects.create(participant=participant, seat=seat, paused=paused, move_code=code)
+    follow_seat(kept.pk)
+    return kept
 
 
 def _still_seated(sitting: Sitting) -> Sitting:

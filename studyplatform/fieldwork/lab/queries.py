@@ -32,6 +32,12 @@ def is_paused(sitting: Sitting) -> bool:
     return sitting.paused or bool(sitting.move_code) or with_room.exists()
 
 
+def was_seated_again(participant: Participant) -> bool:
+    """Whether a proctor has given them their present seat since their part ended."""
+    ended = participant.finished_at
+    return bool(ended and open_sittings().filter(participant=participant, began_at__gt=ended))
+
+
 def uses_patterns(participant: Participant) -> bool:
     acted = LoggedAction.objects.filter(run__participant=participant, number__gt=0)
     return bool(acted.order_by("pk").values_list("patterns", flat=True).last())

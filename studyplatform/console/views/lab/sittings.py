@@ -57,6 +57,9 @@ def _act(request: StaffRequest, sitting: Sitting, action: str) -> None:
         case "move":
             seat = cleaned(SeatForm(_seats_open_to(sitting), request.POST))["seat"]
             proctoring.move(sitting, seat, actor=request.user)
+        case "seat_again":
+            seat = cleaned(SeatForm(_seats_open_to(sitting), request.POST))["seat"]
+            proctoring.seat_again(sitting, seat, actor=request.user)
         case "end" if (reason := request.POST.get("reason")) in ("left", "removed"):
             proctoring.end_session(sitting, has_left=reason == "left", actor=request.user)
         case "end":

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 
 from studyplatform.fieldwork import admission, journey
 from studyplatform.fieldwork.journey import Place, Step
+from studyplatform.fieldwork.lab.queries import was_seated_again
 from studyplatform.fieldwork.withdrawal import choose_release
 from studyplatform.portal.views.access import for_participant
 from studyplatform.portal.views.steps.frame import at_step, onward, page
@@ -33,10 +34,13 @@ def leave(request: HttpRequest, participant: Participant) -> HttpResponse:
 def finished(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
     if participant.outcome == Outcome.COMPLETED:
         return redirect("portal:debrief", participant.token)
-    wants_back = participant.outcome == Outcome.TIMED_OUT and "carry_on" in request.POST
-    if wants_back and admission.reclaim_seat(participant):
+    may_rejoin = participant.outcome == Outcome.STOPPED and was_seated_again(participant)
+    may_carry_on = may_rejoin or participant.outcome == Outcome.TIMED_OUT
+    wants_back = may_carry_on and "carry_on" in request.POST
+    take_seat = admission.rejoin if may_rejoin else admission.reclaim_seat
+    if wants_back and take_seat(participant):
         return onward(participant)
-    name = f"outcomes/{participant.outcome}"
+    name = "outcomes/seated_again" if may_rejoin else f"outcomes/{participant.outcome}"
     return page(request, participant, name, exit=exit_of(participant), no_seat=wants_back)
 
 
