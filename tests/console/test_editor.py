@@ -40,7 +40,7 @@ def test_a_template_lacks_only_games_and_consent_details(staff_client, template)
     assert "From draft to open" in staff_client.post("/staff/new-study/", form, follow=True).text
     study = Study.objects.get(slug="my-pilot", status="draft")
     assert [finding.step for finding in protocol_findings(spec_of(study))] == ["consent", "games"]
-    assert "add_games" in step(staff_client, study, "games").text
+    assert "no games to choose from" in step(staff_client, study, "games").text
     refused = staff_client.post("/staff/new-study/", form).text
     assert "already a study" in refused
     assert 'value="My pilot"' in refused
@@ -178,3 +178,13 @@ def test_the_list_sends_a_proctor_to_their_rooms():
     listed = client_of(factories.member(study, "proctor")).get("/staff/").text
     assert reverse("console:rooms", args=[study.slug]) in listed
     assert reverse("console:results", args=[study.slug]) not in listed
+
+
+def test_continuing_from_the_choice_of_games_leads_through_every_step(staff_client):
+    study = draft_study()
+    address, passed = step(staff_client, study, "games").address, []
+    while "checklist" not in address:
+        context = staff_client.get(address).context
+        passed.append(context["step"])
+        address = context["next_url"]
+    assert passed == list(STEPS)

@@ -1,4 +1,4 @@
-"""The editor's steps, in the order in which a participant meets them."""
+"""The editor's steps: games and pay, which the texts describe, then a participant's own order."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -38,6 +38,14 @@ class Step:
 
 STEPS = (
     Step(
+        "games",
+        "Games",
+        "Each person gets games that are new to them, and that most lack first runs.",
+        forms.GamesForm,
+    ),
+    Step("limits", "Limits and target", "Limits are per game. Empty means none.", forms.LimitsForm),
+    Step("pay", "Pay", "The platform works out what is owed. It sends no money.", forms.PayForm),
+    Step(
         "consent",
         "Consent",
         "What people agree to before anything about them is stored.",
@@ -63,14 +71,6 @@ STEPS = (
         "Everyone is also asked, after each game, whether they had played it before.",
         questions="questions",
     ),
-    Step(
-        "games",
-        "Games",
-        "Each person gets games that are new to them, and that most lack first runs.",
-        forms.GamesForm,
-    ),
-    Step("limits", "Limits and target", "Limits are per game. Empty means none.", forms.LimitsForm),
-    Step("pay", "Pay", "The platform works out what is owed. It sends no money.", forms.PayForm),
     Step(
         "exclusions",
         "Exclusion rules",

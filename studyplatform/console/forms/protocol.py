@@ -56,7 +56,10 @@ class _Minutes(forms.FloatField):
 
 
 def _money(label: str, help_text: str = "", *, required: bool = True) -> forms.DecimalField:
-    return forms.DecimalField(label=label, help_text=help_text, decimal_places=2, required=required)
+    # Without a minimum, a browser counts its steps from the last amount, even a refused one.
+    return forms.DecimalField(
+        label=label, help_text=help_text, min_value=0, decimal_places=2, required=required
+    )
 
 
 class ConsentForm(SettingsForm):
