@@ -15,11 +15,11 @@ KEPT_FOR = timedelta(hours=12)
 
 def clear_old_previews() -> None:
     old = Study.objects.exclude(preview_of=None).filter(created_at__lt=timezone.now() - KEPT_FOR)
-    sweep(old.values_list("pk", flat=True), _clear)
+    sweep(old.values_list("pk", flat=True), clear_preview)
 
 
 @transaction.atomic
-def _clear(study_id: int) -> None:
+def clear_preview(study_id: int) -> None:
     if preview := Study.objects.select_for_update().filter(pk=study_id).first():
         for participant in preview.participants.all():
             runs.delete_simulated_runs(participant)

@@ -14,7 +14,7 @@ class Progress:
     joined: int
     unfinished: int
     completed: int
-    stopped: int
+    stopped: int  # with any other outcome
     runs: int
 
 
@@ -23,7 +23,7 @@ def progress_of(study: Study, *, simulated: bool) -> Progress:
         joined=Count("pk"),
         unfinished=Count("pk", filter=Q(finished_at=None)),
         completed=Count("pk", filter=Q(outcome=Participant.Outcome.COMPLETED)),
-        stopped=Count("pk", filter=Q(outcome=Participant.Outcome.STOPPED)),
+        stopped=Count("pk", filter=~Q(outcome__in=["", Participant.Outcome.COMPLETED])),
     )
     runs = study.runs.filter(simulated=simulated, purpose=Purpose.STUDY)
     return Progress(**counts, runs=runs.count())

@@ -119,6 +119,8 @@ def _cohorts(study: Study) -> Iterator[Finding]:
             yield Finding("cohorts", f"The cohort “{cohort}” has no completion code.", blocks=True)
         elif cohort.kind == CohortKind.SONA and not completed:
             yield Finding("cohorts", f"The cohort “{cohort}” has no address that grants credit.")
+        elif cohort.kind == CohortKind.INVITATIONS and not cohort.invitations.exists():
+            yield Finding("cohorts", f"The cohort “{cohort}” has no invitations yet.")
         elif completed.startswith("EXAMPLE"):
             yield Finding("cohorts", f"The cohort “{cohort}” still has an example’s code.")
 

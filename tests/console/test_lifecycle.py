@@ -5,15 +5,17 @@ from django.core.exceptions import ValidationError
 from django.urls import reverse
 from django.utils import timezone
 
+from studyplatform.accounts.models import AuditEntry, StaffLink
 from studyplatform.fieldwork.coverage import coverage_of
+from studyplatform.fieldwork.departure import end_early
 from studyplatform.fieldwork.erasure import erase
 from studyplatform.fieldwork.previews import KEPT_FOR, clear_old_previews
 from studyplatform.play.models import Run
 from studyplatform.studies.models import Participant, Study
 from studyplatform.studies.queries import UnknownStudy, current_protocol, find_study
-from studyplatform.studies.services import people
+from studyplatform.studies.services import people, team
 from studyplatform.studies.services.design import set_study_status
-from tests.support import factories
+from tests.support import factories, recruiting
 from tests.support.editor import OpenPage, draft_study, stored
 from tests.support.games import WINNING
 
@@ -117,3 +119,45 @@ def test_twenty_previews_count_for_nothing_and_are_cleared(staff_client):
     Study.objects.update(created_at=timezone.now() - KEPT_FOR)
     clear_old_previews()
     assert (list(Study.objects.all()), list(Run.objects.all())) == ([study], [real])
+
+
+def test_a_draft_is_deleted_with_its_previews_and_every_link_to_it(staff_client):
+    study = draft_study()
+    recruiting.another_cohort(study, kind="lab", seats=2)
+    recruiting.another_cohort(study, kind="invitations", invitations=2)
+    team.invite(study, "someone", "admin", actor=factories.staff())
+    staff_client.post(reverse("console:preview_protocol", args=[study.slug]))
+    factories.played(study.previews.get(), WINNING)
+    address = reverse("console:delete_study", args=[study.slug])
+    assert address in OpenPage(staff_client, "study", study).text
+
+    assert "is deleted" in staff_client.post(address, follow=True).text
+    assert (Study.objects.count(), Run.objects.count()) == (0, 0)
+    assert not StaffLink.objects.usable().exists()
+    assert AuditEntry.objects.latest("pk").verb == "delete_study"
+
+
+@pytest.mark.parametrize("status", ["open", "draft"])
+def test_a_study_with_data_cannot_be_deleted(staff_client, status):
+    study = factories.study()
+    factories.played(study, WINNING)
+    Study.objects.update(status=status)
+    address = reverse("console:delete_study", args=[study.slug])
+    page = staff_client.post(address, follow=True).text
+    assert ("holds no data can be deleted" in page, address in page) == (True, False)
+    assert study.runs.count() == 1
+
+
+def test_the_overviews_counts_add_up_to_those_who_joined(staff_client):
+    study = factories.study()
+    factories.participant(study)
+    for outcome in Participant.Outcome:
+        end_early(factories.participant(study), outcome)
+    counts = staff_client.get(reverse("console:study", args=[study.slug])).context["progress"]
+    assert counts.unfinished + counts.completed + counts.stopped == counts.joined == 10
+
+
+def test_the_checklist_warns_of_a_cohort_that_invites_nobody(staff_client):
+    study = draft_study()
+    recruiting.another_cohort(study, name="Class", kind="invitations")
+    assert "“Class” has no invitations yet" in OpenPage(staff_client, "checklist", study).text

@@ -132,6 +132,7 @@ def _protocol(planted):
         post("rename_study", ADMINS, title="Renamed"),
         post("set_status", ADMINS, status="paused"),
         get("close_study", ADMINS),
+        post("delete_study", ADMINS, is_audited=False),  # refused, since this one is open
         get("protocol", READERS),
         post("preview_protocol", READERS),
         get("checklist", ADMINS),

@@ -12,6 +12,7 @@ in_a_study = [
     path("rename/", studies.rename, name="rename_study"),
     path("status/", lifecycle.set_status, name="set_status"),
     path("close/", lifecycle.confirm_closing, name="close_study"),
+    path("delete/", lifecycle.delete, name="delete_study"),
     path("protocol/", editor.summary, name="protocol"),
     path("protocol/preview/", lifecycle.preview, name="preview_protocol"),
     path("protocol/checklist/", lifecycle.review, name="checklist"),

@@ -1,4 +1,4 @@
-"""Previewing, opening, amending, pausing and closing a study."""
+"""Previewing, opening, amending, pausing, closing and deleting a study."""
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers
 from studyplatform.console.editor.changes import changes_between
 from studyplatform.console.editor.steps import STEPS, render_editor
+from studyplatform.fieldwork import draft_deletion
 from studyplatform.studies.checklist import Finding, checklist
 from studyplatform.studies.drafts import asks_consent_again, working_spec
 from studyplatform.studies.models import Study
@@ -95,6 +96,18 @@ def confirm_closing(request: StaffRequest, scope: Scope) -> HttpResponse:
     if scope.study.status not in (Study.Status.OPEN, Study.Status.PAUSED):
         return redirect(scope.url("study"))
     return scope.render(request, "close_study", {"taking_part": _taking_part(scope.study)})
+
+
+@require_POST
+@for_admins
+def delete(request: StaffRequest, scope: Scope) -> HttpResponse:
+    try:
+        draft_deletion.delete_draft(scope.study, actor=request.user)
+    except ValidationError as error:
+        messages.error(request, error.messages[0])
+        return redirect(scope.url("study"))
+    messages.success(request, f"The draft “{scope.study.title}” is deleted.")
+    return redirect("console:studies")
 
 
 def _where_to_fix(scope: Scope, finding: Finding) -> str:

@@ -18,6 +18,7 @@ from studyplatform.console.access import (
 )
 from studyplatform.console.forms.studies import NewStudyForm, TitleForm, UploadForm
 from studyplatform.fieldwork.coverage import coverage_of
+from studyplatform.fieldwork.draft_deletion import can_delete
 from studyplatform.fieldwork.payment.hourly import underpaid
 from studyplatform.fieldwork.progress import progress_of, with_totals
 from studyplatform.studies.checklist import checklist
@@ -92,6 +93,7 @@ def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
         }
     elif study.status == Study.Status.DRAFT:
         findings = checklist(study, working_spec(study))
+        context["can_delete"] = can_delete(study)
         context["blocked"] = {finding.step: finding.text for finding in findings if finding.blocks}
         context["warned"] = {finding.step: finding.text for finding in findings}
     return scope.render(request, "study", context)

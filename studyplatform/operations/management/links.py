@@ -14,7 +14,9 @@ def print_links(command: PlatformCommand, study: Study) -> None:
     cohorts = study.cohorts.filter(simulated=False).order_by("pk")
     for cohort in cohorts:
         label, links = _links_of(cohort, base_url or "http://127.0.0.1:8000")
-        if len(cohorts) > 1 or len(links) != 1:
+        if not links:
+            command.remark(f"{cohort} has no unused invitation. Make some on the Cohorts tab.")
+        elif len(cohorts) > 1 or len(links) > 1:
             command.remark(f"{cohort}{label}:")
         for link in links:
             command.stdout.write(link)
