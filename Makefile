@@ -7,6 +7,8 @@ PORT ?= 8000
 demo: .venv/.runtime ## Serve a ready study
 	@exec $(BIN)/studyplatform demo --port $(PORT)
 
+# The tests start hundreds of processes, each of which would otherwise compile the project again.
+test: export PYTHONDONTWRITEBYTECODE :=
 test: .venv/.dev ## Run the tests; ARGS are passed to pytest
 	@$(BIN)/python -m tests.support.chromium
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)

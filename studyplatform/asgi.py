@@ -1,4 +1,4 @@
-"""The web process: pages, sockets, and the heartbeat by which outages are measured."""
+"""The web process: pages, sockets, the API, and the heartbeat by which outages are measured."""
 
 import os
 
@@ -8,8 +8,9 @@ from django.core.asgi import get_asgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyplatform.settings")
 _pages = get_asgi_application()
 
-from studyplatform.play.live.heartbeat import start_heartbeat  # noqa: E402 (needs the models)
+from studyplatform.api import serving as api  # noqa: E402 (these need the models)
+from studyplatform.play.live.heartbeat import start_heartbeat  # noqa: E402
 from studyplatform.portal.sockets.routing import sockets  # noqa: E402
 
 start_heartbeat()
-application = ProtocolTypeRouter({"http": _pages, "websocket": sockets})
+application = ProtocolTypeRouter({"http": api.beside(_pages), "websocket": sockets})

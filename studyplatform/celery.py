@@ -17,6 +17,7 @@ _EVERY_SECONDS = {
     "studyplatform.analysis.tasks.inspect_ended_runs": 5,
     "studyplatform.play.tasks.replay_ended_runs": 10,
     "studyplatform.play.tasks.end_overdue_runs": 15,
+    "studyplatform.agents.tasks.close_idle_cards": 30,
     "studyplatform.fieldwork.tasks.free_abandoned_seats": 30,
     "studyplatform.fieldwork.tasks.close_studies_at_target": 30,
     "studyplatform.fieldwork.tasks.refresh_tallies": 60,

@@ -70,6 +70,12 @@ ENGINE_WORKERS = max(1, int(_number("STUDYPLATFORM_ENGINE_WORKERS", 2)))
 STEP_TIMEOUT = _number("STUDYPLATFORM_STEP_TIMEOUT", 8)
 MESSAGES_PER_SECOND = _number("STUDYPLATFORM_MESSAGES_PER_SECOND", 30)
 
+# Agents. A run is abandoned after two idle hours in any case.
+ANONYMOUS_KEYS = env.bool("STUDYPLATFORM_ANONYMOUS_KEYS", False)
+AGENT_ACTION_CAP = max(1, int(min(_number("STUDYPLATFORM_AGENT_ACTION_CAP", 20_000), 10**9)))
+AGENT_PACE = _number("STUDYPLATFORM_AGENT_PACE", 100)
+CARD_IDLE_MINUTES = min(_number("STUDYPLATFORM_CARD_IDLE_MINUTES", 15), 120)
+
 # Database. The pool covers the pages in progress, the sockets' threads and some downloads.
 CONCURRENT_PAGES = 8
 _DATABASE_URL = _url("DATABASE_URL", "postgresql", "postgres")
@@ -109,6 +115,7 @@ INSTALLED_APPS = [
     "studyplatform.portal",
     "studyplatform.console",
     "studyplatform.fieldwork",
+    "studyplatform.agents",
     "studyplatform.analysis",
     "studyplatform.play",
     "studyplatform.studies",
@@ -120,6 +127,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "ninja",  # so that the API's docs page loads nothing from another host
 ]
 MIDDLEWARE = [
     "servestatic.middleware.ServeStaticMiddleware",
@@ -138,6 +146,7 @@ TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
                 "django.template.context_processors.request",

@@ -47,6 +47,7 @@ def _shared_server(django_db_setup):
         STUDYPLATFORM_MESSAGES_PER_SECOND="500",  # scripts do not stop to think
     )
     with shared.serve() as server:
+        server.installation = shared
         yield server
 
 

@@ -37,6 +37,12 @@ PHRASES = {
     "start_preview": "Previewed the protocol",
     "accept_warnings": "Went ahead despite the checklist’s warnings",
     "freeze_protocol": "Froze a version of the protocol",
+    # Agents
+    "make_api_key": "Made an API key",
+    "change_api_key": "Changed an API key’s terms",
+    "revoke_api_key": "Revoked an API key",
+    "offer_release": "Offered a release to agents",
+    "withdraw_release_offer": "Stopped offering a release to agents",
     # Recruiting
     "add_cohort": "Added a cohort",
     "change_cohort": "Changed a cohort",

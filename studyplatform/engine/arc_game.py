@@ -34,6 +34,8 @@ class ArcGame:
     that one player does can reach another's game in the same process.
     """
 
+    _last: Observation
+
     def __init__(self, blueprint: Blueprint, seed: int) -> None:
         self._uses_random = "random" in blueprint.source
         self._python_random = random.Random(seed).getstate()
@@ -47,6 +49,8 @@ class ArcGame:
     def step(self, action: Action) -> Observation:
         if action.id != RESET:
             return self._perform(action)
+        if action.is_repeat:
+            return self._last
         # arcengine restarts the whole game when RESET is the first action on a level. Its own
         # switch for that is process-wide, so the one call is redirected on this instance.
         vars(self._game)["full_reset"] = self._game.level_reset
@@ -67,13 +71,15 @@ class ArcGame:
         if not (0 <= answer.levels_completed <= MAX_LEVELS and 0 < answer.win_levels <= MAX_LEVELS):
             progress = f"{answer.levels_completed} of {answer.win_levels}"
             raise GameFault(f"the game says that {progress} levels are completed")
-        return Observation(
+        self._last = Observation(
             frames=frames,
             state=State(answer.state.value),
             levels_completed=int(answer.levels_completed),
             level_count=int(answer.win_levels),
             available_actions=_action_ids(answer.available_actions),
+            level_untouched=self._game._action_count == 0,  # arcengine has no public name for it
         )
+        return self._last
 
     @contextmanager
     def _own_randomness(self) -> Iterator[None]:

@@ -33,6 +33,15 @@ class Action:
     def click(cls, x: int, y: int) -> Self:
         return cls(CLICK, {"x": x, "y": y})
 
+    @classmethod
+    def repeat_of(cls, last: "Action") -> Self:
+        """A RESET that is counted but only shows the last answer again, as in a competition."""
+        return cls(RESET, {"repeats": last.data.get("repeats", last.id)})
+
+    @property
+    def is_repeat(self) -> bool:
+        return self.id == RESET and "repeats" in self.data
+
 
 @dataclass(frozen=True, slots=True)
 class Blueprint:
@@ -53,6 +62,7 @@ class Outcome:
     levels_completed: int
     level_count: int
     available_actions: tuple[int, ...]
+    level_untouched: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +74,7 @@ class Observation:
     levels_completed: int
     level_count: int
     available_actions: tuple[int, ...]
+    level_untouched: bool = False  # no action since the level began or was reset
 
     def pack(self) -> Outcome:
         return Outcome(
@@ -73,6 +84,7 @@ class Observation:
             levels_completed=self.levels_completed,
             level_count=self.level_count,
             available_actions=self.available_actions,
+            level_untouched=self.level_untouched,
         )
 
 

@@ -17,14 +17,16 @@ _ACTIONS_PER_REQUEST = 100
 class LiveGame:
     """A game held by a worker. After `GameFault` or `WorkerLost` it can only be closed."""
 
+    last: Outcome
+
     def __init__(self, worker: WorkerProcess, key: int) -> None:
         self._worker = worker
         self._key = key
         worker.games += 1
 
     async def step(self, action: Action) -> Outcome:
-        (outcome,) = await self._worker.send(Advance(self._key, [action]))
-        return outcome
+        (self.last,) = await self._worker.send(Advance(self._key, [action]))
+        return self.last
 
     async def replay(self, actions: Sequence[Action]) -> AsyncIterator[Outcome]:
         """Take many actions, in short slices so that the worker's other games go on."""
@@ -33,6 +35,7 @@ class LiveGame:
             request = Advance(self._key, actions[done : done + _ACTIONS_PER_REQUEST])
             for outcome in await self._worker.send(request):
                 done += 1
+                self.last = outcome
                 yield outcome
 
     def close(self) -> None:
@@ -44,7 +47,11 @@ class LiveGame:
 class EnginePool:
     """Belongs to the event loop in which it is first used."""
 
-    def __init__(self, size: int = 1, step_timeout: float = DEFAULT_STEP_TIMEOUT) -> None:
+    def __init__(
+        self, size: int = 1, step_timeout: float = DEFAULT_STEP_TIMEOUT, *, background: bool = False
+    ) -> None:
+        """A `background` pool's workers give way to every other process that wants a core."""
+        self._background = background
         self._size = size
         self._step_timeout = step_timeout
         self._workers: list[WorkerProcess] = []
@@ -54,11 +61,11 @@ class EnginePool:
         worker, key = self._least_busy_worker(), next(self._keys)
         game = LiveGame(worker, key)
         try:
-            (outcome,) = await worker.send(Open(key, blueprint, seed))
+            (game.last,) = await worker.send(Open(key, blueprint, seed))
         except BaseException:
             game.close()
             raise
-        return game, outcome
+        return game, game.last
 
     async def stop(self) -> None:
         for worker in self._workers:
@@ -67,7 +74,7 @@ class EnginePool:
     def _least_busy_worker(self) -> WorkerProcess:
         self._workers = [worker for worker in self._workers if worker.alive]
         while len(self._workers) < self._size:
-            self._workers.append(WorkerProcess(self._step_timeout))
+            self._workers.append(WorkerProcess(self._step_timeout, background=self._background))
         return min(self._workers, key=lambda worker: (worker.stalled, worker.games))
 
     async def __aenter__(self) -> Self:

@@ -11,6 +11,7 @@ from studyplatform.engine.contract import GameFault, Outcome
 from studyplatform.engine.requests import LENGTH, Failed, Request, encode
 
 STARTUP_TIMEOUT = 60
+_BACKGROUND_NICENESS = 10
 
 
 class WorkerLost(Exception):
@@ -30,7 +31,8 @@ def worker_environment() -> dict[str, str]:
 class WorkerProcess:
     """Sends requests without waiting for earlier ones, and hands out the answers in order."""
 
-    def __init__(self, step_timeout: float) -> None:
+    def __init__(self, step_timeout: float, *, background: bool = False) -> None:
+        self._background = background
         self.alive = True
         self.games = 0
         self._step_timeout = step_timeout
@@ -93,6 +95,8 @@ class WorkerProcess:
         assert process.stdout
         async with asyncio.timeout(STARTUP_TIMEOUT) as self._timeout:
             await _read_answer(process.stdout)
+            if self._background:
+                os.setpriority(os.PRIO_PROCESS, process.pid, max(os.nice(0), _BACKGROUND_NICENESS))
             self._pipe = process.stdin
             self._pipe.write(b"".join(self._unsent))
             self._unsent.clear()

@@ -30,14 +30,19 @@ async def rebuild(
     game, opening = await pool.open(blueprint, seed)
     try:
         _check(0, opening, log[0])
-        number = 0
-        async for outcome in game.replay([entry.action for entry in log[1:]]):
-            number += 1
-            _check(number, outcome, log[number])
+        await catch_up(game, 0, log[1:])
     except BaseException:
         game.close()
         raise
     return game
+
+
+async def catch_up(game: LiveGame, number: int, missed: Sequence[Recorded]) -> None:
+    """Take the actions that were logged after action `number`, at which `game` stands."""
+    entries = enumerate(missed, start=number + 1)
+    async for outcome in game.replay([entry.action for entry in missed]):
+        number, entry = next(entries)
+        _check(number, outcome, entry)
 
 
 def _check(number: int, outcome: Outcome, entry: Recorded) -> None:

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -8,7 +9,14 @@ from django.db.models import Q, QuerySet
 from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.engine.contract import RESET, Action, Blueprint
 from studyplatform.engine.replay import Recorded
-from studyplatform.play.models import BrowserExposure, EndReason, LoggedAction, Purpose, Run
+from studyplatform.play.models import (
+    BrowserExposure,
+    EndReason,
+    LevelResult,
+    LoggedAction,
+    Purpose,
+    Run,
+)
 from studyplatform.play.refusals import Refusal, Refused
 from studyplatform.scoring.counts import LevelCount, Step, count_levels
 from studyplatform.studies.models import Browser, Person
@@ -115,13 +123,27 @@ def recipe_of(run_id: int, up_to: int) -> Recipe:
     if row is None:  # it has been erased
         raise Refused(Refusal.ENDED)
     seed, version_id = row
-    actions = LoggedAction.objects.filter(run_id=run_id, number__lte=up_to).order_by("number")
-    columns = ("action_id", "data", "frame_hash", "state", "levels_completed")
-    log = [
+    return Recipe(GameVersion.objects.get(pk=version_id).blueprint, seed, log_of(run_id, 0, up_to))
+
+
+def log_of(run_id: int, first: int, last: int) -> list[Recorded]:
+    actions = LoggedAction.objects.filter(run_id=run_id, number__range=(first, last))
+    rows = actions.order_by("number").values_list(
+        "action_id", "data", "frame_hash", "state", "levels_completed"
+    )
+    return [
         Recorded(Action(action_id, data or {}), frame_hash, state, levels_completed)
-        for action_id, data, frame_hash, state, levels_completed in actions.values_list(*columns)
+        for action_id, data, frame_hash, state, levels_completed in rows
     ]
-    return Recipe(GameVersion.objects.get(pk=version_id).blueprint, seed, log)
+
+
+def level_counts_by_run(results: QuerySet[LevelResult]) -> defaultdict[int, list[LevelCount]]:
+    counts = defaultdict(list)
+    for row in results.order_by("run_id", "level").values_list(
+        "run_id", "level", "actions", "completed", "resets", "seconds"
+    ):
+        counts[row[0]].append(LevelCount(*row[1:]))
+    return counts
 
 
 def counts_from_log(run: Run) -> list[LevelCount]:

@@ -16,6 +16,8 @@ from urllib.parse import urlsplit
 import psycopg
 import redis
 
+from studyplatform.operations.serving import claim_address
+
 _POSTGRES = os.environ.get("TEST_DATABASE_URL", "")
 _REDIS = os.environ.get("TEST_REDIS_URL", "")
 
@@ -98,6 +100,20 @@ class Installation:
             finally:
                 process.send_signal(signal.SIGTERM)
                 process.wait(60)
+
+    @contextmanager
+    def web_process(self):
+        """Daphne alone, with no jobs. Yields its address, and is killed at the end."""
+        address = claim_address("127.0.0.1", 0)
+        daphne = ["daphne", "-v0", "-p", str(address.port), "studyplatform.asgi:application"]
+        with subprocess.Popen(
+            [sys.executable, "-m", *daphne], env=self.environment, cwd=self.home.parent
+        ) as process:
+            try:
+                eventually(address.is_listening)
+                yield address.local_url
+            finally:
+                process.kill()
 
 
 class Server:

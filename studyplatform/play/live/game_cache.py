@@ -6,17 +6,20 @@ from collections.abc import Awaitable, Callable
 from studyplatform.engine.contract import Action, GameFault, Outcome
 from studyplatform.engine.pool import EnginePool, LiveGame
 from studyplatform.engine.process import WorkerLost
-from studyplatform.engine.replay import rebuild
-from studyplatform.play.live.database import in_database
-from studyplatform.play.queries import recipe_of
+from studyplatform.engine.replay import catch_up, rebuild
+from studyplatform.play.live.database import DatabaseThreads, in_database
+from studyplatform.play.queries import log_of, recipe_of
 from studyplatform.play.refusals import Refusal, Refused
 
 _ATTEMPTS = 5
 
 
 class GameCache:
-    def __init__(self, pool: EnginePool, run_id: int) -> None:
+    def __init__(
+        self, pool: EnginePool, run_id: int, database: DatabaseThreads = in_database
+    ) -> None:
         self._pool = pool
+        self._in_database = database
         self._run_id = run_id
         self._game: asyncio.Future[LiveGame] | None = None
         self._number = 0  # the last action that the live game has taken
@@ -24,11 +27,23 @@ class GameCache:
     async def open(self) -> Outcome:
         async def attempt() -> Outcome:
             self.discard()
-            recipe = await in_database(recipe_of, self._run_id, 0)
+            recipe = await self._in_database(recipe_of, self._run_id, 0)
             game, opening = await self._pool.open(recipe.blueprint, recipe.seed)
-            self._game, self._number = asyncio.get_running_loop().create_future(), 0
-            self._game.set_result(game)
+            self.adopt(game)
             return opening
+
+        return await self._with_retries(attempt)
+
+    def adopt(self, game: LiveGame) -> None:
+        """Take over a game that has only just been opened."""
+        self._game, self._number = asyncio.get_running_loop().create_future(), 0
+        self._game.set_result(game)
+
+    async def outcome_of(self, number: int) -> Outcome:
+        """What came of action `number`, the last in the log, with what the log does not keep."""
+
+        async def attempt() -> Outcome:
+            return (await self.prepare(number)).last
 
         return await self._with_retries(attempt)
 
@@ -45,19 +60,33 @@ class GameCache:
 
     def prepare(self, number: int) -> asyncio.Future[LiveGame]:
         """Begin to bring the game to where it stood after action `number`, if it is not there."""
-        if self._game is None or self._number != number:
+        if self._game is not None and self._number == number:
+            return self._game
+        behind = _ready(self._game) if self._number < number else None
+        if behind:  # another process has taken the run on meanwhile
+            task = asyncio.create_task(self._catch_up(behind, self._number, number))
+            task.add_done_callback(lambda done: None if _ready(done) else behind.close())
+        else:
             self.discard()
-            self._game, self._number = asyncio.create_task(self._rebuild(number)), number
-        return self._game
+            task = asyncio.create_task(self._rebuild(number))
+        self._game, self._number = task, number
+        return task
 
     def discard(self) -> None:
-        game, self._game = self._game, None
-        if game and not game.cancel() and not game.cancelled() and not game.exception():
-            game.result().close()
+        pending, self._game = self._game, None
+        if pending and not pending.cancel() and (game := _ready(pending)):
+            game.close()
 
     async def _rebuild(self, number: int) -> LiveGame:
-        recipe = await in_database(recipe_of, self._run_id, number)
+        recipe = await self._in_database(recipe_of, self._run_id, number)
         return await rebuild(self._pool, recipe.blueprint, recipe.seed, recipe.log)
+
+    async def _catch_up(self, game: LiveGame, number: int, up_to: int) -> LiveGame:
+        missed = await self._in_database(log_of, self._run_id, number + 1, up_to)
+        if len(missed) < up_to - number:  # it has been erased
+            raise Refused(Refusal.ENDED)
+        await catch_up(game, number, missed)
+        return game
 
     async def _with_retries(self, attempt: Callable[[], Awaitable[Outcome]]) -> Outcome:
         """A game is at fault only when it fails twice. Losing its worker is not held against it."""
@@ -73,3 +102,9 @@ class GameCache:
                     raise
                 has_failed = True
         raise Refused(Refusal.RETRY)
+
+
+def _ready(game: asyncio.Future[LiveGame] | None) -> LiveGame | None:
+    if game and game.done() and not game.cancelled() and not game.exception():
+        return game.result()
+    return None

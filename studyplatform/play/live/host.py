@@ -10,17 +10,17 @@ import functools
 import itertools
 import logging
 import time
-from collections.abc import Coroutine
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
 from django.conf import settings
 from django.utils import timezone
 
 from studyplatform.engine.pool import EnginePool
 from studyplatform.play.live.database import in_database
+from studyplatform.play.live.errands import see_through, spawn
 from studyplatform.play.live.live_run import LiveRun
-from studyplatform.play.live.writer import Writer
+from studyplatform.play.live.writer import get_writer
 from studyplatform.play.queries import Position, Standing, standings_of
 from studyplatform.play.refusals import Refused
 from studyplatform.play.services import attention
@@ -58,16 +58,19 @@ class _Table:
 class Host:
     def __init__(self) -> None:
         self._pool = EnginePool(settings.ENGINE_WORKERS, settings.STEP_TIMEOUT)
-        self._writer = Writer()
+        self._writer = get_writer()
         self._tables: dict[int, _Table] = {}
-        self._tasks: set[asyncio.Task[Any]] = set()
-        self._spawn(self._watch())
+        spawn(self._watch())
+
+    @property
+    def has_players(self) -> bool:
+        return any(table.player for table in self._tables.values())
 
     async def join(
         self, run_id: int, browser: Browser, player: Player, *, take_over: bool
     ) -> Position:
         table = self._table(run_id)
-        position = await self._finish(table.run.attach(browser, player.tab, take_over=take_over))
+        position = await see_through(table.run.attach(browser, player.tab, take_over=take_over))
         previous, table.player, table.told = table.player, player, position.standing
         if previous:
             await previous.replaced(player.tab)
@@ -75,7 +78,7 @@ class Host:
 
     async def act(self, run_id: int, player: Player, move: Move) -> Position:
         table = self._table(run_id)
-        position = await self._finish(table.run.act(player.tab, move))
+        position = await see_through(table.run.act(player.tab, move))
         if table.player is player:
             table.told = position.standing
         return position
@@ -91,16 +94,6 @@ class Host:
         table = self._tables[run_id]
         table.left_at = time.monotonic()
         return table
-
-    def _spawn[T](self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)  # the loop holds only a weak reference
-        task.add_done_callback(self._tasks.discard)
-        return task
-
-    async def _finish[T](self, work: Coroutine[Any, Any, T]) -> T:
-        """See `work` through even if its socket is cancelled: a step must not stop half-way."""
-        return await asyncio.shield(self._spawn(work))
 
     async def _watch(self) -> None:
         for round_number in itertools.count():
@@ -132,13 +125,13 @@ class Host:
             if (standing := standings.get(run_id)) is None:
                 self._drop_erased(run_id, table)
             elif standing != table.told or standing.is_overdue(now):
-                self._spawn(self._tell(table))
+                spawn(self._tell(table))
 
     def _drop_erased(self, run_id: int, table: _Table) -> None:
         self._tables.pop(run_id, None)
         table.run.release()
         if table.player:
-            self._spawn(table.player.run_erased())
+            spawn(table.player.run_erased())
 
     async def _note_connected(self) -> None:
         if connected := [run_id for run_id, table in self._tables.items() if table.player]:

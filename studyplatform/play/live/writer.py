@@ -1,6 +1,7 @@
 """Group commit: whatever arrives during one commit shares the next."""
 
 import asyncio
+import functools
 from collections.abc import Sequence
 
 from django.db import DataError, IntegrityError
@@ -51,6 +52,12 @@ class Writer:
                     waiting.set_exception(result)
                 else:
                     waiting.set_result(result)
+
+
+@functools.cache
+def get_writer() -> Writer:
+    """This process's writer, which people and agents share."""
+    return Writer()
 
 
 def _append(entries: list[Entry]) -> list[Result]:

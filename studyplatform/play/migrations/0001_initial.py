@@ -50,6 +50,7 @@ class Migration(migrations.Migration):
                             ("practice", "Practice"),
                             ("arcade", "Arcade"),
                             ("preview", "Preview"),
+                            ("agent", "Agent"),
                         ],
                         max_length=20,
                     ),
@@ -59,7 +60,18 @@ class Migration(migrations.Migration):
                     models.CharField(
                         blank=True,
                         choices=[
-                            ("study", "Resets are level-only, and unavailable actions are refused.")
+                            (
+                                "study",
+                                "Resets are level-only, and unavailable actions are refused.",
+                            ),
+                            (
+                                "online",
+                                "Unavailable actions count, and a full reset starts a new run.",
+                            ),
+                            (
+                                "competition",
+                                "Unavailable actions count, and resets are level-only.",
+                            ),
                         ],
                         max_length=20,
                     ),
@@ -120,6 +132,16 @@ class Migration(migrations.Migration):
                     models.BooleanField(help_text="Their answer after the game.", null=True),
                 ),
                 ("action_cap", models.PositiveIntegerField(null=True)),
+                (
+                    "level_caps",
+                    models.JSONField(
+                        help_text="The most actions allowed on each level.", null=True
+                    ),
+                ),
+                (
+                    "cut_off_at",
+                    models.PositiveIntegerField(help_text="This level’s last action.", null=True),
+                ),
                 ("time_limit", models.DurationField(null=True)),
                 ("deadline", models.DateTimeField(null=True)),
                 (
@@ -168,6 +190,9 @@ class Migration(migrations.Migration):
                             ("gave_up", "Gave up"),
                             ("time_limit", "Time ran out"),
                             ("action_cap", "Reached the action cap"),
+                            ("cut_off", "Cut off at a multiple of the level’s baseline"),
+                            ("restarted", "Restarted the game"),
+                            ("card_closed", "Its scorecard was closed"),
                             ("stopped", "Left the study"),
                             ("abandoned", "Abandoned"),
                             ("fault", "Platform fault"),
@@ -362,6 +387,10 @@ class Migration(migrations.Migration):
                     models.BooleanField(
                         default=False, help_text="Whether colour patterns were on."
                     ),
+                ),
+                (
+                    "reasoning",
+                    models.TextField(blank=True, help_text="What an agent sent with it, as JSON."),
                 ),
                 ("state", models.CharField(max_length=20)),
                 ("levels_completed", models.PositiveSmallIntegerField()),

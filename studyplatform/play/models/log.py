@@ -26,6 +26,8 @@ class LoggedAction(models.Model):
     think_ms = models.PositiveIntegerField(null=True, help_text="Since the last frame's paint.")
     device = models.CharField(max_length=10, choices=Device, blank=True)
     patterns = models.BooleanField(default=False, help_text="Whether colour patterns were on.")
+    # Text, since PostgreSQL's JSON refuses some strings and reorders keys.
+    reasoning = models.TextField(blank=True, help_text="What an agent sent with it, as JSON.")
 
     state = models.CharField(max_length=20)
     levels_completed = models.PositiveSmallIntegerField()

@@ -15,6 +15,7 @@ class Purpose(models.TextChoices):
     PRACTICE = "practice"
     ARCADE = "arcade"
     PREVIEW = "preview"
+    AGENT = "agent"
 
 
 class Verdict(models.TextChoices):
@@ -33,6 +34,7 @@ class Reason(models.TextChoices):
     BROWSER_SHARED = "browser_shared", "Their browser had shown the game under another identity."
     SELF_REPORTED = "self_reported", "They said that they had played it before."
     PARALLEL_RUN = "parallel_run", "They began another run of the game before finishing this one."
+    AGENT = "agent", "An agent played it through the API."
     ANONYMOUS = "anonymous", "It was played anonymously, so nothing is known about the player."
     LEVEL_COUNTS = "level_counts", "Imported as level counts, with no log of actions."
     RECORDING = "recording", "Imported from a recording, so nothing is known about the player."
@@ -44,6 +46,9 @@ class EndReason(models.TextChoices):
     GAVE_UP = "gave_up", "Gave up"
     TIME_LIMIT = "time_limit", "Time ran out"
     ACTION_CAP = "action_cap", "Reached the action cap"
+    CUT_OFF = "cut_off", "Cut off at a multiple of the level’s baseline"
+    RESTARTED = "restarted", "Restarted the game"
+    CARD_CLOSED = "card_closed", "Its scorecard was closed"
     STOPPED = "stopped", "Left the study"
     ABANDONED = "abandoned", "Abandoned"
     FAULT = "fault", "Platform fault"
@@ -62,6 +67,8 @@ class Replay(models.TextChoices):
 class Run(models.Model):
     class Policy(models.TextChoices):
         STUDY = "study", "Resets are level-only, and unavailable actions are refused."
+        ONLINE = "online", "Unavailable actions count, and a full reset starts a new run."
+        COMPETITION = "competition", "Unavailable actions count, and resets are level-only."
 
     token = models.CharField(max_length=40, unique=True, default=new_token)
     purpose = models.CharField(max_length=20, choices=Purpose)
@@ -103,6 +110,8 @@ class Run(models.Model):
 
     # Limits. The moments move later by every recorded pause.
     action_cap = models.PositiveIntegerField(null=True)
+    level_caps = models.JSONField(null=True, help_text="The most actions allowed on each level.")
+    cut_off_at = models.PositiveIntegerField(null=True, help_text="This level’s last action.")
     time_limit = models.DurationField(null=True)
     deadline = models.DateTimeField(null=True)
     soft_limit = models.DurationField(null=True, help_text="It invites them to move on, no more.")

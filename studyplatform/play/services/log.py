@@ -26,6 +26,7 @@ class Move:
     device: str = ""
     patterns: bool = False
     received_at: datetime = field(default_factory=timezone.now)
+    reasoning: str = ""  # as JSON
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,8 @@ class _Head:
     action_count: int
     levels_completed: int
     action_cap: int | None
+    level_caps: list[int] | None
+    cut_off_at: int | None
     time_limit: timedelta | None
     deadline: datetime | None
     soft_limit: timedelta | None
@@ -91,6 +94,12 @@ class _Head:
             "held_since": self.held_since,
             "abandon_at": now + ABANDON_AFTER,
         }
+
+    def start_level(self, levels_completed: int, number: int) -> dict[str, Any]:
+        """Set where the level that follows action `number` is cut off, and return the columns."""
+        caps_left = (self.level_caps or [])[levels_completed:]
+        self.cut_off_at = number + caps_left[0] if caps_left else None
+        return {"levels_completed": levels_completed, "cut_off_at": self.cut_off_at}
 
     def standing(self) -> Standing:
         return Standing(
@@ -150,6 +159,7 @@ def _row(entry: Entry, head: _Head) -> LoggedAction:
         think_ms=move.think_ms,
         device=move.device,
         patterns=move.patterns,
+        reasoning=move.reasoning,
         state=outcome.state,
         levels_completed=outcome.levels_completed,
         available_actions=outcome.available_actions,
@@ -161,8 +171,8 @@ def _row(entry: Entry, head: _Head) -> LoggedAction:
 def _apply_milestones(entry: Entry, head: _Head, now: datetime) -> Stored:
     """The rare actions that do more than advance the count: the first, a level's last, the last."""
     changes = head.start_clocks(now) if entry.move.number == 0 else {}
-    if entry.outcome.levels_completed > head.levels_completed:
-        changes["levels_completed"] = entry.outcome.levels_completed
+    if entry.move.number == 0 or entry.outcome.levels_completed > head.levels_completed:
+        changes |= head.start_level(entry.outcome.levels_completed, entry.move.number)
     if changes:
         Run.objects.filter(pk=entry.run_id).update(**changes)
 
@@ -170,6 +180,8 @@ def _apply_milestones(entry: Entry, head: _Head, now: datetime) -> Stored:
         reason = EndReason.WON
     elif entry.move.number == head.action_cap:
         reason = EndReason.ACTION_CAP
+    elif entry.move.number == head.cut_off_at:
+        reason = EndReason.CUT_OFF
     else:
         return Stored(head.standing())
     end_run(entry.run_id, reason)

@@ -27,6 +27,7 @@ from studyplatform.studies.models import Browser, Participant
 
 ABANDON_AFTER = timedelta(hours=2)
 MAX_REPORTS_PER_RUN = 20
+AGENT_HOLDER = "api"
 ENGINE_VERSION = f"arcengine {package_version('arcengine')}"
 
 
@@ -86,9 +87,38 @@ def start_anonymous_run(browser: Browser, game_version: GameVersion, purpose: Pu
     )
 
 
-def _create_run(game_version: GameVersion, browser: Browser, **fields: Any) -> Run:
+@transaction.atomic
+def start_agent_run(
+    game_version: GameVersion,
+    policy: Run.Policy,
+    *,
+    seed: int,
+    action_cap: int,
+    level_caps: list[int] | None,
+) -> Run:
+    """A run that `AGENT_HOLDER` may act on, from any web process."""
+    return _create_run(
+        game_version,
+        None,
+        policy,
+        purpose=Purpose.AGENT,
+        verdict=Verdict.DOUBTFUL,
+        verdict_reasons=[Reason.AGENT],
+        holder=AGENT_HOLDER,
+        seed=seed,
+        action_cap=action_cap,
+        level_caps=level_caps,
+    )
+
+
+def _create_run(
+    game_version: GameVersion,
+    browser: Browser | None,
+    policy: Run.Policy = Run.Policy.STUDY,
+    **fields: Any,
+) -> Run:
     run = Run.objects.create(
-        policy=Run.Policy.STUDY,
+        policy=policy,
         browser=browser,
         game_version=game_version,
         game_identifier=game_version.identifier,

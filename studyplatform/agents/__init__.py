@@ -1,0 +1,1 @@
+"""Agents' keys, scorecards and scores."""

@@ -1,0 +1,92 @@
+"""Which games a key may play, and with which baselines."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet
+
+from studyplatform.agents.denials import Invalid, Missing
+from studyplatform.agents.models import ApiKey
+from studyplatform.analysis.models import Release
+from studyplatform.analysis.releases.contents import FrozenLevel
+from studyplatform.analysis.releases.queries import contents_of
+from studyplatform.catalog.models import Game, GameVersion
+from studyplatform.catalog.queries import game_versions
+
+
+@dataclass(frozen=True)
+class Offer:
+    version: GameVersion
+    seed: int
+    baselines: list[int] | None
+    listed: bool
+
+
+def playable_by(key: ApiKey) -> Q:
+    """A condition on `GameVersion`."""
+    public = Q(game__visibility=Game.Visibility.PUBLIC)
+    if key.anonymous:
+        return public
+    return public | Q(game__visibility=Game.Visibility.STUDY_ONLY) | Q(game__in=key.grants.all())
+
+
+def offers_to(key: ApiKey, release: Release | None) -> list[Offer]:
+    """Every version that the key may play. Of each game, the release's or the newest is listed."""
+    versions = game_versions().filter(playable_by(key)).defer("opening_frames", "solution")
+    released = _released_levels(release) if release else {}
+    ranked = sorted(versions, key=lambda version: (version.identifier in released, version.pk))
+    listed = {version.game_id: version for version in ranked}
+    offers = []
+    for version in versions:
+        levels = released.get(version.identifier, [])
+        baselines = _whole_baselines(levels, version) if release else version.baseline_actions
+        seed = levels[0].seed if levels else 0
+        offers.append(Offer(version, seed, baselines or None, listed[version.game_id] == version))
+    return offers
+
+
+def offer_named(key: ApiKey, name_or_id: str) -> Offer:
+    for offer in offers_to(key, key.release):
+        version = offer.version
+        if name_or_id == version.identifier or (offer.listed and name_or_id == version.game.name):
+            return offer
+    raise Missing(f"game {name_or_id} not found. GET /api/games lists those open to this key.")
+
+
+def offered_releases() -> QuerySet[Release]:
+    offered = Release.objects.filter(offer__isnull=False)
+    return offered.select_related("study").defer("document").order_by("-pk")
+
+
+def release_named(reference: str, among: QuerySet[Release]) -> Release | None:
+    """`SLUG/NAME`, or `SLUG` for the study's newest. A real release comes before a simulated."""
+    slug, _, name = reference.partition("/")
+    found = among.filter(study__slug=slug).order_by("simulated", "-pk")
+    return (found.filter(name__iexact=name) if name else found).first()
+
+
+def offered_release_named(reference: str) -> Release:
+    if release := release_named(reference, offered_releases()):
+        return release
+    raise Invalid(f"No release {reference!r} is offered to agents. Name one as STUDY/RELEASE.")
+
+
+def reference_to(release: Release) -> str:
+    return f"{release.study.slug}/{release.name}{' (simulated)' if release.simulated else ''}"
+
+
+def _released_levels(release: Release) -> dict[str, list[FrozenLevel]]:
+    """By game id. Seeds are never pooled, so of several the one that most people played."""
+    by_seed = defaultdict(list)
+    for level in contents_of(release).levels:
+        by_seed[level.game, level.seed].append(level)
+    ranked = sorted(by_seed.values(), key=lambda levels: levels[0].number("n_reached") or 0)
+    return {levels[0].game: levels for levels in ranked}
+
+
+def _whole_baselines(levels: list[FrozenLevel], version: GameVersion) -> list[int] | None:
+    """The toolkit refuses a fraction, which a mean can be, and needs every level."""
+    baselines = [level.number("baseline") for level in levels]
+    known = [math.floor(each + 0.5) for each in baselines if each is not None]
+    return known if len(known) == len(levels) == version.level_count else None

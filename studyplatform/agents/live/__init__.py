@@ -1,0 +1,1 @@
+"""Agents' runs while this process serves them."""

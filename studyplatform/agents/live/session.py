@@ -1,0 +1,211 @@
+"""One guid's runs, under the toolkit's rules: check, step, commit, and only then answer."""
+
+import asyncio
+import logging
+import time
+from dataclasses import dataclass, replace
+
+from studyplatform.agents.denials import Invalid, NeedsReset, Unavailable
+from studyplatform.agents.live.database import in_database
+from studyplatform.agents.live.place import Place, place_of
+from studyplatform.agents.models import ApiKey
+from studyplatform.agents.services.cards import why_closed
+from studyplatform.agents.services.runs import Restart, game_to_start, start_run
+from studyplatform.engine.contract import RESET, Action, GameFault, Outcome, State
+from studyplatform.engine.pool import EnginePool
+from studyplatform.engine.process import WorkerLost
+from studyplatform.play.live.game_cache import GameCache
+from studyplatform.play.live.writer import get_writer
+from studyplatform.play.models import EndReason
+from studyplatform.play.refusals import Refusal, Refused
+from studyplatform.play.services.log import Entry, Move
+from studyplatform.play.services.runs import AGENT_HOLDER, end_run
+
+logger = logging.getLogger(__name__)
+
+# The toolkit gives up after ten seconds. An action taken later would count without its knowing.
+_REBUILD_SECONDS = 7
+_ATTEMPTS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    key: ApiKey
+    game_id: str
+    action: Action
+    card_id: str = ""
+    reasoning: str = ""  # as JSON
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    guid: str
+    outcome: Outcome
+    is_new_run: bool = False
+
+
+class NoSuchRun(Invalid):
+    """The guid names nothing that this command could go on with."""
+
+
+class Session:
+    """The cached place only saves a query. The commit checks it again."""
+
+    def __init__(self, guid: str, pool: EnginePool) -> None:
+        self.guid = guid
+        self.used_at = time.monotonic()
+        self._pool = pool
+        self._lock = asyncio.Lock()
+        self._place: Place | None = None
+        self._game: tuple[int, GameCache] | None = None  # with its run's id
+        self._is_shared = False  # another process has been seen to serve this guid
+
+    @property
+    def busy(self) -> bool:
+        return self._lock.locked()
+
+    @property
+    def has_game(self) -> bool:
+        return self._game is not None
+
+    async def start(self, command: Command) -> Answer:
+        async with self._lock:
+            return await self._start_run(command, command.card_id, command.game_id, None)
+
+    async def act(self, command: Command) -> Answer:
+        async with self._lock:
+            self.used_at = time.monotonic()
+            for _ in range(_ATTEMPTS):
+                try:
+                    return await self._act_at(await self._locate(command), command)
+                except Refused as refusal:
+                    self._place = None
+                    if refusal.code == Refusal.RETRY:
+                        raise
+                    self._is_shared = True
+            raise Unavailable("Other requests keep moving this run on.", 1)
+
+    def release(self) -> None:
+        if self._game:
+            self._game[1].discard()
+        self._game = None
+
+    async def _locate(self, command: Command) -> Place:
+        place = self._place
+        # A plain step is checked as it is committed. Any other decision needs the truth first.
+        is_plain = place and _is_going(place) and command.action.id != RESET
+        if self._is_shared or not is_plain:
+            place = self._place = await in_database(place_of, self.guid)
+        if place is None or place.card.key_id != command.key.pk:
+            raise NoSuchRun(f"guid {self.guid} not found among this key’s runs.")
+        if command.game_id not in (place.game_id, place.game_name):
+            raise NoSuchRun(f"guid {self.guid} plays {place.game_id}, not {command.game_id}.")
+        if place.card.closed_at:
+            self.release()
+            raise NoSuchRun(why_closed(place.card))
+        return place
+
+    async def _act_at(self, place: Place, command: Command) -> Answer:
+        action = command.action
+        if action.id != RESET and not _is_going(place):
+            raise NeedsReset(_why_stopped(place))
+        if place.end_reason:
+            if not _may_restart(place):
+                raise Invalid(_why_stopped(place))
+            return await self._restart(place, command)
+        game = await self._game_at(place)
+        try:
+            if action.id == RESET and (await game.outcome_of(place.number)).level_untouched:
+                if not place.card.competition:
+                    return await self._restart(place, command)
+                action = Action.repeat_of(place.action)
+            return await self._take(place, game, action, command.reasoning)
+        except GameFault as fault:
+            logger.warning("Run %s ended on a fault in its game: %s", place.run_id, fault)
+            self._place = None
+            await in_database(end_run, place.run_id, EndReason.FAULT, fault=str(fault))
+            raise Invalid(_why_stopped(replace(place, end_reason=EndReason.FAULT))) from None
+
+    async def _game_at(self, place: Place) -> GameCache:
+        game = self._cache_for(place.run_id)
+        rebuilt = game.prepare(place.number)
+        if not rebuilt.done():
+            await asyncio.wait([rebuilt], timeout=_REBUILD_SECONDS)
+        if not rebuilt.done():
+            raise Unavailable("This run’s game is being rebuilt from its log.", 5)
+        return game
+
+    def _cache_for(self, run_id: int) -> GameCache:
+        if self._game is None or self._game[0] != run_id:
+            self.release()
+            self._game = (run_id, GameCache(self._pool, run_id, in_database))
+        return self._game[1]
+
+    async def _take(self, place: Place, game: GameCache, action: Action, reasoning: str) -> Answer:
+        move = Move(place.number + 1, action, reasoning=reasoning)
+        try:
+            outcome = await game.step(move.number, action)
+            stored = await get_writer().store(Entry(place.run_id, AGENT_HOLDER, move, outcome))
+        except BaseException:
+            # The game may be ahead of the log, and a commit that seemed to fail may have landed.
+            self.release()
+            self._place = None
+            raise
+        end_reason = stored.standing.end_reason
+        self._place = replace(
+            place, number=move.number, action=action, state=outcome.state, end_reason=end_reason
+        )
+        if end_reason:
+            self.release()
+        return Answer(self.guid, outcome)
+
+    async def _restart(self, place: Place, command: Command) -> Answer:
+        restart = Restart(place.run_id, place.number)
+        return await self._start_run(command, place.card.token, place.game_id, restart)
+
+    async def _start_run(
+        self, command: Command, card_id: str, game_id: str, restart: Restart | None
+    ) -> Answer:
+        pinned = await in_database(
+            game_to_start, command.key, card_id, game_id, restarts=restart is not None
+        )
+        version, move = pinned.version, Move(0, command.action, reasoning=command.reasoning)
+        try:
+            game, opening = await self._pool.open(version.blueprint, pinned.seed)
+        except (GameFault, WorkerLost) as fault:
+            logger.warning("%s could not be opened: %s", version.identifier, fault)
+            raise Unavailable(f"{version.identifier} could not be started.", 5) from None
+        self._place = None
+        try:
+            run_id = await in_database(start_run, pinned, self.guid, move, opening, restart)
+        except BaseException:
+            game.close()
+            raise
+        self._cache_for(run_id).adopt(game)
+        self._place = Place(
+            pinned.card,
+            version.identifier,
+            version.game.name,
+            run_id,
+            0,
+            move.action,
+            opening.state,
+        )
+        return Answer(self.guid, opening, is_new_run=True)
+
+
+def _is_going(place: Place) -> bool:
+    return not place.end_reason and place.state == State.NOT_FINISHED
+
+
+def _may_restart(place: Place) -> bool:
+    return place.end_reason == EndReason.WON or not place.card.competition
+
+
+def _why_stopped(place: Place) -> str:
+    if not place.end_reason:
+        return f"game {place.game_id} is over. Send RESET to try the level again."
+    ended = f"This run of {place.game_id} has ended: {EndReason(place.end_reason).label.lower()}."
+    if _may_restart(place):
+        return f"{ended} Send RESET to start another."
+    return f"{ended} A competition scorecard allows no other."

@@ -1,0 +1,103 @@
+"""Opens and closes scorecards. Locks are taken in the order key, card, run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from studyplatform.agents.denials import BadKey, Invalid, Missing
+from studyplatform.agents.games import offered_release_named, offers_to, reference_to
+from studyplatform.agents.models import ApiKey, CardGame, Scorecard
+from studyplatform.play.models import EndReason, Heartbeat, Run
+from studyplatform.play.services.runs import ABANDON_AFTER, end_run
+
+MAX_OPEN_CARDS = 500
+
+
+@dataclass(frozen=True)
+class Opening:
+    """What an agent asks for as it opens a card."""
+
+    competition: bool = False
+    tags: Sequence[str] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    source_url: str = ""
+    opaque: str = ""  # as JSON
+    release: str = ""
+    cut_off: float | None = None
+
+
+@transaction.atomic
+def open_card(key: ApiKey, opening: Opening) -> Scorecard:
+    key = ApiKey.objects.select_for_update(no_key=True).get(pk=key.pk)
+    if key.revoked_at:
+        raise BadKey("This key has been revoked.")
+    if key.cards.filter(closed_at=None).count() >= MAX_OPEN_CARDS:
+        raise Invalid(f"This key has {MAX_OPEN_CARDS} scorecards open. Close one first.")
+    release = offered_release_named(opening.release) if opening.release else key.release
+    card = key.cards.create(
+        competition=opening.competition,
+        release=release,
+        release_name=reference_to(release) if release else "",
+        action_cap=settings.AGENT_ACTION_CAP,
+        cut_off=min(filter(None, [key.cut_off, opening.cut_off]), default=None),
+        source_url=opening.source_url,
+        tags=list(opening.tags),
+        labels=dict(opening.labels),
+        opaque=opening.opaque,
+    )
+    CardGame.objects.bulk_create(
+        CardGame(
+            card=card,
+            version=offer.version,
+            seed=offer.seed,
+            baselines=offer.baselines,
+            listed=offer.listed,
+        )
+        for offer in offers_to(key, release)
+    )
+    return card
+
+
+def own_card(key: ApiKey, token: str) -> Scorecard:
+    if card := key.cards.filter(token=token).first():
+        return card
+    raise Missing(f"card_id `{token}` not found among this key’s scorecards.")
+
+
+@transaction.atomic
+def close_card(
+    card: Scorecard, closing: Scorecard.Closing, usage: Mapping[str, int] | None = None
+) -> bool:
+    """End its runs and close it. False if it was closed already."""
+    card.refresh_from_db(from_queryset=Scorecard.objects.select_for_update(no_key=True))
+    if card.closed_at:
+        return False
+    playing = Run.objects.filter(on_card__game__card=card, ended_at=None).order_by("pk")
+    for run_id in playing.values_list("pk", flat=True):
+        end_run(run_id, EndReason.CARD_CLOSED)
+    card.closed_at, card.closing, card.usage = timezone.now(), closing, usage
+    card.save(update_fields=["closed_at", "closing", "usage"])
+    return True
+
+
+def close_idle_cards() -> None:
+    """Only time with a web process up counts: an outage moves each open run's `abandon_at`."""
+    heartbeat = Heartbeat.objects.first()
+    if heartbeat is None:
+        return
+    long_ago = heartbeat.at - timedelta(minutes=settings.CARD_IDLE_MINUTES)
+    lately = Q(ended_at__gt=long_ago) | Q(ended_at=None, abandon_at__gt=long_ago + ABANDON_AFTER)
+    active = Run.objects.filter(lately, on_card__game__card=OuterRef("pk"))
+    idle = Scorecard.objects.filter(~Exists(active), closed_at=None, opened_at__lt=long_ago)
+    for card in idle.order_by("pk"):
+        close_card(card, Scorecard.Closing.IDLE)
+
+
+def why_closed(card: Scorecard) -> str:
+    cause = card.get_closing_display().lower()
+    return f"Scorecard {card.token} is closed: {cause}. GET /api/scorecard/{card.token} reads it."

@@ -1,0 +1,165 @@
+"""The routes of the ARC-AGI-3 API. Every view is asynchronous: see `serving`."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from ninja import Body, NinjaAPI, Path
+from ninja import errors as ninja_errors
+from ninja.responses import codes_4xx
+from pydantic import BaseModel
+
+from studyplatform.agents import games
+from studyplatform.agents.denials import Forbidden, Missing
+from studyplatform.agents.live.arena import get_arena
+from studyplatform.agents.live.database import in_database
+from studyplatform.agents.live.session import Command
+from studyplatform.agents.models import ApiKey, Scorecard
+from studyplatform.agents.services import cards, keys
+from studyplatform.api import responses, scorecards
+from studyplatform.api.auth import KeyAuth, KeyRequest
+from studyplatform.api.errors import answer_failure
+from studyplatform.api.requests import (
+    ActionRequest,
+    ClickRequest,
+    CloseRequest,
+    OpenRequest,
+    Short,
+    as_kept,
+)
+from studyplatform.engine.contract import CLICK, Action, action_name
+
+api = NinjaAPI(
+    title="ARC-AGI-3 API",
+    version=version("studyplatform"),
+    description="Open a scorecard, RESET a game, act, and close the card. The `arc-agi` toolkit "
+    "works with this server's address as its base URL.",
+    auth=KeyAuth(),
+    urls_namespace="api",
+)
+for _kind in (Exception, ninja_errors.HttpError, ninja_errors.ValidationError):
+    api.add_exception_handler(_kind, answer_failure)
+
+_MEANINGS = [
+    "Start a game, or reset its level",
+    *("Up", "Down", "Left", "Right", "Interact"),
+    "Click at x, y",
+    "Undo",
+]
+
+
+def _route(method: str, path: str, answer: Any, **options: Any) -> Callable[[Any], Any]:
+    return api.api_operation(
+        [method],
+        path,
+        response={200: answer, codes_4xx: responses.Problem, 503: responses.Problem},
+        tags=[path.split("/")[1]],
+        **options,
+    )
+
+
+def _json(body: BaseModel) -> JsonResponse:
+    return JsonResponse(body.model_dump(exclude_none=True))
+
+
+def _text(text: str) -> HttpResponse:
+    return HttpResponse(text, content_type="text/plain; charset=utf-8")
+
+
+@_route("GET", "/healthcheck", str, auth=None)
+async def healthcheck(request: HttpRequest) -> HttpResponse:
+    return _text("okay")
+
+
+@_route("GET", "/games", list[responses.GameInfo], exclude_none=True)
+async def list_games(request: KeyRequest) -> list[responses.GameInfo]:
+    """One version of each game that the key may play."""
+    offers = await in_database(lambda: games.offers_to(request.auth, request.auth.release))
+    return [responses.GameInfo.of(offer) for offer in offers if offer.listed]
+
+
+@_route("GET", "/games/anonkey", responses.AnonymousKey, auth=None)
+async def anonymous_key(request: HttpRequest) -> HttpResponse:
+    """A key for the public games, if the operator allows such keys."""
+    new = await in_database(keys.make_anonymous_key)
+    return _json(responses.AnonymousKey(api_key=new.secret))
+
+
+@_route("GET", "/games/{game_id}", responses.GameInfo)
+async def describe_game(request: KeyRequest, game_id: Path[Short]) -> HttpResponse:
+    """By its id, or by its name alone."""
+    offer = await in_database(games.offer_named, request.auth, game_id)
+    return _json(responses.GameInfo.of(offer))
+
+
+@_route("GET", "/games/{game_id}/source", str)
+async def game_source(request: KeyRequest, game_id: Path[Short]) -> HttpResponse:
+    """A public game's code. The leaderboard shows that the key has had it."""
+    return _text(await in_database(keys.download_source, request.auth, game_id))
+
+
+@_route("POST", "/scorecard/open", responses.OpenedCard)
+async def open_scorecard(request: KeyRequest, body: Body[OpenRequest]) -> HttpResponse:
+    card = await in_database(cards.open_card, request.auth, body.as_opening())
+    return _json(responses.OpenedCard(card_id=card.token))
+
+
+# Outside the rate limit, since the toolkit would not try again.
+@_route("POST", "/scorecard/close", scorecards.CardScore, auth=KeyAuth(counted=False))
+async def close_scorecard(request: KeyRequest, body: Body[CloseRequest]) -> HttpResponse:
+    card = await in_database(cards.own_card, request.auth, body.card_id)
+    usage = body.usage.model_dump() if body.usage else None
+    if not await in_database(cards.close_card, card, Scorecard.Closing.ASKED, usage):
+        raise Missing(cards.why_closed(card))
+    return _json(await in_database(scorecards.score_card, card))
+
+
+@_route("GET", "/scorecard/{card_id}", scorecards.CardScore)
+async def read_scorecard(request: KeyRequest, card_id: Path[Short]) -> HttpResponse:
+    """Open or closed. A competition's can be read only once it is closed."""
+    card = await _readable_card(request.auth, card_id)
+    return _json(await in_database(scorecards.score_card, card))
+
+
+@_route("GET", "/scorecard/{card_id}/{game_id}", scorecards.CardTally)
+async def read_one_game(
+    request: KeyRequest, card_id: Path[Short], game_id: Path[Short]
+) -> HttpResponse:
+    card = await _readable_card(request.auth, card_id)
+    return _json(await in_database(scorecards.tally_card, card, game_id))
+
+
+async def _readable_card(key: ApiKey, token: str) -> Scorecard:
+    card = await in_database(cards.own_card, key, token)
+    if card.competition and not card.closed_at:
+        raise Forbidden("A scorecard in competition mode cannot be read until it is closed.")
+    return card
+
+
+async def _perform(key: ApiKey, action: Action, body: ActionRequest) -> HttpResponse:
+    command = Command(key, body.game_id, action, body.card_id or "", as_kept(body.reasoning))
+    return responses.frame_response(command, await get_arena().perform(command, body.guid or ""))
+
+
+def _add_command(action_id: int) -> None:
+    async def act(request: KeyRequest, body: Body[ActionRequest]) -> HttpResponse:
+        return await _perform(request.auth, Action(action_id), body)
+
+    async def click(request: KeyRequest, body: Body[ClickRequest]) -> HttpResponse:
+        return await _perform(request.auth, Action.click(body.x, body.y), body)
+
+    name = action_name(Action(action_id))
+    _route(
+        "POST",
+        f"/cmd/{name}",
+        responses.FrameAnswer,
+        auth=KeyAuth(afresh=False),
+        summary=_MEANINGS[action_id],
+        operation_id=name,
+        url_name=name,
+    )(click if action_id == CLICK else act)
+
+
+for _action_id in range(len(_MEANINGS)):
+    _add_command(_action_id)

@@ -1,0 +1,255 @@
+"""A card as the toolkit reports one: each game's best run, under the `rhae` rule."""
+
+import json
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from statistics import fmean
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from studyplatform.agents.models import Scorecard
+from studyplatform.agents.played import PlayedGame, PlayedRun, games_on
+from studyplatform.engine.contract import RESET, State
+from studyplatform.play.models import LoggedAction
+from studyplatform.scoring.scores import ScoreRule, game_score, level_scores, weighted_score
+
+_NO_BASELINE = "Human baseline actions are not available for this environment"
+_TOO_FEW_BASELINES = "Human baseline actions size mismatch"
+
+
+class RunScore(BaseModel):
+    id: str | None = None
+    guid: str
+    score: float
+    levels_completed: int
+    actions: int
+    resets: int
+    state: State
+    completed: bool
+    level_scores: list[float] | None = Field(description="Withheld for a held-out game.")
+    level_actions: list[int] | None
+    level_baseline_actions: list[int] | None
+    number_of_environments: int | None = None
+    message: str | None = None
+
+
+class GameScore(BaseModel):
+    id: str
+    runs: list[RunScore]
+    score: float
+    actions: int
+    levels_completed: int
+    completed: bool
+    level_count: int
+    resets: int
+
+
+class TagScore(BaseModel):
+    id: str
+    score: float
+    levels_completed: int
+    actions: int
+    number_of_levels: int
+    number_of_environments: int
+
+
+class CardScore(BaseModel):
+    card_id: str
+    source_url: str | None
+    tags: list[str]
+    opaque: Any
+    competition_mode: bool | None
+    score: float = Field(description="Under the `rhae` rule. A game with no baseline counts as 0.")
+    environments: list[GameScore]
+    tags_scores: list[TagScore]
+    total_environments: int
+    total_environments_completed: int
+    total_levels: int
+    total_levels_completed: int
+    total_actions: int
+
+
+class GameTally(BaseModel):
+    """Each list has an entry for each run."""
+
+    game_id: str
+    total_plays: int
+    guids: list[str]
+    levels_completed: list[int]
+    states: list[State]
+    actions: list[int]
+    actions_by_level: list[list[tuple[int, int]]]
+    resets: list[int]
+    total_actions: int
+
+
+class CardTally(BaseModel):
+    won: int
+    played: int
+    total_actions: int
+    levels_completed: int
+    cards: dict[str, GameTally]
+
+
+@dataclass(frozen=True)
+class _Tally:
+    """A run as the toolkit counts it."""
+
+    guid: str
+    completed: list[int]
+    actions: int = 0
+    resets: int = 0
+    state: State = State.NOT_FINISHED
+
+
+type _Game = tuple[PlayedGame, list[_Tally]]
+
+
+def score_card(card: Scorecard) -> CardScore:
+    games = _tally(card)
+    scores = [_score_game(*game) for game in games]
+    return CardScore(
+        card_id=card.token,
+        source_url=card.source_url or None,
+        tags=card.tags,
+        opaque=json.loads(card.opaque or "null"),
+        competition_mode=card.competition or None,
+        score=fmean(game.score for game in scores) if scores else 0.0,
+        environments=scores,
+        tags_scores=_score_tags(games),
+        total_environments=len(scores),
+        total_environments_completed=sum(game.completed for game in scores),
+        total_levels=sum(game.level_count for game in scores),
+        total_levels_completed=sum(game.levels_completed for game in scores),
+        total_actions=sum(game.actions for game in scores),
+    )
+
+
+def tally_card(card: Scorecard, game_id: str) -> CardTally:
+    games = [(game, runs) for game, runs in _tally(card) if game.runs]
+    return CardTally(
+        won=sum(any(run.state == State.WIN for run in runs) for _, runs in games),
+        played=len(games),
+        total_actions=sum(run.actions for _, runs in games for run in runs),
+        levels_completed=sum(max(len(run.completed) for run in runs) for _, runs in games),
+        cards={
+            game.pinned.version.identifier: _tally_game(game, runs)
+            for game, runs in games
+            if game.pinned.version.identifier == game_id
+        },
+    )
+
+
+def _tally(card: Scorecard) -> list[_Game]:
+    games = games_on(card)
+    log = LoggedAction.objects.filter(run__on_card__game__card=card, number__gt=0)
+    lost = set(log.filter(state=State.GAME_OVER).values_list("run", flat=True).distinct())
+    # The toolkit counts a competition's repeated answer as the action that it repeats.
+    resets = Counter(
+        run_id
+        for run_id, data in log.filter(action_id=RESET).values_list("run", "data")
+        if (data or {}).get("repeats", RESET) == RESET
+    )
+
+    def tally(played: PlayedRun) -> _Tally:
+        # On its cards a game over stands even after a reset, until a win.
+        state = State.GAME_OVER if played.run.pk in lost else State.NOT_FINISHED
+        state = State.WIN if played.won else state
+        return _Tally(played.guid, played.completed, played.actions, resets[played.run.pk], state)
+
+    def unplayed(game: PlayedGame) -> _Tally:
+        return _Tally(str(uuid.uuid5(uuid.UUID(card.token), game.pinned.version.identifier)), [])
+
+    return [(game, [*map(tally, game.runs)] or [unplayed(game)]) for game in games]
+
+
+def _tally_game(game: PlayedGame, runs: Sequence[_Tally]) -> GameTally:
+    return GameTally(
+        game_id=game.pinned.version.identifier,
+        total_plays=len(runs),
+        guids=[run.guid for run in runs],
+        levels_completed=[len(run.completed) for run in runs],
+        states=[run.state for run in runs],
+        actions=[run.actions for run in runs],
+        actions_by_level=[
+            [] if game.is_held_out else list(enumerate(accumulate(run.completed), start=1))
+            for run in runs
+        ],
+        resets=[run.resets for run in runs],
+        total_actions=sum(run.actions for run in runs),
+    )
+
+
+def _score_game(game: PlayedGame, tallies: Sequence[_Tally]) -> GameScore:
+    runs = [_score_run(game, tally) for tally in tallies]
+    level_count = max(len(run.level_scores or []) for run in runs)
+    if game.is_held_out:
+        for run in runs:
+            run.level_scores = run.level_actions = run.level_baseline_actions = None
+    return GameScore(
+        id=game.pinned.version.identifier,
+        runs=runs,
+        score=max(run.score for run in runs),
+        actions=sum(run.actions for run in runs),
+        levels_completed=max(run.levels_completed for run in runs),
+        completed=any(run.completed for run in runs),
+        level_count=level_count,
+        resets=sum(run.resets for run in runs),
+    )
+
+
+def _score_run(game: PlayedGame, run: _Tally) -> RunScore:
+    baselines = game.pinned.baselines
+    reached = run.completed + ([] if run.state == State.WIN else [run.actions - sum(run.completed)])
+    score = RunScore(
+        guid=run.guid,
+        score=0.0,
+        levels_completed=len(run.completed),
+        actions=run.actions,
+        resets=run.resets,
+        state=run.state,
+        completed=run.state == State.WIN,
+        level_scores=[0.0] * len(reached),
+        level_actions=reached,
+        level_baseline_actions=[-1] * len(reached),
+    )
+    if not _is_scorable(game, run):
+        score.id, score.number_of_environments = game.pinned.version.identifier, 0
+        score.message = _TOO_FEW_BASELINES if baselines else _NO_BASELINE
+        return score
+    score.score = game_score(ScoreRule.RHAE, baselines, run.completed)
+    score.level_scores = level_scores(ScoreRule.RHAE, baselines, run.completed)
+    score.level_actions = (reached + [0] * len(baselines))[: len(baselines)]
+    score.level_baseline_actions = baselines
+    return score
+
+
+def _is_scorable(game: PlayedGame, run: _Tally) -> bool:
+    return bool(game.pinned.baselines) and len(game.pinned.baselines) >= len(run.completed)
+
+
+def _score_tags(games: Sequence[_Game]) -> list[TagScore]:
+    """All the levels of a tag's games together, from the run of each that went furthest."""
+    by_tag = defaultdict(list)
+    for game, runs in games:
+        furthest = max(runs, key=lambda run: len(run.completed))
+        if _is_scorable(game, furthest):
+            for tag in game.pinned.version.tags:
+                by_tag[tag].append(_score_run(game, furthest))
+    return [
+        TagScore(
+            id=tag,
+            score=weighted_score(
+                level for run in runs for level in enumerate(run.level_scores or [], start=1)
+            ),
+            levels_completed=sum(run.levels_completed for run in runs),
+            actions=sum(sum(run.level_actions or []) for run in runs),
+            number_of_levels=sum(len(run.level_scores or []) for run in runs),
+            number_of_environments=len(runs),
+        )
+        for tag, runs in by_tag.items()
+    ]

@@ -1,0 +1,62 @@
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+from django.db import transaction
+
+from studyplatform.agents.games import release_named
+from studyplatform.agents.models.keys import DEFAULT_RATE
+from studyplatform.agents.services.keys import Terms, make_key, offer_release
+from studyplatform.analysis.models import Release
+from studyplatform.catalog.queries import find_game_version
+from studyplatform.operations.management.base import PlatformCommand, whole_number
+
+
+class Command(PlatformCommand):
+    help = "Make a key for the agents' API and print it. It cannot be shown again."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name", metavar="NAME", help="whose it is, as leaderboards show it")
+        parser.add_argument(
+            "--rate",
+            type=whole_number(0),
+            default=DEFAULT_RATE,
+            metavar="PER_MINUTE",
+            help="requests a minute, or 0 for no limit (default: %(default)s)",
+        )
+        parser.add_argument(
+            "--grant",
+            action="append",
+            default=[],
+            metavar="GAME",
+            help="a held-out game that it may play; can be repeated",
+        )
+        parser.add_argument(
+            "--release",
+            metavar="SLUG[/NAME]",
+            help="pin its cards to this release of a study's baselines, or to its newest; "
+            "this offers the release to agents",
+        )
+        parser.add_argument(
+            "--cut-off",
+            type=float,
+            metavar="MULTIPLE",
+            help="end a run once a level has taken this multiple of its baseline",
+        )
+
+    @transaction.atomic
+    def handle(self, *args: Any, name: str, **options: Any) -> str:
+        terms = Terms(
+            rate=options["rate"],
+            cut_off=options["cut_off"],
+            release=_offered(options["release"]) if options["release"] else None,
+            grants={find_game_version(game).game for game in options["grant"]},
+        )
+        return make_key(name, terms, actor=None).secret
+
+
+def _offered(reference: str) -> Release:
+    release = release_named(reference, Release.objects.all())
+    if release is None:
+        raise CommandError(f"There is no release {reference!r}. `studyplatform release` makes one.")
+    offer_release(release, actor=None)
+    return release

@@ -1,0 +1,103 @@
+from datetime import timedelta
+
+import pytest
+from django.core.management import CommandError
+from django.db.models import F
+from django.utils import timezone
+
+from studyplatform.agents.denials import BadKey, Invalid, TooFast
+from studyplatform.agents.games import offers_to
+from studyplatform.agents.models import ApiKey, Scorecard
+from studyplatform.agents.services import cards, keys
+from studyplatform.agents.services.allowance import draw_allowance
+from studyplatform.agents.services.runs import game_to_start
+from studyplatform.play.models import Heartbeat, Run
+from studyplatform.play.services.clock import beat
+from tests.support import agents, factories
+from tests.support.commands import output_of
+from tests.support.games import RIGHT
+
+pytestmark = pytest.mark.django_db
+
+
+def test_the_command_prints_a_key_and_nothing_else_and_stores_only_its_hash():
+    (secret,) = output_of("api_key", "Our agent").splitlines()
+    key = keys.key_with(secret)
+    assert (key.name, key.rate) == ("Our agent", 600)
+    assert secret not in str(ApiKey.objects.values().get(pk=key.pk))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([" "], "1 to 80"),
+        (["a", "--rate", "-1"], "whole number"),
+        (["a", "--cut-off", "nan"], "from 1 to 1000"),
+        (["a", "--grant", "none"], "no game 'none'"),
+        (["a", "--release", "none"], "no release 'none'"),
+    ],
+)
+def test_the_command_names_a_mistake(arguments, cause):
+    before = ApiKey.objects.count()
+    with pytest.raises(CommandError, match=cause):
+        output_of("api_key", *arguments)
+    assert ApiKey.objects.count() == before
+
+
+def test_an_anonymous_key_sees_public_games_only_and_ends_with_the_setting(settings, monkeypatch):
+    settings.ANONYMOUS_KEYS = True
+    public, _ = factories.game_version(), factories.game_version()
+    public.game.visibility = "public"
+    public.game.save()
+    new = keys.make_anonymous_key()
+    offered = [offer.version for offer in offers_to(new.key, None)]
+    assert public in offered
+    assert {version.game.visibility for version in offered} == {"public"}
+    monkeypatch.setattr(keys, "ANONYMOUS_KEYS_PER_HOUR", 1)
+    with pytest.raises(TooFast):
+        keys.make_anonymous_key()
+    settings.ANONYMOUS_KEYS = False
+    with pytest.raises(BadKey):
+        keys.key_with(new.secret)
+
+
+def test_only_the_newest_version_is_listed_and_a_later_game_is_not_on_the_card():
+    old = factories.game_version()
+    new = factories.game_version(name=old.game.name)
+    card = agents.card()
+    assert game_to_start(card.key, card.token, old.game.name, restarts=False).version == new
+    assert not game_to_start(card.key, card.token, old.identifier, restarts=False).listed
+    with pytest.raises(Invalid, match="when it was opened"):
+        game_to_start(card.key, card.token, factories.game_version().identifier, restarts=False)
+
+
+def test_a_minute_gives_exactly_the_rate_and_then_starts_again():
+    key = agents.key(rate=125)
+    assert sum(draw_allowance(key.pk).requests for _ in range(70)) == 125
+    ApiKey.objects.update(minute_began_at=F("minute_began_at") - timedelta(minutes=1))
+    assert draw_allowance(key.pk).requests == 2
+
+
+def test_an_idle_card_closes_but_an_outage_is_not_idleness():
+    version = factories.game_version()
+    card = agents.card()
+    run = agents.play(card, version, [RIGHT] * 4)
+
+    def move_back(minutes):
+        back = timedelta(minutes=minutes)
+        Scorecard.objects.update(opened_at=F("opened_at") - back)
+        moments = ("created_at", "started_at", "abandon_at", "paused_until")
+        Run.objects.filter(pk=run.pk).update(**{name: F(name) - back for name in moments})
+
+    move_back(20)
+    Heartbeat.objects.update_or_create(
+        pk=1, defaults={"at": timezone.now() - timedelta(minutes=10)}
+    )
+    beat()
+    cards.close_idle_cards()
+    assert Scorecard.objects.get(pk=card.pk).closed_at is None
+    move_back(6)
+    cards.close_idle_cards()
+    assert Scorecard.objects.get(pk=card.pk).closing == "idle"
+    run.refresh_from_db()
+    assert (run.end_reason, run.levels.count()) == ("card_closed", 2)
