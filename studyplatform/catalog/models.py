@@ -4,6 +4,7 @@ from django.db import models
 
 from studyplatform.bots.audit.report import Report
 from studyplatform.engine.contract import Blueprint
+from studyplatform.engine.tasks import task
 
 PRACTICE_TAG = "practice"
 
@@ -55,8 +56,35 @@ class GameVersion(models.Model):
         return Blueprint(self.kind, self.source, self.class_name)
 
     @property
+    def is_task(self) -> bool:
+        return self.kind == task.KIND
+
+    @property
     def is_practice(self) -> bool:
         return PRACTICE_TAG in self.tags
+
+
+class TaskSet(models.Model):
+    name = models.SlugField(max_length=60, unique=True)
+    added_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SetTask(models.Model):
+    """A task under the id that one set gives it. Other sets, and other ids, may hold it too."""
+
+    task_set = models.ForeignKey(TaskSet, models.CASCADE, related_name="tasks", db_index=False)
+    task_id = models.CharField(max_length=100)
+    version = models.ForeignKey(GameVersion, models.PROTECT, related_name="in_sets")
+
+    class Meta:
+        ordering = ["task_id"]
+        constraints = [models.UniqueConstraint(fields=["task_set", "task_id"], name="in_set_once")]
+
+    def __str__(self) -> str:
+        return self.task_id
 
 
 class GameAudit(models.Model):

@@ -1,6 +1,7 @@
 from django.db.models import QuerySet
 
 from studyplatform.catalog.models import GameAudit, GameVersion
+from studyplatform.engine.tasks import task
 
 
 class UnknownGame(LookupError):
@@ -8,8 +9,12 @@ class UnknownGame(LookupError):
 
 
 def game_versions() -> QuerySet[GameVersion]:
-    """Every version, without its source, which can run to a megabyte."""
-    return GameVersion.objects.select_related("game").defer("source")
+    """Every version of a game, without its source, which can run to a megabyte."""
+    return GameVersion.objects.exclude(kind=task.KIND).select_related("game").defer("source")
+
+
+def task_versions() -> QuerySet[GameVersion]:
+    return GameVersion.objects.filter(kind=task.KIND).select_related("game").defer("source")
 
 
 def find_game_version(name_or_id: str) -> GameVersion:

@@ -37,6 +37,7 @@ PHRASES = {
     "start_preview": "Previewed the protocol",
     "accept_warnings": "Went ahead despite the checklist’s warnings",
     "freeze_protocol": "Froze a version of the protocol",
+    "add_tasks": "Added tasks to a set",
     # Agents
     "make_api_key": "Made an API key",
     "change_api_key": "Changed an API key’s terms",

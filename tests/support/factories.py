@@ -6,9 +6,11 @@ from django.conf import settings
 
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import Game, GameVersion
+from studyplatform.catalog.task_sets import store_set
 from studyplatform.engine.environments import build_environment
 from studyplatform.engine.folders import read_game_folder
 from studyplatform.engine.solutions import dump_solution
+from studyplatform.engine.tasks.task import Pair, Task
 from studyplatform.fieldwork import admission, journey
 from studyplatform.play.services import log, runs
 from studyplatform.studies.identity import identify
@@ -60,6 +62,27 @@ def game_version(special="pass", *, name=None, blueprint=None, **fields):
         "opening_frames": opening.frames,
     }
     return GameVersion.objects.create(**defaults | fields)
+
+
+def task(test_inputs=1):
+    """A task like no other, whose rule is to turn the grid upside down."""
+
+    def pair():
+        grid = tuple(tuple(secrets.randbelow(10) for _ in range(4)) for _ in range(2))
+        grid = (*grid, (1, 2, 3, 4), (0, 0, 0, 0))
+        return Pair(grid, grid[::-1])
+
+    return Task((pair(), pair()), tuple(pair() for _ in range(test_inputs)))
+
+
+def task_set(*tasks):
+    """Their ids are t1, t2 and so on."""
+    named = {f"t{number}": each for number, each in enumerate(tasks, start=1)}
+    return store_set(unique("set-"), named, actor=None)
+
+
+def task_version(made=None):
+    return task_set(made or task()).tasks.get().version
 
 
 def bundled_version(name):

@@ -33,6 +33,19 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="TaskSet",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.SlugField(max_length=60, unique=True)),
+                ("added_at", models.DateTimeField(auto_now_add=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="GameVersion",
             fields=[
                 (
@@ -143,6 +156,41 @@ class Migration(migrations.Migration):
                         fields=("status",),
                         name="one_running_audit",
                     ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="SetTask",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("task_id", models.CharField(max_length=100)),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="in_sets",
+                        to="catalog.gameversion",
+                    ),
+                ),
+                (
+                    "task_set",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tasks",
+                        to="catalog.taskset",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["task_id"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("task_set", "task_id"), name="in_set_once")
                 ],
             },
         ),

@@ -1,0 +1,1 @@
+"""Static grid tasks, as an environment."""

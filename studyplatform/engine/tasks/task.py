@@ -1,0 +1,69 @@
+"""A static task: examples, and test inputs whose outputs are the answers."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from studyplatform.engine.contract import Blueprint
+
+KIND = "task"
+MAX_SIDE = 30
+COLOURS = 10
+
+type Grid = tuple[tuple[int, ...], ...]
+
+
+class Pair(NamedTuple):
+    input: Grid
+    output: Grid
+
+
+@dataclass(frozen=True)
+class Task:
+    train: tuple[Pair, ...]
+    test: tuple[Pair, ...]
+
+    @classmethod
+    def from_source(cls, source: str) -> Self:
+        """Of a task that was checked before it was stored."""
+        parts = json.loads(source)
+        train, test = (
+            tuple(Pair(as_grid(pair["input"]), as_grid(pair["output"])) for pair in parts[name])
+            for name in ("train", "test")
+        )
+        return cls(train, test)
+
+    @property
+    def source(self) -> str:
+        parts = {"train": self.train, "test": self.test}
+        return _compact({name: [pair._asdict() for pair in each] for name, each in parts.items()})
+
+    @property
+    def blueprint(self) -> Blueprint:
+        return Blueprint(KIND, self.source, "")
+
+    @property
+    def content_hash(self) -> str:
+        return _hashed(self.source)
+
+    @property
+    def name(self) -> str:
+        """The same for any order of its pairs: having seen one order is having seen the task."""
+        return f"task{_hashed(_compact(sorted({*self.train, *self.test})))[:16]}"
+
+    @property
+    def identifier(self) -> str:
+        return f"{self.name}-{self.content_hash[:8]}"
+
+
+def as_grid(rows: list[list[int]]) -> Grid:
+    return tuple(map(tuple, rows))
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def _hashed(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
