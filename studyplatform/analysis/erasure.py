@@ -1,10 +1,15 @@
 """Takes runs out of what analysis has stored about them."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from studyplatform.analysis.models import Release
+from studyplatform.accounts.services import audit
+from studyplatform.analysis.exports.stored import recall_exports
+from studyplatform.analysis.models import Release, ReleasedRun
 from studyplatform.analysis.releases.queries import releases_holding
+from studyplatform.play.models import Run
+from studyplatform.play.services.erasure import copies_of, erase_copies
 from studyplatform.studies.models import Participant, Study
 
 
@@ -24,9 +29,27 @@ def unlink_from_releases(participant: Participant) -> list[Release]:
     """
     releases = list(releases_holding(participant))
     for release in releases:
-        runs, _ = release.runs.filter(run__participant=participant).delete()
-        release.erased_runs += runs
-        release.erased_participants += 1
-        release.last_erasure_on = timezone.now().date()
-        release.save(update_fields=["erased_runs", "erased_participants", "last_erasure_on"])
+        _unlink(release, participant.runs.all())
     return releases
+
+
+def discard_copies(participant: Participant) -> None:
+    """Their runs may have been exported, and imported into other studies. Those copies go."""
+    copies = copies_of(participant)
+    for study in Study.objects.filter(pk__in=copies.values("study")).order_by("pk"):
+        holding = ReleasedRun.objects.filter(run__in=copies).values("release")
+        for release in study.releases.filter(pk__in=holding).defer("document"):
+            _unlink(release, copies)
+        discard_baselines(study, simulated=participant.simulated)
+        recall_exports(study, simulated=participant.simulated)
+        audit(None, "erase_copies", f"study:{study}", count=copies.filter(study=study).count())
+    erase_copies(participant)
+
+
+def _unlink(release: Release, runs: QuerySet[Run]) -> None:
+    """For the runs of one participant."""
+    unlinked, _ = release.runs.filter(run__in=runs).delete()
+    release.erased_runs += unlinked
+    release.erased_participants += 1
+    release.last_erasure_on = timezone.now().date()
+    release.save(update_fields=["erased_runs", "erased_participants", "last_erasure_on"])

@@ -103,6 +103,7 @@ PHRASES = {
     "cancel_export": "Cancelled an export",
     "download_export": "Downloaded an export",
     "delete_export": "Deleted an export",
+    "erase_copies": "Deleted imported runs, as their player withdrew or was erased",
     "import_runs": "Imported runs",
     "recompute_baselines": "Had the baselines recomputed",
     "make_release": "Made a release",

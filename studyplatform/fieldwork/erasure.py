@@ -5,7 +5,7 @@ from django.db import transaction
 from studyplatform.accounts.models import Staff
 from studyplatform.accounts.redaction import strike_out
 from studyplatform.accounts.services import audit
-from studyplatform.analysis.erasure import discard_baselines, unlink_from_releases
+from studyplatform.analysis.erasure import discard_baselines, discard_copies, unlink_from_releases
 from studyplatform.analysis.exports.stored import recall_exports
 from studyplatform.analysis.services import store_baselines
 from studyplatform.fieldwork import journey
@@ -46,6 +46,7 @@ def delete_records(participant: Participant, *, actor: Staff | None, by: str) ->
     run_tokens = participant.runs.values_list("token", flat=True)
     strike_out(f"study:{study}", [participant.pseudonym, *run_tokens])
     releases = [release.name for release in unlink_from_releases(participant)]
+    discard_copies(participant)
     erase_runs(participant)
     _forget_roster_id(participant)
     rights.delete_participant(participant)

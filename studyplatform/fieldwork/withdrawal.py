@@ -4,7 +4,7 @@ from django.db import transaction
 
 from studyplatform.accounts.models import Staff
 from studyplatform.accounts.services import audit
-from studyplatform.analysis.erasure import discard_baselines
+from studyplatform.analysis.erasure import discard_baselines, discard_copies
 from studyplatform.analysis.exports.stored import recall_exports
 from studyplatform.fieldwork import journey
 from studyplatform.fieldwork.departure import locked
@@ -22,6 +22,7 @@ def withdraw(participant: Participant, *, actor: Staff | None) -> None:
         return
     journey.stop(participant)  # which after the last game is a completion, and paid as one
     rights.record_withdrawal(participant)
+    discard_copies(participant)
     discard_baselines(participant.study, simulated=participant.simulated)
     recall_exports(participant.study, simulated=participant.simulated)
     by = "staff" if actor else "participant"

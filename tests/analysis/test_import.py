@@ -1,10 +1,12 @@
 import csv
+import io
 import re
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from django.core.management import CommandError
+from openpyxl import Workbook
 
 from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.play.models import Run
@@ -19,6 +21,17 @@ CLEAN = (
     f"{HEADER}zoë,ab12-v1,1,10,true\nzoë,ab12-v1,2,0,false\n"
     "b,ab12-v1,1,1200,true\nb,ab12-v1,2,7,false\n"
 )
+
+
+def workbook(*sheets):
+    book, content = Workbook(), io.BytesIO()
+    for text in sheets:
+        sheet = book.create_sheet()
+        for row in csv.reader(text.splitlines()):
+            typed = {"true": True, "false": False}
+            sheet.append([int(cell) if cell.isdigit() else typed.get(cell, cell) for cell in row])
+    book.save(content)
+    return content.getvalue()
 
 
 @pytest.fixture
@@ -66,8 +79,10 @@ def test_the_real_runs_give_the_published_baseline_on_107_of_123_levels(human_da
         CLEAN.replace(",", " , ").replace("run ", "RUN").replace("ab12", "AB12"),
         CLEAN.replace("true", "Yes").replace("false", "0").replace("\n", ",\n"),
         HEADER + "".join(reversed(CLEAN.splitlines(keepends=True))),
+        CLEAN.replace("zoë", "zoe\u0308", 1).replace("1200", "1.200E+03"),
+        workbook("Notes", "Our study\n\n" + CLEAN),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_file_reads_the_same_however_it_was_saved(load, saved):
     load(saved)
@@ -92,6 +107,8 @@ def test_importing_twice_adds_nothing(load):
         (b"\x89PNG\x00\x00\x81", "is not text"),
         ("run,game,level\n", "row 1: the header lacks actions, completed"),
         (CLEAN + "c,ab12-v1,1,many,true", "row 6: actions is 'many'"),
+        pytest.param(workbook(CLEAN, CLEAN), "on several sheets", id="two sheets"),
+        (CLEAN + "c,ab12-v1,1,1.2E+03,true", "row 6: actions is '1.2E+03'"),
         (CLEAN + "c,ab12-v1,1,-1,true", "row 6: actions is '-1'"),
         (CLEAN + "c,ab12-v1,1,1.000,true", "row 6: actions is '1.000'"),
         (CLEAN + "c,ab12-v1,1,1,200,true", "row 6: it has 6 values"),
@@ -135,7 +152,8 @@ def test_a_studys_levels_file_imports_to_the_same_baselines_and_never_doubles_it
 
 
 def test_the_worked_example_in_the_docs(load):
-    page = (Path(__file__).parents[2] / "docs" / "researchers.md").read_text()
-    given, printed = re.findall(r"```csv\n(.*?)```", page, re.DOTALL)
+    page = (Path(__file__).parents[2] / "docs" / "importing.md").read_text()
+    given, shown = re.findall(r"```csv\n(.*?)```", page, re.DOTALL)
     load(given, study="pilot")
-    assert output_of("baselines", "pilot", "--format", "csv") == printed
+    printed = output_of("baselines", "pilot", "--format", "csv")
+    assert [",".join(row[:5]) for row in csv.reader(printed.splitlines())] == shown.splitlines()

@@ -10,7 +10,9 @@ from studyplatform.analysis.flow import flow_of
 from studyplatform.analysis.imports.services import Refused, import_runs
 from studyplatform.analysis.selection import exclusion_of
 from studyplatform.analysis.services import exclusions
+from studyplatform.fieldwork.erasure import erase
 from studyplatform.fieldwork.rehearsal import remove_simulated_data
+from studyplatform.fieldwork.withdrawal import withdraw
 from studyplatform.play.models import Run
 from studyplatform.studies.models import Study
 from tests.support import factories, review
@@ -92,6 +94,8 @@ def test_a_played_study_comes_back_whole(study, export, tmp_path, django_assert_
     for folder, slug in ((original, "copy"), (copy, study.slug), (original, study.slug)):
         assert import_runs([folder], slug).added == 0
     copied = Study.objects.get(slug="copy")
+    output_of("verify", "copy")
+    output_of("verify", copy)
     with django_assert_max_num_queries(8):
         flow = flow_of(copied, simulated=False)
     assert flow.runs == flow_of(study, simulated=False).runs
@@ -101,7 +105,9 @@ def test_a_played_study_comes_back_whole(study, export, tmp_path, django_assert_
         assert exclusion_of(run) is None
 
 
-def test_datasets_without_recordings_or_dates_give_their_own_baselines(study, export):
+def test_datasets_without_recordings_or_dates_give_their_own_baselines(small, export):
+    study = small[0].study
+    exclusions.exclude_run(factories.played(study, WINNING), "Coached", actor=None)
     study.participants.update(allows_release=True)
     for number, option in enumerate(["--no-recordings", "--public"]):
         folder = export(study.slug, option)
@@ -133,6 +139,19 @@ def test_simulated_runs_stay_simulated_even_without_their_column(export):
         import_runs([folder / "recordings"], "real")
     remove_simulated_data(Study.objects.get(slug="copy"))
     assert Run.objects.count() == 1
+
+
+@pytest.mark.parametrize("leave", [withdraw, erase])
+def test_copies_go_with_their_player_and_do_not_return_to_the_study(export, leave):
+    study = factories.study()
+    leaving, staying = (factories.played(study, WINNING[:count]) for count in (3, 4))
+    original = export(study.slug)
+    import_runs([original], "copy")
+    import_runs([export("copy")], "copy-of-copy")
+    leave(leaving.participant, actor=None)
+    copies = Run.objects.exclude(study=study).order_by("pk")
+    assert [run.earlier_id or run.source_id for run in copies] == [staying.token] * 2
+    assert import_runs([original], study.slug).added == 0
 
 
 def test_a_run_that_is_still_being_played_is_left_out(small, export):

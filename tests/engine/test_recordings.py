@@ -30,6 +30,7 @@ DIALECTS = {
     "clean": CLEAN,
     "named actions": named(CLEAN),
     "printed enums": named(CLEAN).replace('"id": "', '"id": "GameAction.'),
+    "ids with a point": re.sub(r'("id": \d)', r"\1.0", CLEAN),
     "scores": CLEAN.replace("levels_completed", "score").replace("win_levels", "win_score"),
     "no opening": as_lines(played()[1:]),
     "an unnamed opening": as_lines([answer(0, action_input=None), *played()[1:]]),
@@ -54,6 +55,12 @@ def test_every_dialect_gives_the_same_play(dialect):
     assert play.steps[2].action == Action.click(3, 9)
 
 
+def test_a_file_may_end_anywhere_in_its_last_line():
+    last = as_lines([answer(1, 2, guid="zoë")]).replace("\\u00eb", "ë").encode()
+    for length in range(len(last) - 1):
+        assert [course(play) for play in plays(CLEAN.encode() + last[:length])] == [COURSE]
+
+
 def test_frames_states_and_times_are_kept():
     [play] = plays(CLEAN)
     line = play.steps[3]
@@ -73,9 +80,10 @@ def test_interleaved_sessions_are_kept_apart():
 
 
 REFUSED = {
-    "line 2: it is not JSON": CLEAN.replace("\n", "\n{oops\n", 1),
+    "line 9: it is not a JSON object": CLEAN[:-2] + ",}",
+    "line 2: it is not a JSON object": CLEAN.replace("\n", "\n{oops\n", 1),
     "line 1: it is not a JSON object": "run,game\n",
-    "line 1: it is not of the form": "[1]",
+    "line 1: it is not of the form": '{"data": 1}',
     "line 1: it is nested more than 200 deep": '{"data":' + "[" * 10**5,
     "line 1: game_id is '../a'": as_lines([answer(0, game_id="../a")]),
     "line 1: state is 'LOST'": as_lines([answer(0, state="LOST")]),

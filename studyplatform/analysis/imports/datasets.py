@@ -150,6 +150,7 @@ def _run(row: Row, level_rows: list[Row], is_simulated: bool, offer: Offer) -> C
         played_before=row.optional_truth("played_before"),
         content_hash=_text(row, "game_hash", 64),
         engine_version=_text(row, "engine_version", 40),
+        started_at=_moment(row, "started_at"),
         ended_at=_moment(row, "ended_at"),
     )
 
@@ -189,7 +190,7 @@ def _with_log(
         run,
         verdict_reasons=[code for code in run.verdict_reasons if code != Reason.LEVEL_COUNTS],
         replay=run.replay if run.replay == Replay.DIVERGED else Replay.ELSEWHERE,
-        started_at=play.opening.at or run.ended_at,
+        started_at=run.started_at or play.opening.at or run.ended_at,
         ended_at=run.ended_at or play.last.at,
     )
     return replace(offered, run=logged, log=offer.logs.put(log))

@@ -1,8 +1,10 @@
 """Reads tables with a known header, as people and spreadsheets really save it."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import islice
 
 from studyplatform.analysis.imports.sheets import MAX_BYTES, Reading, readings_of
@@ -18,6 +20,7 @@ _TRUTHS = dict.fromkeys(["true", "yes", "1", "t", "y"], True) | dict.fromkeys(
 _WHOLE_NUMBER = re.compile(r"\+?([0-9]{1,12})(?:[.,]0{1,2})?")
 # 12,500 could be twelve and a half, or twelve thousand.
 _DECIMAL = re.compile(r"[0-9]+(?:\.[0-9]*|,(?![0-9]{3}$)[0-9]+)?")
+_SCIENTIFIC = re.compile(r"[0-9](?:\.([0-9]{1,12}))?[eE]\+?([0-9]{1,2})")
 _NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "-"}
 _GROUPING_SPACE = re.compile(r"(?<=[0-9])\s(?=[0-9]{3}\b)")  # 1 200, which can mean nothing else
 
@@ -48,11 +51,11 @@ class Row:
             raise self.problem(f"{column} is empty")
         if len(value) > max_length:
             raise self.problem(f"{column} is longer than {max_length} characters")
-        return value
+        return unicodedata.normalize("NFC", value)
 
     def whole_number(self, column: str, lowest: int, highest: int) -> int:
         value = self.text(column)
-        match = _WHOLE_NUMBER.fullmatch(_GROUPING_SPACE.sub("", value))
+        match = _WHOLE_NUMBER.fullmatch(_without_exponent(_GROUPING_SPACE.sub("", value)))
         if not match or not lowest <= int(match[1]) <= highest:
             raise self.problem(
                 f"{column} is {value!r}, but must be a whole number from {lowest} to {highest}, "
@@ -98,6 +101,14 @@ def parse_rows(file_name: str, content: bytes, required: Collection[str]) -> Ite
         yield row
 
 
+def _without_exponent(value: str) -> str:
+    """R writes 100000 as 1e+05. A spreadsheet's 1.2E+03 may have been rounded, so it stays."""
+    match = _SCIENTIFIC.fullmatch(value)
+    if not match or 0 < len(match[1] or "") < int(match[2]):
+        return value
+    return f"{Decimal(value).normalize():f}"
+
+
 def _names(cells: list[str]) -> list[str]:
     return ["_".join(cell.lower().split()) for cell in cells]
 
@@ -116,6 +127,10 @@ def _find_header(
             f"{file_name}, row {line}: the header lacks {', '.join(missing)}; "
             f"it needs the columns {', '.join(required)}"
         )
+    if len(required) > 1 and any(
+        other is not reading and {*names} >= {*required} for other, _, names in candidates
+    ):
+        raise BadFile(f"{file_name} has the table on several sheets; put it all on one")
     if repeated := [name for name in required if header.count(name) > 1]:
         raise BadFile(f"{file_name}, row {line}: the column {repeated[0]} appears twice")
     return reading, line, header

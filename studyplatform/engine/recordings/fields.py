@@ -108,6 +108,8 @@ def frames(value: object) -> list[Frame]:
 
 
 def _action_id(value: object, name: str) -> int:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
     if _name(value) not in _ACTION_IDS:
         raise BadField(name, value, "0 to 7, RESET, or ACTION1 to ACTION7")
     return _ACTION_IDS[_name(value)]

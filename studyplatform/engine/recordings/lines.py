@@ -16,6 +16,7 @@ from studyplatform.engine.recordings import fields
 MAX_LINES = 200_000
 MAX_LINE_LENGTH = 16 * 2**20  # arcengine allows an action 1,000 frames, of 13 kB each
 MAX_DEPTH = 200  # pydantic's JSON parser stops there
+_NOT_JSON = "it is not a JSON object; a recording has one on each line"
 
 
 class BadRecording(Exception):
@@ -57,15 +58,13 @@ def read_recording(file: IO[bytes], on_line: Callable[[], None] = lambda: None) 
     for number, text in _numbered(file):
         on_line()
         if broken:
-            raise BadRecording(broken, "it is not JSON; a recording has one JSON object a line")
+            raise BadRecording(broken, _NOT_JSON)
         try:
             entry = _parsed(number, text)
-        except ValueError:
+        except EOFError:
             broken = number
-            if not text.startswith("{"):
-                raise BadRecording(number, "it is not a JSON object") from None
             continue
-        data = entry.get("data", entry) if isinstance(entry, dict) else None
+        data = entry.get("data", entry)
         if not isinstance(data, dict):
             raise BadRecording(number, "it is not of the form {timestamp, data}")
         recording.is_simulated |= bool(entry.get("simulated") or data.get("simulated"))
@@ -88,22 +87,26 @@ def _numbered(file: IO[bytes]) -> Iterator[tuple[int, str]]:
             return
         if len(line) > MAX_LINE_LENGTH:
             raise BadRecording(number, f"it is longer than {MAX_LINE_LENGTH // 2**20} MB")
-        if line := line.strip(" \t\n\ufeff\x1a"):
+        if line := line.strip(" \t\n\ufeff\x1a\0"):
             yield number, line
     raise BadRecording(number, f"a recording may have {MAX_LINES:,} lines; split it")
 
 
 def _parsed(number: int, text: str) -> Any:
-    too_deep = BadRecording(number, f"it is nested more than {MAX_DEPTH} deep")
+    """Raises `EOFError` if the line is only the start of an object."""
+    if not text.startswith("{"):
+        raise BadRecording(number, _NOT_JSON)
     try:
         return from_json(text)
     except ValueError as error:
+        if str(error).startswith("EOF"):
+            raise EOFError from None
         if "recursion limit" in str(error):
-            raise too_deep from None
+            raise BadRecording(number, f"it is nested more than {MAX_DEPTH} deep") from None
     try:
         return json.loads(text)  # slower, but takes the half emoji in an agent's clipped reasoning
-    except RecursionError:
-        raise too_deep from None
+    except (ValueError, RecursionError):
+        raise BadRecording(number, _NOT_JSON) from None
 
 
 def _is_an_answer(data: dict[str, Any]) -> bool:

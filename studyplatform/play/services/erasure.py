@@ -1,6 +1,7 @@
 """The only deletion of real runs."""
 
 from django.db import transaction
+from django.db.models import Q, QuerySet
 
 from studyplatform.play.models import BrowserExposure, Run
 from studyplatform.studies.models import Participant
@@ -19,3 +20,13 @@ def erase_runs(participant: Participant) -> None:
     played_elsewhere = Run.objects.filter(person_id=participant.person_id).values("game_name")
     shown = BrowserExposure.objects.filter(person_id=participant.person_id)
     shown.exclude(game_name__in=played_elsewhere).delete()
+
+
+def copies_of(participant: Participant) -> QuerySet[Run]:
+    """Their runs as they came back in an import, directly or through another copy."""
+    tokens = participant.runs.values("token")
+    return Run.objects.filter(Q(source_id__in=tokens) | Q(earlier_id__in=tokens), participant=None)
+
+
+def erase_copies(participant: Participant) -> None:
+    copies_of(participant).delete()

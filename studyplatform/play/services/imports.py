@@ -56,7 +56,7 @@ class CountedRun:
     played_before: bool | None = None
     content_hash: str = ""
     engine_version: str = ""
-    started_at: datetime | None = None  # only if it has a log
+    started_at: datetime | None = None
     ended_at: datetime | None = None
 
     def as_run(self, study: Study | None) -> Run:
