@@ -108,8 +108,8 @@ def test_a_levels_charts_account_for_every_run_that_reached_it(shown):
         ["50 to 69", "2", "0"],
         ["70 to 99", "0", "1"],
     ]
-    assert ["40 (median)", "4", "33%", "50%"] in rows_of(survival)
-    assert ["50 (median)", "2", "17%", "33%"] in rows_of(survival)
+    assert ["40 (median)", "4", "33.3%", "50.0%"] in rows_of(survival)
+    assert ["50 (Kaplan–Meier median)", "2", "16.7%", "33.3%"] in rows_of(survival)
 
 
 def test_results_are_provisional_until_the_target_have_a_run_that_counts(shown):
@@ -147,6 +147,20 @@ def test_cohorts_and_answers_are_compared_with_intervals(shown):
     assert (MARKUP in page.text, "Anything else?" in page.text) == (False, False)
     assert MARKUP in words_in(shown("chart", study, "group-actions").text)
     assert "A comparison needs two groups" in shown("comparison", study, by="answer:cohort").text
+
+
+def test_with_one_cohort_the_comparison_opens_on_a_question(shown):
+    study = factories.specified_study(questions=QUESTIONS[1:])
+    for age in (20, 60):
+        add_players(study, None, [4], age=age)
+    assert "Grouped by the answer to “Age?”" in shown("comparison", study).text
+
+
+def test_a_game_with_no_results_in_the_other_population_leads_back(staff_client):
+    page = staff_client.get(
+        address("game_results", imported_study(RUNS), GAME), {"data": "simulated"}
+    )
+    assert (page.status_code, "No simulated results for that game" in page.text) == (404, True)
 
 
 def test_the_planner_asks_for_more_as_the_margin_narrows_and_warns_against_stopping_early(shown):

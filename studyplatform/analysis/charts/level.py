@@ -10,7 +10,7 @@ from studyplatform.analysis.charts.axes import Axis, Upright
 from studyplatform.analysis.charts.chart import Chart
 from studyplatform.analysis.charts.drawing import BLUE, INK, ORANGE, QUIET, RIGHT, Drawing, Point
 from studyplatform.analysis.charts.table import Row, Table
-from studyplatform.analysis.results.formats import count, percent
+from studyplatform.analysis.results.formats import MISSING, count, percent
 from studyplatform.analysis.results.games import GameResults
 from studyplatform.scoring.levels import LevelFigures
 from studyplatform.scoring.survival import survival_curve
@@ -93,17 +93,17 @@ def survival_chart(game: GameResults, level: int) -> Chart:
 
 def _shares_table(figures: LevelFigures, alone: _Curve, everyone: _Curve) -> Table:
     counts = [*figures.finished, *figures.unfinished]
-    medians = {figures.median, figures.km_median}
+    medians = {figures.km_median: " (Kaplan–Meier median)", figures.median: " (median)"}
     stops = {edge - 1 for edge in _bin_edges(counts)[1:]} | {n for n in medians if n is not None}
     return Table(
         ["After actions", "Still playing", "Finishers only", "Kaplan–Meier"],
         [
             Row(
-                count(stop) + (" (median)" if stop in medians else ""),
+                count(stop) + medians.get(stop, ""),
                 [
                     count(sum(each > stop for each in counts)),
-                    percent(_after(alone, stop) if alone else None),
-                    percent(_after(everyone, stop)),
+                    f"{_after(alone, stop):.1%}" if alone else MISSING,
+                    f"{_after(everyone, stop):.1%}",
                 ],
             )
             for stop in sorted(stops)

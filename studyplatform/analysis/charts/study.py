@@ -71,7 +71,8 @@ def plan_chart(plan: Plan) -> Chart:
     note = (
         f"For each game’s most demanding level, beyond the {counted(plan.so_far, 'participant')} "
         "so far. It gives that level about four chances in five of so narrow an interval, if "
-        "counts are log-normal and people go on finishing it at the rate seen so far."
+        "counts are log-normal, and the same share of all participants as so far is given the game "
+        "and finishes that level."
     )
     if plan.unplanned:
         note += f" It leaves out {counted(plan.unplanned, 'level')} with no estimate."

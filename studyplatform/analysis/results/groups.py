@@ -47,6 +47,13 @@ def grouping_of(results: Results, by: str) -> Grouping:
     return Grouping(f"the answer to “{question.text}”", _groups_by_answer(results, question))
 
 
+def default_grouping(results: Results, game: GameResults) -> str:
+    """By cohort if two played the game, and otherwise by the first question."""
+    if len(grouping_of(results, BY_COHORT).that_played(game)) > 1:
+        return BY_COHORT
+    return next(iter(_questions_that_group(results.study)), BY_COHORT)
+
+
 def _questions_that_group(study: Study) -> dict[str, Question]:
     """Each in its newest wording."""
     asked = {

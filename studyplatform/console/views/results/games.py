@@ -5,6 +5,7 @@ from django.http import Http404, HttpResponse
 from studyplatform.analysis.charts import cells
 from studyplatform.analysis.charts.signature import signature_chart
 from studyplatform.analysis.results.formats import clock, count, percent, span
+from studyplatform.analysis.results.study import NotInResults
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.views.results.reading import Reading
 from studyplatform.scoring.baselines import Rule
@@ -13,7 +14,10 @@ from studyplatform.scoring.baselines import Rule
 @for_researchers
 def game_results(request: StaffRequest, scope: Scope, identifier: str) -> HttpResponse:
     reading = Reading(request, scope)
-    game = reading.choose_game(identifier)
+    try:
+        game = reading.choose_game(identifier)
+    except NotInResults as reason:
+        return reading.missing(reason)
     links = {run: scope.url("run", run) for run in game.runs}
     signature = signature_chart(game, log=reading.choices.log, links=links)
     context = {
@@ -32,7 +36,10 @@ def level_results(
     request: StaffRequest, scope: Scope, identifier: str, number: int
 ) -> HttpResponse:
     reading = Reading(request, scope)
-    game = reading.choose_game(identifier)
+    try:
+        game = reading.choose_game(identifier)
+    except NotInResults as reason:
+        return reading.missing(reason)
     if not 1 <= number <= len(game.levels):
         raise Http404
     reading.choose(level=number)

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 from urllib.parse import urlencode
 
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.urls import reverse
 
 from studyplatform.analysis.charts.chart import Chart
@@ -40,10 +40,7 @@ class Reading:
         self.choices = replace(self.choices, **choices)
 
     def choose_game(self, identifier: str) -> GameResults:
-        try:
-            game = self.results.game(identifier, self.choices.seed)
-        except NotInResults as error:
-            raise Http404(error) from error
+        game = self.results.game(identifier, self.choices.seed)
         self.choose(game=game.identifier, seed=game.seed)
         return game
 
@@ -55,6 +52,12 @@ class Reading:
         query = urlencode({"data": self._scope.data, "rule": self.results.rule, **chosen})
         path = reverse("console:chart", args=[self._scope.study.slug, name])
         return Panel(name, chart or CHARTS[name](self.results, self.choices), f"{path}?{query}")
+
+    def missing(self, reason: NotInResults) -> HttpResponse:
+        """As when the reader turns from a game's simulated runs to real ones that it lacks."""
+        page = self.render("missing", {"reason": reason})
+        page.status_code = 404
+        return page
 
     def render(self, page: str, context: dict[str, Any]) -> HttpResponse:
         table = self.results.table

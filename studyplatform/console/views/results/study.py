@@ -10,7 +10,8 @@ from studyplatform.analysis.charts.flow import flow_chart
 from studyplatform.analysis.charts.study import plan_chart
 from studyplatform.analysis.flow import flow_of
 from studyplatform.analysis.results.comparison import compare
-from studyplatform.analysis.results.groups import grouping_of, ways_to_group
+from studyplatform.analysis.results.games import GameResults
+from studyplatform.analysis.results.groups import default_grouping, grouping_of, ways_to_group
 from studyplatform.analysis.results.plan import WIDEST_MARGIN, plan_for
 from studyplatform.analysis.results.study import NotInResults
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
@@ -20,25 +21,33 @@ from studyplatform.console.views.results.reading import Reading
 @for_researchers
 def comparison(request: StaffRequest, scope: Scope) -> HttpResponse:
     reading = Reading(request, scope)
-    context: dict[str, Any] = {"ways": ways_to_group(scope.study)}
-    if games := reading.results.games:
-        game = context["game"] = reading.choose_game(reading.choices.game or games[0].identifier)
-        try:
-            grouping = context["grouping"] = grouping_of(reading.results, reading.choices.by)
-            # A reference that was chosen for another game or grouping gives way to the default.
-            known = {group.key for group in grouping.that_played(game)}
-            reference = reading.choices.reference
-            compared = compare(game, grouping, reference if reference in known else "")
-        except NotInResults as error:
-            context["why_not"] = error
-        else:
-            reading.choose(reference=compared.reference.key)
-            context["comparison"] = compared
-            context["panels"] = [
-                reading.panel("group-actions", actions_by_group_chart(compared)),
-                reading.panel("group-completion", completion_by_group_chart(compared)),
-            ]
-    return reading.render("comparison", context)
+    games, ways = reading.results.games, ways_to_group(scope.study)
+    if not games:
+        return reading.render("comparison", {})
+    try:
+        game = reading.choose_game(reading.choices.game or games[0].identifier)
+    except NotInResults as reason:
+        return reading.missing(reason)
+    if "by" not in request.GET:
+        reading.choose(by=default_grouping(reading.results, game))
+    return reading.render("comparison", {"game": game, "ways": ways, **_compared(reading, game)})
+
+
+def _compared(reading: Reading, game: GameResults) -> dict[str, Any]:
+    try:
+        grouping = grouping_of(reading.results, reading.choices.by)
+        # A reference that was chosen for another game or grouping gives way to the default.
+        known = {group.key for group in grouping.that_played(game)}
+        reference = reading.choices.reference
+        compared = compare(game, grouping, reference if reference in known else "")
+    except NotInResults as reason:
+        return {"why_not": reason}
+    reading.choose(reference=compared.reference.key)
+    panels = [
+        reading.panel("group-actions", actions_by_group_chart(compared)),
+        reading.panel("group-completion", completion_by_group_chart(compared)),
+    ]
+    return {"grouping": grouping, "comparison": compared, "panels": panels}
 
 
 @for_researchers
