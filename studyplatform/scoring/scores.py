@@ -51,3 +51,15 @@ def game_score(rule: ScoreRule, baselines: Sequence[float], completed: Sequence[
     if rule in (ScoreRule.RHAE, ScoreRule.RHAE_100):
         return weighted_score(enumerate(scores, start=1))
     return fmean(scores) if scores else 0.0
+
+
+def efficiency(games: Iterable[tuple[Sequence[float], Sequence[int]]]) -> float | None:
+    """η = Σh / Σa over completed levels, from each game's baselines and its completed counts."""
+    levels = [level for game in games for level in zip(*game, strict=False)]
+    actions = sum(taken for _, taken in levels)
+    return sum(baseline for baseline, _ in levels) / actions if actions else None
+
+
+def cost_tokens(input_tokens: int, cached_tokens: int, output_tokens: int) -> float:
+    """Usage in output tokens' worth. `input_tokens` includes the cached ones."""
+    return cached_tokens / 60 + (input_tokens - cached_tokens) / 6 + output_tokens
