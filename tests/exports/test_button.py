@@ -164,7 +164,7 @@ def test_leaving_recalls_the_studys_stored_exports(played, desk, committing, lea
     assert [path.stem for path in desk.files_on_server] == [elsewhere.claim]
     page = desk.fetch(export).text
     assert "That export is not stored" in page
-    assert "withdrew or was erased after it was made" in page
+    assert "An export was recalled. A participant withdrew or was erased" in page
 
 
 def test_someone_erased_during_an_export_is_not_in_it(played, desk):

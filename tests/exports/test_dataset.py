@@ -43,6 +43,7 @@ def check_with_outside_tools(folder):
     assert report.flatten(["type", "message"]) == []
     assert len(report.tasks) == 2 * len(TABLES)
     described = mlcroissant.Dataset(folder / "croissant.json")  # it raises on any error
+    assert not described.metadata.ctx.issues.warnings
     assert {each.name for each in described.metadata.record_sets} == set(TABLES)
     for name in TABLES:
         typed = pd.read_parquet(folder / f"{name}.parquet")

@@ -104,7 +104,7 @@ def _resources(name: str, digests: Mapping[str, Digest]) -> Iterator[Json]:
 
 
 def croissant(contents: Contents, digests: Mapping[str, Digest]) -> Json:
-    credit = contents.credit
+    credit, day = contents.credit, contents.made_on
     files = [
         {
             "@type": "cr:FileObject",
@@ -137,7 +137,9 @@ def croissant(contents: Contents, digests: Mapping[str, Digest]) -> Json:
         "license": credit.licence_url or credit.licence or NO_LICENCE,
         "url": credit.url,
         "creator": {"@type": "sc:Organization", "name": credit.creator},
-        "datePublished": contents.made_on.isoformat(),
+        "datePublished": day.isoformat(),
+        "version": f"{day.year}.{day.month}.{day.day}",
+        "citeAs": f"{credit.creator} ({day.year}). {contents.title} [Data set]. {credit.url}",
         "distribution": [*files, recordings] if contents.recordings else files,
         "recordSet": [_record_set(name) for name in TABLES],
     }

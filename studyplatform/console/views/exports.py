@@ -18,6 +18,7 @@ from studyplatform.console.forms.submitting import posted, refusals_on
 from studyplatform.console.views.downloads import attachment
 
 _HISTORY = 10
+_NO_NEWS = (Export.Status.CANCELLED, Export.Status.DELETED)  # they must not hide a recall
 _CHUNK = 2**20
 
 
@@ -41,7 +42,7 @@ def exports(request: StaffRequest, scope: Scope) -> HttpResponse:
         "is_behind_another": pending and stored.is_behind_another(pending),
         "ready": shown.filter(status=Export.Status.READY),
         "past": shown.exclude(status=Export.Status.READY)[:_HISTORY],
-        "latest": shown.first(),
+        "latest": shown.exclude(status__in=_NO_NEWS).first(),
         "participants": everyone.participants().count(),
         "allowing": Extract(scope.study, scope.simulated, public=True).participants().count(),
         "has_runs": everyone.runs().exists(),
