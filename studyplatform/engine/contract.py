@@ -1,9 +1,9 @@
-"""What the platform needs from anything playable: a game today, a static task by the same door."""
+"""What the platform needs from anything playable: a game or a static task."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import Any, Protocol, Self
+from dataclasses import dataclass, field, replace
+from enum import IntEnum, StrEnum
+from typing import Any, NotRequired, Protocol, Self, TypedDict
 
 from studyplatform.engine.frames import Frame, hash_frame, pack_frames
 
@@ -18,6 +18,40 @@ class State(StrEnum):
     NOT_FINISHED = "NOT_FINISHED"
     WIN = "WIN"
     GAME_OVER = "GAME_OVER"
+
+
+class TaskAction(IntEnum):
+    """A static task's actions. Their ids are clear of the games', so an id alone names one."""
+
+    RESIZE = 10  # height, width
+    COPY_INPUT = 11
+    STROKE = 12  # colour, and cells as [x, y]
+    FILL = 13  # x, y, colour
+    PASTE = 14  # x, y, rows
+    CLEAR = 15
+    UNDO = 16
+    REDO = 17
+    DESCRIBE = 18  # its words are kept beside the log
+    SUBMIT = 19
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """The terms on which a static task is attempted. Games have none."""
+
+    trials: int = 3  # for each test input
+    asks_rule: bool = False  # before the first feedback, and at the end
+
+
+class Status(TypedDict):
+    """What a task's player knows besides the grids."""
+
+    trials_left: int
+    tried: bool  # the output grid is one that was wrong
+    undo: int  # how many edits can be undone
+    redo: int
+    trial: NotRequired[int]  # of a SUBMIT: which trial of its test input it was, from 1
+    correct: NotRequired[bool]  # of a SUBMIT
 
 
 class GameFault(Exception):
@@ -50,6 +84,10 @@ class Blueprint:
     kind: str
     source: str
     class_name: str
+    rules: Rules = Rules()
+
+    def under(self, rules: Rules) -> Self:
+        return replace(self, rules=rules)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +101,7 @@ class Outcome:
     level_count: int
     available_actions: tuple[int, ...]
     level_untouched: bool = False
+    status: Status | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +114,7 @@ class Observation:
     level_count: int
     available_actions: tuple[int, ...]
     level_untouched: bool = False  # no action since the level began or was reset
+    status: Status | None = None
 
     def pack(self) -> Outcome:
         return Outcome(
@@ -85,6 +125,7 @@ class Observation:
             level_count=self.level_count,
             available_actions=self.available_actions,
             level_untouched=self.level_untouched,
+            status=self.status,
         )
 
 
@@ -107,4 +148,6 @@ def allowed_actions(state: str, available_actions: Iterable[int]) -> tuple[int, 
 
 
 def action_name(action: Action) -> str:
+    if action.id in TaskAction:
+        return TaskAction(action.id).name
     return "RESET" if action.id == RESET else f"ACTION{action.id}"

@@ -5,8 +5,13 @@ from collections.abc import Callable
 
 from studyplatform.engine.arc_game import ArcGame, source_name
 from studyplatform.engine.contract import Blueprint, Environment, GameFault
+from studyplatform.engine.tasks import task
+from studyplatform.engine.tasks.environment import TaskEnvironment
 
-KINDS: dict[str, Callable[[Blueprint, int], Environment]] = {"game": ArcGame}
+KINDS: dict[str, Callable[[Blueprint, int], Environment]] = {
+    "game": ArcGame,
+    task.KIND: TaskEnvironment,
+}
 
 
 def build_environment(blueprint: Blueprint, seed: int) -> Environment:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from studyplatform.catalog.models import Game, GameVersion
-from studyplatform.engine.contract import RESET, Action, Blueprint
+from studyplatform.catalog.models import Game
+from studyplatform.engine.contract import RESET, Action, Blueprint, Status
 from studyplatform.engine.replay import Recorded
 from studyplatform.play.models import (
     BrowserExposure,
@@ -60,6 +60,7 @@ class Board:
     state: str
     levels_completed: int
     available_actions: Collection[int]
+    status: Status | None
 
     @classmethod
     def after(cls, logged: LoggedAction) -> "Board":
@@ -69,6 +70,7 @@ class Board:
             logged.state,
             logged.levels_completed,
             logged.available_actions,
+            logged.status,
         )
 
 
@@ -119,11 +121,10 @@ def logged_action(run_id: int, number: int) -> LoggedAction | None:
 
 
 def recipe_of(run_id: int, up_to: int) -> Recipe:
-    row = Run.objects.filter(pk=run_id).values_list("seed", "game_version").first()
-    if row is None:  # it has been erased
+    run = Run.objects.select_related("game_version").filter(pk=run_id).first()
+    if run is None or run.game_version is None:  # it has been erased
         raise Refused(Refusal.ENDED)
-    seed, version_id = row
-    return Recipe(GameVersion.objects.get(pk=version_id).blueprint, seed, log_of(run_id, 0, up_to))
+    return Recipe(run.game_version.blueprint.under(run.rules), run.seed, log_of(run_id, 0, up_to))
 
 
 def log_of(run_id: int, first: int, last: int) -> list[Recorded]:

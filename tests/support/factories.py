@@ -152,20 +152,20 @@ def run(participant):
     return started
 
 
-def entries(run, actions):
+def entries(run, actions, words=""):
     """What the engine makes of the opening and `actions`, ready for the log."""
-    environment = build_environment(run.game_version.blueprint, run.seed)
+    environment = build_environment(run.game_version.blueprint.under(run.rules), run.seed)
     made = [log.Entry(run.pk, TAB, log.Move(0, games.as_action(0)), environment.open().pack())]
     for number, action in enumerate(map(games.as_action, actions), start=1):
-        move = log.Move(number, action, think_ms=100, device="keyboard")
+        move = log.Move(number, action, think_ms=100, device="keyboard", words=words)
         made.append(log.Entry(run.pk, TAB, move, environment.step(action).pack()))
     return made
 
 
-def play(run, actions, end=None):
+def play(run, actions, end=None, words=""):
     """Log `actions` without a server, and end the run for the reason `end` if it is still open."""
     runs.hold_run(run.pk, run.browser, TAB, take_over=True)
-    for entry in entries(run, actions):
+    for entry in entries(run, actions, words):
         assert isinstance(log.append([entry])[0], log.Stored)
     if end:
         runs.end_run(run.pk, end)

@@ -80,4 +80,6 @@ def write_folder(parent, game_id="line-v1", code=None, **metadata):
 
 
 def as_action(entry):
+    if isinstance(entry, Action):
+        return entry
     return Action.click(*entry[1:]) if isinstance(entry, list | tuple) else Action(entry)

@@ -18,6 +18,7 @@ from studyplatform.engine.contract import (
     Blueprint,
     GameFault,
     Outcome,
+    Status,
     action_name,
     allowed_actions,
 )
@@ -37,6 +38,7 @@ class Claim:
     levels_completed: int
     frame_hash: str = ""
     frames: bytes = b""
+    status: Status | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,11 @@ def default_workers() -> int:
 
 
 def describe_action(action: Action) -> str:
-    place = f" at {action.data.get('x')}, {action.data.get('y')}" if action.data else ""
+    place = (
+        f" at {action.data.get('x')}, {action.data.get('y')}"
+        if action.data.keys() & {"x", "y"}
+        else ""
+    )
     return action_name(action) + place
 
 
@@ -146,6 +152,8 @@ def _against(claim: Claim, outcome: Outcome) -> str:
         return f"{gives} the frame {outcome.frame_hash}, not {shown(claim.frame_hash)}"
     if claim.frame_hash and claim.frames and not _are_same_frames(claim.frames, outcome.frames):
         return f"{gives} other frames than the recorded ones"
+    if claim.status and claim.status != outcome.status:
+        return f"{gives} the status {outcome.status}, not {claim.status}"
     return ""
 
 

@@ -1,12 +1,13 @@
 """Replays runs, wherever they were read from, and reports each one's first difference."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from studyplatform.analysis.verification.replays import Claim, Job, replay_all
 from studyplatform.analysis.verification.report import Difference, Report, shown
 from studyplatform.catalog.models import GameVersion
+from studyplatform.engine.contract import Rules
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +19,7 @@ class LoggedRun:
     log: Sequence[Claim]  # from the opening, for as far as it could be read
     refuses_unavailable: bool
     difference: Difference | None  # what shows without the game
+    rules: Rules = field(default_factory=Rules)
 
 
 def check_runs(runs: Iterable[LoggedRun], report: Report, workers: int) -> None:
@@ -48,4 +50,5 @@ def _jobs(
             what = f"it was played on other code than the installed {version}"
             found[run.run] = Difference(f"run {run.run}", what)
         elif run.log:
-            yield Job(run.run, version.blueprint, run.seed, run.log, run.refuses_unavailable)
+            blueprint = version.blueprint.under(run.rules)
+            yield Job(run.run, blueprint, run.seed, run.log, run.refuses_unavailable)

@@ -42,11 +42,11 @@ def _read(run: Run) -> LoggedRun:
     )
     rows = actions.order_by("number").values_list(
         *("number", "level", "action_id", "data"),
-        *("state", "levels_completed", "frame_hash", "frames"),
+        *("state", "levels_completed", "frame_hash", "frames", "status"),
     )
     log = [
-        Claim(Action(action_id, data or {}), state, levels_completed, frame_hash, bytes(frames))
-        for _, _, action_id, data, state, levels_completed, frame_hash, frames in rows
+        Claim(Action(action_id, data or {}), state, completed, frame_hash, bytes(frames), status)
+        for _, _, action_id, data, state, completed, frame_hash, frames, status in rows
     ]
     numbers, levels = [row[0] for row in rows], [row[1] for row in rows]
     gap = numbering_difference(run.token, numbers, range(run.action_count + 1), "the log")
@@ -56,6 +56,7 @@ def _read(run: Run) -> LoggedRun:
         game=run.game_identifier,
         content_hash=run.content_hash,
         seed=run.seed,
+        rules=run.rules,
         log=log[:unbroken],
         refuses_unavailable=run.policy == Run.Policy.STUDY and run.participant_id is not None,
         difference=gap or misplaced_action(run.token, levels, log) or _miscounted(run, log),

@@ -148,6 +148,7 @@ class LiveRun:
             outcome.state,
             outcome.levels_completed,
             outcome.available_actions,
+            outcome.status,
         )
         return self._remember(replace(position, board=board, standing=stored.standing))
 

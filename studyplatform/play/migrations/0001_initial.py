@@ -109,6 +109,19 @@ class Migration(migrations.Migration):
                 ("engine_version", models.CharField(blank=True, max_length=40)),
                 ("seed", models.PositiveIntegerField(default=0)),
                 (
+                    "trials",
+                    models.PositiveSmallIntegerField(
+                        help_text="Allowed for each test input. Set for a task, and only for one.",
+                        null=True,
+                    ),
+                ),
+                (
+                    "asks_rule",
+                    models.BooleanField(
+                        default=False, help_text="Whether they describe a task’s rule."
+                    ),
+                ),
+                (
                     "verdict",
                     models.CharField(
                         choices=[
@@ -190,6 +203,7 @@ class Migration(migrations.Migration):
                             ("gave_up", "Gave up"),
                             ("time_limit", "Time ran out"),
                             ("action_cap", "Reached the action cap"),
+                            ("out_of_trials", "Used every trial"),
                             ("cut_off", "Cut off at a multiple of the level’s baseline"),
                             ("restarted", "Restarted the game"),
                             ("card_closed", "Its scorecard was closed"),
@@ -285,6 +299,40 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="runs",
                         to="studies.study",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="RuleDescription",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "moment",
+                    models.CharField(
+                        choices=[("first", "Before the first feedback"), ("final", "At the end")],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "text",
+                    models.TextField(
+                        blank=True, help_text="Empty if they were asked and gave none."
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="descriptions",
+                        to="play.run",
                     ),
                 ),
             ],
@@ -395,6 +443,10 @@ class Migration(migrations.Migration):
                 ("state", models.CharField(max_length=20)),
                 ("levels_completed", models.PositiveSmallIntegerField()),
                 ("available_actions", models.JSONField()),
+                (
+                    "status",
+                    models.JSONField(help_text="Of a task: `engine.contract.Status`.", null=True),
+                ),
                 ("frame_hash", models.CharField(max_length=16)),
                 ("frames", models.BinaryField()),
                 (
@@ -607,6 +659,10 @@ class Migration(migrations.Migration):
                 ),
                 name="ended_run_says_why",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="ruledescription",
+            constraint=models.UniqueConstraint(fields=("run", "moment"), name="described_once"),
         ),
         migrations.AddConstraint(
             model_name="loggedaction",

@@ -1,5 +1,5 @@
 from studyplatform.play.models.clock import Heartbeat, Pause
-from studyplatform.play.models.log import LevelResult, LoggedAction, ProblemReport
+from studyplatform.play.models.log import LevelResult, LoggedAction, ProblemReport, RuleDescription
 from studyplatform.play.models.provenance import BrowserExposure, Exposure, VerdictEntry
 from studyplatform.play.models.runs import EndReason, Purpose, Reason, Replay, Run, Verdict
 
@@ -15,6 +15,7 @@ __all__ = [
     "Purpose",
     "Reason",
     "Replay",
+    "RuleDescription",
     "Run",
     "Verdict",
     "VerdictEntry",

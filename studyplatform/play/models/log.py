@@ -32,6 +32,7 @@ class LoggedAction(models.Model):
     state = models.CharField(max_length=20)
     levels_completed = models.PositiveSmallIntegerField()
     available_actions = models.JSONField()
+    status = models.JSONField(null=True, help_text="Of a task: `engine.contract.Status`.")
     frame_hash = models.CharField(max_length=16)
     frames = models.BinaryField()
 
@@ -62,6 +63,27 @@ class LevelResult(models.Model):
 
     def __str__(self) -> str:
         return f"level {self.level}"
+
+
+class RuleDescription(models.Model):
+    """A task's rule in a participant's words. It is free text, so it stays out of the log."""
+
+    MAX_LENGTH = 2000
+
+    class Moment(models.TextChoices):
+        FIRST = "first", "Before the first feedback"
+        FINAL = "final", "At the end"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="descriptions", db_index=False)
+    moment = models.CharField(max_length=10, choices=Moment)
+    text = models.TextField(blank=True, help_text="Empty if they were asked and gave none.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "moment"], name="described_once")]
+
+    def __str__(self) -> str:
+        return f"{self.moment} description"
 
 
 class ProblemReport(models.Model):

@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Q
 
 from studyplatform.catalog.models import GameVersion
+from studyplatform.engine.contract import Rules
 from studyplatform.studies.codes import new_token
 from studyplatform.studies.models import Browser, Consent, Participant, Person, Protocol, Study
 
@@ -46,6 +47,7 @@ class EndReason(models.TextChoices):
     GAVE_UP = "gave_up", "Gave up"
     TIME_LIMIT = "time_limit", "Time ran out"
     ACTION_CAP = "action_cap", "Reached the action cap"
+    OUT_OF_TRIALS = "out_of_trials", "Used every trial"
     CUT_OFF = "cut_off", "Cut off at a multiple of the level’s baseline"
     RESTARTED = "restarted", "Restarted the game"
     CARD_CLOSED = "card_closed", "Its scorecard was closed"
@@ -102,6 +104,10 @@ class Run(models.Model):
     content_hash = models.CharField(max_length=64, blank=True)
     engine_version = models.CharField(max_length=40, blank=True)
     seed = models.PositiveIntegerField(default=0)
+    trials = models.PositiveSmallIntegerField(
+        null=True, help_text="Allowed for each test input. Set for a task, and only for one."
+    )
+    asks_rule = models.BooleanField(default=False, help_text="Whether they describe a task’s rule.")
 
     verdict = models.CharField(max_length=20, choices=Verdict)
     verdict_reasons = models.JSONField()
@@ -179,6 +185,14 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return self.token
+
+    @property
+    def is_task(self) -> bool:
+        return self.trials is not None
+
+    @property
+    def rules(self) -> Rules:
+        return Rules() if self.trials is None else Rules(self.trials, self.asks_rule)
 
     @property
     def is_imported(self) -> bool:

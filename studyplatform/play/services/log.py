@@ -9,8 +9,8 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from studyplatform.engine.contract import Action, Outcome, State
-from studyplatform.play.models import EndReason, LoggedAction, Run
+from studyplatform.engine.contract import Action, Outcome, State, TaskAction
+from studyplatform.play.models import EndReason, LoggedAction, RuleDescription, Run
 from studyplatform.play.queries import Standing
 from studyplatform.play.refusals import Refusal
 from studyplatform.play.services.runs import ABANDON_AFTER, end_run
@@ -27,6 +27,7 @@ class Move:
     patterns: bool = False
     received_at: datetime = field(default_factory=timezone.now)
     reasoning: str = ""  # as JSON
+    words: str = ""  # of a DESCRIBE
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,6 +164,7 @@ def _row(entry: Entry, head: _Head) -> LoggedAction:
         state=outcome.state,
         levels_completed=outcome.levels_completed,
         available_actions=outcome.available_actions,
+        status=outcome.status,
         frame_hash=outcome.frame_hash,
         frames=outcome.frames,
     )
@@ -175,9 +177,15 @@ def _apply_milestones(entry: Entry, head: _Head, now: datetime) -> Stored:
         changes |= head.start_level(entry.outcome.levels_completed, entry.move.number)
     if changes:
         Run.objects.filter(pk=entry.run_id).update(**changes)
+    if entry.move.action.id == TaskAction.DESCRIBE:
+        RuleDescription.objects.create(
+            run_id=entry.run_id, moment=RuleDescription.Moment.FIRST, text=entry.move.words
+        )
 
     if entry.outcome.state == State.WIN:
         reason = EndReason.WON
+    elif entry.outcome.status and not entry.outcome.status["trials_left"]:
+        reason = EndReason.OUT_OF_TRIALS
     elif entry.move.number == head.action_cap:
         reason = EndReason.ACTION_CAP
     elif entry.move.number == head.cut_off_at:

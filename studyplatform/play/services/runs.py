@@ -1,5 +1,6 @@
 """Starts and ends runs, and says which tab holds one."""
 
+from dataclasses import asdict
 from datetime import timedelta
 from importlib.metadata import version as package_version
 from typing import Any
@@ -9,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext
 
 from studyplatform.catalog.models import GameVersion
+from studyplatform.engine.contract import Rules
 from studyplatform.play.models import (
     EndReason,
     LevelResult,
@@ -29,6 +31,7 @@ ABANDON_AFTER = timedelta(hours=2)
 MAX_REPORTS_PER_RUN = 20
 AGENT_HOLDER = "api"
 ENGINE_VERSION = f"arcengine {package_version('arcengine')}"
+TASK_ENGINE_VERSION = "tasks 1"
 
 
 @transaction.atomic
@@ -39,8 +42,12 @@ def start_run(
     *,
     seed: int = 0,
     purpose: Purpose = Purpose.STUDY,
+    rules: Rules | None = None,
 ) -> Run:
-    """Create a run with its exposure and verdict. No frame exists until a socket opens it."""
+    """Create a run with its exposure and verdict. No frame exists until a socket opens it.
+
+    `rules` are for a task, which otherwise gets the usual ones.
+    """
     consent = participant.consents.filter(ended_at=None).first()
     if consent is None:
         raise Refused(Refusal.NO_CONSENT)
@@ -53,6 +60,7 @@ def start_run(
         browser,
         purpose=purpose,
         seed=seed,
+        rules=rules,
         study_id=participant.study_id,
         participant=participant,
         person=participant.person,
@@ -65,7 +73,9 @@ def start_run(
         verdict_reasons=reasons,
         time_limit=protocol.time_limit if is_measured else None,
         soft_limit=timedelta(minutes=soft_minutes) if soft_minutes else None,
-        action_cap=protocol.spec.games.action_cap if is_measured else None,
+        action_cap=protocol.spec.games.action_cap
+        if is_measured and not game_version.is_task
+        else None,
     )
 
 
@@ -115,8 +125,11 @@ def _create_run(
     game_version: GameVersion,
     browser: Browser | None,
     policy: Run.Policy = Run.Policy.STUDY,
+    rules: Rules | None = None,
     **fields: Any,
 ) -> Run:
+    if game_version.is_task:
+        fields |= asdict(rules or Rules())
     run = Run.objects.create(
         policy=policy,
         browser=browser,
@@ -124,7 +137,7 @@ def _create_run(
         game_identifier=game_version.identifier,
         game_name=game_version.game.name,
         content_hash=game_version.content_hash,
-        engine_version=ENGINE_VERSION,
+        engine_version=TASK_ENGINE_VERSION if game_version.is_task else ENGINE_VERSION,
         abandon_at=timezone.now() + ABANDON_AFTER,
         **fields,
     )

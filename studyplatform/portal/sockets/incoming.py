@@ -8,8 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 from studyplatform.engine.contract import BOARD_SIZE, CLICK, RESET, UNDO, Action
 from studyplatform.play.refusals import Refusal, Refused
 from studyplatform.play.services.log import Move
+from studyplatform.portal.sockets.edits import AnyEdit, Describe
 
 MAX_MESSAGE_LENGTH = 1024
+MAX_EDIT_LENGTH = 32_768  # room for a stroke over every cell, or a description in escapes
 
 type _Coordinate = Annotated[int, Field(ge=0, lt=BOARD_SIZE)]
 type _Milliseconds = Annotated[int, Field(ge=0, lt=2**31)]
@@ -29,15 +31,21 @@ class Hidden(_Message):
     spell_ms: _Milliseconds
 
 
-class Act(_Message):
-    type: Literal["act"]
+class _Numbered(_Message):
     n: Annotated[int, Field(ge=1, lt=2**31)]
-    action: Annotated[int, Field(ge=RESET, le=UNDO)]
-    x: _Coordinate | None = None
-    y: _Coordinate | None = None
     think_ms: _Milliseconds | None = None
     device: Literal["keyboard", "mouse", "touch", "pen"] | None = None
     patterns: bool = False
+
+    def _move(self, action: Action, words: str = "") -> Move:
+        return Move(self.n, action, self.think_ms, self.device or "", self.patterns, words=words)
+
+
+class Act(_Numbered):
+    type: Literal["act"]
+    action: Annotated[int, Field(ge=RESET, le=UNDO)]
+    x: _Coordinate | None = None
+    y: _Coordinate | None = None
 
     @model_validator(mode="after")
     def _only_clicks_have_a_place(self) -> Self:
@@ -47,11 +55,19 @@ class Act(_Message):
 
     def as_move(self) -> Move:
         data = {"x": self.x, "y": self.y} if self.action == CLICK else {}
-        action = Action(self.action, data)
-        return Move(self.n, action, self.think_ms, self.device or "", self.patterns)
+        return self._move(Action(self.action, data))
 
 
-type Message = Ping | Hidden | Act
+class Edit(_Numbered):
+    type: Literal["edit"]
+    edit: AnyEdit
+
+    def as_move(self) -> Move:
+        words = self.edit.text if isinstance(self.edit, Describe) else ""
+        return self._move(self.edit.as_action(), words)
+
+
+type Message = Ping | Hidden | Act | Edit
 
 _messages: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
 
@@ -59,13 +75,15 @@ _messages: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discrimin
 def parse_message(text: str | None) -> Message:
     if text is None:
         raise Refused(Refusal.MALFORMED, "Send JSON as text.")
-    if len(text) > MAX_MESSAGE_LENGTH:
-        raise Refused(Refusal.TOO_LARGE, f"The limit is {MAX_MESSAGE_LENGTH} characters.")
+    limit = MAX_EDIT_LENGTH if '"edit"' in text else MAX_MESSAGE_LENGTH
+    if len(text) > limit:
+        raise Refused(Refusal.TOO_LARGE, f"The limit is {limit} characters.")
     try:
         return _messages.validate_json(text)
     except ValidationError as error:
         problem = error.errors()[0]
-        field = "".join(f"{part}: " for part in problem["loc"][1:2])
+        depth = 4 if problem["loc"][:1] == ("edit",) else 2  # down to the tool's own field
+        field = "".join(f"{part}: " for part in problem["loc"][1:depth])
         cause = problem["msg"].removeprefix("Value error, ")
         raise Refused(Refusal.MALFORMED, f"{field}{cause}.") from None
 

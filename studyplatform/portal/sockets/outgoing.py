@@ -15,6 +15,7 @@ from studyplatform.play.refusals import Refused
 _ENDINGS: dict[str, str] = {
     EndReason.WON: "won",
     EndReason.TIME_LIMIT: "time_up",
+    EndReason.OUT_OF_TRIALS: "out_of_trials",
     EndReason.FAULT: "fault",
 }
 
@@ -66,6 +67,8 @@ def _with_frames(fields: dict[str, Any], board: Board, standing: Standing) -> by
         "levels_completed": board.levels_completed,
         "actions": allowed_actions(board.state, board.available_actions),
     }
+    if board.status:
+        fields["status"] = board.status
     header = _json(fields | _standing_fields(standing)).encode()
     return len(header).to_bytes(2) + header + board.frames
 

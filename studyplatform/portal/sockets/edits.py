@@ -1,0 +1,81 @@
+"""The shapes of what a task's editor sends. `tool` names the action, and the rest is its data."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
+
+from studyplatform.engine.contract import Action, TaskAction
+from studyplatform.engine.tasks.task import COLOURS, MAX_SIDE
+from studyplatform.play.models import RuleDescription
+
+type _Colour = Annotated[int, Field(ge=0, lt=COLOURS)]
+type _Place = Annotated[int, Field(ge=0, lt=MAX_SIDE)]
+type _Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
+type _Cell = Annotated[list[_Place], Field(min_length=2, max_length=2)]
+type _Row = Annotated[list[_Colour], Field(min_length=1, max_length=MAX_SIDE)]
+
+
+class _Edit(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    tool: str
+
+    def as_action(self) -> Action:
+        return Action(TaskAction[self.tool.upper()].value, self.model_dump(exclude={"tool"}))
+
+
+class Plain(_Edit):
+    tool: Literal["copy_input", "clear", "undo", "redo", "submit"]
+
+
+class Resize(_Edit):
+    tool: Literal["resize"]
+    height: _Side
+    width: _Side
+
+
+class Stroke(_Edit):
+    tool: Literal["stroke"]
+    colour: _Colour
+    cells: Annotated[list[_Cell], Field(min_length=1, max_length=MAX_SIDE**2)]
+
+
+class Fill(_Edit):
+    tool: Literal["fill"]
+    x: _Place
+    y: _Place
+    colour: _Colour
+
+
+class Paste(_Edit):
+    tool: Literal["paste"]
+    x: _Place
+    y: _Place
+    rows: Annotated[list[_Row], Field(min_length=1, max_length=MAX_SIDE)]
+
+    @field_validator("rows")
+    @classmethod
+    def _is_rectangular(cls, rows: list[list[int]]) -> list[list[int]]:
+        if len(set(map(len, rows))) > 1:
+            raise ValueError("the rows differ in length")
+        return rows
+
+
+class Describe(_Edit):
+    tool: Literal["describe"]
+    # Left out of the action's data, so that the log holds no free text.
+    text: Annotated[
+        str,
+        StringConstraints(strip_whitespace=True, max_length=RuleDescription.MAX_LENGTH),
+        Field(exclude=True),
+    ]
+
+    @field_validator("text")
+    @classmethod
+    def _can_be_stored(cls, text: str) -> str:
+        return text.replace("\0", "")  # which PostgreSQL refuses
+
+
+type AnyEdit = Annotated[
+    Plain | Resize | Stroke | Fill | Paste | Describe, Field(discriminator="tool")
+]
