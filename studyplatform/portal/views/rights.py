@@ -93,8 +93,8 @@ def erase(request: HttpRequest, participant: Participant) -> HttpResponse:
         # This is the last page that can tell their recruiter of the completion.
         way_back = exit_of(participant, completes=True) if completes else None
         payee = erasure.erase(participant, actor=None)
-        context = {"payee": payee, "exit": way_back if way_back and way_back.url else None}
-        return _page(request, "erased", participant, context)
+        shown = way_back if way_back and way_back.url else None
+        return _page(request, "erased", participant, {"payee": payee, "exit": shown})
     unconfirmed = request.method == "POST"
     return _page(
         request, "erase", participant, {"unconfirmed": unconfirmed, "completes": completes}
