@@ -179,12 +179,13 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "filters": {"route_for_path": {"()": "studyplatform.operations.logs.RouteForPath"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "daphne": {"level": "ERROR"},  # its warnings name a client's address beside their run
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR"},  # a 404's path may hold someone's link
+        "django.request": {"level": "ERROR", "filters": ["route_for_path"]},
         "django.security": {"level": "CRITICAL"},  # the visitor is told; it is not our fault
     },
 }

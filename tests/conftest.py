@@ -23,6 +23,25 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--on-services",
+        action="store_true",
+        help="only the tests that use the database or the broker, and no browser",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--on-services"):
+        items[:] = filter(_depends_on_services, items)
+
+
+def _depends_on_services(item):
+    fixtures, markers = set(item.fixturenames), {marker.name for marker in item.iter_markers()}
+    uses_them = fixtures & {"db", "committed", "installation", "ours"} or "django_db" in markers
+    return uses_them and "browser" not in markers and "chromium" not in fixtures
+
+
 @pytest.fixture(scope="session")
 def django_db_setup(django_test_environment, django_db_blocker):
     """As pytest-django's, but also when only `committed` tests were selected."""

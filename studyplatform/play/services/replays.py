@@ -1,6 +1,7 @@
 """Checks ended runs by playing their logs again."""
 
 import time
+from itertools import takewhile
 
 from django.conf import settings
 from django.db.models import F
@@ -12,25 +13,32 @@ from studyplatform.engine.replay import Diverged, rebuild
 from studyplatform.play.models import Replay, Run
 from studyplatform.play.queries import Recipe, recipe_of
 from studyplatform.play.refusals import Refused
+from studyplatform.play.sweeps import sweep
+
+_RUNS_PER_TURN = 2000
 
 
 def replay_ended_runs(seconds: float) -> None:
     """Replay the runs that await it, oldest first, starting none after `seconds`."""
     stop_at = time.monotonic() + seconds
     waiting = Run.objects.filter(replay=Replay.PENDING, ended_at__isnull=False)
+    oldest = waiting.order_by("ended_at").values_list("pk", "action_count")[:_RUNS_PER_TURN]
     pool = EnginePool(step_timeout=settings.STEP_TIMEOUT)
     with runner_for(pool) as runner:
-        while time.monotonic() < stop_at and (run := waiting.order_by("ended_at").first()):
+
+        def check(run: tuple[int, int]) -> None:
             try:
-                recipe = recipe_of(run.pk, run.action_count)
+                recipe = recipe_of(*run)
             except Refused:  # erased just now
-                continue
+                return
             result, note = runner.run(_replay(pool, recipe))
-            waiting.filter(pk=run.pk).update(
+            waiting.filter(pk=run[0]).update(
                 replay=result,
                 replay_note=note,
                 revision=F("revision") + int(result == Replay.DIVERGED),
             )
+
+        sweep(takewhile(lambda _: time.monotonic() < stop_at, list(oldest)), check)
 
 
 async def _replay(pool: EnginePool, recipe: Recipe) -> tuple[Replay, str]:
