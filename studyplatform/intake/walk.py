@@ -76,6 +76,8 @@ class _Walk:
             yield source
             return
         members = [member for member in archive.infolist() if not member.is_dir()]
+        if self._files + len(members) > self._limits.files:
+            raise self._too_many(source.name)
         self._may_unpack -= sum(member.file_size for member in members)
         if self._may_unpack < 0:
             times = self._limits.packing

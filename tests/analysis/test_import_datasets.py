@@ -183,5 +183,8 @@ def test_an_edited_or_partial_dataset_is_pointed_out(small):
     _, folder = small
     with pytest.raises(Refused, match=r"needs its levels\.csv"):
         import_runs([folder / "runs.csv"], "copy")
+    with pytest.raises(Refused, match=r"needs its runs\.csv"):
+        import_runs([folder / "datapackage.json", folder / "recordings"], "copy")
+    edit(folder / "runs.csv", "excluded_because", "Excluded Because")
     edit(folder / "runs.csv", ",true,,5,", ",false,hand_run,5,")
     assert "other baselines than it states" in import_runs([folder], "copy").notes[0]

@@ -40,6 +40,8 @@ _TABLES = (
     "baselines",
     "games",
 )
+# Either shows a dataset, whose recordings must not be taken for runs with no verdict.
+_MARKS = {"runs.csv": b"excluded_because", "datapackage.json": b'"studyplatform"'}
 _PARTS = {
     *(f"{table}.{kind}" for table in _TABLES for kind in ("csv", "parquet")),
     *("README.md", "codebook.md", "datapackage.json", "croissant.json", "checksums.sha256"),
@@ -62,11 +64,10 @@ class Dataset:
 
 
 def set_datasets_apart(sources: Sequence[Source]) -> tuple[list[Dataset], list[Source]]:
-    """A dataset is known by its `runs.csv`, which has verdicts."""
     roots: dict[PurePosixPath, dict[str, Source]] = {
         source.place.parent: {}
         for source in sources
-        if source.place.name == "runs.csv" and b"excluded_because" in source.words(2**13)
+        if (mark := _MARKS.get(source.place.name)) and mark in source.words(2**16)
     }
     others = []
     for source in sources:
@@ -95,9 +96,11 @@ def read_dataset(dataset: Dataset, offer: Offer, on_bytes: OnBytes) -> None:
 
 
 def _runs(dataset: Dataset, offer: Offer) -> list[OfferedRun]:
+    for needed in ("runs.csv", "levels.csv"):
+        if needed not in dataset.files:
+            part = next(iter(dataset.files.values()))
+            raise BadFile(f"{part.name} is part of a dataset, and needs its {needed} too")
     table = dataset.files["runs.csv"]
-    if "levels.csv" not in dataset.files:
-        raise BadFile(f"{table.name} is part of a dataset, and needs its levels.csv beside it")
     levels = defaultdict(list)
     for row in dataset.rows("levels", COLUMNS):
         levels[row.text("run")].append(row)
