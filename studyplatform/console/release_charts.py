@@ -23,7 +23,8 @@ class RatioScale:
 
     @property
     def ticks(self) -> list[tuple[str, float]]:
-        ratios = [self.reach**power for power in (-1, -0.5, 0, 0.5, 1)]
+        inner = max(step for step in (1.05, *_REACHES) if step**2 <= self.reach * 1.01)
+        ratios = [1 / self.reach, 1 / inner, 1, inner, self.reach]
         return [(signed_percent(100 * (ratio - 1)), self.x(ratio)) for ratio in ratios]
 
 

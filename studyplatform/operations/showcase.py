@@ -35,7 +35,7 @@ class Wave:
     release: str
 
 
-# A few more than the target of 200, since some players leave no run that counts.
+# A few more than the target of 200, since a player may leave no run that counts.
 WAVES = (Wave("Pilot", 50, "pilot"), Wave("Main", 155, "v1"))
 
 

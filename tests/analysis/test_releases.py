@@ -14,8 +14,10 @@ from studyplatform.analysis.releases.services import make_release
 from studyplatform.analysis.services.exclusions import exclude_run
 from studyplatform.fieldwork.erasure import erase
 from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.play.services.imports import CountedRun, store_counted_runs
 from studyplatform.play.services.provenance import record_played_before
 from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.counts import LevelCount
 from tests.support import factories
 from tests.support.commands import output_of
 from tests.support.games import LEFT, RIGHT, WINNING
@@ -92,6 +94,15 @@ def test_the_order_of_players_is_not_that_of_their_arrival(study):
         winner(study, wasted)
     players = contents_of(make_release(study, "v1", actor=None)).players
     assert [runs[0].levels[0][1] for runs in players] == [3, 5, 7]
+
+
+def test_imported_runs_count_as_the_fewest_people_who_can_have_played_them(study):
+    winner(study, 0)
+    games = {"a": "ab12-v1", "b": "ab12-v1", "c": "cd34-v1"}
+    counts = [LevelCount(1, 7, True)]
+    store_counted_runs(study, [CountedRun(run, "", game, 0, counts) for run, game in games.items()])
+    release = make_release(study, "v1", actor=None)
+    assert (release.headcount, len(contents_of(release).players)) == ("at least 3", 4)
 
 
 def test_figures_with_and_without_exclusions_by_hand(study):

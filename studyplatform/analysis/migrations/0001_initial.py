@@ -350,6 +350,7 @@ class Migration(migrations.Migration):
                 ("checksum", models.CharField(help_text="The document's SHA-256.", max_length=64)),
                 ("rule", models.CharField(max_length=40)),
                 ("participants", models.PositiveIntegerField()),
+                ("has_imported_runs", models.BooleanField(default=False)),
                 ("target", models.PositiveIntegerField()),
                 ("runs_counted", models.PositiveIntegerField()),
                 ("erased_participants", models.PositiveIntegerField(default=0)),

@@ -24,6 +24,7 @@ class Release(models.Model):
     # Copied from the document, so that a list of releases need not read it.
     rule = models.CharField(max_length=40)
     participants = models.PositiveIntegerField()
+    has_imported_runs = models.BooleanField(default=False)
     target = models.PositiveIntegerField()
     runs_counted = models.PositiveIntegerField()
 
@@ -42,6 +43,11 @@ class Release(models.Model):
     @property
     def is_provisional(self) -> bool:
         return self.participants < self.target
+
+    @property
+    def headcount(self) -> str:
+        """Imported runs name nobody, so with them it is only a lower bound."""
+        return f"{'at least ' if self.has_imported_runs else ''}{self.participants:,}"
 
     @property
     def rule_label(self) -> str:

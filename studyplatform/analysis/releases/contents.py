@@ -102,7 +102,8 @@ class Contents(BaseModel, frozen=True):
     study: str
     simulated: bool
     rule: str
-    participants: int
+    participants: int  # with the fewest people who can have played the imported runs
+    has_imported_runs: bool = False
     target: int
     runs_counted: int
     runs_left_out: Mapping[str, int]  # by reason

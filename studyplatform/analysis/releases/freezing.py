@@ -37,12 +37,15 @@ def freeze(study: Study, rule: Rule, *, simulated: bool) -> Snapshot:
     if any(map(is_by_hand, left_out)):
         all_in = without_hand_exclusions(attempts)
         unjudged = frozen_levels(all_in, level_counts_in(study, all_in), rule)
+    named = {attempt.participant_id for attempt in counted} - {None}
+    imported = Counter((each.game, each.seed) for each in counted if not each.participant_id)
     protocol = current_protocol(study)
     contents = Contents(
         study=study.slug,
         simulated=simulated,
         rule=rule,
-        participants=len({attempt.participant_id for attempt in counted} - {None}),
+        participants=len(named) + max(imported.values(), default=0),  # one first run of a game each
+        has_imported_runs=bool(imported),
         target=protocol.spec.games.target_participants if protocol else DEFAULT_TARGET_PARTICIPANTS,
         runs_counted=len(counted),
         runs_left_out=dict(sorted(left_out.items())),

@@ -57,6 +57,7 @@ def _store(study: Study, name: str, snapshot: Snapshot, actor: Staff | None) -> 
         checksum=checksum_of(document),
         rule=contents.rule,
         participants=contents.participants,
+        has_imported_runs=contents.has_imported_runs,
         target=contents.target,
         runs_counted=contents.runs_counted,
     )

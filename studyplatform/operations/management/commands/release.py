@@ -31,6 +31,6 @@ class Command(PlatformCommand):
         self.stdout.write(
             f"Released “{release}” of {study}{' (simulated)' if simulated else ''}.\n"
             f"Rule: {release.rule_label}. Runs counted: {release.runs_counted:,}. "
-            f"Participants: {release.participants:,} of {release.target:,}{provisional}.\n"
+            f"Participants: {release.headcount} of {release.target:,}{provisional}.\n"
             f"Checksum: {release.checksum}"
         )
