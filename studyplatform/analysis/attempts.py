@@ -70,7 +70,7 @@ def without_hand_exclusions(attempts: Iterable[Attempt]) -> list[Attempt]:
 
 def level_counts_in(study: Study, attempts: Iterable[Attempt]) -> dict[GameKey, int]:
     """How many levels each of the study's games has, reached or not, where that is known."""
-    pool = ProtocolGame.objects.filter(protocol__study=study)
+    pool = ProtocolGame.objects.of_kind(tasks=False).filter(protocol__study=study)
     games = {*pool.values_list("game_version__identifier", "seed")}
     games |= {(attempt.game, attempt.seed) for attempt in attempts if not attempt.exclusion}
     installed = dict(GameVersion.objects.values_list("identifier", "level_count"))

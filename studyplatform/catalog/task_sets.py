@@ -1,6 +1,7 @@
 """Stores static tasks, in named sets."""
 
 from collections.abc import Collection, Mapping
+from pathlib import Path
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -10,6 +11,8 @@ from studyplatform.accounts.services import audit
 from studyplatform.catalog.models import Game, GameVersion, SetTask, TaskSet
 from studyplatform.catalog.queries import task_versions
 from studyplatform.engine.tasks.task import KIND, Task
+
+BUNDLED = Path(__file__).parent / "bundled_tasks"
 
 
 @transaction.atomic
@@ -30,6 +33,12 @@ def store_set(name: str, tasks: Mapping[str, Task], *, actor: Staff | None) -> T
     if new:
         audit(actor, "add_tasks", f"set:{name}", tasks=len(new))
     return task_set
+
+
+def add_tutorial() -> GameVersion:
+    """The practice task. It is in no set."""
+    tutorial = Task.from_source((BUNDLED / "tutorial.json").read_text(encoding="utf-8"))
+    return _store_versions([tutorial])[tutorial.identifier]
 
 
 def _store_versions(tasks: Collection[Task]) -> dict[str, GameVersion]:

@@ -1,7 +1,9 @@
-"""Chooses a participant's next game."""
+"""Chooses a participant's next game or task."""
 
+import heapq
 import random
 from collections import Counter
+from typing import NamedTuple
 
 from django.db import transaction
 
@@ -12,18 +14,25 @@ from studyplatform.studies.models import Participant, ProtocolGame
 from studyplatform.studies.services.locks import lock_assignment
 
 
-@transaction.atomic
-def choose_game(participant: Participant) -> ProtocolGame:
+class _Entry(NamedTuple):
+    """Lighter than a model, since a pool of tasks can hold thousands."""
+
+    pk: int
+    identifier: str
+    name: str
+
+
+@transaction.atomic(savepoint=False)
+def choose_game(participant: Participant, *, of_tasks: bool = False) -> ProtocolGame:
     """The next game. Start its run in the same transaction, so that the next choice counts it.
 
     Of the games newest to the person, those that most lack first runs are the ones that they
     should play. Of these, the one that has least often come at this position is played now.
     """
     protocol = participant.protocol
-    played = list(
-        participant.runs.filter(purpose=Purpose.STUDY).values_list("game_name", flat=True)
-    )
-    candidates = _newest_to(participant, played)
+    played = list(participant.runs.filter(purpose=Purpose.STUDY).only("game_name", "trials"))
+    candidates = _newest_to(participant, {run.game_name for run in played}, of_tasks=of_tasks)
+    random.shuffle(candidates)  # to break ties
 
     lock_assignment(participant.study_id)  # or a crowd that starts together all get one game
     in_all, at_position = Counter[str](), Counter[str]()
@@ -31,25 +40,26 @@ def choose_game(participant: Participant) -> ProtocolGame:
         in_all[game] += count
         at_position[game] += count if position == len(played) + 1 else 0
 
-    def runs_of(entry: ProtocolGame) -> tuple[int, int]:
-        return in_all[entry.game_version.identifier], at_position[entry.game_version.identifier]
+    def runs_of(entry: _Entry) -> tuple[int, int]:
+        return in_all[entry.identifier], at_position[entry.identifier]
 
-    random.shuffle(candidates)  # to break ties
-    games_to_go = max(1, protocol.games_per_person - len(played))
-    neediest = sorted(candidates, key=runs_of)[:games_to_go]
-    return min(neediest, key=lambda entry: runs_of(entry)[1])
+    to_go = protocol.per_person(of_tasks=of_tasks) - sum(run.is_task == of_tasks for run in played)
+    neediest = heapq.nsmallest(max(1, to_go), candidates, key=runs_of)
+    chosen = min(neediest, key=lambda entry: runs_of(entry)[1])
+    entries = protocol.pool.select_related("game_version__game").defer("game_version__source")
+    return entries.get(pk=chosen.pk)
 
 
-def _newest_to(participant: Participant, played: list[str]) -> list[ProtocolGame]:
+def _newest_to(participant: Participant, played: set[str], *, of_tasks: bool) -> list[_Entry]:
     """The games not played in this study, then not seen anywhere, then new to their browser."""
     seen = games_seen_by(participant.person)
     shown = games_shown_in_browsers_of(participant.person)
 
-    def familiarity(entry: ProtocolGame) -> tuple[bool, bool, bool]:
-        name = entry.game_version.game.name
-        return name in played, name in seen, name in shown
+    def familiarity(entry: _Entry) -> tuple[bool, bool, bool]:
+        return entry.name in played, entry.name in seen, entry.name in shown
 
-    entries = participant.protocol.pool.select_related("game_version__game")
-    pool = list(entries.defer("game_version__source").order_by("pk"))
+    rows = participant.protocol.pool.of_kind(tasks=of_tasks).order_by("pk")
+    columns = ("pk", "game_version__identifier", "game_version__game__name")
+    pool = [_Entry(*row) for row in rows.values_list(*columns)]
     least = min(map(familiarity, pool))
     return [entry for entry in pool if familiarity(entry) == least]

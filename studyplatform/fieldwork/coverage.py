@@ -1,5 +1,7 @@
-"""How many valid first runs each game has."""
+"""How many valid first runs each game and task has."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -23,10 +25,35 @@ class Coverage:
     valid: int
     in_progress: int
     target: int | None
+    task_id: str = ""  # empty for a game
 
     @property
     def is_at_target(self) -> bool:
         return self.target is not None and self.valid >= self.target
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How first runs lie over a set of tasks, which may be too many to list."""
+
+    tasks: list[Coverage]
+
+    @property
+    def target(self) -> int | None:
+        return self.tasks[0].target
+
+    @property
+    def at_target(self) -> int:
+        return sum(task.is_at_target for task in self.tasks)
+
+    @property
+    def in_progress(self) -> int:
+        return sum(task.in_progress for task in self.tasks)
+
+    @property
+    def tasks_by_runs(self) -> list[tuple[int, int]]:
+        """A number of valid first runs and how many tasks have it, fewest runs first."""
+        return sorted(Counter(task.valid for task in self.tasks).items())
 
 
 def runs_towards_target(protocol: Protocol, *, simulated: bool) -> QuerySet[Run]:
@@ -35,17 +62,30 @@ def runs_towards_target(protocol: Protocol, *, simulated: bool) -> QuerySet[Run]
     A run that was cut short keeps its completed levels in a baseline, but fills no target.
     """
     runs = valid_first_runs(protocol.study, simulated=simulated)
-    return runs.filter(seed=protocol.spec.games.seed).exclude(_CUT_SHORT | _WALKED_AWAY)
+    same_seed = Q(seed=protocol.spec.games.seed) | Q(trials__isnull=False)  # a task has none
+    return runs.filter(same_seed).exclude(_CUT_SHORT | _WALKED_AWAY)
 
 
 def coverage_of(protocol: Protocol, *, simulated: bool) -> list[Coverage]:
-    games = protocol.spec.games
+    """The games, then the tasks."""
+    games, tasks = protocol.spec.games, protocol.spec.tasks
     runs = runs_towards_target(protocol, simulated=simulated)
     rows = runs.values_list("game_identifier").annotate(
         valid=Count("pk", filter=Q(ended_at__isnull=False)),
         in_progress=Count("pk", filter=Q(ended_at=None)),
     )
     counts = {game: (valid, in_progress) for game, valid, in_progress in rows}
+    pool = [(game, games.target_first_runs, "") for game in games.pool]
+    if protocol.task_count:
+        entries = protocol.pool.of_kind(tasks=True).order_by("task_id")
+        ids = entries.values_list("game_version__identifier", "task_id")
+        pool += [(task, tasks.target_first_runs, task_id) for task, task_id in ids]
     return [
-        Coverage(game, *counts.get(game, (0, 0)), games.target_first_runs) for game in games.pool
+        Coverage(game, *counts.get(game, (0, 0)), target, task_id) for game, target, task_id in pool
     ]
+
+
+def spread_of(coverage: Iterable[Coverage]) -> Spread | None:
+    """None if there are no tasks among these."""
+    tasks = [each for each in coverage if each.task_id]
+    return Spread(tasks) if tasks else None

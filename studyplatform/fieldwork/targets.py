@@ -22,6 +22,9 @@ def _close_if_done(study: Study) -> None:
 
 def _is_done(study: Study) -> bool:
     protocol = current_protocol(study)
-    if protocol is None or not protocol.spec.games.close_at_target:
+    if protocol is None:
         return False
-    return all(game.is_at_target for game in coverage_of(protocol, simulated=False))
+    games, tasks = protocol.spec.games, protocol.spec.tasks
+    if not ((games.pool and games.close_at_target) or (tasks.set and tasks.close_at_target)):
+        return False
+    return all(each.is_at_target for each in coverage_of(protocol, simulated=False) if each.target)

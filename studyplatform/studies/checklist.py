@@ -1,5 +1,6 @@
 """What stands between a protocol and real participants."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,11 +11,15 @@ from studyplatform.catalog.models import Game, GameAudit
 from studyplatform.catalog.queries import game_versions, telling_audits
 from studyplatform.studies.drafts import fingerprint
 from studyplatform.studies.models import Study
-from studyplatform.studies.pool import pool_mistakes
+from studyplatform.studies.pool import content_mistakes
 from studyplatform.studies.spec.cohort import CohortKind
 from studyplatform.studies.spec.protocol import ProtocolSpec
-from studyplatform.studies.spec.questions import Check, Question
+from studyplatform.studies.spec.questions import Check, Question, When
+from studyplatform.studies.task_pool import chosen_tasks
 from studyplatform.studies.wording import find_giveaways
+
+_TASKS_IN_A_SITTING = 30
+_ARC_AGI_2 = re.compile(r"arc[-_]?(agi)?[-_]?v?2(?!\d)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,8 @@ def checklist(study: Study, spec: ProtocolSpec) -> list[Finding]:
 
 
 def protocol_findings(spec: ProtocolSpec) -> list[Finding]:
-    return [*_consent(spec), *_texts(spec), *_giveaways(spec), *_games(spec), *_pay(spec)]
+    checks = (_consent, _texts, _giveaways, _games, _tasks, _unused, _pay)
+    return [finding for check in checks for finding in check(spec)]
 
 
 def _consent(spec: ProtocolSpec) -> Iterator[Finding]:
@@ -82,8 +88,8 @@ def _words_of(question: Check | Question) -> list[str]:
 
 
 def _games(spec: ProtocolSpec) -> Iterator[Finding]:
-    for mistake in pool_mistakes(spec.games):
-        yield Finding("games", mistake.cause, blocks=True)
+    for mistake in content_mistakes(spec):
+        yield Finding(str(mistake.path[0]), mistake.cause, blocks=True)
     pool = list(game_versions().filter(identifier__in=spec.games.pool))
     if public := [v.game.name for v in pool if v.game.visibility == Game.Visibility.PUBLIC]:
         yield Finding(
@@ -95,6 +101,33 @@ def _games(spec: ProtocolSpec) -> Iterator[Finding]:
     for version in pool:
         if (audit := audits.get(version.pk)) and audit.report and audit.report.problems:
             yield Finding("games", f"{version} failed its audit. {audit.report.problems[0]}")
+
+
+def _tasks(spec: ProtocolSpec) -> Iterator[Finding]:
+    tasks = spec.tasks
+    if not tasks.set:
+        return
+    if not tasks.per_person and (count := len(chosen_tasks(tasks))) > _TASKS_IN_A_SITTING:
+        yield Finding("tasks", f"Each person would get all {count:,} tasks. Set tasks per person.")
+    if _ARC_AGI_2.search(tasks.set) and tasks.trials != 2:
+        yield Finding("tasks", f"ARC-AGI-2 allows 2 trials per test input, not {tasks.trials}.")
+
+
+def _unused(spec: ProtocolSpec) -> Iterator[Finding]:
+    """What is left over from the kind that the protocol does not hold."""
+    kinds = [
+        ("game", spec.games.pool, When.AFTER_GAME, spec.pay.per_game or spec.pay.per_level),
+        ("task", spec.tasks.set, When.AFTER_TASK, spec.pay.per_task),
+    ]
+    if not (spec.games.pool or spec.tasks.set):
+        return
+    for kind, is_held, when, bonus in kinds:
+        if not is_held and bonus:
+            yield Finding("pay", f"A bonus is promised for {kind}s, but the protocol has none.")
+        if not is_held and any(question.when == when for question in spec.questions):
+            yield Finding(
+                "questions", f"There are questions for after each {kind}, but no {kind}s."
+            )
 
 
 def _pay(spec: ProtocolSpec) -> Iterator[Finding]:

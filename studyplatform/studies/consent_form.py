@@ -63,6 +63,7 @@ def _pay_terms(pay: Pay) -> Iterator[str]:
         (pay.base, _("%(amount)s for completing the study.")),
         (pay.per_game, _("A bonus of %(amount)s for each game in which you finish every level.")),
         (pay.per_level, _("A bonus of %(amount)s for each level that you finish.")),
+        (pay.per_task, _("A bonus of %(amount)s for each task that you solve.")),
     ]
     return (words % {"amount": f"{amount} {pay.currency}"} for amount, words in terms if amount)
 

@@ -11,6 +11,7 @@ from studyplatform.catalog.queries import find_game_version, game_versions
 from studyplatform.studies.models import ProtocolGame, Study
 from studyplatform.studies.spec.mistakes import KeyPath, Mistake, Mistakes
 from studyplatform.studies.spec.protocol import Games, ProtocolSpec
+from studyplatform.studies.task_pool import task_mistakes
 
 
 def games_on_offer(study: Study | None, staff: Staff | None) -> QuerySet[GameVersion]:
@@ -53,10 +54,17 @@ def with_exact_games(
     return spec.model_copy(update={"games": games.model_copy(update=exact)})
 
 
+def content_mistakes(spec: ProtocolSpec) -> list[Mistake]:
+    """A protocol needs games or tasks, and may have both."""
+    if not (spec.games.pool or spec.tasks.set):
+        return [Mistake(("games", "pool"), "Choose at least one game, or a set of tasks.")]
+    return [*pool_mistakes(spec.games), *task_mistakes(spec.tasks)]
+
+
 def pool_mistakes(games: Games) -> list[Mistake]:
     names = Counter(find_game_version(name).game.name for name in games.pool)
     if not names:
-        return [Mistake(("games", "pool"), "Choose at least one game.")]
+        return []
     causes = {}
     if repeated := [name for name, count in names.items() if count > 1]:
         causes["pool"] = (

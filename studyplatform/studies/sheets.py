@@ -50,9 +50,11 @@ def comprehension_sheet(participant: Participant) -> Sheet:
     return Sheet(participant.protocol, stage, items, tries + 1)
 
 
-def game_sheet(protocol: Protocol, position: int) -> Sheet:
-    stage = Answer.Stage.AFTER_GAME
-    return Sheet(protocol, stage, _items(protocol, stage), position)
+def game_sheet(protocol: Protocol, position: int, *, is_task: bool = False) -> Sheet:
+    """Games and tasks share one count of positions, so their answers share one stage."""
+    when = When.AFTER_TASK if is_task else When.AFTER_GAME
+    items = tuple(question for question in protocol.spec.questions if question.when == when)
+    return Sheet(protocol, Answer.Stage.AFTER_GAME, items, position)
 
 
 def _items(protocol: Protocol, stage: Answer.Stage) -> tuple[Check | Question, ...]:

@@ -1,9 +1,11 @@
 """The texts that participants read: their defaults, and what they must not give away."""
 
 import re
+from functools import cache
 from importlib.resources import files
 
 import nh3
+from django.template import Context, Engine
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
@@ -15,9 +17,16 @@ _GIVEAWAYS = re.compile(
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 
 
-def default_text(name: str) -> str:
+@cache
+def default_text(name: str, *, games: bool = True, tasks: bool = False) -> str:
     """The `consent`, `instructions` or `debrief` that a new study starts with."""
-    return (files("studyplatform.studies") / "texts" / f"{name}.md").read_text(encoding="utf-8")
+    source = (files("studyplatform.studies") / "texts" / f"{name}.md").read_text(encoding="utf-8")
+    return Engine().from_string(source).render(Context({"games": games, "tasks": tasks})).strip()
+
+
+def is_default_text(name: str, text: str) -> bool:
+    holdings = (True, False), (False, True), (True, True)
+    return any(text == default_text(name, games=games, tasks=tasks) for games, tasks in holdings)
 
 
 def find_giveaways(text: str) -> list[str]:

@@ -111,7 +111,8 @@ def study(*versions, id_parameter="", **plan):
 
 def specified_study(*versions, cohort=None, **sections):
     """An open study from a ProtocolSpec's sections and a CohortSpec's fields, as plain dicts."""
-    pool = [version.identifier for version in versions or [game_version()]]
+    needs_game = not versions and "tasks" not in sections
+    pool = [version.identifier for version in ([game_version()] if needs_game else versions)]
     sections["games"] = {"pool": pool} | sections.get("games", {})
     made = create_empty_study(slug=unique("study-"), title="Secret title", actor=None)
     freeze_protocol(made, ProtocolSpec.model_validate(sections), actor=None)
@@ -175,3 +176,9 @@ def play(run, actions, end=None, words=""):
 
 def played(study, actions, end="gave_up", **who):
     return play(run(participant(study, **who)), actions, end)
+
+
+def task_study(task_set, *versions, **sections):
+    """An open study of a set's tasks, with no tutorial, and of any games that are given."""
+    sections["tasks"] = {"set": task_set.name, "tutorial": False} | sections.get("tasks", {})
+    return specified_study(*versions, **sections)

@@ -74,7 +74,7 @@ def _groups_by_answer(results: Results, question: Question) -> list[Group]:
     """Whoever skipped the question, or was not asked it, is in no group."""
     answers = _answers(results, question)
     labels = _labeller(question, list(answers.values()))
-    per_game = question.when == When.AFTER_GAME
+    per_game = question.when in (When.AFTER_GAME, When.AFTER_TASK)
 
     def label_of(seat: Seat) -> str | None:
         answer = answers.get((seat.participant_id, seat.position if per_game else 1))

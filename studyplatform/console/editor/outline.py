@@ -26,10 +26,12 @@ def outline(spec: ProtocolSpec, steps: Iterable[Step]) -> list[tuple[Step, list[
 
 def entries_of(step: Step, spec: ProtocolSpec) -> list[Entry]:
     entries = []
+    if step.name == "tasks" and step.is_unused(spec):
+        return [Entry("Task set", "")]
     if step.form:
         for key, value in step.form.values_in(spec).items():
             field = step.form.base_fields[key]
-            is_prose = isinstance(field.widget, forms.Textarea)
+            is_prose = isinstance(value, str) and isinstance(field.widget, forms.Textarea)
             entries.append(Entry(str(field.label), _in_words(field, value), is_prose=is_prose))
     return [*entries, *map(entry_of, step.questions_in(spec))]
 

@@ -1,4 +1,4 @@
-"""The editor's steps: games and pay, which the texts describe, then a participant's own order."""
+"""The editor's steps: games, tasks and pay, which texts describe, then a participant's order."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -29,6 +29,8 @@ class Step:
 
     def is_unused(self, spec: ProtocolSpec) -> bool:
         """Whether this is a step that a study can do without, and it does."""
+        if self.name in ("games", "tasks"):
+            return not (spec.tasks.set if self.name == "tasks" else spec.games.pool)
         settings = self.form.values_in(spec) if self.form else {}
         settings.pop("currency", None)
         if settings.get("target_participants") == DEFAULT_TARGET_PARTICIPANTS:
@@ -44,6 +46,13 @@ STEPS = (
         forms.GamesForm,
     ),
     Step("limits", "Limits and target", "Limits are per game. Empty means none.", forms.LimitsForm),
+    Step(
+        "tasks",
+        "Tasks",
+        "Static tasks, with the games or in place of them. A large set is spread evenly over "
+        "participants. Limits are per task.",
+        forms.TasksForm,
+    ),
     Step("pay", "Pay", "The platform works out what is owed. It sends no money.", forms.PayForm),
     Step(
         "consent",
@@ -58,7 +67,12 @@ STEPS = (
         forms.DeviceForm,
         "eligibility",
     ),
-    Step("instructions", "Instructions", "Read before the games.", forms.InstructionsForm),
+    Step(
+        "instructions",
+        "Instructions",
+        "Read before the first game or task.",
+        forms.InstructionsForm,
+    ),
     Step(
         "comprehension",
         "Comprehension check",
@@ -68,7 +82,7 @@ STEPS = (
     Step(
         "questions",
         "Questionnaires",
-        "Everyone is also asked, after each game, whether they had played it before.",
+        "Everyone is also asked, after each game or task, whether they had met it before.",
         questions="questions",
     ),
     Step(

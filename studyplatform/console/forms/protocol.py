@@ -1,15 +1,18 @@
 """The editor's settings. A field is named for its key in the spec, which holds the rules."""
 
-from collections.abc import Iterable
+import re
 from typing import Any, ClassVar
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.db.models import Count
 
-from studyplatform.catalog.models import GameVersion
-from studyplatform.studies.pool import pool_mistakes
+from studyplatform.accounts.models import Staff
+from studyplatform.studies.models import Study
+from studyplatform.studies.pool import games_on_offer, pool_mistakes
 from studyplatform.studies.spec.mistakes import Mistakes
-from studyplatform.studies.spec.protocol import Games, ProtocolSpec
+from studyplatform.studies.spec.protocol import Games, ProtocolSpec, Tasks
+from studyplatform.studies.task_pool import sets_on_offer, task_mistakes
 
 
 class SpecForm(forms.Form):
@@ -26,8 +29,13 @@ class SpecForm(forms.Form):
 class SettingsForm(SpecForm):
     part: ClassVar[str]
 
-    def __init__(self, data: Any, spec: ProtocolSpec, offered: Iterable[GameVersion]) -> None:
+    def __init__(self, data: Any, spec: ProtocolSpec, study: Study, staff: Staff) -> None:
         super().__init__(data, initial=self.values_in(spec))
+
+    def _offer(self, name: str, choices: list[tuple[str, str]]) -> None:
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = choices
 
     @classmethod
     def values_in(cls, spec: ProtocolSpec) -> dict[str, Any]:
@@ -102,8 +110,9 @@ class GamesForm(SettingsForm):
     per_person = _whole("Games per person", "Empty for the whole pool.")
     seed = _whole("Seed", "Runs under different seeds are never pooled.", required=True)
 
-    def __init__(self, data: Any, spec: ProtocolSpec, offered: Iterable[GameVersion]) -> None:
-        super().__init__(data, spec, offered)
+    def __init__(self, data: Any, spec: ProtocolSpec, study: Study, staff: Staff) -> None:
+        super().__init__(data, spec, study, staff)
+        offered = games_on_offer(study, staff)
         versions = sorted(offered, key=lambda version: (version.game.name, version.pk))
         newest = {version.game.name: version for version in versions}
         shown = [v for v in versions if v in newest.values() or v.identifier in spec.games.names]
@@ -111,11 +120,6 @@ class GamesForm(SettingsForm):
         self.tiles = [v for v in shown if not v.is_practice or v.identifier in spec.games.pool]
         self._offer("pool", [(version.identifier,) * 2 for version in versions])
         self._offer("practice", [("", "No practice"), *((v.identifier,) * 2 for v in shown)])
-
-    def _offer(self, name: str, choices: list[tuple[str, str]]) -> None:
-        field = self.fields[name]
-        assert isinstance(field, forms.ChoiceField)
-        field.choices = choices
 
     def clean_pool(self) -> tuple[str, ...]:
         """In their earlier order, so that saving an untouched page changes nothing."""
@@ -146,12 +150,59 @@ class LimitsForm(SettingsForm):
     )
 
 
+class _Ids(forms.CharField):
+    widget = forms.Textarea({"rows": 3})
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, tuple) else value
+
+    def clean(self, value: Any) -> tuple[str, ...]:
+        pieces = re.split(r"[,;\t\r\n]", super().clean(value))
+        return tuple(dict.fromkeys(filter(None, map(str.strip, pieces))))
+
+
+class TasksForm(SettingsForm):
+    part = "tasks"
+    set = forms.TypedChoiceField(label="Task set", required=False, empty_value=None)
+    per_person = _whole("Tasks per person", "Empty for all of them.")
+    trials = _whole("Trials per test input", "3 for ARC-AGI-1, 2 for ARC-AGI-2.", required=True)
+    soft_minutes = _Minutes(
+        label="Soft limit, in minutes", required=False, help_text="They are invited to move on."
+    )
+    hard_minutes = _Minutes(
+        label="Hard limit, in minutes", required=False, help_text="The task ends unsolved."
+    )
+    target_first_runs = _whole("Target of valid first runs", "For each task.")
+    close_at_target = _tick("Close the study when every task reaches its target")
+    tutorial = _tick("Begin with the tutorial", "An easy task with no clock, never counted.")
+    ask_rule = _tick(
+        "Ask for the rule in their own words", "Before the first feedback, and again at the end."
+    )
+    before_games = _tick("Put the tasks before the games", "If the protocol has both.")
+    only = _Ids(
+        label="Only these tasks",
+        required=False,
+        help_text="Their ids, with commas or line breaks between. Empty for the whole set.",
+    )
+
+    def __init__(self, data: Any, spec: ProtocolSpec, study: Study, staff: Staff) -> None:
+        super().__init__(data, spec, study, staff)
+        sets = sets_on_offer(study, staff).annotate(size=Count("tasks"))
+        self.has_sets = bool(sets)
+        self._offer("set", [("", "No tasks"), *((s.name, f"{s} ({s.size:,})") for s in sets)])
+
+    def clean(self) -> None:
+        if not self.errors:
+            self.add_refusal(Mistakes(task_mistakes(Tasks.model_construct(**self.cleaned_data))))
+
+
 class PayForm(SettingsForm):
     part = "pay"
     currency = forms.CharField(label="Currency", help_text="Such as USD, GBP or EUR.")
     base = _money("Base fee", "For completing the study.")
     per_game = _money("Bonus per game", "For each game completed.")
     per_level = _money("Bonus per level", "For each level completed.")
+    per_task = _money("Bonus per task", "For each task solved.")
     expected_minutes = _whole("Expected minutes", "For the whole study.")
     minimum_hourly = _money("Minimum per hour", "Prolific’s is £6 or $8.", required=False)
 

@@ -14,6 +14,7 @@ from studyplatform.studies.spec.questions import Check, Kind, Question, When, su
 WHEN_LABELS = {
     When.BEFORE: "Before the games",
     When.AFTER_GAME: "After each game",
+    When.AFTER_TASK: "After each task",
     When.END: "At the end",
 }
 _FIELDS_OF = {

@@ -48,7 +48,7 @@ def step_page(request: StaffRequest, scope: Scope, name: str) -> HttpResponse:
     }
     if step.form:
         data = request.POST if request.method == "POST" else None
-        form = step.form(data, spec, games_on_offer(scope.study, request.user))
+        form = step.form(data, spec, scope.study, request.user)
         context |= {"form": form, "seen": request.POST.get("seen", fingerprint(form.initial))}
         try:
             if form.is_valid():
@@ -59,7 +59,7 @@ def step_page(request: StaffRequest, scope: Scope, name: str) -> HttpResponse:
             context["theirs"] = entries_of(step, spec)
         except ValidationError as error:
             form.add_refusal(error)
-    page = name if name in ("games", "pay") else "step"
+    page = name if name in ("games", "tasks", "pay") else "step"
     return render_editor(request, scope, spec, page, context)
 
 

@@ -1,4 +1,4 @@
-"""Starts games, and ends the journey."""
+"""Starts games and tasks, and ends the journey."""
 
 from django.db import transaction
 
@@ -38,11 +38,13 @@ def begin_game(participant: Participant, browser: Browser, game_number: int) -> 
     place = locate(participant)
     if (place.step, place.game_number) != (Step.READY, game_number):
         return
-    if place.is_practice and (practice := participant.protocol.practice_game):
-        runs.start_run(participant, browser, practice, purpose=Purpose.PRACTICE)
+    protocol = participant.protocol
+    rules = protocol.spec.tasks.rules
+    if place.is_practice and (practice := protocol.practice(of_tasks=place.is_task)):
+        runs.start_run(participant, browser, practice, purpose=Purpose.PRACTICE, rules=rules)
     else:
-        chosen = choose_game(participant)
-        runs.start_run(participant, browser, chosen.game_version, seed=chosen.seed)
+        chosen = choose_game(participant, of_tasks=place.is_task)
+        runs.start_run(participant, browser, chosen.game_version, seed=chosen.seed, rules=rules)
 
 
 @transaction.atomic

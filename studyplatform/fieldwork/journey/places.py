@@ -1,7 +1,9 @@
 """Where a participant stands. Nothing here writes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import NamedTuple, Self
 
 from studyplatform.play.models import Purpose, Run
 from studyplatform.studies.models import Answer, Participant, Protocol
@@ -22,15 +24,47 @@ class Step(StrEnum):
     FINISHED = "finished"
 
 
+class Counts(NamedTuple):
+    games: int = 0
+    tasks: int = 0
+
+    @classmethod
+    def of(cls, runs: Iterable[Run]) -> Self:
+        kinds = [run.is_task for run in runs if run.purpose == Purpose.STUDY]
+        return cls(kinds.count(False), kinds.count(True))
+
+    def of_kind(self, *, tasks: bool) -> int:
+        return self.tasks if tasks else self.games
+
+
+_NONE = Counts()
+
+
 @dataclass(frozen=True)
 class Place:
     step: Step
     run: Run | None = None  # the one being played or asked about, else the one before
     is_practice: bool = False
-    game_number: int = 0  # counted from 1; practice is 0
-    game_count: int = 0  # how many they play in all
+    is_task: bool = False  # what is played, asked about or about to start
+    game_number: int = 0  # counted from 1 over games and tasks together; practice is 0
+    begun: Counts = _NONE
+    due: Counts = _NONE  # how many they get in all
     sheet: Sheet | None = None
     amended: Protocol | None = None  # the version to which they are asked to agree
+
+    @property
+    def game_count(self) -> int:
+        """How many games and tasks they get in all."""
+        return sum(self.due)
+
+    @property
+    def number(self) -> int:
+        """As participants read it, in "Task 2 of 5": games and tasks are counted apart."""
+        return self.begun.of_kind(tasks=self.is_task) + (self.step == Step.READY)
+
+    @property
+    def count(self) -> int:
+        return self.due.of_kind(tasks=self.is_task)
 
     @property
     def unasked_run(self) -> Run | None:
@@ -42,18 +76,18 @@ def locate(participant: Participant) -> Place:
     if participant.finished_at:
         return Place(Step.FINISHED)
     history = list(participant.runs.order_by("pk"))
-    begun = sum(run.purpose == Purpose.STUDY for run in history)
-    count = _game_count(participant.protocol, history, begun)
+    begun = Counts.of(history)
+    due = _due(participant.protocol, history, begun)
     last = history[-1] if history else None
     # In this order: an amendment interrupts no game, and costs nobody a completion they earned.
     place = (
-        (last and _in_a_game(participant, last, begun))
-        or (_after_the_games(participant, begun) if begun >= count else None)
+        (last and _in_a_game(participant, last, sum(begun)))
+        or (_after_the_games(participant, sum(begun)) if begun == due else None)
         or _at_an_amendment(participant)
         or (None if last else _before_the_games(participant))
-        or Place(Step.READY, last, game_number=begun + 1)
+        or _at_the_next(participant.protocol, history, begun, due)
     )
-    return replace(place, game_count=count)
+    return replace(place, begun=begun, due=due)
 
 
 def has_played_everything(participant: Participant, place: Place) -> bool:
@@ -63,21 +97,39 @@ def has_played_everything(participant: Participant, place: Place) -> bool:
     return place.step == Step.FINISHED or (is_answering and place.game_number >= place.game_count)
 
 
-def _game_count(protocol: Protocol, history: list[Run], begun: int) -> int:
+def _due(protocol: Protocol, history: list[Run], begun: Counts) -> Counts:
     """After an amendment, the new pool may not hold enough games that they have not played."""
     if all(run.protocol_id == protocol.pk for run in history):
-        return protocol.games_per_person
-    played = {run.game_name for run in history}
-    left = protocol.pool.exclude(game_version__game__name__in=played).count()
-    return max(begun, min(protocol.games_per_person, begun + left))
+        return Counts(
+            max(begun.games, protocol.games_per_person), max(begun.tasks, protocol.tasks_per_person)
+        )
+    unplayed = protocol.pool.exclude(game_version__game__name__in={r.game_name for r in history})
+
+    def due(*, tasks: bool) -> int:
+        had, left = begun.of_kind(tasks=tasks), unplayed.of_kind(tasks=tasks).count()
+        return max(had, min(protocol.per_person(of_tasks=tasks), had + left))
+
+    return Counts(due(tasks=False), due(tasks=True))
+
+
+def _at_the_next(protocol: Protocol, history: list[Run], begun: Counts, due: Counts) -> Place:
+    """Games and tasks come in a block each, which opens with its practice."""
+    has_tasks, has_games = begun.tasks < due.tasks, begun.games < due.games
+    is_task = has_tasks and (protocol.spec.tasks.before_games or not has_games)
+    last = history[-1] if history else None
+    is_new = all(run.is_task != is_task for run in history)
+    if is_new and (protocol.tutorial_id if is_task else protocol.practice_game_id):
+        return Place(Step.READY, last, is_practice=True, is_task=is_task)
+    return Place(Step.READY, last, is_task=is_task, game_number=sum(begun) + 1)
 
 
 def _in_a_game(participant: Participant, run: Run, number: int) -> Place | None:
     if not run.ended_at:
-        return Place(Step.PLAY, run, run.purpose == Purpose.PRACTICE, number)
+        is_practice = run.purpose == Purpose.PRACTICE
+        return Place(Step.PLAY, run, is_practice, run.is_task, 0 if is_practice else number)
     if run.purpose == Purpose.STUDY and run.started_at and run.played_before is None:
-        sheet = game_sheet(participant.protocol, number)
-        return Place(Step.QUESTION, run, game_number=number, sheet=sheet)
+        sheet = game_sheet(participant.protocol, number, is_task=run.is_task)
+        return Place(Step.QUESTION, run, is_task=run.is_task, game_number=number, sheet=sheet)
     return None
 
 
@@ -103,7 +155,7 @@ def _before_the_games(participant: Participant) -> Place | None:
         )
     if sheet := unanswered_sheet(participant, Answer.Stage.BEFORE):
         return Place(Step.QUESTIONNAIRE, sheet=sheet)
-    return Place(Step.READY, is_practice=True) if participant.protocol.practice_game_id else None
+    return None
 
 
 def _at_screening(participant: Participant) -> Place | None:

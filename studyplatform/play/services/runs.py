@@ -26,6 +26,7 @@ from studyplatform.play.refusals import Refusal, Refused
 from studyplatform.play.services import pauses, provenance
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.studies.models import Browser, Participant
+from studyplatform.studies.spec.protocol import Block
 
 ABANDON_AFTER = timedelta(hours=2)
 MAX_REPORTS_PER_RUN = 20
@@ -54,7 +55,8 @@ def start_run(
     verdict, reasons = provenance.expose(participant.person, browser, game_version.game.name)
     protocol = participant.protocol
     is_measured = purpose == Purpose.STUDY
-    soft_minutes = protocol.spec.games.soft_minutes if is_measured else None
+    limits = protocol.spec.block(of_tasks=game_version.is_task) if is_measured else Block()
+    has_cap = is_measured and not game_version.is_task
     return _create_run(
         game_version,
         browser,
@@ -71,12 +73,14 @@ def start_run(
         blind=participant.blind,
         verdict=verdict,
         verdict_reasons=reasons,
-        time_limit=protocol.time_limit if is_measured else None,
-        soft_limit=timedelta(minutes=soft_minutes) if soft_minutes else None,
-        action_cap=protocol.spec.games.action_cap
-        if is_measured and not game_version.is_task
-        else None,
+        time_limit=_minutes(limits.hard_minutes),
+        soft_limit=_minutes(limits.soft_minutes),
+        action_cap=protocol.spec.games.action_cap if has_cap else None,
     )
+
+
+def _minutes(minutes: float | None) -> timedelta | None:
+    return timedelta(minutes=minutes) if minutes else None
 
 
 @transaction.atomic

@@ -278,6 +278,7 @@ class Migration(migrations.Migration):
                     "document",
                     models.JSONField(help_text="Its ProtocolSpec, with every default filled in."),
                 ),
+                ("task_count", models.PositiveIntegerField(default=0, help_text="In its pool.")),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "consent_version",
@@ -289,6 +290,15 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "practice_game",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="catalog.gameversion",
+                    ),
+                ),
+                (
+                    "tutorial",
                     models.ForeignKey(
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
@@ -700,6 +710,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("seed", models.PositiveIntegerField(default=0)),
+                (
+                    "task_id",
+                    models.CharField(
+                        blank=True, help_text="In its set; empty for a game.", max_length=100
+                    ),
+                ),
                 (
                     "game_version",
                     models.ForeignKey(

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from functools import cached_property
+from typing import Self
 
 from django.db import models
 
@@ -57,6 +58,8 @@ class Protocol(models.Model):
     consent_version = models.ForeignKey(ConsentVersion, models.PROTECT, related_name="+")
     document = models.JSONField(help_text="Its ProtocolSpec, with every default filled in.")
     practice_game = models.ForeignKey(GameVersion, models.PROTECT, null=True, related_name="+")
+    tutorial = models.ForeignKey(GameVersion, models.PROTECT, null=True, related_name="+")
+    task_count = models.PositiveIntegerField(default=0, help_text="In its pool.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -74,7 +77,18 @@ class Protocol(models.Model):
 
     @property
     def games_per_person(self) -> int:
-        return self.spec.games.per_person or len(self.spec.games.pool)
+        games = self.spec.games
+        return (games.per_person or len(games.pool)) if games.pool else 0
+
+    @property
+    def tasks_per_person(self) -> int:
+        return min(self.spec.tasks.per_person or self.task_count, self.task_count)
+
+    def per_person(self, *, of_tasks: bool) -> int:
+        return self.tasks_per_person if of_tasks else self.games_per_person
+
+    def practice(self, *, of_tasks: bool) -> GameVersion | None:
+        return self.tutorial if of_tasks else self.practice_game
 
     @property
     def time_limit(self) -> timedelta | None:
@@ -83,12 +97,22 @@ class Protocol(models.Model):
         return timedelta(minutes=minutes) if minutes else None
 
 
+class Pool(models.QuerySet["ProtocolGame"]):
+    def of_kind(self, *, tasks: bool) -> Self:
+        return self.exclude(task_id="") if tasks else self.filter(task_id="")
+
+
 class ProtocolGame(models.Model):
-    """A game in a protocol's pool, with the seed that everyone gets."""
+    """A game or a task in a protocol's pool, with the seed that everyone gets."""
 
     protocol = models.ForeignKey(Protocol, models.PROTECT, related_name="pool")
     game_version = models.ForeignKey(GameVersion, models.PROTECT, related_name="+")
     seed = models.PositiveIntegerField(default=0)
+    task_id = models.CharField(
+        max_length=100, blank=True, help_text="In its set; empty for a game."
+    )
+
+    objects = Pool.as_manager()
 
     class Meta:
         constraints = [

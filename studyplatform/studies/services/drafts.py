@@ -110,7 +110,7 @@ def _editing(study: Study, actor: Staff | None) -> Iterator[dict[str, Any]]:
         before = working_spec(stored)
         document = before.model_dump()
         yield document
-        after = checked(ProtocolSpec, document)
+        after = checked(ProtocolSpec, document).with_fitting_texts()
         changed = [part for part, value in after if value != getattr(before, part)]
         if changed and stored.status == Study.Status.CLOSED:
             raise ValidationError("This study is closed, so its protocol cannot change.")

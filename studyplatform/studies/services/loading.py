@@ -15,6 +15,7 @@ from studyplatform.studies.services.publishing import publish
 from studyplatform.studies.spec.cohort import CohortSpec
 from studyplatform.studies.spec.mistakes import Mistake, Mistakes
 from studyplatform.studies.spec.study import StudySpec
+from studyplatform.studies.task_pool import sets_on_offer, task_mistakes
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,9 @@ def update_from(
 ) -> None:
     """Replace the draft, and match cohorts by name. Those that the file leaves out stay."""
     protocol = with_exact_games(spec.protocol, games_on_offer(study, actor))
-    if protocol.games.pool and (mistakes := pool_mistakes(protocol.games)):
+    mistakes = pool_mistakes(protocol.games)
+    mistakes += task_mistakes(protocol.tasks, sets_on_offer(study, actor))
+    if mistakes:
         raise Mistakes(mistakes)
     drafts.replace_draft(study, protocol, seen=seen, actor=actor)
     design.rename_study(study, spec.title or study.title, actor=actor)

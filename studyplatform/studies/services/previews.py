@@ -8,7 +8,7 @@ from studyplatform.accounts.services import audit
 from studyplatform.studies.codes import new_token
 from studyplatform.studies.drafts import working_spec
 from studyplatform.studies.models import Cohort, ProtocolGame, Study
-from studyplatform.studies.pool import pool_mistakes
+from studyplatform.studies.pool import content_mistakes
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.services.protocols import freeze_protocol
 from studyplatform.studies.spec.cohort import CohortSpec
@@ -18,7 +18,7 @@ from studyplatform.studies.spec.cohort import CohortSpec
 def start_preview(study: Study, *, actor: Staff) -> Cohort:
     """The way into a copy of the draft, where everyone is marked simulated."""
     spec = working_spec(study)
-    if mistakes := pool_mistakes(spec.games):
+    if mistakes := content_mistakes(spec):
         raise ValidationError(f"There is nothing to preview yet. {mistakes[0].cause}")
     preview = Study.objects.create(
         slug=f"preview-{new_token()}", title="Preview", status=Study.Status.OPEN, preview_of=study

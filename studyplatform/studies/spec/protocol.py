@@ -6,9 +6,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from studyplatform.engine.contract import Rules
 from studyplatform.studies.spec.questions import Check, Question
 from studyplatform.studies.spec.values import CENT, FilledLine, Line, Minutes, Money, Part, Prose
-from studyplatform.studies.wording import default_text
+from studyplatform.studies.wording import default_text, is_default_text
 
 DEFAULT_TARGET_PARTICIPANTS = 200
 
@@ -36,22 +37,14 @@ class Device(Part):
     minimum_width: int | None = Field(default=None, ge=200, le=4000)  # of the screen, in CSS pixels
 
 
-class Games(Part):
-    pool: tuple[FilledLine, ...] = ()  # names or ids; a frozen protocol holds ids
-    practice: FilledLine | None = None
+class Block(Part):
+    """What a protocol says alike of its games and of its tasks. Limits and targets are for each."""
+
     per_person: int | None = Field(default=None, ge=1, le=1000)  # all of them
-    seed: int = Field(default=0, ge=0, lt=2**31)
     soft_minutes: Minutes | None = None
     hard_minutes: Minutes | None = None
-    action_cap: int | None = Field(default=None, ge=1, le=1_000_000)
-    target_first_runs: int | None = Field(default=None, ge=1, le=1_000_000)  # per game
+    target_first_runs: int | None = Field(default=None, ge=1, le=1_000_000)
     close_at_target: bool = False
-    target_participants: int = Field(default=DEFAULT_TARGET_PARTICIPANTS, ge=1, le=1_000_000)
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        """The pool and the practice game."""
-        return (*self.pool, self.practice) if self.practice else self.pool
 
     @model_validator(mode="after")
     def _limits_agree(self) -> Self:
@@ -62,11 +55,38 @@ class Games(Part):
         return self
 
 
+class Games(Block):
+    pool: tuple[FilledLine, ...] = ()  # names or ids; a frozen protocol holds ids
+    practice: FilledLine | None = None
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    action_cap: int | None = Field(default=None, ge=1, le=1_000_000)
+    target_participants: int = Field(default=DEFAULT_TARGET_PARTICIPANTS, ge=1, le=1_000_000)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The pool and the practice game."""
+        return (*self.pool, self.practice) if self.practice else self.pool
+
+
+class Tasks(Block):
+    set: FilledLine | None = None  # without one, the protocol has no tasks
+    only: tuple[FilledLine, ...] = ()  # ids in the set; all of them
+    trials: int = Field(default=Rules().trials, ge=1, le=10)  # for each test input
+    ask_rule: bool = False
+    tutorial: bool = True
+    before_games: bool = False
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.trials, self.ask_rule)
+
+
 class Pay(Part):
     currency: Annotated[str, StringConstraints(pattern=r"^[A-Z]{3}$")] = "USD"
     base: Money = Decimal(0)
     per_game: Money = Decimal(0)  # for each game completed
     per_level: Money = Decimal(0)  # for each level completed
+    per_task: Money = Decimal(0)  # for each task solved
     expected_minutes: int | None = Field(default=None, ge=1, le=1440)  # for the whole study
     minimum_hourly: Money | None = None
 
@@ -99,12 +119,30 @@ class ProtocolSpec(Part):
     comprehension: tuple[Check, ...] = Field(default=(), max_length=50)
     questions: tuple[Question, ...] = Field(default=(), max_length=200)
     games: Games = Games()
+    tasks: Tasks = Tasks()
     pay: Pay = Pay()
     exclusions: Exclusions = Exclusions()
 
     @property
     def asked(self) -> list[Check | Question]:
         return [*self.eligibility, *self.comprehension, *self.questions]
+
+    def block(self, *, of_tasks: bool) -> Block:
+        return self.tasks if of_tasks else self.games
+
+    def with_fitting_texts(self) -> Self:
+        """A standard text follows what the protocol holds. One that was edited stays as it is."""
+        holds = {
+            "tasks": bool(self.tasks.set),
+            "games": bool(self.games.pool or not self.tasks.set),
+        }
+
+        def fitting(name: str, text: str) -> str:
+            return default_text(name, **holds) if is_default_text(name, text) else text
+
+        consent = self.consent.model_copy(update={"text": fitting("consent", self.consent.text)})
+        texts = Texts(**{name: fitting(name, text) for name, text in self.texts})
+        return self.model_copy(update={"consent": consent, "texts": texts})
 
     @model_validator(mode="after")
     def _keys_are_distinct(self) -> Self:

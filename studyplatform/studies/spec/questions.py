@@ -21,6 +21,7 @@ _FILLER = re.compile(
 class When(StrEnum):
     BEFORE = "before"
     AFTER_GAME = "after_game"
+    AFTER_TASK = "after_task"
     END = "end"
 
 

@@ -1,0 +1,66 @@
+"""The tasks of a protocol: which sets may be chosen, and which tasks a choice comes to."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from studyplatform.accounts.models import Staff
+from studyplatform.catalog.models import SetTask, TaskSet
+from studyplatform.studies.models import ProtocolGame, Study
+from studyplatform.studies.spec.mistakes import Mistake
+from studyplatform.studies.spec.protocol import ProtocolSpec, Tasks
+
+
+class Chosen(NamedTuple):
+    task_id: str
+    version_id: int
+
+
+def sets_on_offer(study: Study | None, staff: Staff | None) -> QuerySet[TaskSet]:
+    """Every set, or for someone who may not see the catalogue, those that their study has had."""
+    sets = TaskSet.objects.order_by("name")
+    if staff is None or staff.is_designer:
+        return sets
+    if study is None:
+        return sets.none()
+    specs = [ProtocolSpec.model_validate(study.draft or {})]
+    specs += [protocol.spec for protocol in study.protocols.all()]
+    return sets.filter(name__in=[spec.tasks.set for spec in specs])
+
+
+def chosen_tasks(tasks: Tasks) -> list[Chosen]:
+    """A task that its set holds twice is taken once, under its first id."""
+    rows = SetTask.objects.filter(task_set__name=tasks.set or "").order_by("task_id")
+    only = set(tasks.only)
+    by_game: dict[int, Chosen] = {}
+    for game, task_id, version in rows.values_list("version__game", "task_id", "version"):
+        if task_id in only or not only:
+            by_game.setdefault(game, Chosen(task_id, version))
+    return list(by_game.values())
+
+
+def task_mistakes(tasks: Tasks, offered: Iterable[TaskSet] | None = None) -> list[Mistake]:
+    if not tasks.set:
+        return [Mistake(("tasks", "set"), "Name the set of these tasks.")] if tasks.only else []
+    sets = {each.name: each for each in (sets_on_offer(None, None) if offered is None else offered)}
+    if tasks.set not in sets:
+        hint = f"The sets are: {', '.join(sets)}." if sets else "Add it with `add_tasks`."
+        return [Mistake(("tasks", "set"), f"There is no task set {tasks.set!r}. {hint}")]
+    known = set(sets[tasks.set].tasks.values_list("task_id", flat=True))
+    if unknown := [(n, task_id) for n, task_id in enumerate(tasks.only) if task_id not in known]:
+        return [
+            Mistake(("tasks", "only", n), f"The set {tasks.set} has no task {task_id!r}.")
+            for n, task_id in unknown[:10]
+        ]
+    count = len(chosen_tasks(tasks))
+    if tasks.per_person and tasks.per_person > count:
+        cause = f"Tasks per person must be from 1 to {count:,}, the number of tasks chosen."
+        return [Mistake(("tasks", "per_person"), cause)]
+    return []
+
+
+def task_ids_in(study: Study) -> dict[str, str]:
+    """By a task's identifier, the id that it has in the study's set."""
+    pool = ProtocolGame.objects.of_kind(tasks=True).filter(protocol__study=study)
+    return dict(pool.order_by("pk").values_list("game_version__identifier", "task_id"))
