@@ -20,26 +20,30 @@ const MARKS = {
   15: "..... .###. .###. .###. .....",
 };
 const MARK_SIZE = 5;
-const LIGHT_MARK_ON = [13, 15];
+
+/** @typedef {{palette: string[], marks: Record<number, string>, lightMarkOn: number[]}} Scheme */
+/** @type {Scheme} */
+const GAME_COLOURS = { palette: PALETTE, marks: MARKS, lightMarkOn: [13, 15] };
 
 /**
  * One cell of each colour with its mark, side by side.
  * @param {number} cell A cell's side, in device pixels.
+ * @param {Scheme} scheme
  * @returns {HTMLCanvasElement}
  */
-export function patternTiles(cell) {
+export function patternTiles(cell, { palette, marks, lightMarkOn } = GAME_COLOURS) {
   const tiles = Object.assign(document.createElement("canvas"), {
-    width: cell * PALETTE.length,
+    width: cell * palette.length,
     height: cell,
   });
   const pen = /** @type {CanvasRenderingContext2D} */ (tiles.getContext("2d"));
   /** @param {number} index */
   const edge = (index) => Math.round((index * cell) / MARK_SIZE);
-  PALETTE.forEach((colour, value) => {
+  palette.forEach((colour, value) => {
     pen.fillStyle = colour;
     pen.fillRect(value * cell, 0, cell, cell);
-    pen.fillStyle = LIGHT_MARK_ON.includes(value) ? "#FFFFFF90" : "#00000070";
-    MARKS[value]?.split(" ").forEach((row, y) => {
+    pen.fillStyle = lightMarkOn.includes(value) ? "#FFFFFF90" : "#00000070";
+    marks[value]?.split(" ").forEach((row, y) => {
       [...row].forEach((dot, x) => {
         if (dot !== "#") return;
         pen.fillRect(value * cell + edge(x), edge(y), edge(x + 1) - edge(x), edge(y + 1) - edge(y));

@@ -4,6 +4,7 @@ import { Clock } from "./clock.js";
 import { wireDialogs } from "./dialogs.js";
 import { element, Hud } from "./hud.js";
 import { Input } from "./input.js";
+import { wirePatterns } from "./patterns.js";
 import { Renderer } from "./render.js";
 import { Link } from "./socket.js";
 import { Game } from "./state.js";
@@ -17,18 +18,7 @@ function returnToBoard() {
   if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
 }
 
-function wirePatterns() {
-  const toggle = /** @type {HTMLInputElement} */ (element("patterns"));
-  renderer.patterns = toggle.checked = document.cookie.includes("study_patterns=true");
-  toggle.addEventListener("change", () => {
-    renderer.patterns = toggle.checked;
-    document.cookie = `study_patterns=${toggle.checked}; path=/; samesite=lax`;
-    // After a mouse click Space should play again. Keyboard users keep their place.
-    if (!toggle.matches(":focus-visible")) returnToBoard();
-  });
-}
-
-wirePatterns();
+wirePatterns((on) => (renderer.patterns = on), returnToBoard);
 wireDialogs(returnToBoard);
 // A page that comes back from the history cache holds a game that has moved on.
 addEventListener("pageshow", (event) => event.persisted && location.reload());

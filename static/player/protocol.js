@@ -8,12 +8,14 @@ export const BOARD_SIZE = 64;
  * @typedef {{height: number, width: number, cells: Uint8Array}} Frame
  * @typedef {{action: number, x?: number, y?: number, device: string}} Press
  * @typedef {Press & {think_ms: number, patterns: boolean}} Move
+ * @typedef {{type: "edit", edit: {tool: string, text?: string}, think_ms: number, device: string, patterns: boolean}} TaskMove
+ * @typedef {{trials_left: number, tried: boolean, undo: number, redo: number, correct?: boolean}} TaskStatus
  *
  * @typedef {object} Standing
  * @property {number} [time_left_ms]
  * @property {number} [soft_left_ms]
  * @property {boolean} [paused]
- * @property {"won" | "time_up" | "fault" | "over"} [ended]
+ * @property {"won" | "time_up" | "out_of_trials" | "fault" | "over"} [ended]
  *
  * @typedef {object} Scene
  * @property {number} n
@@ -21,6 +23,7 @@ export const BOARD_SIZE = 64;
  * @property {number} levels_completed
  * @property {number[]} actions
  * @property {Frame[]} frames
+ * @property {TaskStatus} [status]
  *
  * @typedef {Scene & Standing & {type: "board", level_count: number, fps: number}} Board
  * @typedef {Scene & Standing & {type: "answer"}} Answer

@@ -2,7 +2,7 @@
 
 import { decode } from "./protocol.js";
 
-/** @import { Answer, Board, Message, Move, Refusal, Standing } from "./protocol.js" */
+/** @import { Answer, Board, Message, Move, Refusal, Standing, TaskMove } from "./protocol.js" */
 
 const PING_AFTER_MS = 4000;
 const SILENCE_LIMIT_MS = 10_000; // longer than the server gives one step of a game
@@ -23,7 +23,7 @@ const LONGEST_BACKOFF_MS = 3000;
 export class Link {
   /** @type {WebSocket | null} */
   #socket = null;
-  /** @type {(Move & {type: "act", n: number}) | null} */
+  /** @type {((Move | TaskMove) & {type: string, n: number}) | null} */
   #unanswered = null;
   #tab = crypto.getRandomValues(new BigUint64Array(1))[0].toString(16).padStart(16, "0");
   #lastNumber = 0;
@@ -51,7 +51,7 @@ export class Link {
     addEventListener("offline", () => this.#checkPulse(0));
   }
 
-  /** @param {Move} move */
+  /** @param {Move | TaskMove} move */
   send(move) {
     this.#unanswered = { type: "act", n: this.#lastNumber + 1, ...move };
     this.#resend();

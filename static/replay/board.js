@@ -2,6 +2,7 @@
 
 import { Renderer } from "../player/render.js";
 import { part, svg } from "./parts.js";
+import { TaskScreen } from "./task-screen.js";
 
 /** @import { Frame } from "../player/protocol.js" */
 /** @import { Log } from "./log.js" */
@@ -9,7 +10,7 @@ import { part, svg } from "./parts.js";
 const CLICKS_IN_TRAIL = 5;
 
 export class Board {
-  /** @type {Frame[]} */
+  /** @type {Frame[][]} What is on screen at each moment: a game's frame, or a task's two grids. */
   frames = [];
   index = 0;
   #root;
@@ -22,14 +23,27 @@ export class Board {
   constructor(root, onFrame) {
     this.#root = root;
     this.#onFrame = onFrame;
-    this.renderer = new Renderer(part(root, "board"), part(root, "stage"));
+    const stage = part(root, "stage");
+    this.renderer = "task" in stage.dataset ? new TaskScreen(root) : new Renderer(part(root, "board"), stage);
+  }
+
+  /**
+   * @param {Frame[]} stored
+   * @param {boolean} onlyLast
+   */
+  load(stored, onlyLast) {
+    const size = this.renderer instanceof TaskScreen ? 2 : 1;
+    const frames = stored.flatMap((_, at) => (at % size ? [] : [stored.slice(at, at + size)]));
+    this.frames = frames.slice(onlyLast ? -1 : 0);
   }
 
   /** @param {number} index */
   showFrame(index) {
     const { length } = this.frames;
     this.index = Math.max(0, Math.min(index, length - 1));
-    if (length) this.renderer.show(this.frames[this.index]);
+    const [first, second] = this.frames[this.index] ?? [];
+    if (first && this.renderer instanceof TaskScreen) this.renderer.show(first, second);
+    else if (first) this.renderer.show(first);
     part(this.#root, "board").classList.toggle("blank", !length);
     Object.assign(part(this.#root, "cover"), { hidden: length > 0, textContent: "No frame" });
     const slider = { max: Math.max(1, length), value: this.index + 1, disabled: length < 2 };
@@ -62,6 +76,7 @@ export class Board {
    * @param {number} number
    */
   markClicks(log, number) {
+    if (this.renderer instanceof TaskScreen) return;
     const marks = [];
     const first = Math.max(log.spanOf(number).start + 1, number - CLICKS_IN_TRAIL);
     for (let each = first; each <= number; each++) {

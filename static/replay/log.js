@@ -11,6 +11,8 @@ import { RESET } from "../player/protocol.js";
  * @property {boolean} timed_by_timestamps
  * @property {Record<number, [number, number] | undefined>} clicks
  * @property {number[]} game_overs
+ * @property {Record<number, boolean | undefined> | null} trials Of a task: whether each was right.
+ * @property {Remark[]} descriptions
  * @property {number[]} without_frames
  * @property {{actions: number, completed: boolean}[]} levels
  * @property {Remark[]} pauses
@@ -30,6 +32,7 @@ export class Log {
   constructor(outline) {
     this.outline = outline;
     this.last = outline.actions.length - 1;
+    this.levelName = outline.trials ? "Test input" : "Level";
     this.isLive = !outline.ending;
     this.#withoutFrames = new Set(outline.without_frames);
     this.hasFrames = this.#withoutFrames.size <= this.last;
@@ -66,12 +69,13 @@ export class Log {
  * @param {Outline} outline
  * @returns {Mark[]} In the order in which they happened.
  */
-function marksIn({ actions, game_overs, pauses, reports }) {
+function marksIn({ actions, game_overs, trials, pauses, reports }) {
   /** @type {(kind: Mark["kind"], at: number, text: string) => Mark} */
   const mark = (kind, at, text) => ({ kind, at, text });
   return [
     ...actions.flatMap((id, at) => (at && id === RESET ? [mark("reset", at, "Reset")] : [])),
-    ...game_overs.map((at) => mark("over", at, "Game over")),
+    ...(trials ? [] : game_overs).map((at) => mark("over", at, "Game over")),
+    ...actions.flatMap((_, at) => (trials?.[at] === false ? [mark("over", at, "Wrong trial")] : [])),
     ...pauses.map(({ after, text }) => mark("pause", after, text)),
     ...reports.map(({ after, text }) => mark("report", after, text)),
   ].sort((one, other) => one.at - other.at);

@@ -95,7 +95,7 @@ export class Pane {
     const withFrames = this.log.lastWithFrames(number);
     const stored = withFrames === null ? null : await this.#source.action(withFrames);
     const isOwn = withFrames === number;
-    this.board.frames = stored?.frames.slice(isOwn ? 0 : -1) ?? [];
+    this.board.load(stored?.frames ?? [], !isOwn);
     this.board.markClicks(this.log, number);
     this.readout.showInput(stored, isOwn ? null : withFrames);
     this.readout.showTrouble(null);

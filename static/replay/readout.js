@@ -34,7 +34,7 @@ export class Readout {
         buttons.children[index] ??
         buttons.appendChild(html("button", { type: "button", "data-level": level }));
       const actions = `${count(end - start)}${completed ? "" : ", unfinished"}`;
-      button.replaceChildren(`Level ${level} `, html("span", {}, actions));
+      button.replaceChildren(`${log.levelName} ${level} `, html("span", {}, actions));
     });
   }
 
@@ -49,7 +49,7 @@ export class Readout {
     this.#part("scrubber").ariaValueText = `${count(number)} of ${count(log.last)}, level ${level}`;
     this.#say("action", actionName(log, number));
     this.#say("think", duration(log.outline.think_ms[number]));
-    this.#say("level-label", `Actions in level ${level}`);
+    this.#say("level-label", `Actions in ${log.levelName.toLowerCase()} ${level}`);
     this.#say("level", `${count(number - start)} of ${count(end - start)}`);
     this.#say("outcome", outcome(log, place));
     const shown = place.isWaiting ? level : log.spanShownAt(number).level;
@@ -57,7 +57,11 @@ export class Readout {
       button.setAttribute("aria-current", String(index + 1 === shown));
     });
     const marks = log.marks.filter((mark) => mark.at === number);
-    this.#part("remarks").replaceChildren(...marks.flatMap((mark) => this.#remark(mark)));
+    const described = log.outline.descriptions.filter(({ after }) => after <= number);
+    this.#part("remarks").replaceChildren(
+      ...marks.flatMap((mark) => this.#remark(mark)),
+      ...described.map(({ text }) => html("p", { class: "note" }, text)),
+    );
     this.#showNearby(log, number);
   }
 
@@ -139,7 +143,7 @@ export class Readout {
 function outcome(log, { number, isWaiting }) {
   const { end, completed } = log.spanOf(number);
   if (isWaiting) return "Completed; waiting";
-  if (log.outline.game_overs.includes(number)) return "Game over";
-  if (number === end && completed) return "Level completed";
+  if (log.outline.game_overs.includes(number)) return log.outline.trials ? "No trials left" : "Game over";
+  if (number === end && completed) return log.outline.trials ? "Solved" : "Level completed";
   return number === log.last && !log.isLive ? "The run ended here" : "";
 }

@@ -4,6 +4,8 @@
 
 // As the player's buttons name them, in the order of their ids.
 const ACTIONS = ["↺ Reset", "↑ Up", "↓ Down", "← Left", "→ Right", "Use", "Click", "Undo"];
+const EDITS = ["Resize", "Copy the input", "Stroke", "Fill", "Paste", "Clear", "Undo", "Redo", "Describe the rule", "Submit"];
+const FIRST_EDIT = 10;
 const COUNTS = new Intl.NumberFormat("en");
 
 /** @param {number} number */
@@ -18,7 +20,9 @@ export function count(number) {
 export function actionName({ outline }, number) {
   if (number === 0) return "Opening board";
   const [id, cell] = [outline.actions[number], outline.clicks[number]];
-  return cell ? `Click ${cell[0]}, ${cell[1]}` : (ACTIONS[id] ?? `Action id ${id}`);
+  const isRight = outline.trials?.[number];
+  if (isRight !== undefined) return isRight ? "Submit: right" : "Submit: wrong";
+  return cell ? `Click ${cell[0]}, ${cell[1]}` : (ACTIONS[id] ?? EDITS[id - FIRST_EDIT] ?? `Action id ${id}`);
 }
 
 /** @param {number | null} ms */

@@ -60,6 +60,11 @@ class GameVersion(models.Model):
         return self.kind == task.KIND
 
     @property
+    def examples(self) -> tuple[task.Pair, ...]:
+        """Of a task. They are all of it that a participant's page may hold."""
+        return task.Task.from_source(self.source).train
+
+    @property
     def is_practice(self) -> bool:
         return PRACTICE_TAG in self.tags
 

@@ -40,7 +40,7 @@ def personal_copy(participant: Participant) -> Record:
         with_exclusions(participant.runs.order_by("pk"))
         .select_related("game_version__game")
         .defer("game_version__source")
-        .prefetch_related("reports", *(_PLAY if has_left else ()))
+        .prefetch_related("reports", "descriptions", *(_PLAY if has_left else ()))
     )
     copy = {
         "made_at": timezone.now(),
@@ -118,6 +118,7 @@ def _game(run: Run) -> Record:
         "ended_at": run.ended_at,
         "had_played_it_before": run.played_before,
         "your_reports": _records(run.reports, "text", "created_at"),
+        "your_descriptions": _records(run.descriptions, "moment", "text", "created_at"),
     }
 
 

@@ -1,12 +1,11 @@
 """A socket client written from docs/protocol.md alone, sharing no code with the product."""
 
+import io
 import json
 import secrets
 import zlib
 
 from websockets.sync.client import connect
-
-CELLS = 64 * 64
 
 
 class Tab:
@@ -34,9 +33,11 @@ class Tab:
         if isinstance(data, str):
             return json.loads(data)
         start = 2 + int.from_bytes(data[:2])
-        raw = zlib.decompress(data[start:])
-        frames = [raw[at + 2 : at + 2 + CELLS] for at in range(0, len(raw), 2 + CELLS)]
-        return json.loads(data[2:start]) | {"frames": frames}
+        raw, frames, sizes = io.BytesIO(zlib.decompress(data[start:])), [], []
+        while size := raw.read(2):
+            sizes.append(tuple(size))
+            frames.append(raw.read(size[0] * size[1]))
+        return json.loads(data[2:start]) | {"frames": frames, "sizes": sizes}
 
     def send(self, action, n=None, **fields):
         if isinstance(action, list | tuple):

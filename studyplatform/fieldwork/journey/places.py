@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple, Self
 
-from studyplatform.play.models import Purpose, Run
+from studyplatform.play.models import EndReason, Purpose, RuleDescription, Run
 from studyplatform.studies.models import Answer, Participant, Protocol
 from studyplatform.studies.sheets import Sheet, comprehension_sheet, game_sheet, unanswered_sheet
 
@@ -20,6 +20,7 @@ class Step(StrEnum):
     QUESTIONNAIRE = "questionnaire"  # before the games, or at the end
     READY = "ready"
     PLAY = "play"
+    RULE = "rule"  # of the task just attempted, in their words
     QUESTION = "question"  # about the game just played
     FINISHED = "finished"
 
@@ -69,7 +70,8 @@ class Place:
     @property
     def unasked_run(self) -> Run | None:
         """The measured run about which the question after a game is still to come."""
-        return self.run if self.step in (Step.PLAY, Step.QUESTION) and self.game_number else None
+        is_to_come = self.step in (Step.PLAY, Step.RULE, Step.QUESTION)
+        return self.run if is_to_come and self.game_number else None
 
 
 def locate(participant: Participant) -> Place:
@@ -93,7 +95,7 @@ def locate(participant: Participant) -> Place:
 def has_played_everything(participant: Participant, place: Place) -> bool:
     if participant.finished_at:
         return participant.outcome == Participant.Outcome.COMPLETED
-    is_answering = place.step in (Step.QUESTION, Step.QUESTIONNAIRE)
+    is_answering = place.step in (Step.RULE, Step.QUESTION, Step.QUESTIONNAIRE)
     return place.step == Step.FINISHED or (is_answering and place.game_number >= place.game_count)
 
 
@@ -127,10 +129,19 @@ def _in_a_game(participant: Participant, run: Run, number: int) -> Place | None:
     if not run.ended_at:
         is_practice = run.purpose == Purpose.PRACTICE
         return Place(Step.PLAY, run, is_practice, run.is_task, 0 if is_practice else number)
+    if _owes_rule(run):
+        return Place(Step.RULE, run, is_task=True, game_number=number)
     if run.purpose == Purpose.STUDY and run.started_at and run.played_before is None:
         sheet = game_sheet(participant.protocol, number, is_task=run.is_task)
         return Place(Step.QUESTION, run, is_task=run.is_task, game_number=number, sheet=sheet)
     return None
+
+
+def _owes_rule(run: Run) -> bool:
+    is_asked = run.asks_rule and run.started_at and run.purpose == Purpose.STUDY
+    if not is_asked or run.end_reason == EndReason.FAULT:
+        return False
+    return not run.descriptions.filter(moment=RuleDescription.Moment.FINAL).exists()
 
 
 def _after_the_games(participant: Participant, played: int) -> Place:

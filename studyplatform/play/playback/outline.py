@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypedDict
 
 from django.db.models import OuterRef, Subquery
 
-from studyplatform.engine.contract import BOARD_SIZE, CLICK, RESET, State
-from studyplatform.play.models import Run
+from studyplatform.engine.contract import BOARD_SIZE, CLICK, RESET, State, TaskAction
+from studyplatform.play.models import RuleDescription, Run
 from studyplatform.play.playback.frames import HAS_FRAMES
 from studyplatform.scoring.counts import Step, count_levels
 
@@ -34,6 +34,8 @@ class Outline(TypedDict):
     timed_by_timestamps: bool
     clicks: dict[int, tuple[int, int]]
     game_overs: list[int]
+    trials: dict[int, bool] | None  # of a task: whether each SUBMIT was right
+    descriptions: list[Remark]
     without_frames: list[int]
     levels: list[Level]
     pauses: list[Remark]
@@ -56,7 +58,7 @@ _UNRECORDED_OPENING = _Row(0, RESET, None, None, State.NOT_FINISHED, 0, has_fram
 
 
 def outline_of(run: Run, *, with_reports: bool = False) -> Outline:
-    """Problem reports are a participant's own words, so they are given only when asked for."""
+    """Reports and descriptions are a participant's own words, so they come only when asked for."""
     log = run.actions.annotate(has_frames=HAS_FRAMES).order_by("number")
     rows = [_Row(*values) for values in log.values_list(*_Row._fields)]
     if not rows or rows[0].number:
@@ -74,6 +76,8 @@ def outline_of(run: Run, *, with_reports: bool = False) -> Outline:
             for before, row in pairwise(rows)
             if row.state == State.GAME_OVER and before.state != State.GAME_OVER
         ],
+        "trials": _trials(run) if run.is_task else None,
+        "descriptions": _descriptions(run, rows) if with_reports and run.asks_rule else [],
         "without_frames": [row.number for row in rows if not row.has_frames],
         "levels": [{"actions": count.actions, "completed": count.completed} for count in counts],
         "pauses": _pauses(run),
@@ -102,6 +106,22 @@ def _gaps(run: Run, rows: Sequence[_Row]) -> list[int | None]:
         if at > before
     }
     return [gaps.get(row.number) for row in rows]
+
+
+def _trials(run: Run) -> dict[int, bool]:
+    submitted = run.actions.filter(action_id=TaskAction.SUBMIT, status__isnull=False)
+    return dict(submitted.values_list("number", "status__correct"))
+
+
+def _descriptions(run: Run, rows: Sequence[_Row]) -> list[Remark]:
+    first = next((row.number for row in rows if row.action_id == TaskAction.DESCRIBE), 0)
+    return [
+        {
+            "after": first if each.moment == RuleDescription.Moment.FIRST else rows[-1].number,
+            "text": f"{each.get_moment_display()}: “{each.text}”",
+        }
+        for each in run.descriptions.exclude(text="").order_by("pk")
+    ]
 
 
 def _reports(run: Run) -> list[Remark]:

@@ -15,6 +15,7 @@ _steps = [
     path("play/", games.play, name="play"),
     path("play/<slug:run_token>/give-up/", games.give_up, name="give_up"),
     path("play/<slug:run_token>/report/", games.report, name="report"),
+    path("rule/", games.rule, name="rule"),
     path("question/", questions.after_game, name="question"),
     path("leave/", ending.leave, name="leave"),
     path("finished/", ending.finished, name="finished"),
