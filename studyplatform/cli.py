@@ -12,7 +12,10 @@ from django.db import DatabaseError
 
 from studyplatform.operations.database import prepare_database
 
-_WITHOUT_DATABASE = {"check", "diffsettings", "makemessages", "new_game", "runserver", "translate"}
+_WITHOUT_DATABASE = {
+    *("check", "diffsettings", "makemessages", "new_game", "runserver", "translate"),
+    *("check_model", "run_agent", "score"),  # `score` prepares it if baselines come from it
+}
 _MIGRATIONS = {"makemigrations", "migrate", "showmigrations", "sqlmigrate", "dbshell"}
 
 

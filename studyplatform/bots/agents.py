@@ -34,14 +34,26 @@ class Agent(Protocol):
         """The next action. The following call's view must be what came of it."""
 
 
+class Reasoner(Agent, Protocol):
+    def reasoning(self) -> dict[str, object]:
+        """Why it chose its last action, for the log."""
+
+
 class RandomAgent:
     """Any offered action with equal chance, a click on any cell, and RESET only when it must."""
 
     def __init__(self, seed: int) -> None:
         self._chance = random.Random(seed)
+        self._moves: list[int] = []
+
+    def reasoning(self) -> dict[str, object]:
+        if not self._moves:
+            return {"why": "Only RESET is on offer."}
+        return {"why": "Drawn by chance.", "among": self._moves}
 
     def choose(self, view: View) -> Action:
-        action_id = self._chance.choice(view.moves or [RESET])
+        self._moves = view.moves
+        action_id = self._chance.choice(self._moves or [RESET])
         if action_id == CLICK:
             return Action.click(*divmod(self._chance.randrange(BOARD_SIZE**2), BOARD_SIZE))
         return Action(action_id)

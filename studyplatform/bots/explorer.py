@@ -86,6 +86,19 @@ class Explorer:
         self._last, self._was_reset = _Taken(view, here, move, kind), move == RESET
         return _as_action(move)
 
+    def reasoning(self) -> dict[str, object]:
+        if self._last is None:
+            why = "Only RESET is on offer."
+        elif self._last.kind is not None:
+            why = "This move has not been tried on this board."
+        elif self._last.move == RESET:
+            why = "Back to the start, to go another way."
+        elif self._expected:
+            why = "On a known way to a board with an untried move."
+        else:
+            why = "Wandering, with nothing better to try."
+        return {"why": why, "boards_seen": len(self._nodes)}
+
     def _forget_boards(self) -> None:
         self._nodes: dict[bytes, _Node] = {}
         self._start = None

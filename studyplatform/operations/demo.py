@@ -9,7 +9,7 @@ from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import Game
 from studyplatform.catalog.services import add_bundled_games, set_visibility
 from studyplatform.home import kept_secret
-from studyplatform.operations import showcase
+from studyplatform.operations import demo_agents, showcase
 from studyplatform.studies.models import Cohort, Study
 from studyplatform.studies.services.design import ProtocolPlan, create_study
 
@@ -42,7 +42,9 @@ def prepare_demo() -> Demo:
         study = create_study(slug=SLUG, title="Demo study", plan=plan, actor=None)
     cohort = study.cohorts.filter(simulated=False).order_by("pk").first()
     plan = ProtocolPlan(games=games, games_per_person=2, time_limit=_TIME_LIMIT)
-    return Demo(cohort, _prepare_staff(), showcase.is_unfinished(showcase.prepare(plan)))
+    simulated = showcase.prepare(plan)
+    needs_filling = showcase.is_unfinished(simulated) or bool(demo_agents.trials_due(simulated))
+    return Demo(cohort, _prepare_staff(), needs_filling)
 
 
 def _prepare_staff() -> str | None:

@@ -23,7 +23,7 @@ type OnBytes = Callable[[int], None]
 
 def read_recorded_runs(source: Source, offer: Offer, on_bytes: OnBytes) -> None:
     recording = recording_in(source, on_bytes)
-    with _naming(source):
+    with naming(source):
         plays = plays_in(recording.lines)
     if recording.is_simulated:
         raise BadFile(
@@ -52,12 +52,12 @@ def read_recorded_runs(source: Source, offer: Offer, on_bytes: OnBytes) -> None:
 
 
 def recording_in(source: Source, on_bytes: OnBytes) -> Recording:
-    with source.open() as file, _naming(source):
+    with source.open() as file, naming(source):
         return read_recording(file, lambda: on_bytes(file.tell()))
 
 
 @contextmanager
-def _naming(source: Source) -> Iterator[None]:
+def naming(source: Source) -> Iterator[None]:
     try:
         yield
     except BadRecording as error:

@@ -3,8 +3,10 @@ from typing import Any
 from django.core.management import call_command
 from django.core.management.base import CommandError
 
-from studyplatform.operations import showcase
+from studyplatform.bots.remote.client import ApiFailure
+from studyplatform.operations import demo_agents, showcase
 from studyplatform.operations.management.base import PlatformCommand
+from studyplatform.operations.serving import any_server
 from studyplatform.studies.models import Study
 
 _AT_ONCE = 12  # few, so that the server stays quick for the person who is trying it
@@ -18,6 +20,12 @@ class Command(PlatformCommand):
         if study is None:
             raise CommandError("There is no demo here. `studyplatform demo` makes one.")
         showcase.fill(study, self._simulate)
+        if demo_agents.trials_due(study):
+            try:
+                with any_server() as url:
+                    demo_agents.fill(study, url)
+            except ApiFailure as failure:
+                raise CommandError(failure) from failure
         self.stdout.write("The simulated study has nothing more to play.")
 
     def _simulate(self, cohort: str, participants: int) -> None:

@@ -1,0 +1,1 @@
+"""Scores what was played elsewhere, from a scorecard's JSON or from recordings."""

@@ -1,0 +1,136 @@
+"""From runs and baselines to a score: each game's best run, and the mean over games."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from studyplatform.scoring.scores import ScoreRule, efficiency, game_score, level_scores
+
+NO_BASELINE = "no baseline"
+WITHHELD = "levels withheld"
+
+
+@dataclass(frozen=True)
+class ReportedRun:
+    """A run as a file tells of it."""
+
+    game: str
+    completed: Sequence[int] | None  # the actions on each level completed; none if withheld
+    levels_completed: int
+    level_count: int  # 0 if not stated
+    actions: int
+    won: bool
+    seed: int | None = None
+    baselines: Sequence[float] | None = None  # those that came with it
+    official_score: float | None = (
+        None  # under `rhae`, which is all there is if levels are withheld
+    )
+
+
+@dataclass(frozen=True)
+class Baselines:
+    name: str
+    of: Callable[[ReportedRun], Sequence[float] | None]
+
+
+ON_THE_CARD = Baselines("the scorecard’s own", lambda run: run.baselines)
+
+
+@dataclass(frozen=True)
+class ScoredGame:
+    """The score and the lists are its best run's. The other counts cover all of its runs."""
+
+    game: str
+    score: float | None
+    note: str
+    runs: int
+    completed: bool
+    levels_completed: int
+    level_count: int | None
+    actions: int
+    level_actions: Sequence[int] | None
+    level_baselines: Sequence[float] | None
+    level_scores: Sequence[float] | None
+
+
+@dataclass(frozen=True)
+class Sheet:
+    rule: ScoreRule
+    baselines: str
+    games: list[ScoredGame]
+
+    @property
+    def scores(self) -> list[float]:
+        return [game.score for game in self.games if game.score is not None]
+
+    @property
+    def score(self) -> float | None:
+        """A game with no baseline is left out, rather than counted as 0."""
+        return fmean(self.scores) if self.scores else None
+
+    def totals(self) -> dict[str, Any]:
+        counts = [game.level_count for game in self.games if game.level_count]
+        return {
+            "score": self.score,
+            "rule": self.rule.value,
+            "baselines": self.baselines,
+            "games": len(self.games),
+            "games_scored": len(self.scores),
+            "games_completed": sum(game.completed for game in self.games),
+            "levels": sum(counts) if len(counts) == len(self.games) else None,
+            "levels_completed": sum(game.levels_completed for game in self.games),
+            "actions": sum(game.actions for game in self.games),
+            "efficiency": efficiency(
+                (game.level_baselines or [], game.level_actions or []) for game in self.games
+            ),
+        }
+
+
+def score_runs(runs: Iterable[ReportedRun], rule: ScoreRule, baselines: Baselines) -> Sheet:
+    by_game = defaultdict(list)
+    for run in runs:
+        by_game[run.game].append(run)
+    games = [_score_game(by_game[game], rule, baselines) for game in sorted(by_game)]
+    return Sheet(rule, baselines.name, games)
+
+
+def _score_game(runs: Sequence[ReportedRun], rule: ScoreRule, source: Baselines) -> ScoredGame:
+    def rank(run: ReportedRun) -> tuple[float, int, int]:
+        score = _score_of(run, rule, source)
+        return -1 if score is None else score, run.levels_completed, -run.actions
+
+    best = max(runs, key=rank)
+    score, baselines = _score_of(best, rule, source), _fitting(best, source)
+    is_withheld = best.completed is None and best.official_score is not None
+    return ScoredGame(
+        game=best.game,
+        score=score,
+        note=WITHHELD if is_withheld else NO_BASELINE if score is None else "",
+        runs=len(runs),
+        completed=any(run.won for run in runs),
+        levels_completed=max(run.levels_completed for run in runs),
+        level_count=max(run.level_count for run in runs) or len(baselines or []) or None,
+        actions=sum(run.actions for run in runs),
+        level_actions=best.completed,
+        level_baselines=baselines,
+        level_scores=level_scores(rule, baselines, best.completed)
+        if baselines and best.completed is not None
+        else None,
+    )
+
+
+def _score_of(run: ReportedRun, rule: ScoreRule, source: Baselines) -> float | None:
+    if run.completed is None:
+        return run.official_score if (rule, source) == (ScoreRule.RHAE, ON_THE_CARD) else None
+    baselines = _fitting(run, source)
+    return game_score(rule, baselines, run.completed) if baselines else None
+
+
+def _fitting(run: ReportedRun, source: Baselines) -> Sequence[float] | None:
+    """Levels are weighted by their number, so baselines for some of them give no score."""
+    baselines = source.of(run)
+    if not baselines or len(baselines) < run.levels_completed:
+        return None
+    return baselines if run.level_count in (0, len(baselines)) else None

@@ -1,0 +1,1 @@
+"""The reference agents as clients of the ARC-AGI-3 API."""
