@@ -54,6 +54,7 @@ def top_bar(request: HttpRequest) -> dict[str, Callable[[], list[Tab]]]:
             ("console:games", "Games", staff.is_designer),
             ("portal:arcade", "Arcade", staff.is_designer),
             ("console:staff", "Staff", staff.is_superuser),
+            ("console:keys", "API keys", staff.is_superuser),
             ("console:audit_log", "Audit log", staff.is_superuser),
             ("console:account", staff.username, True),
         ]

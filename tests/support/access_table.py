@@ -71,6 +71,7 @@ def _accounts(planted):
     colleague = planted.colleague.staff.pk
     passwords = {"new_password1": PASSWORD, "new_password2": PASSWORD}
     return [
+        *_keys(planted),
         get("login", ANYONE),
         get("login_code", ANYONE),
         post("logout", ANYONE, is_audited=False),
@@ -94,6 +95,17 @@ def _accounts(planted):
         post("staff_account", OPERATORS, colleague, action="reset_password"),
         post("revoke_staff_invitation", OPERATORS, planted.staff_link.link.pk),
         get("audit_log", OPERATORS),
+    ]
+
+
+def _keys(planted):
+    key = planted.api_key.pk
+    return [
+        get("keys", OPERATORS),
+        post("keys", OPERATORS, name="An agent", rate=600),
+        get("key", OPERATORS, key),
+        post("key", OPERATORS, key, rate=0),
+        post("revoke_key", OPERATORS, key),
     ]
 
 
@@ -260,6 +272,7 @@ def _releases(planted):
         get("releases", READERS),
         post("releases", READERS, name="v2", rule="mean"),
         get("release", READERS, release),
+        post("offer_release", ADMINS, release, action="offer"),
         get("release_runs", READERS, release),
         get("compare_release", READERS, release),
         get("download_release", READERS, release, "runs.csv"),

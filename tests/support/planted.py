@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from studyplatform.accounts import staffing
 from studyplatform.accounts.models import Access
+from studyplatform.agents.services.keys import Terms, make_key
 from studyplatform.analysis.exports.credits import Credits
 from studyplatform.analysis.exports.extract import Extract
 from studyplatform.analysis.exports.stored import KEPT_FOR, request_export
@@ -38,6 +39,7 @@ class PlantedStudy:
         self.prolific = self.study.cohorts.get()
         self.room, self.other_room = lab_room(self.study), lab_room(self.study)
         self.other_study = factories.study()
+        self.api_key = make_key("Planted", Terms(), actor=None).key
         self._plant_staff()
         self._plant_online_participants()
         self._plant_lab_participants()

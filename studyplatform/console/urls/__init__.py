@@ -8,6 +8,7 @@ from studyplatform.console.urls import (
     design,
     exports,
     imports,
+    keys,
     lab,
     monitor,
     payment,
@@ -43,4 +44,5 @@ urlpatterns = [
     *imports.urlpatterns,
     path("studies/<slug:slug>/", include(_in_a_study)),
     path("games/", include(catalog)),
+    path("keys/", include(keys)),
 ]

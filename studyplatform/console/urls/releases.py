@@ -9,5 +9,6 @@ in_a_study = [
     path(_ONE, releases.release_detail, name="release"),
     path(f"{_ONE}runs/", releases.release_runs, name="release_runs"),
     path(f"{_ONE}compare/", release_comparison.compare, name="compare_release"),
+    path(f"{_ONE}offer/", releases.offer, name="offer_release"),
     path(f"{_ONE}files/<str:name>", releases.download, name="download_release"),
 ]

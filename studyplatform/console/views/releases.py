@@ -6,9 +6,12 @@ from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from studyplatform.accounts.services import audit
+from studyplatform.agents.games import offered_releases
+from studyplatform.agents.queries import keys_pinned_to
+from studyplatform.agents.services.keys import offer_release, withdraw_offer
 from studyplatform.analysis.models import Release
 from studyplatform.analysis.releases.changes import level_changes
 from studyplatform.analysis.releases.contents import Contents
@@ -16,7 +19,7 @@ from studyplatform.analysis.releases.files import FILES, download_name
 from studyplatform.analysis.releases.queries import contents_of, releases_of
 from studyplatform.analysis.releases.services import make_release
 from studyplatform.analysis.selection import Exclusion
-from studyplatform.console.access import Scope, StaffRequest, for_researchers
+from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers
 from studyplatform.console.forms.releases import ReleaseForm
 from studyplatform.console.forms.submitting import posted, refusals_on
 from studyplatform.console.listing import page_of
@@ -65,8 +68,24 @@ def release_detail(request: StaffRequest, scope: Scope, release_id: int) -> Http
         "left_out": _left_out(contents),
         "by_hand": unjudged and moves_of(level_changes(contents.levels, unjudged)),
         "files": {name: file for name, file in FILES.items() if unjudged or "hand" not in name},
+        "is_offered": offered_releases().filter(pk=release.pk).exists(),
+        "pinned_keys": keys_pinned_to(release).count(),
     }
     return scope.render(request, "releases/release", context)
+
+
+@require_POST
+@for_admins
+def offer(request: StaffRequest, scope: Scope, release_id: int) -> HttpResponse:
+    scope, release = find_release(scope, release_id)
+    match request.POST.get("action"):
+        case "offer":
+            offer_release(release, actor=request.user)
+            messages.success(request, f"Agents can now be scored against “{release}”.")
+        case "withdraw":
+            withdraw_offer(release, actor=request.user)
+            messages.success(request, "It is no longer offered. Scorecards that have it keep it.")
+    return redirect(scope.url("release", release.pk))
 
 
 @require_safe
