@@ -4,16 +4,17 @@ import { fromRows } from "./grid.js";
 import { Picture, whenResized } from "./picture.js";
 
 /** @import { Frame as Grid } from "../player/protocol.js" */
-/** @typedef {{grids: Grid[], pictures: Picture[]}} Pair */
+/** @typedef {{columns: number, isStacked: boolean}} Layout Stacked, an output is under its input. */
 
 // What a pair takes besides its grids, in CSS pixels: see examples.css.
-const BESIDE = 40;
-const ABOVE = 26;
+const [TITLE, ARROW, GAP] = [26, 24, 12];
+const NARROWEST = 165; // for its title
 const LARGEST_CELL = 26;
-const MOST_COLUMNS = 4;
+// A pair is easier to read across, so it is stacked only for a clear gain.
+const STACKED_WORTH = 0.85;
+const LAYOUTS = [false, true].flatMap((isStacked) => [1, 2, 3, 4].map((columns) => ({ columns, isStacked })));
 
 export class Examples {
-  /** @type {Pair[]} */
   #pairs;
   #list;
   #largestCell;
@@ -41,12 +42,18 @@ export class Examples {
   }
 
   #arrange() {
-    const fits = getComputedStyle(this.#list).getPropertyValue("--fits").trim() === "1";
-    const choices = Array.from({ length: fits ? MOST_COLUMNS : 1 }, (_, index) => {
-      return { columns: index + 1, cells: this.#cellsWith(index + 1, fits ? this.#list.clientHeight : Infinity) };
-    });
-    const best = choices.reduce((one, other) => (Math.min(...other.cells) > Math.min(...one.cells) ? other : one));
-    this.#list.style.setProperty("--columns", String(best.columns));
+    const list = this.#list;
+    const height = getComputedStyle(list).getPropertyValue("--fits").trim() === "1" ? list.clientHeight : Infinity;
+    const possible = LAYOUTS.filter(({ columns }) => columns === 1 || list.clientWidth / columns >= NARROWEST);
+    const [best] = possible
+      .map((layout) => {
+        const cells = this.#cellsIn(layout, height);
+        return { ...layout, cells, worth: Math.min(...cells) * (layout.isStacked ? STACKED_WORTH : 1) };
+      })
+      .filter(({ isStacked }) => !isStacked || height < Infinity)
+      .sort((one, other) => other.worth - one.worth);
+    list.style.setProperty("--columns", String(best.columns));
+    list.classList.toggle("stacked", best.isStacked);
     this.#pairs.forEach(({ grids, pictures }, index) => {
       const cell = best.cells[index];
       pictures.forEach((picture, side) => picture.fit(grids[side].width * cell, grids[side].height * cell));
@@ -55,21 +62,24 @@ export class Examples {
 
   /**
    * Each pair's cell size. Both of its grids share it, so that a change of size is plain to see.
-   * @param {number} columns
+   * @param {Layout} layout
    * @param {number} height
    */
-  #cellsWith(columns, height) {
-    const across = this.#list.clientWidth / columns - BESIDE;
-    const widest = this.#pairs.map(({ grids: [input, output] }) => across / (input.width + output.width));
-    const tall = this.#pairs.map(({ grids }) => Math.max(...grids.map((grid) => grid.height)));
-    for (let most = this.#largestCell; ; most -= 0.5) {
-      const cells = widest.map((cell) => Math.min(cell, most));
+  #cellsIn({ columns, isStacked }, height) {
+    const across = this.#list.clientWidth / columns - GAP - (isStacked ? 0 : ARROW);
+    const sizes = this.#pairs.map(({ grids: [one, other] }) => ({
+      wide: isStacked ? Math.max(one.width, other.width) : one.width + other.width,
+      tall: isStacked ? one.height + other.height : Math.max(one.height, other.height),
+    }));
+    const pixel = 1 / devicePixelRatio;
+    for (let most = this.#largestCell; ; most -= pixel) {
+      const cells = sizes.map(({ wide }) => Math.floor(Math.min(across / wide, most) / pixel) * pixel);
       let needed = 0;
       for (let first = 0; first < cells.length; first += columns) {
-        const row = cells.slice(first, first + columns).map((cell, at) => cell * tall[first + at]);
-        needed += ABOVE + Math.max(...row);
+        const row = cells.slice(first, first + columns).map((cell, at) => cell * sizes[first + at].tall);
+        needed += TITLE + (isStacked ? ARROW : 0) + Math.max(...row);
       }
-      if (needed <= height || most <= 2) return cells;
+      if (needed <= height || most <= 1) return cells;
     }
   }
 }

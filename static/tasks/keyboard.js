@@ -59,8 +59,7 @@ export function wireShortcuts(root, tools) {
   addEventListener("keydown", (event) => {
     if (event.altKey || document.querySelector("dialog[open]")) return;
     const withControl = event.ctrlKey || event.metaKey;
-    const isTyping = event.target instanceof HTMLInputElement && event.target.type === "number";
-    if (isTyping) return;
+    if (event.target instanceof HTMLInputElement && event.target.type === "number") return;
     if (event.key === "Escape") return tools.cancel();
     if (["Delete", "Backspace"].includes(event.key)) return tools.paintSelection(0);
     const modifiers = withControl ? `Control+${event.shiftKey ? "Shift+" : ""}` : "";

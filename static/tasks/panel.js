@@ -1,7 +1,7 @@
 /** The editor's buttons, fields and notices. The words are all in the page. */
 
 import { element, elements } from "../player/hud.js";
-import { MAX_SIDE } from "./grid.js";
+import { areSame, MAX_SIDE } from "./grid.js";
 
 /** @import { Attempt } from "./attempt.js" */
 /** @import { Side, Tool, Tools } from "./tools.js" */
@@ -10,6 +10,8 @@ export class Panel {
   #sizes = /** @type {HTMLInputElement[]} */ ([element("rows"), element("columns")]);
   #rule = /** @type {HTMLDialogElement | null} */ (document.querySelector("dialog#rule"));
   #shownSize = "";
+  /** @type {import("../player/protocol.js").Frame | null} The output that the notice is about. */
+  #noticed = null;
   #attempt;
   #tools;
 
@@ -48,6 +50,7 @@ export class Panel {
     for (const [name, is] of Object.entries(usable)) element(name).ariaDisabled = String(!is);
     const advice = tools.selection ? `selected-${tools.selection.side}` : tools.tool;
     for (const each of elements("[data-advice]")) each.hidden = each.dataset.advice !== advice;
+    if (this.#noticed && !areSame(this.#noticed, draft.output)) this.#notify(null);
     if (!status) return;
     say(element("trials"), { left: status.trials_left });
     this.#showSize();
@@ -80,7 +83,6 @@ export class Panel {
     const isSide = (/** @type {number} */ side) => Number.isInteger(side) && side >= 1 && side <= MAX_SIDE;
     this.#shownSize = "";
     if (isSide(height) && isSide(width)) {
-      if (!element("bad-size").hidden) this.#notify(null);
       this.#attempt.edit({ tool: "resize", height, width });
     } else {
       this.#notify("size");
@@ -113,6 +115,7 @@ export class Panel {
 
   /** @param {string | null} name */
   #notify(name) {
+    this.#noticed = name ? this.#attempt.draft.output : null;
     for (const notice of elements("[data-notice]")) {
       notice.hidden = notice.dataset.notice !== name;
       // The same notice may follow itself, and must be seen to be new.

@@ -8,6 +8,7 @@ import { TASK_COLOURS } from "./colours.js";
 
 const LARGEST_CELL = 52; // CSS pixels
 const LINES_FROM = 4; // a smaller cell would be mostly line
+const FAINT_LINES_BELOW = 9;
 
 export class Picture {
   /** @type {Grid | null} */
@@ -71,9 +72,11 @@ export class Picture {
     const { canvas } = this;
     const { width, height, cells } = this.#grid;
     const room = Math.min(this.#room.width / width, this.#room.height / height, LARGEST_CELL);
-    const cell = Math.max(1, Math.floor(room * devicePixelRatio));
-    const line = room < LINES_FROM ? 0 : Math.max(1, Math.floor(devicePixelRatio * (room < 9 ? 0.5 : 1)));
-    Object.assign(canvas, { width: width * cell, height: height * cell });
+    const cell = Math.max(1, Math.floor(room * devicePixelRatio + 0.001)); // thirds do not add up
+    const line = room < LINES_FROM ? 0 : Math.max(1, Math.floor(devicePixelRatio * (room < FAINT_LINES_BELOW ? 0.5 : 1)));
+    if (canvas.width !== width * cell || canvas.height !== height * cell) {
+      Object.assign(canvas, { width: width * cell, height: height * cell });
+    }
     canvas.style.width = `${canvas.width / devicePixelRatio}px`;
     canvas.style.height = `${canvas.height / devicePixelRatio}px`;
     const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
@@ -84,7 +87,7 @@ export class Picture {
       if (tiles) pen.drawImage(tiles, colour * cell, 0, cell, cell, left, top, cell, cell);
       else pen.fillRect(left, top, cell, cell);
     });
-    pen.fillStyle = room < 9 ? "#55555580" : "#555555";
+    pen.fillStyle = room < FAINT_LINES_BELOW ? "#55555560" : "#555555";
     for (let x = 1; x < width; x++) pen.fillRect(x * cell, 0, line, canvas.height);
     for (let y = 1; y < height; y++) pen.fillRect(0, y * cell, canvas.width, line);
     for (const area of this.#outlines) outline(pen, area, cell);

@@ -45,8 +45,8 @@ export class Tools extends EventTarget {
     const gesture = this.#gesture ?? (aim && this.tool === "paste" ? { side, tool: this.tool, path: [aim] } : null);
     const change = side === "output" && gesture ? this.#changeBy(gesture) : null;
     const outlines = this.selection?.side === side ? [this.selection.area] : [];
-    const { width, height } = change?.tool === "paste" ? { width: change.rows[0].length, height: change.rows.length } : { width: 1, height: 1 };
-    if (aim) outlines.push({ ...aim, width, height });
+    const rows = change?.tool === "paste" ? change.rows : [[this.colour]];
+    if (aim) outlines.push({ ...aim, width: rows[0].length, height: rows.length });
     return { grid: change ? changed(grid, change, grid) : grid, outlines };
   }
 

@@ -107,7 +107,7 @@ def test_a_real_task_is_solved_with_every_tool_and_replayed(server, new_page):
     for number in range(run.action_count + 1):
         expect(page.locator("[data-part=number]")).to_have_value(str(number))
         page.wait_for_selector(".pane[aria-busy=false]")
-        page.wait_for_function("!/1 of 2/.test(document.querySelector('.frames').innerText)")
+        expect(page.locator("[data-part=frame-label]")).not_to_have_text("Frame 1 of 2")
         for name, grid in zip(("input", "board"), stored_grids(run, number), strict=True):
             assert grid_on(page.locator(f"[data-part={name}]"), len(grid), len(grid[0])) == grid
         editor.press("ArrowRight")

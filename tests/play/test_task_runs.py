@@ -1,5 +1,6 @@
 import pytest
 
+from studyplatform.analysis.verification.study import verify_study
 from studyplatform.engine.contract import RESET, Action, TaskAction
 from studyplatform.engine.frames import unpack_frames
 from studyplatform.play.refusals import Refused
@@ -49,3 +50,13 @@ def test_descriptions_are_kept_beside_the_log_and_erased_with_it(version):
     assert run.actions.get(action_id=TaskAction.DESCRIBE).data is None
     erase_runs(run.participant)
     assert not said.all()
+
+
+def test_verifying_replays_under_the_runs_rules_and_finds_a_changed_result(version):
+    run = tasks.submit(tasks.task_run(version, trials=2), WRONG, WRONG)
+    last = run.actions.latest("number")
+    last.status["correct"] = True
+    last.save()
+    (difference,) = verify_study(run.study).differences
+    assert "action 6" in str(difference)
+    assert "replaying SUBMIT gives the status" in str(difference)

@@ -9,7 +9,7 @@ from studyplatform.bots.simulation.answers import WORKING_DEVICE
 from studyplatform.fieldwork.departure import end_early
 from studyplatform.studies.models import Participant
 from studyplatform.studies.recruiters import Exit
-from tests.support import factories
+from tests.support import factories, tasks
 from tests.support.commands import output_of
 from tests.support.games import WINNING
 from tests.support.journeys import COMPREHENSION, ELIGIBILITY, EVERYTHING, QUESTIONS, Tab, amend
@@ -125,3 +125,13 @@ def test_an_operator_adds_a_language_with_one_command(settings, tmp_path):
 def test_a_language_code_cannot_name_another_folder():
     with pytest.raises(CommandError, match="not a language code"):
         output_of("translate", "../de")
+
+
+def test_the_task_editor_and_its_question_have_no_unmarked_word(translated):
+    participant = factories.participant(foreign_study())
+    run = tasks.task_run(factories.task_version(), participant, asks_rule=True)
+    client = Client()
+    client.cookies["study_browser"] = run.cookie
+    check(client.get(f"/s/{participant.token}/play/").text)
+    tasks.submit(run, rule=garble("Words"), end="gave_up")
+    check(client.get(f"/s/{participant.token}/rule/").text)
