@@ -77,6 +77,16 @@ def test_another_browser_or_submission_is_the_same_participant_on_the_same_run(c
     assert counts(cohort) == (1, 0, 0)
 
 
+def test_someone_who_has_finished_is_not_invited_to_carry_on():
+    cohort = recruiting.cohort(kind="prolific")
+    factories.participant(cohort.study, recruiter_id=PID).cohort.participants.update(
+        outcome="stopped", finished_at=timezone.now()
+    )
+    page = Client().get(from_prolific(cohort, "s2")).text
+    assert "cannot do so again" in page
+    assert "carry on" not in page.lower()
+
+
 def test_one_person_is_one_participant_whichever_cohort(client):
     cohort = recruiting.cohort(kind="prolific")
     agree(from_prolific(cohort), client)

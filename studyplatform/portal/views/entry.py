@@ -77,7 +77,9 @@ def _come_back(request: HttpRequest, arrival: Arrival, participant: Participant)
     is_here = participants_in_browser(arrival.browser).filter(pk=participant.pk).exists()
     if not is_here or arrival.has_new_submission(participant):
         if request.method != "POST":  # so that a link scanner's visit changes nothing
-            return render(request, "portal/welcome_back.html", {"is_here": is_here})
+            is_over = participant.outcome not in ("", Participant.Outcome.TIMED_OUT)
+            context = {"is_here": is_here, "is_over": is_over}
+            return render(request, "portal/welcome_back.html", context)
         admission.come_back(
             participant,
             arrival.browser,
