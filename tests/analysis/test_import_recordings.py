@@ -83,6 +83,15 @@ def test_what_could_mislead_is_remarked_on(load):
     assert "as an agent’s do" in notes
 
 
+def test_a_run_with_reasoning_is_kept_out_of_the_human_baselines(load):
+    reasoned = answer(1, 2, action_input={"id": 1, "reasoning": "Try up."})
+    agents = [data | {"guid": "g2"} for data in [*played(), reasoned]]
+    [game] = load({"a.jsonl": as_lines([*played(), *agents])}).games
+    assert (game.new, game.left_out, game.levels[0].n_completed) == (2, 1, 1)
+    run = Run.objects.get(source_id="g2")
+    assert (run.verdict, run.verdict_reasons) == ("doubtful", ["reasoning"])
+
+
 def test_a_dry_run_shows_the_baselines_and_stores_nothing(tmp_path):
     [path] = write_files(tmp_path, {"a.jsonl": RECORDING})
     printed = output_of("import_runs", path, "--study", "outside", "--dry-run")

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from studyplatform.fieldwork import admission, quotas, tallies
 from studyplatform.fieldwork.assignment import choose_game
-from studyplatform.fieldwork.intake import intakes_of
+from studyplatform.fieldwork.recruitment import intakes_of
 from studyplatform.play.models import Run
 from studyplatform.studies.models import Participant, Person
 from tests.support import factories, recruiting

@@ -8,6 +8,7 @@ from studyplatform.analysis.attempts import attempts_in
 from studyplatform.analysis.exports.columns import BOOLEAN, Column, as_csv
 from studyplatform.analysis.exports.extract import Batch, Extract
 from studyplatform.analysis.exports.summary import GameSummary, summarise
+from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
 
 
@@ -18,9 +19,11 @@ class Table[Row](ABC):
     columns: Sequence[Column[Row]]
     notes: str = ""
 
-    def csv(self, study: Study, *, simulated: bool = False) -> Iterator[str]:
+    def csv(
+        self, study: Study, *, simulated: bool = False, rule: Rule = Rule.UPPER_MEDIAN
+    ) -> Iterator[str]:
         """This table alone, as it stands."""
-        rows = self._all_rows(Extract(study, simulated))
+        rows = self._all_rows(Extract(study, simulated, rule=rule))
         return as_csv(self.columns_for(simulated=simulated), rows)
 
     def columns_for(self, *, simulated: bool, public: bool = False) -> list[Column[Row]]:

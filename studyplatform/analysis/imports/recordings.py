@@ -32,10 +32,9 @@ def read_recorded_runs(source: Source, offer: Offer, on_bytes: OnBytes) -> None:
         )
     if recording.is_cut_short:
         offer.note("The last line is cut short, and was left out", source.name)
-    if recording.has_reasoning:
-        offer.note(
-            "Actions carry reasoning, as an agent’s do, yet will count as human", source.name
-        )
+    if any(play.has_reasoning for play in plays):
+        remark = "Runs whose actions carry reasoning, as an agent’s do, will not count"
+        offer.note(remark, source.name)
     if not plays:
         offer.note("Passed over, as no game is played in it", source.name)
     if ignored := sum(play.ignored for play in plays):
@@ -119,7 +118,7 @@ def _offered(source: Source, play: Play, offer: Offer) -> OfferedRun:
     seed = offer.seed if play.opening.seed is None else play.opening.seed
     if play.level_count:
         offer.state_levels((game, seed), play.level_count)
-    is_repeat = play.number > 1
+    verdict, reason = _verdict_on(play)
     moments = list(moments_of(play))
     run = CountedRun(
         source_id=_id_of(play),
@@ -127,14 +126,22 @@ def _offered(source: Source, play: Play, offer: Offer) -> OfferedRun:
         game_identifier=game,
         seed=seed,
         levels=levels[:most],
-        verdict=Verdict.REPEAT if is_repeat else Verdict.IMPORTED,
-        verdict_reasons=[Reason.RESTARTED if is_repeat else Reason.RECORDING],
+        verdict=verdict,
+        verdict_reasons=[reason],
         end_reason=EndReason.WON if play.last.state == State.WIN else EndReason.IMPORTED,
         replay=Replay.ELSEWHERE,
         started_at=moments[0],
         ended_at=moments[-1],
     )
     return OfferedRun(run, where, offer.logs.put(log_of(play)))
+
+
+def _verdict_on(play: Play) -> tuple[Verdict, Reason]:
+    if play.number > 1:
+        return Verdict.REPEAT, Reason.RESTARTED
+    if play.has_reasoning:
+        return Verdict.DOUBTFUL, Reason.REASONING
+    return Verdict.IMPORTED, Reason.RECORDING
 
 
 def _id_of(play: Play) -> str:

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_POST
 
 from studyplatform.console.access import Scope, StaffRequest, for_admins, site_url
 from studyplatform.console.forms.cohorts import CohortForm
-from studyplatform.fieldwork.intake import intakes_of
+from studyplatform.fieldwork.recruitment import intakes_of
 from studyplatform.studies.links import cohort_link
 from studyplatform.studies.models import Cohort
 from studyplatform.studies.services import cohorts

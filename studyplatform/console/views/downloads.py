@@ -7,17 +7,21 @@ from django.utils.http import content_disposition_header
 from studyplatform.accounts.services import audit
 from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
+from studyplatform.console.forms.results import ChoicesForm
 
 
 @for_researchers
 def download(request: StaffRequest, scope: Scope, table: str) -> StreamingHttpResponse:
     if table not in TABLES:
         raise Http404
+    form = ChoicesForm(request.GET)
+    if form.has_error("rule"):  # a script would never see that it got another
+        raise Http404
     # Pages may fall back to simulated data, under a banner. A script must ask for it.
     simulated = request.GET.get("data") == "simulated"
     audit(request.user, "download", f"study:{scope.study}", table=table, simulated=simulated)
     name = f"{scope.study.slug}-{'simulated-' if simulated else ''}{table}.csv"
-    chunks = TABLES[table].csv(scope.study, simulated=simulated)
+    chunks = TABLES[table].csv(scope.study, simulated=simulated, rule=form.chosen_rule)
     return attachment(chunks, name, "text/csv; charset=utf-8")
 
 

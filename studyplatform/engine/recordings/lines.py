@@ -41,6 +41,7 @@ class Line:
     full_reset: bool
     frames: bytes  # packed; there may be none inside
     frame_hash: str  # empty without frames
+    has_reasoning: bool = False
 
 
 @dataclass
@@ -48,7 +49,6 @@ class Recording:
     lines: list[Line] = field(default_factory=list)
     is_cut_short: bool = False  # it ends in the middle of a line, which is dropped
     is_simulated: bool = False
-    has_reasoning: bool = False
 
 
 def read_recording(file: IO[bytes], on_line: Callable[[], None] = lambda: None) -> Recording:
@@ -68,8 +68,6 @@ def read_recording(file: IO[bytes], on_line: Callable[[], None] = lambda: None) 
         if not isinstance(data, dict):
             raise BadRecording(number, "it is not of the form {timestamp, data}")
         recording.is_simulated |= bool(entry.get("simulated") or data.get("simulated"))
-        if isinstance(sent := data.get("action_input"), dict) and sent.get("reasoning"):
-            recording.has_reasoning = True
         if _is_an_answer(data):
             recording.lines.append(_line(number, entry.get("timestamp"), data))
     recording.is_cut_short = bool(broken)
@@ -115,6 +113,7 @@ def _is_an_answer(data: dict[str, Any]) -> bool:
 
 
 def _line(number: int, timestamp: object, data: dict[str, Any]) -> Line:
+    sent = data.get("action_input")
     try:
         frames = fields.frames(data.get("frame"))
         return Line(
@@ -123,7 +122,7 @@ def _line(number: int, timestamp: object, data: dict[str, Any]) -> Line:
             guid=fields.guid(data.get("guid")),
             seed=fields.seed(data.get("seed")),
             at=fields.moment(timestamp),
-            action=fields.action(data.get("action_input")),
+            action=fields.action(sent),
             state=fields.state(data.get("state")),
             levels_completed=fields.levels(data, "levels_completed", "score"),
             level_count=fields.levels(data, "win_levels", "win_score", default=0),
@@ -131,6 +130,7 @@ def _line(number: int, timestamp: object, data: dict[str, Any]) -> Line:
             full_reset=data.get("full_reset") is True,
             frames=pack_frames(frames),
             frame_hash=hash_frame(frames[-1]) if frames else "",
+            has_reasoning=isinstance(sent, dict) and bool(sent.get("reasoning")),
         )
     except fields.BadField as error:
         raise BadRecording(number, str(error)) from None

@@ -23,6 +23,10 @@ class Play:
         return self.steps[-1] if self.steps else self.opening
 
     @property
+    def has_reasoning(self) -> bool:
+        return any(line.has_reasoning for line in [self.opening, *self.steps])
+
+    @property
     def level_count(self) -> int:
         return max(line.level_count for line in [self.opening, *self.steps])
 

@@ -40,6 +40,7 @@ class Reason(models.TextChoices):
     LEVEL_COUNTS = "level_counts", "Imported as level counts, with no log of actions."
     RECORDING = "recording", "Imported from a recording, so nothing is known about the player."
     RESTARTED = "restarted", "Its recording shows an earlier play of the game in the same session."
+    REASONING = "reasoning", "Its recording carries reasoning, as an agent’s does."
 
 
 class EndReason(models.TextChoices):
