@@ -63,7 +63,8 @@ class WorkerProcess:
         return answer
 
     async def stop(self) -> None:
-        self._task.cancel()
+        if self.alive:  # else it is reaping its process, which a second cancel would cut short
+            self._task.cancel()
         await asyncio.wait([self._task])
 
     async def _run(self) -> None:

@@ -84,3 +84,22 @@ def test_workers_ignore_the_process_wide_reset_switch_and_agree_on_set_order(mon
         assert first == second
 
     with_pool(scenario, size=2)
+
+
+def test_stopping_lets_a_cancelled_worker_reap_its_process(monkeypatch):
+    processes, start = [], asyncio.create_subprocess_exec
+
+    async def noted(*arguments, **options):
+        processes.append(await start(*arguments, **options))
+        return processes[-1]
+
+    async def scenario(pool):
+        await pool.open(games.blueprint(), 0)
+        for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            task.cancel()
+        await asyncio.sleep(0)
+        await pool.stop()
+        return [process.returncode for process in processes]
+
+    monkeypatch.setattr(asyncio, "create_subprocess_exec", noted)
+    assert with_pool(scenario) == [-9]
