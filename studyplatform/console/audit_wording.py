@@ -105,6 +105,7 @@ PHRASES = {
     "delete_export": "Deleted an export",
     "erase_copies": "Deleted imported runs, as their player withdrew or was erased",
     "import_runs": "Imported runs",
+    "undo_import": "Undid an import",
     "recompute_baselines": "Had the baselines recomputed",
     "make_release": "Made a release",
     "download_release": "Downloaded a release",

@@ -188,3 +188,20 @@ def test_an_edited_or_partial_dataset_is_pointed_out(small):
     edit(folder / "runs.csv", "excluded_because", "Excluded Because")
     edit(folder / "runs.csv", ",true,,5,", ",false,hand_run,5,")
     assert "other baselines than it states" in import_runs([folder], "copy").notes[0]
+
+
+def test_a_refusal_of_release_follows_a_run_into_every_copy(export):
+    study = factories.study()
+    runs = [factories.played(study, [LEFT] * n + WINNING) for n in range(4)]
+    for run, allowed in zip(runs, (True, True, False, None), strict=True):
+        study.participants.filter(pk=run.participant_id).update(allows_release=allowed)
+    import_runs([export(study.slug)], "copy")
+    import_runs([export("copy")], "second")
+    # Two are then known only by their datasets, as on another installation. One changes their mind.
+    Run.objects.filter(pk__in=[runs[2].pk, runs[3].pk]).delete()
+    study.participants.filter(pk=runs[1].participant_id).update(allows_release=False)
+    for slug in ("copy", "second"):
+        folder = export(slug, "--public", "--include-imported")
+        published = csv.DictReader((folder / "runs.csv").read_text().splitlines())
+        assert [int(row["actions"]) for row in published] == [len(WINNING)]
+        assert "| 1 | withheld (under 6 finishers) | 3 (1" in (folder / "README.md").read_text()

@@ -6,7 +6,9 @@ from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.analysis.imports import jobs, uploads
+from studyplatform.analysis.imports.services import import_runs
 from studyplatform.analysis.models import Upload
+from studyplatform.analysis.releases.services import make_release
 from studyplatform.analysis.tasks import work_on_next_upload
 from studyplatform.console.forms import imports as forms
 from studyplatform.play.models import Run
@@ -61,6 +63,31 @@ def test_files_are_previewed_and_only_then_imported_once(client, study):
 
     assert "There is nothing new" in after_the_job(client, send(client, counts()))
     assert "was </span>10</s>" in after_the_job(client, send(client, counts(30)))
+
+
+def test_undoing_an_import_deletes_its_runs_alone_and_keeps_the_reason(client, study, tmp_path):
+    (tmp_path / "a.jsonl").write_text(as_lines(played()))
+    import_runs([tmp_path / "a.jsonl"], "pilot")
+    by_command = url("import", "pilot", Upload.objects.get().token)
+    page = send(client, counts())
+    work_on_next_upload()
+    client.post(page, {"decision": "import"})
+    work_on_next_upload()
+    assert "The command line" in client.get(url("imports", "pilot")).text
+
+    def undo(page, reason):
+        return client.post(page, {"decision": "undo", "reason": reason}, follow=True).text
+
+    assert "Give a reason" in undo(by_command, " ")
+    assert "Runs deleted: 1." in undo(by_command, "Wrong <seed>")
+    assert "Wrong &lt;seed&gt;" in client.get(by_command).text
+    assert "no import here to undo" in undo(by_command, "Again")
+    assert [run.source_id for run in study.runs.all()] == ["r10"]
+    assert AuditEntry.objects.filter(verb="undo_import").count() == 1
+
+    make_release(study, "v1", actor=None)
+    assert "The release “v1” holds these runs" in undo(page, "Too late")
+    assert study.runs.count() == 1
 
 
 def test_a_refusal_names_the_cause_as_text_and_keeps_no_file(client):

@@ -3,7 +3,6 @@ import io
 from pathlib import Path
 
 import pytest
-from asgiref.sync import async_to_sync
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
@@ -16,6 +15,7 @@ from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.spec.cohort import CohortSpec
 from tests.support import factories
 from tests.support.games import LEFT, RESET, WINNING
+from tests.support.staff import body_of
 
 pytestmark = pytest.mark.django_db
 
@@ -28,11 +28,7 @@ def page(client, name, *arguments, query=""):
 
 def download(client, study, table, query=""):
     response = client.get(reverse("console:download", args=[study.slug, table]) + query)
-
-    async def read():
-        return b"".join([chunk async for chunk in response.streaming_content]).decode()
-
-    return list(csv.DictReader(io.StringIO(async_to_sync(read)())))
+    return list(csv.DictReader(io.StringIO(body_of(response).decode())))
 
 
 def test_an_empty_site_says_what_to_do_next(staff_client):

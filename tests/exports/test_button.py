@@ -6,7 +6,6 @@ from datetime import timedelta
 from itertools import count
 
 import pytest
-from asgiref.sync import async_to_sync
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
@@ -21,6 +20,7 @@ from studyplatform.fieldwork.withdrawal import withdraw
 from studyplatform.studies.models import Participant
 from tests.support import factories
 from tests.support.review import address, client_of
+from tests.support.staff import body_of
 
 
 class Desk:
@@ -54,10 +54,7 @@ class Desk:
         return self.client.get(address("download_export", self.study, export.pk), follow=True)
 
     def unzipped(self, export):
-        async def body(response):
-            return b"".join([chunk async for chunk in response.streaming_content])
-
-        archive = zipfile.ZipFile(io.BytesIO(async_to_sync(body)(self.fetch(export))))
+        archive = zipfile.ZipFile(io.BytesIO(body_of(self.fetch(export))))
         return {name.partition("/")[2]: archive.read(name) for name in archive.namelist()}
 
     @property

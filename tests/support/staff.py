@@ -6,6 +6,7 @@ import re
 import time
 from urllib.parse import urlsplit
 
+from asgiref.sync import async_to_sync
 from django.test import Client
 from django.urls import reverse
 
@@ -79,3 +80,12 @@ def verbs(subject):
     return list(
         AuditEntry.objects.filter(subject=subject).order_by("pk").values_list("verb", flat=True)
     )
+
+
+def body_of(response):
+    """Downloads stream asynchronously, which the test client leaves to its caller."""
+
+    async def streamed():
+        return b"".join([chunk async for chunk in response.streaming_content])
+
+    return async_to_sync(streamed)() if response.streaming else response.content

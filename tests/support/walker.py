@@ -4,12 +4,11 @@ import re
 from dataclasses import dataclass
 from http.cookies import SimpleCookie
 
-from asgiref.sync import async_to_sync
 from django.db import connection, transaction
 from django.test import Client
 from django.urls import URLResolver
 
-from tests.support.staff import client_of
+from tests.support.staff import body_of, client_of
 
 _WRITE = re.compile(r'(?:INSERT(?: OR IGNORE)? INTO|UPDATE|DELETE FROM) "(\w+)"')
 _AUDIT_LOG = "accounts_auditentry"
@@ -66,8 +65,4 @@ class Walker:
 
 
 def _text_of(response):
-    async def streamed():
-        return b"".join([chunk async for chunk in response.streaming_content])
-
-    body = async_to_sync(streamed)() if response.streaming else response.content
-    return f"{response.headers}\n{body.decode(errors='replace')}"
+    return f"{response.headers}\n{body_of(response).decode(errors='replace')}"

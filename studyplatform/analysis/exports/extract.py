@@ -51,7 +51,15 @@ class Extract:
 
     def imported_runs(self) -> QuerySet[Run]:
         runs = self.study.runs.filter(simulated=self.simulated, participant=None)
-        return runs.none() if self.public and not self.include_imported else runs
+        if not self.public:
+            return runs
+        if not self.include_imported:
+            return runs.none()
+        # The original may be here, and its player may have changed their mind since the import.
+        played_here = Run.objects.filter(participant__isnull=False)
+        refused = played_here.exclude(participant__allows_release=True).values("token")
+        is_copy = Q(source_id__in=refused) | Q(earlier_id__in=refused)
+        return runs.exclude(Q(release_refused=True) | is_copy)
 
     def runs(self) -> QuerySet[Run]:
         return self.study.runs.filter(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from studyplatform.analysis.exports import markdown
 from studyplatform.analysis.exports.contents import Contents, amount
 from studyplatform.analysis.models import Baseline
+from studyplatform.scoring.quantiles import FEWEST_FOR_INTERVAL
 
 
 class _Pair(NamedTuple):
@@ -61,7 +62,7 @@ def public_section(contents: Contents) -> Iterator[str]:
             f"`{pair.whole.game_identifier}`",
             pair.whole.seed,
             pair.whole.level,
-            _described(pair.whole),
+            _described_in_whole(pair.whole),
             _described(pair.public),
         )
         for pair in _pairs(contents)
@@ -79,6 +80,13 @@ def _pairs(contents: Contents) -> list[_Pair]:
 
 def _key(level: Baseline) -> tuple[str, int, int]:
     return level.game_identifier, level.seed, level.level
+
+
+def _described_in_whole(level: Baseline) -> str:
+    """A figure from so few would all but publish the counts of those who refused."""
+    if 0 < level.n_completed < FEWEST_FOR_INTERVAL:
+        return f"withheld (under {FEWEST_FOR_INTERVAL} finishers)"
+    return _described(level)
 
 
 def _described(level: Baseline | None) -> str:

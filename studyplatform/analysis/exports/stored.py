@@ -93,7 +93,9 @@ def open_export(export: Export, *, actor: Staff) -> IO[bytes]:
     return file
 
 
-def recall_exports(study: Study, *, simulated: bool, only_public: bool = False) -> None:
+def recall_exports(
+    study: Study, *, simulated: bool, only_public: bool = False, note: str = ""
+) -> None:
     """Someone's records have left the study, so no file that may hold them stays on the server.
 
     An export that is being built starts again without them.
@@ -102,7 +104,7 @@ def recall_exports(study: Study, *, simulated: bool, only_public: bool = False) 
     if only_public:
         exports = exports.filter(public=True)
     why = "took back their permission" if only_public else "withdrew or was erased"
-    note = f"A participant {why} after it was made. Delete your copies, and export again."
+    note = note or f"A participant {why} after it was made. Delete your copies, and export again."
 
     def recall() -> None:
         # In this order, so that one which becomes ready in between is still caught.

@@ -149,6 +149,7 @@ def _run(row: Row, level_rows: list[Row], is_simulated: bool, offer: Offer) -> C
         purpose=row.choice("purpose", (Purpose.STUDY, Purpose.PRACTICE)),
         simulated=is_simulated or bool(row.optional_truth("simulated")),
         earlier_id=_unquoted(_text(row, "source_id", 201))[:200],
+        release_refused=_is_release_refused(row),
         blind=row.optional_truth("blind"),
         played_before=row.optional_truth("played_before"),
         content_hash=_text(row, "game_hash", 64),
@@ -156,6 +157,12 @@ def _run(row: Row, level_rows: list[Row], is_simulated: bool, offer: Offer) -> C
         started_at=_moment(row, "started_at"),
         ended_at=_moment(row, "ended_at"),
     )
+
+
+def _is_release_refused(row: Row) -> bool:
+    """A participant who gave no answer has refused. An imported run's player was never asked."""
+    allowed = row.optional_truth("allows_release")
+    return row.has("participant") if allowed is None else not allowed
 
 
 def _with_exclusion(run: CountedRun, row: Row) -> CountedRun:

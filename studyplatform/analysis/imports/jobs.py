@@ -99,8 +99,9 @@ class _Job:
         if self.row.update(**self._outcome(Status.REFUSED, preview)):
             delete_files(self._upload)
 
-    def _note_stored(self, study: Study, preview: Preview) -> None:
+    def _note_stored(self, study: Study, preview: Preview) -> Upload:
         self._finish(Status.IMPORTED, preview, study=study)
+        return self._upload
 
     def _finish(self, status: Status, preview: Preview, **fields: Any) -> None:
         if not self.row.update(**self._outcome(status, preview), **fields):

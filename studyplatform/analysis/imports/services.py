@@ -14,7 +14,7 @@ from studyplatform.analysis.imports.offers import Offer, OfferedRun
 from studyplatform.analysis.imports.planning import plan_import
 from studyplatform.analysis.imports.previews import Preview, preview_of
 from studyplatform.analysis.imports.reading import OnProgress, offer_in
-from studyplatform.analysis.models import HandExclusion
+from studyplatform.analysis.models import HandExclusion, Upload
 from studyplatform.intake import BadFile
 from studyplatform.intake.sources import printable
 from studyplatform.play.models import LoggedAction, Run
@@ -69,12 +69,13 @@ def import_runs(
     seed: int = 0,
     new_title: str = "",
     on_progress: OnProgress = lambda _: None,
-    on_stored: Callable[[Study, Preview], None] = lambda *_: None,
+    on_stored: Callable[[Study, Preview], Upload] | None = None,
 ) -> Preview:
     """Raises `Refused`, and then nothing is stored. The study is created if need be.
 
     With `new_title` it has to be, so that nobody adds runs to a study that is not theirs.
-    `on_stored` is called inside the transaction in which the runs join the study.
+    `on_stored` is called inside the transaction in which the runs join the study, and gives the
+    upload that they came from. Without it, one is recorded.
     """
     target = _Target(slug, new_title, actor)
     with offer_in(paths, seed, lambda share: on_progress(share * _READING_SHARE)) as offer:
@@ -85,10 +86,14 @@ def import_runs(
             raise Refused(preview)
         with _staged(plan.new, offer, on_progress) as staged, transaction.atomic():
             study = target.lock_or_create()
-            preview.added = _admit(plan.new, staged, offer, study)
+            added = _admit(plan.new, staged, offer, study)
+            preview.added = len(added)
             names = [printable(path.name) for path in paths[:_FILES_IN_AUDIT]]
             audit(actor, "import_runs", f"study:{study}", files=names, added=preview.added)
-            on_stored(study, preview)
+            if on_stored:
+                _link(on_stored(study, preview), added)
+            elif added:
+                _link(_record(study, paths, seed, preview, actor), added)
     return preview
 
 
@@ -114,11 +119,12 @@ def _staged(
 
 def _admit(
     offered_runs: Sequence[OfferedRun], staged: dict[OfferedRun, Run], offer: Offer, study: Study
-) -> int:
+) -> list[int]:
     plan = plan_import(offered_runs, study)  # another import may have finished meanwhile
     if plan.refused:
         raise Refused(preview_of(offer, plan, study))
-    runs.admit_staged_runs(study, [staged[offered].pk for offered in plan.new])
+    run_ids = [staged[offered].pk for offered in plan.new]
+    runs.admit_staged_runs(study, run_ids)
     HandExclusion.objects.bulk_create(
         HandExclusion(run=staged[offered], reason=offered.hand_reason)
         for offered in plan.new
@@ -126,7 +132,25 @@ def _admit(
     )
     if plan.new:
         _note_games(study, offer)
-    return len(plan.new)
+    return run_ids
+
+
+def _record(
+    study: Study, paths: Sequence[Path], seed: int, preview: Preview, actor: Staff | None
+) -> Upload:
+    return study.uploads.create(
+        slug=study.slug,
+        seed=seed,
+        file_names=[printable(path.name) for path in paths],
+        made_by=actor,
+        status=Upload.Status.IMPORTED,
+        preview=preview.model_dump(),
+    )
+
+
+def _link(upload: Upload, run_ids: Sequence[int]) -> None:
+    for some in batched(run_ids, _RUNS_PER_COMMIT):
+        upload.runs.add(*some)
 
 
 def _note_games(study: Study, offer: Offer) -> None:

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import models
 
 from studyplatform.accounts.models import Staff
+from studyplatform.play.models import Run
 from studyplatform.studies.codes import new_token
 from studyplatform.studies.models import Study
 
@@ -28,7 +29,10 @@ class ImportedGame(models.Model):
 
 
 class Upload(models.Model):
-    """Files on their way from the staff site into a study. The row is the job's request."""
+    """Files on their way from the staff site into a study. The row is the job's request.
+
+    Once imported it is the record of what they added. The command leaves one too, made by nobody.
+    """
 
     class Status(models.TextChoices):
         READING = "reading", "Being read"
@@ -36,9 +40,10 @@ class Upload(models.Model):
         REFUSED = "refused", "Refused"
         IMPORTING = "importing", "Being imported"
         IMPORTED = "imported", "Imported"
+        UNDONE = "undone", "Undone"
 
     AT_WORK = (Status.READING, Status.IMPORTING)
-    CONFIRMED = (Status.IMPORTING, Status.IMPORTED)
+    CONFIRMED = (Status.IMPORTING, Status.IMPORTED, Status.UNDONE)
 
     token = models.CharField(max_length=40, unique=True, default=new_token)
     study = models.ForeignKey(Study, models.CASCADE, null=True, related_name="uploads")
@@ -46,7 +51,7 @@ class Upload(models.Model):
     title = models.CharField(max_length=200, blank=True, help_text="For a new study.")
     seed = models.PositiveIntegerField(default=0)
     file_names = models.JSONField()
-    made_by = models.ForeignKey(Staff, models.PROTECT, related_name="+")
+    made_by = models.ForeignKey(Staff, models.PROTECT, null=True, related_name="+")
     made_at = models.DateTimeField(auto_now_add=True)
     confirmed_by = models.ForeignKey(Staff, models.PROTECT, null=True, related_name="+")
 
@@ -56,6 +61,8 @@ class Upload(models.Model):
     losses = models.PositiveSmallIntegerField(default=0, help_text="Jobs that fell silent on it.")
     percent = models.PositiveSmallIntegerField(default=0)
     preview = models.JSONField(null=True)
+    runs = models.ManyToManyField(Run, related_name="+", help_text="Those that it added.")
+    undone_because = models.TextField(blank=True)
 
     def __str__(self) -> str:
         return self.token

@@ -22,7 +22,7 @@ _NAMED_IN_AUDIT = 50
 def exclude_run(run: Run, reason: str, *, actor: Staff | None) -> bool:
     """False if it was already excluded by hand. The earlier reason then stands."""
     _, is_new = HandExclusion.objects.get_or_create(
-        run=run, lifted_at=None, defaults={"reason": _checked(reason), "made_by": actor}
+        run=run, lifted_at=None, defaults={"reason": checked_reason(reason), "made_by": actor}
     )
     if is_new:
         audit(actor, "exclude_run", f"study:{run.study}", run=run.token)
@@ -43,7 +43,7 @@ def exclude_participants(
     study: Study, participants: QuerySet[Participant], reason: str, *, actor: Staff | None
 ) -> int:
     """Leave out all their runs, later ones too. Returns how many were not excluded already."""
-    reason = _checked(reason)
+    reason = checked_reason(reason)
     excluded = HandExclusion.objects.filter(lifted_at=None, run=None).values("participant")
     chosen = participants.filter(study=study).exclude(pk__in=excluded)
     pseudonyms = dict(chosen.values_list("pk", "pseudonym"))
@@ -81,10 +81,10 @@ def _lift(exclusions: QuerySet[HandExclusion], actor: Staff | None) -> int:
     return exclusions.filter(lifted_at=None).update(lifted_at=timezone.now(), lifted_by=actor)
 
 
-def _checked(reason: str) -> str:
+def checked_reason(reason: str) -> str:
     reason = reason.replace("\0", "").strip()
     if not reason:
-        raise ValidationError("Give a reason. Every exclusion by hand is kept with one.")
+        raise ValidationError("Give a reason. It is kept with the decision.")
     if len(reason) > MAX_REASON_LENGTH:
         raise ValidationError(
             f"The reason has {len(reason):,} characters, and may have {MAX_REASON_LENGTH:,}."

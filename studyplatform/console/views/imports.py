@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -10,6 +11,7 @@ from django.urls import reverse
 
 from studyplatform.analysis.imports import uploads
 from studyplatform.analysis.imports.previews import Preview
+from studyplatform.analysis.imports.undoing import undo_import
 from studyplatform.analysis.models import Upload
 from studyplatform.console.access import Scope, StaffRequest, for_designers, for_researchers
 from studyplatform.console.forms.imports import NewStudyUploadForm, UploadForm
@@ -32,6 +34,8 @@ def import_list(request: StaffRequest, scope: Scope) -> HttpResponse:
 @for_researchers
 def import_detail(request: StaffRequest, scope: Scope, token: str) -> HttpResponse:
     upload = get_object_or_404(uploads.uploads_of(scope.study), token=token)
+    if request.POST.get("decision") == "undo":
+        return _undo(request, scope, upload)
     if request.method == "POST":
         return _decide(request, upload, scope.url("imports"))
     return scope.render(request, "imports/detail", _shown(upload, scope.url("imports")))
@@ -66,6 +70,16 @@ def _decide(request: StaffRequest, upload: Upload, start: str) -> HttpResponse:
         return redirect(start)
     if decision != "import" or not uploads.confirm_upload(upload, actor=request.user):
         messages.warning(request, "That had been decided already.")
+    return redirect(request.get_full_path())
+
+
+def _undo(request: StaffRequest, scope: Scope, upload: Upload) -> HttpResponse:
+    try:
+        count = undo_import(scope.study, upload, request.POST.get("reason", ""), actor=request.user)
+    except ValidationError as error:
+        messages.warning(request, " ".join(error.messages))
+    else:
+        messages.success(request, f"The import is undone. Runs deleted: {count:,}.")
     return redirect(request.get_full_path())
 
 

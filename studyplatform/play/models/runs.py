@@ -97,6 +97,9 @@ class Run(models.Model):
     left_out_as = models.CharField(
         max_length=40, blank=True, help_text="The exclusion that came with it in that dataset."
     )
+    release_refused = models.BooleanField(
+        default=False, help_text="That dataset showed that its player had not allowed release."
+    )
 
     # What they played. The names stand alone because an imported run's game may not be installed.
     game_version = models.ForeignKey(GameVersion, models.PROTECT, null=True, related_name="runs")

@@ -1,4 +1,4 @@
-"""The only deletion of real runs."""
+"""The only deletion of real runs that were played here."""
 
 from django.db import transaction
 from django.db.models import Q, QuerySet

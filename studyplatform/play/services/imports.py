@@ -52,6 +52,7 @@ class CountedRun:
     simulated: bool = False
     earlier_id: str = ""
     left_out_as: str = ""
+    release_refused: bool = False
     blind: bool | None = None
     played_before: bool | None = None
     content_hash: str = ""
@@ -112,7 +113,12 @@ def discard_abandoned_runs() -> None:
 
 
 def discard_simulated_imports(study: Study) -> None:
-    _delete_each(study.runs.filter(simulated=True).exclude(source_id=""))
+    discard_imported_runs(study.runs.filter(simulated=True))
+
+
+def discard_imported_runs(runs: QuerySet[Run]) -> None:
+    """Any among them that were played here stay."""
+    _delete_each(runs.exclude(source_id=""))
 
 
 def _staged() -> QuerySet[Run]:

@@ -39,6 +39,12 @@ def _left_out(batch: Batch) -> Iterator[_LeftOut]:
                 yield _LeftOut(run, exclusion, None)
 
 
+def _allows_release(run: Run) -> bool | None:
+    if run.participant:
+        return run.participant.allows_release
+    return False if run.release_refused else None
+
+
 def _paused_seconds(run: Run) -> float:
     return _seconds(sum((pause.length for pause in run.pauses.all()), timedelta()))
 
@@ -79,7 +85,7 @@ RUNS = RecordTable[Run](
         Column(
             "allows_release",
             "Whether they allow public release. Empty means no.",
-            lambda run: run.participant.allows_release if run.participant else None,
+            _allows_release,
             BOOLEAN,
         ),
         Column("game", "The game id.", lambda run: run.game_identifier),
