@@ -9,6 +9,7 @@ from studyplatform.analysis.releases.changes import LevelChange
 
 _HALF_WIDTH = 44  # per cent, which leaves room for the labels at the ends
 _REACHES = (1.1, 1.25, 1.5, 2, 3, 5, 10, 100)
+_FURTHEST_BAND = 3  # one wide interval must not squash every move
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class Moves:
 
 def moves_of(changes: Sequence[LevelChange]) -> Moves:
     ratios = [1 + change.percent / 100 for change in changes if change.percent is not None]
-    furthest = max((max(ratio, 1 / ratio) for ratio in ratios if ratio), default=1)
+    ends = [end for change in changes for end in _interval_as_ratios(change) or ()]
+    furthest = max(_furthest(ratios), min(_furthest(ends), _FURTHEST_BAND))
     scale = RatioScale(next((reach for reach in _REACHES if reach >= furthest), _REACHES[-1]))
     games = groupby(changes, key=lambda change: change.key[:2])
     return Moves(
@@ -65,13 +67,24 @@ def signed_percent(percent: float) -> str:
 
 def _move(change: LevelChange, scale: RatioScale) -> Move:
     before, after = change.baselines
-    if not (before and change.before) or after is None:
+    if not before or after is None:
         label = "new" if before is None else "gone" if after is None else "up"
         return Move(change, label if change.has_moved else "", None, None)
-    low, high = change.before.number("ci_low"), change.before.number("ci_high")
     band = None
-    if low is not None and high is not None:
-        start = scale.x(low / before)
-        band = (start, round(scale.x(high / before) - start, 2))
+    if ends := _interval_as_ratios(change):
+        start, end = map(scale.x, ends)
+        band = (start, round(end - start, 2))
     label = signed_percent(change.percent) if change.percent else ""
     return Move(change, label, scale.x(after / before), band)
+
+
+def _interval_as_ratios(change: LevelChange) -> tuple[float, float] | None:
+    before, _ = change.baselines
+    if not (before and change.before):
+        return None
+    low, high = change.before.number("ci_low"), change.before.number("ci_high")
+    return None if low is None or high is None else (low / before, high / before)
+
+
+def _furthest(ratios: Sequence[float]) -> float:
+    return max((max(ratio, 1 / ratio) for ratio in ratios if ratio), default=1)

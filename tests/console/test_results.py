@@ -1,5 +1,7 @@
 """The Results tab, as a researcher reads it."""
 
+import csv
+import html
 import re
 
 import pytest
@@ -7,6 +9,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from studyplatform.analysis.charts.kinds import CHARTS
+from studyplatform.analysis.releases.services import make_release
 from studyplatform.analysis.services import store_baselines
 from studyplatform.analysis.services.exclusions import exclude_run
 from tests.support import factories
@@ -14,6 +17,7 @@ from tests.support.games import LEFT, WINNING
 from tests.support.recruiting import another_cohort
 from tests.support.results import GAME, crowd, imported_study, words_in
 from tests.support.review import address
+from tests.support.staff import body_of
 
 pytestmark = pytest.mark.django_db
 
@@ -96,6 +100,35 @@ def test_the_overview_follows_the_chosen_rule(shown, rule, baselines):
     page = shown("results", imported_study(RUNS), rule=rule)
     assert re.findall(r"<strong>([\d.]+)</strong>", page.text) == baselines
     assert ("worst is not one of the available choices" in page.text) == (rule == "worst")
+
+
+def test_the_overviews_download_follows_the_chosen_rule(shown, staff_client):
+    page = shown("results", imported_study(RUNS), rule="best")
+    [link] = re.findall(r'href="([^"]*baselines\.csv[^"]*)"', page.text)
+    link = html.unescape(link)
+    rows = csv.DictReader(body_of(staff_client.get(link)).decode().splitlines())
+    assert [(row["rule"], row["baseline"]) for row in rows][:2] == [("best", "10"), ("best", "5")]
+    assert staff_client.get(link.replace("best", "worst")).status_code == 404
+
+
+def test_the_survival_table_ends_with_the_longest_attempt(shown):
+    study = imported_study(RUNS)
+    last = [
+        rows_of(shown("level_results", study, GAME, n).context["panels"][1])[-1] for n in (2, 3)
+    ]
+    assert [row[-1] for row in last] == ["0.0%", "–"]
+
+
+def test_a_comparison_of_releases_has_room_for_their_intervals(shown):
+    study = imported_study([[count] for count in (20, 30, 35, 40, 50, 60)])
+    release = make_release(study, "v1", actor=None)
+    moves = shown("compare_release", study, release.pk).context["moves"]
+    assert (moves.moved, moves.scale.reach) == (0, 2)
+
+
+def test_a_game_is_found_by_its_name_alone(shown):
+    page = shown("game_results", imported_study(RUNS), GAME.partition("-")[0])
+    assert page.context["choices"].game == GAME
 
 
 def test_a_levels_charts_account_for_every_run_that_reached_it(shown):

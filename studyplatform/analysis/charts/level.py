@@ -95,6 +95,8 @@ def _shares_table(figures: LevelFigures, alone: _Curve, everyone: _Curve) -> Tab
     counts = [*figures.finished, *figures.unfinished]
     medians = {figures.km_median: " (Kaplan–Meier median)", figures.median: " (median)"}
     stops = {edge - 1 for edge in _bin_edges(counts)[1:]} | {n for n in medians if n is not None}
+    # Past the longest attempt the estimate is undefined, unless it has already reached 0.
+    known_to = max(counts) if counts and _after(everyone, max(counts)) else max(stops, default=0)
     return Table(
         ["After actions", "Still playing", "Finishers only", "Kaplan–Meier"],
         [
@@ -103,7 +105,7 @@ def _shares_table(figures: LevelFigures, alone: _Curve, everyone: _Curve) -> Tab
                 [
                     count(sum(each > stop for each in counts)),
                     f"{_after(alone, stop):.1%}" if alone else MISSING,
-                    f"{_after(everyone, stop):.1%}",
+                    f"{_after(everyone, stop):.1%}" if stop <= known_to else MISSING,
                 ],
             )
             for stop in sorted(stops)

@@ -8,6 +8,7 @@ from studyplatform.analysis.figures import compute_figures
 from studyplatform.analysis.models import Baseline, BaselineTable
 from studyplatform.analysis.queries import stored_table
 from studyplatform.analysis.results.games import GameResults, games_from
+from studyplatform.engine.folders import game_name
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol
@@ -54,9 +55,11 @@ class Results:
     table: BaselineTable | None = None
 
     def game(self, identifier: str, seed: int | None = None) -> GameResults:
-        """Without a seed, the lowest that was played. A study's only game need not be named."""
-        if not identifier and len({game.identifier for game in self.games}) == 1:
-            identifier = self.games[0].identifier
+        """Without a seed, the lowest played. A name will do, or none, if just one game fits it."""
+        known = {game.identifier for game in self.games}
+        fitting = [each for each in known if identifier in ("", game_name(each))]
+        if identifier not in known and len(fitting) == 1:
+            identifier = fitting[0]
         for game in self.games:
             if game.identifier == identifier and seed in (None, game.seed):
                 return game
