@@ -204,7 +204,7 @@ def test_a_public_dataset_has_only_what_may_be_published_and_says_what_that_chan
     effect = "rest on 2 of the study’s 7 counted runs. They differ from the whole study’s on 4 of 6"
     assert effect in printed
     assert effect in everything
-    assert "| 1 | 4 (3 finishers) | 6 (1 finisher) |" in everything
+    assert "| 1 | withheld (under 6 finishers) | 6 (1 finisher) |" in everything
     assert "creativecommons.org/publicdomain/zero" in (folder / "croissant.json").read_text()
 
     export(played.study, folder, "--public", "--include-imported")

@@ -476,6 +476,7 @@ class Migration(migrations.Migration):
                             ("refused", "Refused"),
                             ("importing", "Being imported"),
                             ("imported", "Imported"),
+                            ("undone", "Undone"),
                         ],
                         default="reading",
                         max_length=10,
@@ -499,6 +500,7 @@ class Migration(migrations.Migration):
                 ),
                 ("percent", models.PositiveSmallIntegerField(default=0)),
                 ("preview", models.JSONField(null=True)),
+                ("undone_because", models.TextField(blank=True)),
                 (
                     "confirmed_by",
                     models.ForeignKey(
@@ -511,9 +513,16 @@ class Migration(migrations.Migration):
                 (
                     "made_by",
                     models.ForeignKey(
+                        null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "runs",
+                    models.ManyToManyField(
+                        help_text="Those that it added.", related_name="+", to="play.run"
                     ),
                 ),
                 (

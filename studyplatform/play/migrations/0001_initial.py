@@ -103,6 +103,13 @@ class Migration(migrations.Migration):
                         max_length=40,
                     ),
                 ),
+                (
+                    "release_refused",
+                    models.BooleanField(
+                        default=False,
+                        help_text="That dataset showed that its player had not allowed release.",
+                    ),
+                ),
                 ("game_identifier", models.CharField(max_length=100)),
                 ("game_name", models.CharField(max_length=40)),
                 ("content_hash", models.CharField(blank=True, max_length=64)),
