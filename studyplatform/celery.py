@@ -15,6 +15,7 @@ _EVERY_SECONDS = {
     "studyplatform.analysis.tasks.build_next_export": 3,
     "studyplatform.analysis.tasks.refresh_stale_baselines": 5,
     "studyplatform.analysis.tasks.inspect_ended_runs": 5,
+    "studyplatform.agents.tasks.score_closed_cards": 5,
     "studyplatform.play.tasks.replay_ended_runs": 10,
     "studyplatform.play.tasks.end_overdue_runs": 15,
     "studyplatform.agents.tasks.close_idle_cards": 30,

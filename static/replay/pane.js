@@ -4,6 +4,7 @@ import { Board } from "./board.js";
 import { Log } from "./log.js";
 import { part } from "./parts.js";
 import { Readout } from "./readout.js";
+import { showReasoning } from "./reasoning.js";
 import { Source } from "./source.js";
 import { Timeline } from "./timeline.js";
 
@@ -98,6 +99,8 @@ export class Pane {
     this.board.load(stored?.frames ?? [], !isOwn);
     this.board.markClicks(this.log, number);
     this.readout.showInput(stored, isOwn ? null : withFrames);
+    const reasoning = part(this.root, "reasoning");
+    if (reasoning) showReasoning(reasoning, (isOwn ? stored : await this.#source.action(number))?.reasoning);
     this.readout.showTrouble(null);
     return true;
   }

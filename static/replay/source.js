@@ -4,7 +4,7 @@ import { decode } from "../player/protocol.js";
 
 /** @import { Frame } from "../player/protocol.js" */
 /** @import { Outline } from "./log.js" */
-/** @typedef {{frames: Frame[], device: string, patterns: boolean}} Stored */
+/** @typedef {{frames: Frame[], device: string, patterns: boolean, reasoning?: string}} Stored */
 /** @typedef {Map<number, ArrayBuffer>} Piece Each action's message, still compressed. */
 
 const PIECES_KEPT = 150;
@@ -88,6 +88,7 @@ async function download(address) {
   if ([403, 404].includes(response.status)) {
     throw new Error("This run has been erased, or you may no longer see it.");
   }
+  if (response.status === 400) throw new Error("A replay needs cookies. Allow them, and reload.");
   if (!response.ok) throw new Error(`The server could not answer (error ${response.status}).`);
   return response.arrayBuffer().catch(lost);
 }

@@ -118,6 +118,9 @@ PHRASES = {
     "preview_game": "Previewed a game",
     "rewrite_database_file": "Rewrote the database file, to clear out what was deleted",
     "request_audit": "Started a game’s audit",
+    "publish_card": "Published a scorecard",
+    "unpublish_card": "Took a scorecard off the public site",
+    "download_ablation": "Downloaded an ablation table",
     "cancel_audit": "Cancelled a game’s audit",
     "download_audit": "Downloaded a game’s audit",
 }

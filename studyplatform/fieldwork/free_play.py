@@ -13,7 +13,7 @@ from studyplatform.engine.frames import Frame, unpack_frames
 from studyplatform.engine.picture import colour_bands
 from studyplatform.play.models import EndReason, LevelResult, Purpose, Run
 from studyplatform.play.queries import counts_from_log
-from studyplatform.play.services import runs
+from studyplatform.play.services import provenance, runs
 from studyplatform.studies.identity import hash_browser_token
 from studyplatform.studies.services.people import register_browser
 
@@ -55,6 +55,11 @@ def begin(browser_token: str, version: GameVersion, purpose: Purpose, *, afresh:
     if afresh and (left_open := open_run(browser_token, version, purpose)):
         runs.end_run(left_open.pk, EndReason.GAVE_UP)
     return runs.start_anonymous_run(register_browser(browser_token), version, purpose)
+
+
+def watch(browser_token: str, game_name: str) -> None:
+    """Watching a replay is having seen the game, as playing it is."""
+    provenance.expose_browser(register_browser(browser_token), None, game_name)
 
 
 def cover_of(browser_token: str, version: GameVersion) -> Frame:

@@ -12,6 +12,9 @@ class ScoreRule(StrEnum):
     LINEAR = "linear"
 
 
+WEIGHTED_RULES = (ScoreRule.RHAE, ScoreRule.RHAE_100)
+
+
 def level_score(rule: ScoreRule, baseline: float, actions: int) -> float:
     """Of a completed level. One that took no action of its own scores 0, as in the toolkit."""
     if actions <= 0 or baseline <= 0:
@@ -48,7 +51,7 @@ def weighted_score(levels: Iterable[tuple[int, float]]) -> float:
 
 def game_score(rule: ScoreRule, baselines: Sequence[float], completed: Sequence[int]) -> float:
     scores = level_scores(rule, baselines, completed)
-    if rule in (ScoreRule.RHAE, ScoreRule.RHAE_100):
+    if rule in WEIGHTED_RULES:
         return weighted_score(enumerate(scores, start=1))
     return fmean(scores) if scores else 0.0
 

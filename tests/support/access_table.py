@@ -64,7 +64,7 @@ def post(route, allowed, /, *arguments, is_audited=True, may_show="", **form):
 
 def visits(planted):
     parts = (_accounts, _games, _protocol, _cohorts, _lab, _monitor, _data, _payment, _team)
-    return [visit for part in (*parts, _releases, _imports) for visit in part(planted)]
+    return [visit for part in (*parts, _releases, _scores, _imports) for visit in part(planted)]
 
 
 def _accounts(planted):
@@ -276,6 +276,23 @@ def _releases(planted):
         get("release_runs", READERS, release),
         get("compare_release", READERS, release),
         get("download_release", READERS, release, "runs.csv"),
+    ]
+
+
+def _scores(planted):
+    card, run, person = planted.card.token, planted.agent_run.token, planted.run.token
+    named = {"may_show": "the study's name"}  # an offered release is known by it
+    return [
+        *(get(route, DESIGNERS, **named) for route in ("leaderboard", "scorecards", "ablation")),
+        get("download_ablation", DESIGNERS, **named),
+        get("scorecard", DESIGNERS, card, **named),
+        post("publish_cards", DESIGNERS, cards=card, is_audited=False, **named),
+        get("card_game", DESIGNERS, card, planted.game.identifier),
+        get("card_replay", DESIGNERS, card, run),
+        get("card_outline", DESIGNERS, card, run),
+        get("card_frames", DESIGNERS, card, run, 0),
+        get("beside_outline", OPERATORS, card, run, person),
+        get("beside_frames", OPERATORS, card, run, person, 0),
     ]
 
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from studyplatform.accounts import staffing
 from studyplatform.accounts.models import Access
-from studyplatform.agents.services.keys import Terms, make_key
+from studyplatform.agents.services.keys import Terms, make_key, offer_release, withdraw_offer
 from studyplatform.analysis.exports.credits import Credits
 from studyplatform.analysis.exports.extract import Extract
 from studyplatform.analysis.exports.stored import KEPT_FOR, request_export
@@ -21,7 +21,8 @@ from studyplatform.fieldwork.payment import ledger
 from studyplatform.studies.models import Role
 from studyplatform.studies.services import drafts, invitations, people, team
 from studyplatform.studies.spec.questions import Question
-from tests.support import factories, paying, review
+from tests.support import agents, factories, paying, review
+from tests.support.contest import scored
 from tests.support.games import WINNING
 from tests.support.lab import Computer
 from tests.support.recruiting import another_cohort
@@ -51,6 +52,7 @@ class PlantedStudy:
         drafts.add_question(self.study, "questions", question, actor=None)
         refresh_stale_baselines()
         self.release = make_release(self.study, "v1", actor=None)
+        self._plant_scorecard()
 
     def _plant_staff(self):
         self.staff = {
@@ -115,6 +117,14 @@ class PlantedStudy:
             size=3,
             expires_at=timezone.now() + KEPT_FOR,
         )
+
+    def _plant_scorecard(self):
+        offer_release(self.release, actor=None)
+        key = agents.key(grants=[self.game.game], release=self.release)
+        self.card = agents.card(key, competition=True, labels={"model": "small"})
+        self.agent_run = agents.play(self.card, self.game, WINNING[:3])
+        scored(self.card)
+        withdraw_offer(self.release, actor=None)
 
     def secrets(self):
         """By kind, the strings that give each away."""

@@ -1,4 +1,15 @@
 from studyplatform.agents.models.cards import CardGame, CardRun, Scorecard
 from studyplatform.agents.models.keys import ApiKey, OfferedRelease, SourceDownload
+from studyplatform.agents.models.results import CardResult, GameSet, SetResult
 
-__all__ = ["ApiKey", "CardGame", "CardRun", "OfferedRelease", "Scorecard", "SourceDownload"]
+__all__ = [
+    "ApiKey",
+    "CardGame",
+    "CardResult",
+    "CardRun",
+    "GameSet",
+    "OfferedRelease",
+    "Scorecard",
+    "SetResult",
+    "SourceDownload",
+]

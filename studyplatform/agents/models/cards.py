@@ -28,6 +28,7 @@ class Scorecard(models.Model):
     opened_at = models.DateTimeField(auto_now_add=True)
     closed_at = models.DateTimeField(null=True)
     closing = models.CharField(max_length=20, choices=Closing, blank=True)
+    published = models.BooleanField(default=False, help_text="Staff have let anyone see it.")
 
     # Only a rehearsal's release can be deleted. The card then keeps its name and its baselines.
     release = models.ForeignKey(Release, models.SET_NULL, null=True, related_name="cards")
@@ -56,6 +57,16 @@ class Scorecard(models.Model):
 
     def __str__(self) -> str:
         return self.token
+
+    @property
+    def is_against_simulated(self) -> bool:
+        """Only a simulated release can be deleted."""
+        return self.release.simulated if self.release else bool(self.release_name)
+
+    @property
+    def label_pairs(self) -> list[tuple[str, str]]:
+        """For templates, where a label named `items` would hide the dictionary's own."""
+        return sorted(self.labels.items())
 
 
 class CardGame(models.Model):

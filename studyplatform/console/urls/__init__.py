@@ -15,6 +15,7 @@ from studyplatform.console.urls import (
     releases,
     replays,
     results,
+    scores,
     team,
 )
 
@@ -43,6 +44,7 @@ urlpatterns = [
     *design.urlpatterns,
     *imports.urlpatterns,
     path("studies/<slug:slug>/", include(_in_a_study)),
+    path("scores/", include(scores)),
     path("games/", include(catalog)),
     path("keys/", include(keys)),
 ]

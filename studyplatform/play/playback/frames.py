@@ -22,7 +22,7 @@ def actions_with_frames(run: Run) -> QuerySet[LoggedAction]:
     return run.actions.filter(HAS_FRAMES).order_by("number")
 
 
-def piece_of(run: Run, index: int) -> bytes:
+def piece_of(run: Run, index: int, *, with_reasoning: bool = False) -> bytes:
     """Each action's number and length, in four bytes each, then a message like the player's.
 
     So the frames go out as they were stored, and the player's decoder reads them.
@@ -30,10 +30,9 @@ def piece_of(run: Run, index: int) -> bytes:
     first = index * PIECE_SIZE
     logged = run.actions.filter(number__gte=first, number__lt=first + PIECE_SIZE)
     parts = []
-    for number, device, patterns, frames in logged.order_by("number").values_list(
-        "number", "device", "patterns", "frames"
-    ):
-        header = json.dumps({"device": device, "patterns": patterns}).encode()
+    told = ("device", "patterns", "reasoning") if with_reasoning else ("device", "patterns")
+    for number, frames, *values in logged.order_by("number").values_list("number", "frames", *told):
+        header = json.dumps(dict(zip(told, values, strict=True))).encode()
         message = len(header).to_bytes(2) + header + (bytes(frames) or _NO_FRAMES)
         parts.append(number.to_bytes(4) + len(message).to_bytes(4) + message)
     return b"".join(parts)

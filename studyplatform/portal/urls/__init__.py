@@ -1,8 +1,9 @@
-from django.urls import path
+from django.urls import include, path
 from django.views.generic import TemplateView
 
+from studyplatform.agents.pages.routes import routes_to
 from studyplatform.portal.urls import entry, lab, rights, steps
-from studyplatform.portal.views import arcade
+from studyplatform.portal.views import arcade, scores
 
 app_name = "portal"
 urlpatterns = [
@@ -11,6 +12,7 @@ urlpatterns = [
     path("arcade/<slug:name>/", arcade.game, name="arcade_game"),
     path("arcade/<slug:name>/cover.png", arcade.cover, name="arcade_cover"),
     path("arcade/<slug:name>/play/", arcade.play, name="arcade_play"),
+    path("scores/", include(routes_to(scores))),
     *entry.urlpatterns,
     *lab.urlpatterns,
     *steps.urlpatterns,

@@ -1,0 +1,75 @@
+"""What is kept of closed cards, so that lists and leaderboards read no runs. It can be remade."""
+
+from django.db import models
+
+from studyplatform.agents.models.cards import Scorecard
+from studyplatform.analysis.models import Release
+from studyplatform.catalog.models import Game, GameVersion
+from studyplatform.scoring.quantiles import Interval
+
+
+class GameSet(models.Model):
+    """Games of one visibility, with their seeds and baselines. Scores compare only within one."""
+
+    fingerprint = models.CharField(max_length=64, unique=True)
+    visibility = models.CharField(max_length=20, choices=Game.Visibility)
+    versions = models.ManyToManyField(GameVersion, related_name="+")
+    release = models.ForeignKey(Release, models.SET_NULL, null=True, related_name="+")
+    release_name = models.CharField(max_length=200, blank=True)
+    game_count = models.PositiveIntegerField()
+    scored_games = models.PositiveIntegerField(help_text="Those that have baselines.")
+    level_count = models.PositiveIntegerField()
+    thin_levels = models.PositiveIntegerField(help_text="Those with too few finishers to resample.")
+
+    def __str__(self) -> str:
+        games = f"{self.game_count} {self.get_visibility_display().lower().replace(' ', '-')} game"
+        against = self.release_name or "their own baselines"
+        return f"Set {self.pk}: {games}{'s' * (self.game_count != 1)}, against {against}"
+
+
+class Figures(models.Model):
+    score = models.FloatField(null=True, help_text="None if no game has baselines.")
+    games_completed = models.PositiveIntegerField()
+    levels_completed = models.PositiveIntegerField()
+    actions = models.PositiveBigIntegerField()
+    cost_tokens = models.FloatField(null=True, help_text="None if no usage was reported.")
+
+    class Meta:
+        abstract = True
+
+
+class CardResult(Figures):
+    """A whole card, by each game's best run under the official rule."""
+
+    card = models.OneToOneField(Scorecard, models.CASCADE, primary_key=True, related_name="result")
+
+    def __str__(self) -> str:
+        return f"result of card {self.card_id}"
+
+
+class SetResult(Figures):
+    """A card's first runs of one game set, under one rule."""
+
+    card = models.ForeignKey(Scorecard, models.CASCADE, related_name="set_results", db_index=False)
+    game_set = models.ForeignKey(GameSet, models.CASCADE, related_name="results", db_index=False)
+    rule = models.CharField(max_length=20)
+    games_played = models.PositiveIntegerField()
+    low = models.FloatField(null=True)
+    high = models.FloatField(null=True)
+    efficiency = models.FloatField(null=True)
+    cost_is_wider = models.BooleanField(help_text="It also covers other runs on the card.")
+    earlier_runs = models.PositiveIntegerField()
+    downloads = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["card", "game_set", "rule"], name="scored_once")
+        ]
+        indexes = [models.Index(fields=["game_set", "rule"], name="results_of_a_set")]
+
+    def __str__(self) -> str:
+        return f"card {self.card_id} on set {self.game_set_id} under {self.rule}"
+
+    @property
+    def interval(self) -> Interval | None:
+        return None if self.low is None or self.high is None else Interval(self.low, self.high)

@@ -1,0 +1,124 @@
+"""One game on a scorecard: the agent's line over people's, and its place on each level."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+
+from studyplatform.agents.models import CardGame, Scorecard
+from studyplatform.agents.pages.audience import Audience, chosen_rule
+from studyplatform.agents.pages.chart import agent_chart
+from studyplatform.agents.played import games_on
+from studyplatform.agents.scores.panel import panel_of
+from studyplatform.agents.scores.sheet import ScoredGame, best_run_of
+from studyplatform.analysis.models import ReleasedRun
+from studyplatform.analysis.results.games import RunPath
+from studyplatform.play.models import LoggedAction
+from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.people import percentile
+from studyplatform.scoring.quantiles import quartiles
+from studyplatform.scoring.scores import level_scores
+
+RUNS_PER_PAGE = 50
+FEWEST_FOR_QUARTILES = 6  # with fewer, they would list nearly everyone's own score
+
+
+@dataclass(frozen=True)
+class LevelRow:
+    level: int
+    count: LevelCount | None  # none if the agent did not reach it
+    baseline: int | None
+    score: float | None
+    percentile: float | None
+    finished: int
+    reached: int
+
+
+def game_page(
+    request: HttpRequest, audience: Audience, token: str, identifier: str
+) -> HttpResponse:
+    card = audience.card(token)
+    game = next((g for g in games_on(card) if g.pinned.version.identifier == identifier), None)
+    if not (game and game.runs and audience.may_open(game.pinned.version.game.visibility)):
+        raise Http404
+    rule, panel = chosen_rule(request), panel_of(card.release)
+    runs = [ScoredGame(game, run, rule, panel) for run in game.runs]
+    best = best_run_of(game, rule, panel)
+    asked_for = request.GET.get("run")
+    played = (
+        next((run for run in game.runs if run.run.token == asked_for), best.run) or game.runs[0]
+    )
+    shown = ScoredGame(game, played, rule, panel)
+
+    replay = audience.url("card_replay", card.token, played.run.token)
+    paths, watchable = _human_paths(human_runs_of(audience, card, game.pinned), shown)
+    links = {run: f"{replay}?beside={run}" for run in watchable}
+    own_path = _path(played.run.token, played.levels, shown)
+    theirs, score = shown.peoples_scores, shown.score or 0
+    context = {
+        "card": card,
+        "shown": shown,
+        "best": best,
+        "number": game.runs.index(played) + 1,
+        "replay": replay,
+        "chart": agent_chart(
+            shown,
+            own_path,
+            paths,
+            links,
+            log="log" in request.GET,
+            simulated=card.is_against_simulated,
+        ),
+        "watchable": [(path, links[path.run]) for path in paths if path.run in links],
+        "undrawn": len(shown.people.runs) - len(paths) if shown.people else 0,
+        "levels": _levels(shown, played.levels),
+        "quartiles": quartiles(theirs) if len(theirs) >= FEWEST_FOR_QUARTILES else None,
+        "unscored": len(shown.people.runs) - len(theirs) if shown.people else 0,
+        "percentile": percentile(
+            sum(each < score for each in theirs), theirs.count(score), len(theirs)
+        ),
+        "page": Paginator(list(enumerate(runs, 1)), RUNS_PER_PAGE).get_page(
+            request.GET.get("page")
+        ),
+    }
+    return audience.render(request, "game", context)
+
+
+def human_runs_of(audience: Audience, card: Scorecard, game: CardGame) -> QuerySet[ReleasedRun]:
+    runs = audience.human_runs(card.release)
+    return runs.filter(run__game_identifier=game.version.identifier, run__seed=game.seed)
+
+
+def _human_paths(runs: QuerySet[ReleasedRun], game: ScoredGame) -> tuple[list[RunPath], list[str]]:
+    """The furthest first; and which of them have a log to replay."""
+    has_log = Exists(LoggedAction.objects.filter(run=OuterRef("run")))
+    rows = list(runs.values_list("run__token", "levels", has_log))
+    paths = [_path(run, [LevelCount(*row) for row in levels], game) for run, levels, _ in rows]
+    paths.sort(key=lambda path: (-len(path.completed), path.actions, path.run))
+    return paths, [run for run, _, is_logged in rows if is_logged]
+
+
+def _path(run: str, levels: Sequence[LevelCount], game: ScoredGame) -> RunPath:
+    completed = [count.actions for count in levels if count.completed]
+    unfinished = sum(count.actions for count in levels if not count.completed)
+    return RunPath(run, completed, unfinished, len(completed) >= game.version.level_count)
+
+
+def _levels(game: ScoredGame, counts: Sequence[LevelCount]) -> list[LevelRow]:
+    people, reached = game.people, {count.level: count for count in counts}
+    baselines = dict(enumerate(game.baselines, start=1))
+    scores = dict(enumerate(level_scores(game.rule, game.baselines, game.completed), start=1))
+    return [
+        LevelRow(
+            level,
+            reached.get(level),
+            baselines.get(level),
+            scores.get(level),
+            people.percentile_of(reached[level]) if people and level in reached else None,
+            len(people.finishes(level)) if people else 0,
+            people.reached(level) if people else 0,
+        )
+        for level in range(1, game.version.level_count + 1)
+    ]

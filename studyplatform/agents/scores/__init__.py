@@ -1,0 +1,1 @@
+"""What cards score: alone, among people, and against each other."""

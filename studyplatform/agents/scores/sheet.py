@@ -1,0 +1,152 @@
+"""A card's games under one rule, and what they add up to."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+from studyplatform.agents.played import PlayedGame, PlayedRun
+from studyplatform.agents.scores.panel import Panel
+from studyplatform.catalog.models import Game, GameVersion
+from studyplatform.scoring.people import People
+from studyplatform.scoring.quantiles import FEWEST_FOR_INTERVAL, Interval
+from studyplatform.scoring.resampling import interval_of_mean
+from studyplatform.scoring.scores import ScoreRule, efficiency, game_score
+
+
+@dataclass(frozen=True)
+class ScoredGame:
+    """A game by one of its runs, or by none if it was left unplayed."""
+
+    game: PlayedGame
+    run: PlayedRun | None
+    rule: ScoreRule
+    panel: Panel
+
+    @property
+    def version(self) -> GameVersion:
+        return self.game.pinned.version
+
+    @property
+    def baselines(self) -> list[int]:
+        """Empty unless every level has one."""
+        pinned = self.game.pinned.baselines or []
+        return pinned if len(pinned) >= self.version.level_count else []
+
+    @property
+    def people(self) -> People | None:
+        return self.panel.people_behind(self.game.pinned)
+
+    @property
+    def completed(self) -> list[int]:
+        return self.run.completed if self.run else []
+
+    @cached_property
+    def score(self) -> float | None:
+        return game_score(self.rule, self.baselines, self.completed) if self.baselines else None
+
+    @cached_property
+    def alone(self) -> "Sheet":
+        return Sheet([self])
+
+    @cached_property
+    def peoples_scores(self) -> list[float]:
+        """Without the runs that have no baseline once they are left out of it."""
+        if not (self.people and self.baselines):
+            return []
+        own = self.people.own_scores(self.rule, len(self.baselines))
+        return [each.score for each in own if each.score is not None]
+
+    @property
+    def thin_levels(self) -> int:
+        if not (people := self.people):
+            return 0
+        finishers = (len(people.finishes(place + 1)) for place in range(len(self.baselines)))
+        return sum(each < FEWEST_FOR_INTERVAL for each in finishers)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One run of each game. A game with no baseline is in every figure but the scores and η."""
+
+    games: Sequence[ScoredGame]
+
+    @classmethod
+    def of_first_runs(cls, games: Iterable[PlayedGame], rule: ScoreRule, panel: Panel) -> "Sheet":
+        return cls([ScoredGame(game, next(iter(game.runs), None), rule, panel) for game in games])
+
+    @classmethod
+    def of_best_runs(cls, games: Iterable[PlayedGame], rule: ScoreRule, panel: Panel) -> "Sheet":
+        return cls([best_run_of(game, rule, panel) for game in games])
+
+    @cached_property
+    def scored(self) -> list[ScoredGame]:
+        return [game for game in self.games if game.baselines]
+
+    @cached_property
+    def runs(self) -> list[PlayedRun]:
+        return [game.run for game in self.games if game.run]
+
+    @property
+    def score(self) -> float | None:
+        return fmean(game.score or 0 for game in self.scored) if self.scored else None
+
+    @cached_property
+    def interval(self) -> Interval | None:
+        draws = []
+        for game in self.scored:
+            resampling = game.panel.resampling
+            if not game.people or resampling.participants < 2:
+                return None
+            draws.append(
+                resampling.game_scores(game.rule, game.people, game.baselines, game.completed)
+            )
+        return interval_of_mean(draws) if draws else None
+
+    @property
+    def peoples_score(self) -> float | None:
+        """The mean over games of people's mean, since no one person need have played them all."""
+        theirs = [game.peoples_scores for game in self.scored]
+        return fmean(map(fmean, theirs)) if theirs and all(theirs) else None
+
+    @property
+    def efficiency(self) -> float | None:
+        return efficiency((game.baselines, game.completed) for game in self.scored)
+
+    @property
+    def games_completed(self) -> int:
+        return sum(run.won for run in self.runs)
+
+    @property
+    def levels_completed(self) -> int:
+        return sum(len(run.completed) for run in self.runs)
+
+    @property
+    def level_count(self) -> int:
+        return sum(game.version.level_count for game in self.games)
+
+    @property
+    def thin_levels(self) -> int:
+        return sum(game.thin_levels for game in self.games)
+
+    @property
+    def actions(self) -> int:
+        return sum(run.actions for run in self.runs)
+
+
+def best_run_of(game: PlayedGame, rule: ScoreRule, panel: Panel) -> ScoredGame:
+    """Of equal scores, or with no baseline, the one that went furthest; then the earliest."""
+    return max(
+        (ScoredGame(game, run, rule, panel) for run in game.runs),
+        key=lambda each: (each.score or 0, len(each.completed)),
+        default=ScoredGame(game, None, rule, panel),
+    )
+
+
+def by_visibility(games: Sequence[PlayedGame]) -> dict[Game.Visibility, list[PlayedGame]]:
+    """As the games are now, the public ones first."""
+    apart = {
+        visibility: [game for game in games if game.pinned.version.game.visibility == visibility]
+        for visibility in Game.Visibility
+    }
+    return {visibility: theirs for visibility, theirs in apart.items() if theirs}

@@ -1,0 +1,101 @@
+"""The ablation table, and its file."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import Http404, HttpResponse
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
+
+from studyplatform.accounts.services import audit
+from studyplatform.agents.pages.audience import chosen_rule
+from studyplatform.agents.pages.leaderboard import choice_of_set
+from studyplatform.agents.scores.ablation import (
+    MEASURES,
+    Heading,
+    Pivot,
+    Spread,
+    labels_among,
+    repeats_in,
+)
+from studyplatform.agents.scores.leaderboard import cards_awaiting_results, results_of
+from studyplatform.console.access import StaffRequest, for_designers
+from studyplatform.console.views.scores import audience_of
+
+MOST_CELLS = 2000
+_DECIMALS = {"score": 2, "efficiency": 2, "cost_tokens": 0}
+
+
+@dataclass(frozen=True)
+class Cell:
+    cards: int
+    spread: Spread | None
+    places: list[str]  # of the least, the mean and the most, along a bar that all cells share
+
+
+@for_designers
+@require_safe
+def ablation(request: StaffRequest) -> HttpResponse:
+    context = _chosen(request)
+    measure = _one_of(request, "measure", list(MEASURES))
+    context |= {
+        "awaiting": cards_awaiting_results().count(),
+        "measures": MEASURES.items(),
+        "measure": measure,
+        "measure_name": MEASURES[measure],
+        "decimals": _DECIMALS.get(measure, 1),
+    }
+    if (pivot := context["pivot"]) and len(pivot.rows) * len(pivot.columns) <= MOST_CELLS:
+        context["table"] = _table(pivot, measure)
+    return audience_of(request).render(request, "ablation", context)
+
+
+@for_designers
+@require_safe
+def download_ablation(request: StaffRequest) -> HttpResponse:
+    chosen, rule = _chosen(request), chosen_rule(request)
+    pivot, game_set = chosen["pivot"], chosen["game_set"]
+    if not pivot or chosen["is_set_missing"]:
+        raise Http404
+    labels = [pivot.row_label, pivot.column_label]
+    audit(request.user, "download_ablation", f"set:{game_set.pk}", rule=rule, labels=labels)
+    name = f"ablation-set-{game_set.pk}-{rule}.csv"
+    return HttpResponse(
+        pivot.csv(game_set, rule),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": content_disposition_header(True, name)},
+    )
+
+
+def _chosen(request: StaffRequest) -> dict[str, Any]:
+    audience, competitions = audience_of(request), "competitions" in request.GET
+    cards = audience.cards().filter(competition=True) if competitions else audience.cards()
+    results = results_of(cards, chosen_rule(request))
+    choice = choice_of_set(request, audience, results)
+    repeats = repeats_in(results.filter(game_set=choice["game_set"]))
+    pivot = None
+    if labels := labels_among(repeats):
+        rows = _one_of(request, "rows", labels)
+        columns = _one_of(request, "columns", [*(each for each in labels if each != rows), ""])
+        pivot = Pivot.of(repeats, rows, columns)
+    return choice | {"competitions": competitions, "labels": labels, "pivot": pivot}
+
+
+def _one_of(request: StaffRequest, name: str, choices: list[str]) -> str:
+    """The first, unless another is asked for. One set's labels need not be another's."""
+    asked_for = request.GET.get(name)
+    return asked_for if asked_for is not None and asked_for in choices else choices[0]
+
+
+def _table(pivot: Pivot, measure: str) -> list[tuple[Heading, list[Cell]]]:
+    spreads = {place: Spread.of(repeats, measure) for place, repeats in pivot.cells.items()}
+    highest = max((spread.most for spread in spreads.values() if spread), default=0) or 1
+
+    def cell(row: Heading, column: Heading) -> Cell:
+        spread = spreads.get((row, column))
+        marks = (spread.least, spread.mean, spread.most) if spread else ()
+        places = [f"{100 * mark / highest:.1f}%" for mark in marks]
+        return Cell(len(pivot.cells.get((row, column), ())), spread, places)
+
+    columns = pivot.columns
+    return [(row, [cell(row, column) for column in columns]) for row in pivot.rows]

@@ -1,0 +1,57 @@
+"""Published scorecards and their leaderboard. With none published, there are no such pages."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from studyplatform.agents.pages.audience import Audience
+from studyplatform.agents.pages.card import card_page
+from studyplatform.agents.pages.game import game_page
+from studyplatform.agents.pages.leaderboard import leaderboard_page
+from studyplatform.agents.pages.replay import replay_data, replay_page, watched_run
+from studyplatform.fieldwork import free_play
+from studyplatform.studies import cookies
+
+type View = Callable[..., HttpResponse]
+
+PUBLIC = Audience("portal", "scores/public.html")
+
+
+def _public(page: View) -> View:
+    """Each of these pages tells that actions are counted."""
+
+    @never_cache
+    @require_safe
+    @functools.wraps(page)
+    def view(request: HttpRequest, **route: Any) -> HttpResponse:
+        if not PUBLIC.cards().exists():
+            raise Http404
+        response = page(request, PUBLIC, **route)
+        cookies.keep_browser_token(response, cookies.browser_token(request.COOKIES))
+        cookies.mark_knows_purpose(response)
+        return response
+
+    return view
+
+
+leaderboard = _public(leaderboard_page)
+scorecard = _public(card_page)
+card_game = _public(game_page)
+card_replay = _public(replay_page)
+
+
+@never_cache
+@require_safe
+def card_replay_data(request: HttpRequest, index: int | None = None, **route: str) -> HttpResponse:
+    """The exposure is stored before any of the game is sent, so a browser must be known."""
+    run = watched_run(PUBLIC, **route)
+    if not (browser := cookies.browser_token(request.COOKIES)):
+        return HttpResponse("A replay needs cookies.", content_type="text/plain", status=400)
+    free_play.watch(browser, run.game_name)
+    response = replay_data(run, index)
+    cookies.mark_knows_purpose(response)
+    return response
