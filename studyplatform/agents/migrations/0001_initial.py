@@ -17,6 +17,70 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Scorecard",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "token",
+                    models.CharField(
+                        default=studyplatform.agents.models.cards.new_guid,
+                        help_text="card_id",
+                        max_length=36,
+                        unique=True,
+                    ),
+                ),
+                ("competition", models.BooleanField(default=False)),
+                ("opened_at", models.DateTimeField(auto_now_add=True)),
+                ("closed_at", models.DateTimeField(null=True)),
+                (
+                    "closing",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("asked", "Its agent closed it"),
+                            ("idle", "It was left idle"),
+                            ("revoked", "Its key was revoked"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "published",
+                    models.BooleanField(default=False, help_text="Staff have let anyone see it."),
+                ),
+                (
+                    "release_name",
+                    models.CharField(
+                        blank=True,
+                        help_text="Empty for the games’ own baseline_actions.",
+                        max_length=200,
+                    ),
+                ),
+                ("action_cap", models.PositiveIntegerField(help_text="For each run.")),
+                (
+                    "cut_off",
+                    models.FloatField(
+                        help_text="As a multiple of each level’s baseline.", null=True
+                    ),
+                ),
+                ("source_url", models.TextField(blank=True)),
+                ("tags", models.JSONField(default=list)),
+                ("labels", models.JSONField(default=dict)),
+                ("opaque", models.TextField(blank=True, help_text="As JSON.")),
+                (
+                    "usage",
+                    models.JSONField(
+                        help_text="Tokens in all, if given as it was closed.", null=True
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="ApiKey",
             fields=[
                 (
@@ -76,6 +140,51 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="CardResult",
+            fields=[
+                ("score", models.FloatField(help_text="None if no game has baselines.", null=True)),
+                ("games_completed", models.PositiveIntegerField()),
+                ("levels_completed", models.PositiveIntegerField()),
+                ("actions", models.PositiveBigIntegerField()),
+                (
+                    "cost_tokens",
+                    models.FloatField(help_text="None if no usage was reported.", null=True),
+                ),
+                (
+                    "card",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="result",
+                        serialize=False,
+                        to="agents.scorecard",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.AddField(
+            model_name="scorecard",
+            name="key",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="cards",
+                to="agents.apikey",
+            ),
+        ),
+        migrations.AddField(
+            model_name="scorecard",
+            name="release",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="cards",
+                to="analysis.release",
+            ),
+        ),
+        migrations.CreateModel(
             name="CardGame",
             fields=[
                 (
@@ -101,6 +210,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="catalog.gameversion",
+                    ),
+                ),
+                (
+                    "card",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="games",
+                        to="agents.scorecard",
                     ),
                 ),
             ],
@@ -130,6 +248,52 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="GameSet",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("fingerprint", models.CharField(max_length=64, unique=True)),
+                (
+                    "visibility",
+                    models.CharField(
+                        choices=[
+                            ("public", "Public"),
+                            ("study_only", "Study-only"),
+                            ("held_out", "Held out"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("release_name", models.CharField(blank=True, max_length=200)),
+                ("game_count", models.PositiveIntegerField()),
+                (
+                    "scored_games",
+                    models.PositiveIntegerField(help_text="Those that have baselines."),
+                ),
+                ("level_count", models.PositiveIntegerField()),
+                (
+                    "thin_levels",
+                    models.PositiveIntegerField(
+                        help_text="Those with too few finishers to resample."
+                    ),
+                ),
+                (
+                    "release",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="analysis.release",
+                    ),
+                ),
+                ("versions", models.ManyToManyField(related_name="+", to="catalog.gameversion")),
+            ],
+        ),
+        migrations.CreateModel(
             name="OfferedRelease",
             fields=[
                 (
@@ -150,7 +314,7 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Scorecard",
+            name="SetResult",
             fields=[
                 (
                     "id",
@@ -158,83 +322,44 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("score", models.FloatField(help_text="None if no game has baselines.", null=True)),
+                ("games_completed", models.PositiveIntegerField()),
+                ("levels_completed", models.PositiveIntegerField()),
+                ("actions", models.PositiveBigIntegerField()),
                 (
-                    "token",
-                    models.CharField(
-                        default=studyplatform.agents.models.cards.new_guid,
-                        help_text="card_id",
-                        max_length=36,
-                        unique=True,
-                    ),
+                    "cost_tokens",
+                    models.FloatField(help_text="None if no usage was reported.", null=True),
                 ),
-                ("competition", models.BooleanField(default=False)),
-                ("opened_at", models.DateTimeField(auto_now_add=True)),
-                ("closed_at", models.DateTimeField(null=True)),
+                ("rule", models.CharField(max_length=20)),
+                ("games_played", models.PositiveIntegerField()),
+                ("low", models.FloatField(null=True)),
+                ("high", models.FloatField(null=True)),
+                ("efficiency", models.FloatField(null=True)),
                 (
-                    "closing",
-                    models.CharField(
-                        blank=True,
-                        choices=[
-                            ("asked", "Its agent closed it"),
-                            ("idle", "It was left idle"),
-                            ("revoked", "Its key was revoked"),
-                        ],
-                        max_length=20,
-                    ),
+                    "cost_is_wider",
+                    models.BooleanField(help_text="It also covers other runs on the card."),
                 ),
+                ("earlier_runs", models.PositiveIntegerField()),
+                ("downloads", models.PositiveIntegerField()),
                 (
-                    "release_name",
-                    models.CharField(
-                        blank=True,
-                        help_text="Empty for the games’ own baseline_actions.",
-                        max_length=200,
-                    ),
-                ),
-                ("action_cap", models.PositiveIntegerField(help_text="For each run.")),
-                (
-                    "cut_off",
-                    models.FloatField(
-                        help_text="As a multiple of each level’s baseline.", null=True
-                    ),
-                ),
-                ("source_url", models.TextField(blank=True)),
-                ("tags", models.JSONField(default=list)),
-                ("labels", models.JSONField(default=dict)),
-                ("opaque", models.TextField(blank=True, help_text="As JSON.")),
-                (
-                    "usage",
-                    models.JSONField(
-                        help_text="Tokens in all, if given as it was closed.", null=True
-                    ),
-                ),
-                (
-                    "key",
+                    "card",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="cards",
-                        to="agents.apikey",
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="set_results",
+                        to="agents.scorecard",
                     ),
                 ),
                 (
-                    "release",
+                    "game_set",
                     models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="cards",
-                        to="analysis.release",
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="results",
+                        to="agents.gameset",
                     ),
                 ),
             ],
-        ),
-        migrations.AddField(
-            model_name="cardgame",
-            name="card",
-            field=models.ForeignKey(
-                db_index=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="games",
-                to="agents.scorecard",
-            ),
         ),
         migrations.CreateModel(
             name="SourceDownload",
@@ -286,6 +411,16 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="cardgame",
             constraint=models.UniqueConstraint(fields=("card", "version"), name="pinned_once"),
+        ),
+        migrations.AddIndex(
+            model_name="setresult",
+            index=models.Index(fields=["game_set", "rule"], name="results_of_a_set"),
+        ),
+        migrations.AddConstraint(
+            model_name="setresult",
+            constraint=models.UniqueConstraint(
+                fields=("card", "game_set", "rule"), name="scored_once"
+            ),
         ),
         migrations.AddConstraint(
             model_name="sourcedownload",
