@@ -10,6 +10,7 @@ import { Picture, whenResized } from "./picture.js";
 const [TITLE, ARROW, GAP] = [26, 24, 12];
 const NARROWEST = 165; // for its title
 const LARGEST_CELL = 26;
+const SHARE_OF_WINDOW = 0.78; // in a list that scrolls, a whole pair is still seen at once
 // A pair is easier to read across, so it is stacked only for a clear gain.
 const STACKED_WORTH = 0.85;
 const LAYOUTS = [false, true].flatMap((isStacked) => [1, 2, 3, 4].map((columns) => ({ columns, isStacked })));
@@ -67,13 +68,14 @@ export class Examples {
    */
   #cellsIn({ columns, isStacked }, height) {
     const across = this.#list.clientWidth / columns - GAP - (isStacked ? 0 : ARROW);
+    const down = height < Infinity ? height : document.documentElement.clientHeight * SHARE_OF_WINDOW;
     const sizes = this.#pairs.map(({ grids: [one, other] }) => ({
       wide: isStacked ? Math.max(one.width, other.width) : one.width + other.width,
       tall: isStacked ? one.height + other.height : Math.max(one.height, other.height),
     }));
     const pixel = 1 / devicePixelRatio;
     for (let most = this.#largestCell; ; most -= pixel) {
-      const cells = sizes.map(({ wide }) => Math.floor(Math.min(across / wide, most) / pixel) * pixel);
+      const cells = sizes.map(({ wide, tall }) => Math.floor(Math.min(across / wide, down / tall, most) / pixel) * pixel);
       let needed = 0;
       for (let first = 0; first < cells.length; first += columns) {
         const row = cells.slice(first, first + columns).map((cell, at) => cell * sizes[first + at].tall);

@@ -3,10 +3,12 @@ import pytest
 from studyplatform.analysis.verification.study import verify_study
 from studyplatform.engine.contract import RESET, Action, TaskAction
 from studyplatform.engine.frames import unpack_frames
+from studyplatform.play.playback.outline import outline_of
 from studyplatform.play.refusals import Refused
 from studyplatform.play.services.descriptions import describe_at_end
 from studyplatform.play.services.erasure import erase_runs
 from tests.support import factories, tasks
+from tests.support.review import address
 from tests.support.tasks import WRONG
 
 pytestmark = pytest.mark.usefixtures("db")
@@ -60,3 +62,15 @@ def test_verifying_replays_under_the_runs_rules_and_finds_a_changed_result(versi
     (difference,) = verify_study(run.study).differences
     assert "action 6" in str(difference)
     assert "replaying SUBMIT gives the status" in str(difference)
+
+
+def test_staff_see_its_trials_and_words_that_other_viewers_are_not_given(version, staff_client):
+    run = tasks.submit(tasks.task_run(version, asks_rule=True), WRONG, *tasks.answers(version))
+    run_page, replay = (
+        staff_client.get(address(name, run.study, run.token)) for name in ("run", "replay")
+    )
+    assert (run_page.status_code, "Task t1" in replay.text) == (200, True)
+    outline = outline_of(run, with_reports=True)
+    assert outline["trials"] == {4: False, 7: True, 10: True}
+    assert [each["after"] for each in outline["descriptions"]] == [1]
+    assert outline_of(run)["descriptions"] == []
