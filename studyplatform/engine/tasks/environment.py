@@ -54,7 +54,7 @@ class TaskEnvironment:
 
     def _begin_test_input(self) -> None:
         self._input = np.array(self._tests[self._solved].input, np.uint8)
-        self._output = edits.blank()
+        self._output: Frame = edits.blank()
         self._past: list[Frame] = []
         self._future: list[Frame] = []
         self._wrong: list[Frame] = []

@@ -42,8 +42,8 @@ def rule(request: HttpRequest, participant: Participant, place: Place) -> HttpRe
     assert place.run is not None
     # A stale tab's words are about an earlier task, and must not be taken for this one.
     is_reply = request.POST.get("run") == place.run.token
-    earlier = place.run.descriptions.values("text").first()
-    form = DescriptionForm(request.POST if is_reply else None, initial=earlier)
+    earlier = place.run.descriptions.values_list("text", flat=True).first()
+    form = DescriptionForm(request.POST if is_reply else None, initial={"text": earlier})
     if not form.is_valid():
         return _task_page(request, participant, "rule", place, form=form)
     with contextlib.suppress(Refused):  # they have just left, and the next page says so
