@@ -8,6 +8,7 @@ from studyplatform.agents.services.keys import Terms, make_key, offer_release
 from studyplatform.analysis.models import Release
 from studyplatform.analysis.releases.queries import contents_of
 from studyplatform.bots.remote.trial import AGENTS, Trial, run_trial
+from studyplatform.catalog.models import Game
 from studyplatform.engine.folders import game_name
 from studyplatform.operations.showcase import WAVES
 from studyplatform.studies.models import Study
@@ -25,14 +26,18 @@ def trials_due(study: Study) -> list[Trial]:
         return []  # staff have withdrawn the offer
     closed = release.cards.filter(closing=Scorecard.Closing.ASKED)
     done = list(closed.values_list("labels", flat=True))
-    games = sorted({game_name(level.game) for level in contents_of(release).levels})
+    released = Game.objects.filter(
+        name__in={game_name(level.game) for level in contents_of(release).levels}
+    )
+    playable = released.exclude(visibility=Game.Visibility.HELD_OUT).order_by("name")
+    games = list(playable.values_list("name", flat=True))
     trials = (
         Trial(agent, actions, seed, games, competition=True)
         for seed in SEEDS
         for actions in BUDGETS
         for agent in AGENTS
     )
-    return [trial for trial in trials if trial.labels not in done]
+    return [trial for trial in trials if games and trial.labels not in done]
 
 
 def fill(study: Study, url: str) -> None:

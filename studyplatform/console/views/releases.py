@@ -26,6 +26,10 @@ from studyplatform.console.listing import page_of
 from studyplatform.console.release_charts import moves_of
 
 _REASONS = dict(Exclusion.choices)
+_WITHDRAWN = (
+    "It is no longer offered. Scorecards that have it keep it, and keys that had it as their "
+    "default go back to the games’ own baselines."
+)
 
 
 def find_release(scope: Scope, release_id: int) -> tuple[Scope, Release]:
@@ -84,7 +88,7 @@ def offer(request: StaffRequest, scope: Scope, release_id: int) -> HttpResponse:
             messages.success(request, f"Agents can now be scored against “{release}”.")
         case "withdraw":
             withdraw_offer(release, actor=request.user)
-            messages.success(request, "It is no longer offered. Scorecards that have it keep it.")
+            messages.success(request, _WITHDRAWN)
     return redirect(scope.url("release", release.pk))
 
 
