@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 
@@ -46,7 +47,7 @@ def test_only_the_failing_game_is_blamed(special, cause, neighbour_survives):
 def test_a_game_that_prints_does_not_corrupt_the_protocol():
     async def scenario(pool):
         game, opening = await pool.open(games.blueprint("print('x' * 99999, flush=True)"), 0)
-        assert await game.step(Action(SPECIAL)) == opening
+        assert await game.step(Action(SPECIAL)) == replace(opening, level_untouched=False)
 
     with_pool(scenario)
 
