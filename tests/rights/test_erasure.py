@@ -8,8 +8,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
+from studyplatform.agents.models import CardRun
 from studyplatform.analysis.exports.tables import TABLES
-from studyplatform.analysis.models import Inspection, SettledReport
+from studyplatform.analysis.models import Inspection, SettledReport, Upload
 from studyplatform.analysis.releases.services import make_release
 from studyplatform.analysis.services import store_baselines
 from studyplatform.analysis.services.exclusions import exclude_participants, exclude_run
@@ -38,6 +39,7 @@ from tests.support.recruiting import another_cohort
 from tests.support.traces import tables_holding
 
 QUESTION = {"key": "job", "when": "end", "kind": "text", "text": "Your job?"}
+NEVER_A_PARTICIPANTS = (CardRun, Upload.runs.through)  # of agents' and of imported runs
 
 
 def rows_hanging_from(model, rows):
@@ -45,7 +47,7 @@ def rows_hanging_from(model, rows):
     found = {model: set(rows)}
     for relation in model._meta.get_fields(include_hidden=True):
         is_reverse = relation.auto_created and (relation.one_to_many or relation.one_to_one)
-        if is_reverse and relation.related_model is not Payee:
+        if is_reverse and relation.related_model not in (Payee, *NEVER_A_PARTICIPANTS):
             below = relation.related_model.objects.filter(**{f"{relation.field.name}__in": rows})
             ids = list(below.values_list("pk", flat=True))
             for table, more in rows_hanging_from(relation.related_model, ids).items():
@@ -70,6 +72,7 @@ def with_everything(room, seat, roster_id):
     run = factories.play(factories.run(joined), WINNING)
     provenance.record_played_before(run, False)
     report_problem(run, said)
+    run.descriptions.create(moment="final", text=said)
     SettledReport.objects.create(report=run.reports.get())
     Inspection.objects.get_or_create(run=run)
     run.flags.create(kind="no_attempt", reason=said, figures={}, has_rule=False)
