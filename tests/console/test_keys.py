@@ -26,7 +26,10 @@ def test_a_key_is_shown_once_then_changed_and_revoked(staff_client):
     card = agents.card(key, labels={"items": "<i>many"})
     later = "".join(staff_client.get(at).text for at in (url("keys"), url("key", key.pk)))
     assert secret not in later
-    assert all(each in later for each in ("&lt;b&gt;Ours", "items: &lt;i&gt;many", card.token[:8]))
+    assert all(
+        each in later
+        for each in ("&lt;b&gt;Ours", "items: &lt;i&gt;many", url("scorecard", card.token))
+    )
 
     staff_client.post(url("key", key.pk), {"rate": 0})
     key.refresh_from_db()
