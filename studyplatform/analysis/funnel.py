@@ -23,7 +23,7 @@ _LABELS = {
     _Reach.CONSENT: "Consented",
     _Reach.CHECKS: "Passed the entry checks",
     _Reach.INSTRUCTIONS: "Through the instructions",
-    _Reach.GAMES: "Began a game",
+    _Reach.GAMES: "Began a game or task",
     _Reach.COMPLETION: "Completed",
 }
 

@@ -91,6 +91,10 @@ class SetTask(models.Model):
     def __str__(self) -> str:
         return self.task_id
 
+    @cached_property
+    def content(self) -> task.Task:
+        return task.Task.from_source(self.version.source)
+
 
 class GameAudit(models.Model):
     """One audit of a version: waiting for the job worker, under way, or over."""

@@ -1,18 +1,73 @@
 """Stores static tasks, in named sets."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
 from studyplatform.accounts.models import Staff
 from studyplatform.accounts.services import audit
 from studyplatform.catalog.models import Game, GameVersion, SetTask, TaskSet
 from studyplatform.catalog.queries import task_versions
+from studyplatform.catalog.task_files import read_tasks
 from studyplatform.engine.tasks.task import KIND, Task
 
 BUNDLED = Path(__file__).parent / "bundled_tasks"
+BUNDLED_SET = "bundled"
+_SET_NAME = re.compile(r"[-a-zA-Z0-9_]{1,60}")
+
+
+@dataclass(frozen=True)
+class Added:
+    task_set: TaskSet
+    new: list[str]  # ids
+    known: int  # were in the set already
+    shared: int  # of the new ones: are also here under another id, or in another set
+    remarks: list[str]
+
+    @property
+    def summary(self) -> str:
+        counts = f"{len(self.new):,} added to {self.task_set}, {self.known:,} already in it."
+        if not self.shared:
+            return counts
+        return (
+            f"{counts} The catalogue also holds {self.shared:,} of them under another id or in "
+            "another set. Seeing a task anywhere counts as having seen it."
+        )
+
+
+def add_tasks(
+    paths: Iterable[Path], name: str, *, held_out: bool = False, actor: Staff | None
+) -> Added:
+    """Stores every task in these files, folders and zips, or raises and stores none."""
+    if not _SET_NAME.fullmatch(name):
+        raise ValidationError("A set’s name has up to 60 letters, digits, hyphens and underscores.")
+    found = read_tasks(paths)  # before the transaction, which on SQLite holds up every player
+    with transaction.atomic():
+        entries = SetTask.objects.filter(task_set__name=name)
+        new = sorted(found.tasks.keys() - set(entries.values_list("task_id", flat=True)))
+        task_set = store_set(name, found.tasks, actor=actor)
+        if held_out:
+            _hold_out(task_set, actor)
+    elsewhere = SetTask.objects.filter(version__game=OuterRef("version__game"))
+    repeated = entries.filter(Exists(elsewhere.exclude(pk=OuterRef("pk"))))
+    shared = set(repeated.values_list("task_id", flat=True)).intersection(new)
+    return Added(task_set, new, len(found.tasks) - len(new), len(shared), found.remarks)
+
+
+def add_bundled_tasks(*, actor: Staff | None = None) -> Added:
+    return add_tasks([BUNDLED / "set"], BUNDLED_SET, actor=actor)
+
+
+def _hold_out(task_set: TaskSet, actor: Staff | None) -> None:
+    tasks = Game.objects.filter(versions__in_sets__task_set=task_set)
+    held_out = Game.Visibility.HELD_OUT
+    if count := tasks.exclude(visibility=held_out).update(visibility=held_out):
+        audit(actor, "hold_out_tasks", f"set:{task_set}", tasks=count)
 
 
 @transaction.atomic

@@ -17,6 +17,7 @@ from studyplatform.accounts.models import Staff
 from studyplatform.console.navigation import tabs_of
 from studyplatform.studies.models import Role, Study
 from studyplatform.studies.queries import role_of, studies_for
+from studyplatform.studies.task_pool import task_ids_in
 
 type View = Callable[..., HttpResponseBase]
 
@@ -77,6 +78,10 @@ class Scope:
     @property
     def query(self) -> str:
         return f"?data={self.data}" if self.has_simulated else ""
+
+    @functools.cached_property
+    def task_ids(self) -> dict[str, str]:
+        return task_ids_in(self.study)
 
     def url(self, name: str, *args: object) -> str:
         return reverse(f"console:{name}", args=[self.study.slug, *args]) + self.query

@@ -37,7 +37,6 @@ PHRASES = {
     "start_preview": "Previewed the protocol",
     "accept_warnings": "Went ahead despite the checklist’s warnings",
     "freeze_protocol": "Froze a version of the protocol",
-    "add_tasks": "Added tasks to a set",
     # Agents
     "make_api_key": "Made an API key",
     "change_api_key": "Changed an API key’s terms",
@@ -112,6 +111,9 @@ PHRASES = {
     "remove_simulated_data": "Removed the simulated data",
     # Games
     "add_bundled_games": "Asked for the bundled games",
+    "add_tasks": "Added tasks to a set",
+    "hold_out_tasks": "Marked a set’s tasks as held out",
+    "delete_task_set": "Deleted a task set",
     "add_game": "Added a game",
     "update_game_notes": "Updated a game’s notes",
     "set_visibility": "Changed a game’s visibility",

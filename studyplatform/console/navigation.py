@@ -52,6 +52,7 @@ def top_bar(request: HttpRequest) -> dict[str, Callable[[], list[Tab]]]:
         offered = [
             ("console:studies", "Studies", True),
             ("console:games", "Games", staff.is_designer),
+            ("console:task_sets", "Tasks", staff.is_designer),
             ("console:leaderboard", "Scores", staff.is_designer),
             ("portal:arcade", "Arcade", staff.is_designer),
             ("console:staff", "Staff", staff.is_superuser),

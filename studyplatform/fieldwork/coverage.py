@@ -16,6 +16,7 @@ _WALKED_AWAY = Q(end_reason=EndReason.TIME_LIMIT) & (
     Q(connected_at__isnull=False, connected_at__lt=F("deadline") - timedelta(minutes=1))
     | Q(played_before=None, participant__outcome=Participant.Outcome.TIMED_OUT)
 )
+_BANDS = 8
 _CUT_SHORT = Q(end_reason__in=[EndReason.ABANDONED, EndReason.STOPPED, EndReason.FAULT])
 
 
@@ -51,9 +52,13 @@ class Spread:
         return sum(task.in_progress for task in self.tasks)
 
     @property
-    def tasks_by_runs(self) -> list[tuple[int, int]]:
-        """A number of valid first runs and how many tasks have it, fewest runs first."""
-        return sorted(Counter(task.valid for task in self.tasks).items())
+    def tasks_by_runs(self) -> list[tuple[int, int, int]]:
+        """Bands of valid first runs, by their least and most, and how many tasks are in each."""
+        counts = [task.valid for task in self.tasks]
+        least = min(counts)
+        width = (max(counts) - least) // _BANDS + 1
+        bands = Counter(count - (count - least) % width for count in counts)
+        return [(low, low + width - 1, tasks) for low, tasks in sorted(bands.items())]
 
 
 def runs_towards_target(protocol: Protocol, *, simulated: bool) -> QuerySet[Run]:

@@ -42,17 +42,20 @@ def personal_copy(participant: Participant) -> Record:
         .defer("game_version__source")
         .prefetch_related("reports", "descriptions", *(_PLAY if has_left else ()))
     )
+    games, tasks = ([run for run in runs if run.is_task == kind] for kind in (False, True))
     copy = {
         "made_at": timezone.now(),
         "you": _about(participant),
         "consents": _consents(participant),
         "answers": answers_of(participant),
-        "games": [_game(run) for run in runs],
+        "games": [_game(run) for run in games],
+        "tasks": [_game(run) for run in tasks],
     }
     if not has_left:
         return copy | {"note": _("The rest is added when you have finished, or have left.")}
     return copy | {
-        "games": [_game(run) | _play(run) for run in runs],
+        "games": [_game(run) | _play(run) for run in games],
+        "tasks": [_game(run) | _play(run) for run in tasks],
         "knew_the_purpose": not participant.blind,
         "lab_seats": list(participant.sittings.values("seat__number", "began_at", "ended_at")),
         "staff_notes": list(participant.incidents.values("text", "created_at")),
@@ -113,7 +116,9 @@ def _consents(participant: Participant) -> list[Record]:
 
 def _game(run: Run) -> Record:
     return {
-        "game": "practice" if run.purpose == Purpose.PRACTICE else run.position,
+        "task" if run.is_task else "game": "practice"
+        if run.purpose == Purpose.PRACTICE
+        else run.position,
         "started_at": run.started_at,
         "ended_at": run.ended_at,
         "had_played_it_before": run.played_before,
@@ -129,7 +134,9 @@ def _play(run: Run) -> Record:
     play = {
         "name": run.game_name if visibility == Game.Visibility.PUBLIC else None,
         "how_it_ended": run.end_reason,
-        "levels": _records(run.levels, "level", "actions", "completed"),
+        "test_inputs" if run.is_task else "levels": _records(
+            run.levels, "level", "actions", "completed"
+        ),
         "seconds_out_of_sight": run.hidden_for.total_seconds(),
         "pauses": _records(run.pauses, "cause", "began_at", "length"),
         "verdicts": _records(run.verdict_history, "verdict", "reasons", "at"),
@@ -140,7 +147,7 @@ def _play(run: Run) -> Record:
     }
     if is_held_out:
         play["note"] = _(
-            "This game is kept secret, and your moves could give its solution away. So this file "
+            "This puzzle is kept secret, and your moves could give its solution away. So this file "
             "says when you made each move, but not which it was. The research team can show you."
         )
     return play
@@ -162,4 +169,5 @@ def _timing(row: LoggedAction) -> Record:
 
 
 def _move(row: LoggedAction) -> Record:
-    return {"move": action_name(row.action), **row.action.data}
+    feedback = {key: row.status[key] for key in ("trial", "correct") if key in (row.status or {})}
+    return {"move": action_name(row.action), **row.action.data, **feedback}

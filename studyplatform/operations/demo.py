@@ -1,4 +1,4 @@
-"""What `demo` starts with: a study to take part in, a simulated one to look at, and an account."""
+"""What `demo` starts with: studies to take part in, a simulated one to look at, an account."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -8,12 +8,15 @@ from django.conf import settings
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import Game
 from studyplatform.catalog.services import add_bundled_games, set_visibility
+from studyplatform.catalog.task_sets import add_bundled_tasks
 from studyplatform.home import kept_secret
 from studyplatform.operations import demo_agents, showcase
 from studyplatform.studies.models import Cohort, Study
 from studyplatform.studies.services.design import ProtocolPlan, create_study
+from studyplatform.studies.spec.protocol import Tasks
 
 SLUG = "demo"
+TASKS_SLUG = "demo-tasks"
 USERNAME = "admin"
 _TIME_LIMIT = timedelta(minutes=20)
 
@@ -21,6 +24,7 @@ _TIME_LIMIT = timedelta(minutes=20)
 @dataclass(frozen=True)
 class Demo:
     cohort: Cohort | None
+    task_cohort: Cohort | None
     password: str | None  # none if staff have chosen their own
     needs_filling: bool  # its simulated study
 
@@ -40,11 +44,23 @@ def prepare_demo() -> Demo:
             games=games, practice_game=practice, games_per_person=2, time_limit=_TIME_LIMIT
         )
         study = create_study(slug=SLUG, title="Demo study", plan=plan, actor=None)
-    cohort = study.cohorts.filter(simulated=False).order_by("pk").first()
+    ways_in = _way_into(study), _way_into(_task_study())
     plan = ProtocolPlan(games=games, games_per_person=2, time_limit=_TIME_LIMIT)
     simulated = showcase.prepare(plan)
     needs_filling = showcase.is_unfinished(simulated) or bool(demo_agents.trials_due(simulated))
-    return Demo(cohort, _prepare_staff(), needs_filling)
+    return Demo(*ways_in, _prepare_staff(), needs_filling)
+
+
+def _task_study() -> Study:
+    if study := Study.objects.filter(slug=TASKS_SLUG).first():
+        return study
+    tasks = Tasks(set=add_bundled_tasks().task_set.name, per_person=4, ask_rule=True)
+    plan = ProtocolPlan(games=(), tasks=tasks)
+    return create_study(slug=TASKS_SLUG, title="Demo study of tasks", plan=plan, actor=None)
+
+
+def _way_into(study: Study) -> Cohort | None:
+    return study.cohorts.filter(simulated=False).order_by("pk").first()
 
 
 def _prepare_staff() -> str | None:

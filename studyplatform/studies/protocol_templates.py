@@ -4,16 +4,17 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from studyplatform.catalog.queries import game_versions
-from studyplatform.studies.spec.protocol import Device, Exclusions, Games, Pay, ProtocolSpec
+from studyplatform.studies.spec.protocol import Device, Exclusions, Games, Pay, ProtocolSpec, Tasks
 from studyplatform.studies.spec.questions import Check, Kind, Question, When
 
+_EYESIGHT = Check(
+    key="can_see_screen",
+    text="Can you see small coloured shapes on a screen, with glasses if you wear them?",
+    options=("Yes", "No"),
+    accepted=("Yes",),
+)
 _ELIGIBILITY = (
-    Check(
-        key="can_see_screen",
-        text="Can you see small coloured shapes on a screen, with glasses if you wear them?",
-        options=("Yes", "No"),
-        accepted=("Yes",),
-    ),
+    _EYESIGHT,
     Check(
         key="flashing_colours",
         text="Some games have flashing or quickly changing colours. Is that all right for you?",
@@ -34,6 +35,12 @@ _COMPREHENSION = (
         options=("They stay finished", "I must play them again", "The game ends"),
         accepted=("They stay finished",),
     ),
+)
+_EXACTNESS = Check(
+    key="right_output",
+    text="When is your output right?",
+    options=("When it is close", "When its size and every cell are right", "When I submit it"),
+    accepted=("When its size and every cell are right",),
 )
 _AGE = Question(
     key="age",
@@ -61,6 +68,9 @@ _DIFFICULTY = Question(
     low_label="Very easy",
     high_label="Very hard",
 )
+_TASK_DIFFICULTY = _DIFFICULTY.model_copy(
+    update={"key": "task_difficulty", "when": When.AFTER_TASK, "text": "How hard was that task?"}
+)
 _GOAL = Question(
     key="goal",
     when=When.AFTER_GAME,
@@ -87,6 +97,8 @@ class Template:
     def spec(self) -> ProtocolSpec:
         """With the installation's practice game. The pool is for the admin to choose."""
         spec = ProtocolSpec.model_validate(self.parts)
+        if "games" not in self.parts:
+            return spec
         practice = [v.identifier for v in game_versions().order_by("-pk") if v.is_practice]
         games = spec.games.model_copy(update={"practice": next(iter(practice), None)})
         return spec.model_copy(update={"games": games})
@@ -135,6 +147,29 @@ TEMPLATES = {
                 per_game=Decimal(5),
                 expected_minutes=90,
                 minimum_hourly=Decimal(15),
+            ),
+        },
+    ),
+    "tasks": Template(
+        "Static tasks",
+        "For ARC-AGI-1, ARC-AGI-2 or your own set.",
+        (
+            "About 35 minutes, 5 tasks each",
+            "3 trials, and the rule in their words",
+            "£5 plus £0.25 for each task solved",
+        ),
+        {
+            "device": Device(minimum_width=800),
+            "eligibility": (_EYESIGHT,),
+            "comprehension": (_EXACTNESS,),
+            "questions": (_HABIT, _TASK_DIFFICULTY, _COMMENTS),
+            "tasks": Tasks(per_person=5, ask_rule=True, soft_minutes=8, hard_minutes=15),
+            "pay": Pay(
+                currency="GBP",
+                base=Decimal(5),
+                per_task=Decimal("0.25"),
+                expected_minutes=35,
+                minimum_hourly=Decimal(6),
             ),
         },
     ),

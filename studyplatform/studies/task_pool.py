@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import SetTask, TaskSet
-from studyplatform.studies.models import ProtocolGame, Study
+from studyplatform.studies.models import Protocol, ProtocolGame, Study
 from studyplatform.studies.spec.mistakes import Mistake
 from studyplatform.studies.spec.protocol import ProtocolSpec, Tasks
 
@@ -27,6 +27,12 @@ def sets_on_offer(study: Study | None, staff: Staff | None) -> QuerySet[TaskSet]
     specs = [ProtocolSpec.model_validate(study.draft or {})]
     specs += [protocol.spec for protocol in study.protocols.all()]
     return sets.filter(name__in=[spec.tasks.set for spec in specs])
+
+
+def studies_using(task_set: TaskSet) -> QuerySet[Study]:
+    name = task_set.name
+    frozen = Protocol.objects.filter(document__tasks__set=name).values("study")
+    return Study.objects.filter(Q(draft__tasks__set=name) | Q(pk__in=frozen), preview_of=None)
 
 
 def chosen_tasks(tasks: Tasks) -> list[Chosen]:

@@ -1,6 +1,8 @@
 """Times assignment and admission in a study of 10,000. Run: pytest -s tests/bench/assignment.py"""
 
 import time
+from collections import Counter
+from functools import partial
 from statistics import median
 
 from django.db import connection
@@ -54,6 +56,26 @@ def test_at_10_000_participants(db):
         timings = [_timed(work) for _ in range(7)]
         clock, processor = (1000 * median(each) for each in zip(*timings, strict=True))
         print(f"\n{name}: {clock:.0f} ms, {processor:.0f} ms of this process's time", end="")
+
+
+def test_with_1120_tasks(db):
+    """Beside a pool of 25. Each gets 1,200 runs, by the real assignment."""
+    now = timezone.now()
+    for size in (25, 1120):
+        task_set = factories.task_set(*(factories.task() for _ in range(size)))
+        study = factories.task_study(task_set, tasks={"per_person": 10})
+        for _ in range(120):
+            participant = factories.participant(study)
+            for _ in range(10):
+                factories.run(participant)
+                participant.runs.update(
+                    started_at=now, ended_at=now, end_reason="gave_up", played_before=False
+                )
+        counts = Counter(study.runs.values_list("game_name", flat=True))
+        newcomer = factories.participant(study)
+        timings = [_timed(partial(choose_game, newcomer, of_tasks=True))[1] for _ in range(7)]
+        print(f"\n{size} tasks: {1000 * median(timings):.0f} ms of this process's time", end="")
+        print(f"; {len(counts)} have {min(counts.values())} to {max(counts.values())} runs", end="")
 
 
 def _timed(work):

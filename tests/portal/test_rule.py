@@ -31,5 +31,5 @@ def test_the_last_description_is_stored_once_and_is_in_the_personal_copy():
     assert "at most 2000" in too_long
     for text in ("Last", "Again"):
         assert client.post(url, {"run": run.token, "text": text}).url.endswith("/question/")
-    (game,) = personal_copy(run.participant)["games"]
+    (game,) = personal_copy(run.participant)["tasks"]
     assert {each["text"] for each in game["your_descriptions"]} == {"</textarea>First", "Last"}

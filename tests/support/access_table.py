@@ -12,7 +12,7 @@ from studyplatform.console.forms.payment import PreviewedForm
 from studyplatform.fieldwork.payment.hourly import underpaid
 from studyplatform.studies.checklist import checklist
 from studyplatform.studies.drafts import fingerprint, working_spec
-from tests.support import paying
+from tests.support import factories, paying
 from tests.support.staff import PASSWORD, new_account
 
 # "stranger" is an admin of another study, and a designer.
@@ -124,6 +124,19 @@ def _games(planted):
         post("cancel_audit", DESIGNERS, game),
         get("audit_json", DESIGNERS, game, audit),
         get("audit_board", DESIGNERS, game, audit, 1),
+        *_task_sets(),
+    ]
+
+
+def _task_sets():
+    task_set = factories.task_set(factories.task())
+    return [
+        get("task_sets", DESIGNERS),
+        post("task_sets", DESIGNERS, name="uploaded", uploaded=factories.task().source.encode()),
+        post("add_bundled_tasks", DESIGNERS),
+        get("task_set", DESIGNERS, task_set.name),
+        get("set_task", DESIGNERS, task_set.name, task_set.tasks.get().pk),
+        post("delete_task_set", DESIGNERS, task_set.name),
     ]
 
 

@@ -9,6 +9,7 @@ from studyplatform.analysis.models import Flag
 from studyplatform.analysis.quality import rules
 from studyplatform.analysis.quality.rules import Finding, Timing
 from studyplatform.catalog.models import GameVersion
+from studyplatform.engine.contract import TaskAction
 from studyplatform.play.models import EndReason, LevelResult, LoggedAction, Purpose, Run
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.studies.models import Participant
@@ -17,6 +18,7 @@ from studyplatform.studies.models import Participant
 FINISHERS_FOR_A_RECORD = 10
 # Leaving the study is a right, and a fault or a cap is not the player's doing.
 _LET_GO = (EndReason.GAVE_UP, EndReason.TIME_LIMIT, EndReason.ABANDONED)
+_REPEATING = (TaskAction.UNDO, TaskAction.REDO)  # a held key sends these at a machine's pace
 
 
 def findings_about(run: Run) -> dict[Flag.Kind, Finding]:
@@ -29,18 +31,30 @@ def findings_about(run: Run) -> dict[Flag.Kind, Finding]:
         for row in run.levels.values_list("level", "actions", "completed", "resets")
     ]
     found = {
-        Flag.Kind.INHUMAN_TIMING: rules.inhuman_timing(timings),
+        Flag.Kind.INHUMAN_TIMING: rules.inhuman_timing(
+            [t for t, row in zip(timings, log[1:], strict=True) if row.action_id not in _REPEATING]
+        ),
         Flag.Kind.TAB_HIDDEN: rules.tab_hidden(
             run.hidden_for.total_seconds(), run.longest_hidden.total_seconds(), lasted
         ),
         Flag.Kind.SHARED_BROWSER: rules.shared_browser(_others_in_their_browsers(run)),
     }
-    if run.end_reason in _LET_GO:
+    if run.is_task:
+        found[Flag.Kind.NO_ATTEMPT] = _no_attempt_at_task(run, log, lasted)
+    elif run.end_reason in _LET_GO:
         actions = [(each.action_id, repr(each.data)) for each in log[1:]]
         found[Flag.Kind.NO_ATTEMPT] = rules.no_attempt(actions, run.levels_completed, lasted)
-    if rules.could_be_near_optimal(levels):
+    if not run.is_task and rules.could_be_near_optimal(levels):
         found[Flag.Kind.NEAR_OPTIMAL] = rules.near_optimal(levels, _fewest_known(run))
     return {kind: finding for kind, finding in found.items() if finding}
+
+
+def _no_attempt_at_task(run: Run, log: list[LoggedAction], lasted: float) -> Finding | None:
+    if run.end_reason not in (*_LET_GO, EndReason.OUT_OF_TRIALS):
+        return None
+    actions = [each.action_id for each in log[1:] if each.action_id != TaskAction.DESCRIBE]
+    trials = actions.count(TaskAction.SUBMIT)
+    return rules.no_attempt_at_task(len(actions) - trials, trials, run.levels_completed, lasted)
 
 
 def _timings(log: list[LoggedAction], *, simulated: bool) -> list[Timing]:

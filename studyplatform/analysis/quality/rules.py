@@ -142,6 +142,18 @@ def no_attempt(actions: Sequence[Hashable], levels_completed: int, lasted: float
     return None
 
 
+def no_attempt_at_task(edits: int, trials: int, solved: int, lasted: float) -> Finding | None:
+    """For an unsolved task. Long thought with nothing drawn is an attempt, unlike in a game."""
+    figures: dict[str, float] = {"edits": edits, "trials": trials, "run_seconds": round(lasted)}
+    if solved:
+        return None
+    if lasted < BRIEF_SECONDS:
+        return Finding(f"It ended unsolved after {_span(lasted)}.", figures)
+    if trials and not edits:
+        return Finding("The output was submitted without a single edit.", figures)
+    return None
+
+
 def could_be_near_optimal(levels: Sequence[LevelCount]) -> bool:
     """Whether the fewest actions known are worth looking up."""
     completed = [level for level in levels if level.completed]

@@ -16,6 +16,7 @@ from studyplatform.console.urls import (
     replays,
     results,
     scores,
+    task_sets,
     team,
 )
 
@@ -46,5 +47,6 @@ urlpatterns = [
     path("studies/<slug:slug>/", include(_in_a_study)),
     path("scores/", include(scores)),
     path("games/", include(catalog)),
+    path("task-sets/", include(task_sets)),
     path("keys/", include(keys)),
 ]

@@ -12,7 +12,7 @@ from studyplatform.analysis.queries import flags_on, reports_on
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.charts import Segment, stack
 from studyplatform.console.forms.people import CohortFilter
-from studyplatform.fieldwork.coverage import Coverage, coverage_of
+from studyplatform.fieldwork.coverage import Coverage, coverage_of, spread_of
 from studyplatform.fieldwork.monitoring.presence import State, presence_in
 from studyplatform.play.models import EndReason
 from studyplatform.studies.models import Cohort, Participant
@@ -36,6 +36,8 @@ def monitor(request: StaffRequest, scope: Scope) -> HttpResponse:
     present = presence_in(runs, now)
     states = Counter(each.state for each in present)
     funnel = funnel_of(cohorts)
+    protocol = current_protocol(scope.study)
+    coverage = coverage_of(protocol, simulated=scope.simulated) if protocol else []
     context = {
         "filter": chosen,
         "now": now,
@@ -45,7 +47,8 @@ def monitor(request: StaffRequest, scope: Scope) -> HttpResponse:
         "more_present": len(present[_PLAYERS_SHOWN:]),
         "funnel": _funnel_bars(funnel),
         "seats": [_seat_bar(cohort) for cohort in cohorts],
-        "coverage": _coverage_bars(scope),
+        "coverage": _coverage_bars([each for each in coverage if not each.task_id]),
+        "spread": spread_of(coverage),
         "flags": _latest(flags_on(runs).filter(status=Flag.Status.WAITING)),
         "reports": _latest(reports_on(runs).filter(settled=None)),
         "faults": _latest(runs.filter(end_reason=EndReason.FAULT)),
@@ -81,9 +84,7 @@ def _seat_bar(cohort: Any) -> Bar[Cohort]:
     return Bar(cohort, segments, _share(cohort.quota, whole))
 
 
-def _coverage_bars(scope: Scope) -> list[Bar[Coverage]]:
-    protocol = current_protocol(scope.study)
-    games = coverage_of(protocol, simulated=scope.simulated) if protocol else []
+def _coverage_bars(games: list[Coverage]) -> list[Bar[Coverage]]:
     whole = max((max(game.valid + game.in_progress, game.target or 0) for game in games), default=0)
     return [
         Bar(game, stack(whole, done=game.valid, going=game.in_progress), _share(game.target, whole))

@@ -17,7 +17,7 @@ from studyplatform.console.access import (
     for_staff,
 )
 from studyplatform.console.forms.studies import NewStudyForm, TitleForm, UploadForm
-from studyplatform.fieldwork.coverage import coverage_of
+from studyplatform.fieldwork.coverage import coverage_of, spread_of
 from studyplatform.fieldwork.draft_deletion import can_delete
 from studyplatform.fieldwork.payment.hourly import underpaid
 from studyplatform.fieldwork.progress import progress_of, with_totals
@@ -85,8 +85,10 @@ def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
         "title_form": TitleForm(initial={"title": study.title}),
     }
     if protocol:
+        coverage = coverage_of(protocol, simulated=scope.simulated)
         context |= {
-            "coverage": coverage_of(protocol, simulated=scope.simulated),
+            "coverage": [each for each in coverage if not each.task_id],
+            "spread": spread_of(coverage),
             "public_warning": public_game_warning(study),
             "underpaid": underpaid(study) if scope.is_admin and not scope.simulated else [],
             "what_tabs_hold": _WHAT_TABS_HOLD.items(),

@@ -8,8 +8,13 @@ from typing import NamedTuple, Self
 from studyplatform.engine.contract import Blueprint
 
 KIND = "task"
+NAME_PREFIX = "task"
 MAX_SIDE = 30
 COLOURS = 10
+PALETTE = (
+    *("#000000", "#0074D9", "#FF4136", "#2ECC40", "#FFDC00"),
+    *("#AAAAAA", "#F012BE", "#FF851B", "#7FDBFF", "#870C25"),
+)
 
 type Grid = tuple[tuple[int, ...], ...]
 
@@ -50,7 +55,7 @@ class Task:
     @property
     def name(self) -> str:
         """The same for any order of its pairs: having seen one order is having seen the task."""
-        return f"task{_hashed(_compact(sorted({*self.train, *self.test})))[:16]}"
+        return f"{NAME_PREFIX}{_hashed(_compact(sorted({*self.train, *self.test})))[:16]}"
 
     @property
     def identifier(self) -> str:

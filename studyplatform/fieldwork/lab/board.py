@@ -56,19 +56,28 @@ class Sitter:
 
     @property
     def step(self) -> str:
-        participant, total = self.participant, self.participant.protocol.games_per_person
-        begun = sum(run.purpose == Purpose.STUDY for run in self.runs)
+        participant, protocol = self.participant, self.participant.protocol
+        measured = [run for run in self.runs if run.purpose == Purpose.STUDY]
         if participant.finished_at:
             return participant.get_outcome_display()
         if self.run:
-            return f"Game {begun} of {total}" if self.run.purpose == Purpose.STUDY else "Practice"
+            return self._latest_of(measured).capitalize() if self.run in measured else "Practice"
         if not participant.instructed_at:
             spec = participant.protocol.spec
             screens = spec.eligibility or spec.device.needs_keyboard or spec.device.minimum_width
             return "First checks" if screens and not participant.screened_at else "Instructions"
-        if begun >= total:
+        if len(measured) >= protocol.games_per_person + protocol.tasks_per_person:
             return "Last questions"
-        return f"After game {begun} of {total}" if begun else "Before the first game"
+        if measured:
+            return f"After {self._latest_of(measured)}"
+        return f"Before the first {'task' if protocol.opens_with_tasks else 'game'}"
+
+    def _latest_of(self, measured: list[Run]) -> str:
+        """As the participant reads it: games and tasks are counted apart."""
+        is_task = measured[-1].is_task
+        number = sum(run.is_task == is_task for run in measured)
+        total = self.participant.protocol.per_person(of_tasks=is_task)
+        return f"{'task' if is_task else 'game'} {number} of {total}"
 
     @property
     def levels(self) -> list[str]:

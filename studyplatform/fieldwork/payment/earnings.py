@@ -25,6 +25,7 @@ class Earner:
     purge_at: datetime
     games: int = 0
     levels: int = 0
+    tasks: int = 0
     earned: dict[str, Amounts] = field(default_factory=dict)  # by currency
 
     @property
@@ -71,16 +72,19 @@ def _credit_completion(study: Study, earners: dict[int, Earner]) -> None:
 def _credit_play(
     finished: QuerySet[Participant], earners: dict[int, Earner], terms: dict[int, Pay]
 ) -> None:
-    """Each game is paid under the protocol version that it was played under."""
+    """Each run is paid under the protocol version that it was played under."""
     runs = Run.objects.filter(participant__in=finished, purpose=Purpose.STUDY)
+    won, is_game = Q(end_reason=EndReason.WON), Q(trials=None)
     played = runs.values_list("participant_id", "protocol_id").annotate(
-        won=Count("pk", filter=Q(end_reason=EndReason.WON)), done=Sum("levels_completed")
+        games=Count("pk", filter=won & is_game),
+        done=Sum("levels_completed", filter=is_game, default=0),
+        tasks=Count("pk", filter=won & ~is_game),
     )
-    for participant_id, protocol_id, games, levels in played.order_by():
+    for participant_id, protocol_id, games, levels, tasks in played.order_by():
         if earner := earners.get(participant_id):  # or they finished a moment ago
             pay = terms[protocol_id]
             earner.games += games
             earner.levels += levels
-            earner.credit(
-                pay.currency, Amounts(bonus=games * pay.per_game + levels * pay.per_level)
-            )
+            earner.tasks += tasks
+            bonus = games * pay.per_game + levels * pay.per_level + tasks * pay.per_task
+            earner.credit(pay.currency, Amounts(bonus=bonus))

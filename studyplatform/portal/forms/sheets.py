@@ -35,10 +35,12 @@ class SheetForm(forms.Form):
 
 
 class AfterGameForm(SheetForm):
-    def __init__(self, sheet: Sheet, data: QueryDict | None) -> None:
+    def __init__(self, sheet: Sheet, data: QueryDict | None, *, is_task: bool = False) -> None:
         super().__init__(sheet, data)
         self.fields["played_before"] = forms.TypedChoiceField(
-            label=_("Had you played that game before?"),
+            label=_("Had you seen that task before?")
+            if is_task
+            else _("Had you played that game before?"),
             choices=[("no", _("No, it was new to me")), ("yes", _("Yes, I had"))],
             coerce=lambda answer: answer == "yes",
             error_messages=_choice_errors(),

@@ -112,7 +112,7 @@ def _ask_for_consent(request: HttpRequest, arrival: Arrival) -> HttpResponse:
         onward = redirect("portal:resume", participant.token)
         count_visit(request, onward, cohort, arrival.identity, joined=True)
         return onward
-    context = {"consent": protocol.consent_version, "text_changed": agreed}
+    context = {"protocol": protocol, "consent": protocol.consent_version, "text_changed": agreed}
     page = render(request, "portal/consent.html", context | {"simulated": cohort.simulated})
     count_visit(request, page, cohort, arrival.identity)
     return page

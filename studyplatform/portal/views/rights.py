@@ -11,9 +11,9 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
 
 from studyplatform.fieldwork import erasure, journey, withdrawal
+from studyplatform.fieldwork.journey.places import Counts
 from studyplatform.fieldwork.payment.accounts import accounts_of
 from studyplatform.fieldwork.personal_copy import answers_of, external_id_of, personal_copy
-from studyplatform.play.models import Purpose
 from studyplatform.portal.lab.pages import only_while_seated
 from studyplatform.studies import cookies
 from studyplatform.studies.exits import exit_of
@@ -48,7 +48,7 @@ def my_data(request: HttpRequest, participant: Participant) -> HttpResponse:
     context = {
         "external_id": external_id_of(participant),
         "answers": answers_of(participant),
-        "games": participant.runs.filter(purpose=Purpose.STUDY).count(),
+        "begun": Counts.of(participant.runs.only("participant", "purpose", "trials")),
         "consent": participant.consents.select_related("version").order_by("pk").last(),
         "accounts": accounts_of(participant),
         "may_choose_release": rights.may_choose_release(participant),

@@ -161,7 +161,7 @@ def _consent(visit: _Visit) -> HttpResponse:
     elif choice == "restart":
         response = visit.again()
     else:
-        context = {"seat": seat, "state": "consent", "roster_id": roster_id}
+        context = {"seat": seat, "state": "consent", "roster_id": roster_id, "protocol": protocol}
         context |= {"consent": protocol.consent_version, "text_changed": choice == "agree"}
         return render(
             request, "portal/lab/consent.html", context | {"simulated": seat.room.simulated}

@@ -84,6 +84,10 @@ class Protocol(models.Model):
     def tasks_per_person(self) -> int:
         return min(self.spec.tasks.per_person or self.task_count, self.task_count)
 
+    @property
+    def opens_with_tasks(self) -> bool:
+        return bool(self.task_count) and (self.spec.tasks.before_games or not self.spec.games.pool)
+
     def per_person(self, *, of_tasks: bool) -> int:
         return self.tasks_per_person if of_tasks else self.games_per_person
 

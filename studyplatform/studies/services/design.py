@@ -16,7 +16,7 @@ from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.services.protocols import freeze_protocol
 from studyplatform.studies.spec.cohort import CohortKind, CohortSpec
 from studyplatform.studies.spec.mistakes import checked
-from studyplatform.studies.spec.protocol import ProtocolSpec
+from studyplatform.studies.spec.protocol import ProtocolSpec, Tasks
 from studyplatform.studies.wording import default_text
 
 DEFAULT_TIME_LIMIT = timedelta(minutes=30)
@@ -36,6 +36,7 @@ class ProtocolPlan:
     time_limit: timedelta | None = DEFAULT_TIME_LIMIT
     action_cap: int | None = None
     seed: int = 0
+    tasks: Tasks = field(default_factory=Tasks)
     consent: str = field(default_factory=lambda: default_text("consent"))
     instructions: str = field(default_factory=lambda: default_text("instructions"))
     debrief: str = field(default_factory=lambda: default_text("debrief"))
@@ -51,7 +52,7 @@ class ProtocolPlan:
         }
         texts = {"instructions": self.instructions, "debrief": self.debrief}
         parts = {"consent": {"text": self.consent}, "texts": texts, "games": games}
-        return checked(ProtocolSpec, parts)
+        return checked(ProtocolSpec, parts | {"tasks": self.tasks})
 
 
 @transaction.atomic

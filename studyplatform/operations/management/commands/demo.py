@@ -15,9 +15,13 @@ class Command(serve.Command):
         self.remark("Preparing the demo…")
         demo = prepare_demo()
         self._needs_filling = demo.needs_filling
-        link = cohort_link(demo.cohort, address.url) if demo.cohort else "(the study has no cohort)"
+        link, task_link = (
+            cohort_link(cohort, address.url) if cohort else "(the study has no cohort)"
+            for cohort in (demo.cohort, demo.task_cohort)
+        )
         return {
             "Participant link": link,
+            "Static tasks": task_link,
             "Arcade": address.url + reverse("portal:arcade"),
             "Staff site": address.url + reverse("console:studies"),
             "Username": USERNAME,

@@ -5,6 +5,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError, CommandParser
 
 from studyplatform.catalog.services import add_named_bundled_games
+from studyplatform.catalog.task_sets import BUNDLED_SET, add_bundled_tasks
 from studyplatform.operations.management.base import PlatformCommand
 from studyplatform.operations.management.links import print_links
 from studyplatform.studies.files.reading import StudyFile
@@ -33,6 +34,8 @@ class Command(PlatformCommand):
         try:
             spec = source.spec(**{"slug": slug} if slug else {})
             add_named_bundled_games(spec.games.names)
+            if spec.tasks.set == BUNDLED_SET:
+                add_bundled_tasks()
             with source.locating_mistakes():
                 loaded = load_study(spec, and_open=options["open"])
         except ValidationError as error:

@@ -37,12 +37,14 @@ def onward(participant: Participant) -> HttpResponse:
 def page(
     request: HttpRequest, participant: Participant, name: str, **context: object
 ) -> HttpResponse:
-    games = participant.protocol.spec.games
+    games, tasks = participant.protocol.spec.games, participant.protocol.spec.tasks
     shared = {
         "participant": participant,
         "protocol": participant.protocol,
         "minutes": _whole(games.hard_minutes),
         "soft_minutes": _whole(games.soft_minutes),
+        "task_minutes": _whole(tasks.hard_minutes),
+        "soft_task_minutes": _whole(tasks.soft_minutes),
         "simulated": participant.simulated,
     }
     return render(request, f"portal/{name}.html", shared | context)

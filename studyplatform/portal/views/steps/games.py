@@ -24,7 +24,7 @@ from studyplatform.studies.services import people
 def ready(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
     # A stale tab's button is for an earlier game, and must not start this one's clock.
     if request.POST.get("game") != str(place.game_number):
-        return page(request, participant, "ready", place=place)
+        return page(request, participant, "task_ready" if place.is_task else "ready", place=place)
     browser = people.register_browser(cookies.browser_token(request.COOKIES))
     journey.begin_game(participant, browser, place.game_number)
     return onward(participant)

@@ -34,7 +34,7 @@ def after_game(request: HttpRequest, participant: Participant, place: Place) -> 
     assert place.run is not None
     # A stale tab's answers are about an earlier game, and must not be taken for this one.
     is_reply = request.POST.get("run") == place.run.token
-    form = AfterGameForm(place.sheet, request.POST if is_reply else None)
+    form = AfterGameForm(place.sheet, request.POST if is_reply else None, is_task=place.is_task)
     if not form.is_valid():
         return page(request, participant, "question", place=place, form=form)
     played_before = form.cleaned_data["played_before"]

@@ -1,0 +1,40 @@
+"""Static tasks on staff pages."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import groupby
+from typing import Any, Protocol
+
+from django import template
+
+from studyplatform.engine.tasks.task import NAME_PREFIX, PALETTE, Grid
+
+register = template.Library()
+
+
+class _Scope(Protocol):
+    task_ids: Mapping[str, str]
+
+
+@register.inclusion_tag("console/task_sets/grid.svg")
+def grid_picture(grid: Grid) -> dict[str, Any]:
+    """One path for each colour, in units of a cell."""
+    runs: defaultdict[str, str] = defaultdict(str)
+    for y, row in enumerate(grid):
+        x = 0
+        for colour, cells in groupby(row):
+            length = len(list(cells))
+            if colour:
+                runs[PALETTE[colour]] += f"M{x} {y}h{length}v1h-{length}z"
+            x += length
+    height, width = len(grid), len(grid[0])
+    lines = [f"M0 {y}h{width}" for y in range(1, height)]
+    lines += [f"M{x} 0v{height}" for x in range(1, width)]
+    return {"height": height, "width": width, "runs": runs.items(), "lines": "".join(lines)}
+
+
+@register.filter
+def known_as(identifier: str, scope: _Scope) -> str:
+    """A task by its id in the study's set. A game keeps its identifier, at the cost of no query."""
+    is_task = identifier.startswith(NAME_PREFIX)
+    return scope.task_ids.get(identifier, identifier) if is_task else identifier
