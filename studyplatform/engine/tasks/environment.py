@@ -24,6 +24,8 @@ class TaskEnvironment:
     No frame holds anything of an answer but what the player has drawn.
     """
 
+    _output: Frame
+
     def __init__(self, blueprint: Blueprint, seed: int) -> None:
         self._tests = Task.from_source(blueprint.source).test
         self._trials = blueprint.rules.trials
@@ -54,7 +56,7 @@ class TaskEnvironment:
 
     def _begin_test_input(self) -> None:
         self._input = np.array(self._tests[self._solved].input, np.uint8)
-        self._output: Frame = edits.blank()
+        self._output = edits.blank()
         self._past: list[Frame] = []
         self._future: list[Frame] = []
         self._wrong: list[Frame] = []
