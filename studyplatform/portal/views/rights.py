@@ -45,7 +45,7 @@ def for_link_holder(
 @require_safe
 @for_link_holder
 def my_data(request: HttpRequest, participant: Participant) -> HttpResponse:
-    context = {
+    context: dict[str, object] = {
         "external_id": external_id_of(participant),
         "answers": answers_of(participant),
         "begun": Counts.of(participant.runs.only("participant", "purpose", "trials")),
