@@ -1,4 +1,4 @@
-"""A study's ended runs as plain values: all that its figures rest on. No action is read."""
+"""A study's ended runs of games as plain values: all that baselines rest on. No action is read."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -37,10 +37,12 @@ def attempts_in(
     verdicts: Collection[str] = DEFAULT_VERDICTS,
     blind_only: bool = False,
 ) -> list[Attempt]:
-    ended = study.runs.filter(simulated=simulated, ended_at__isnull=False)
+    ended = study.runs.filter(simulated=simulated, ended_at__isnull=False, trials=None)
     # Runs first: one that ends between the two queries then has levels but is not listed.
     runs = list(with_exclusions(ended).order_by("pk"))
-    results = LevelResult.objects.filter(run__study=study, run__simulated=simulated)
+    results = LevelResult.objects.filter(
+        run__study=study, run__simulated=simulated, run__trials=None
+    )
     levels = defaultdict(list)
     for row in results.order_by("run_id", "level").values_list(
         "run_id", "level", "actions", "completed", "resets", "seconds"

@@ -40,7 +40,7 @@ def stored_table(study: Study, *, simulated: bool) -> BaselineTable | None:
 
 def count_first_runs_not_blind(study: Study, *, simulated: bool) -> int:
     counted = valid_first_runs(study, simulated=simulated).filter(ended_at__isnull=False)
-    return counted.filter(blind=False).count()
+    return counted.filter(blind=False, trials=None).count()
 
 
 def flags_on(runs: QuerySet[Run]) -> QuerySet[Flag]:

@@ -10,8 +10,8 @@ from yarl import URL
 
 from studyplatform.bots.agents import View
 from studyplatform.bots.page import Page
-from studyplatform.engine.contract import Action, State
-from studyplatform.engine.frames import unpack_frames
+from studyplatform.engine.contract import Action, State, Status, TaskAction
+from studyplatform.engine.frames import Frame, unpack_frames
 
 _TIMEOUT_SECONDS = 120
 _RETRY_SECONDS = 0.25
@@ -73,6 +73,8 @@ class Visitor:
 
 class GameLink:
     view: View
+    frames: list[Frame]
+    status: Status | None  # of a task
 
     def __init__(self, session: aiohttp.ClientSession, url: URL) -> None:
         self.ended: str | None = None
@@ -93,7 +95,7 @@ class GameLink:
         `drop_link` cuts the link before the answer, and sends the action again on a new one.
         """
         number = self._number + 1
-        message = {"type": "act", "n": number, "action": action.id, **action.data, **telemetry}
+        message = {"n": number, **_as_message(action), **telemetry}
         await self._socket.send_json(message)
         if drop_link:
             await self._socket.close()
@@ -123,11 +125,18 @@ class GameLink:
         elif message.type == aiohttp.WSMsgType.BINARY:
             frames_start = 2 + int.from_bytes(message.data[:2])
             reply = dict(json.loads(message.data[2:frames_start]))
-            frame = unpack_frames(message.data[frames_start:])[-1]
+            self.frames = unpack_frames(message.data[frames_start:])
+            self.status = reply.get("status")
             state, actions = State(reply["state"]), tuple(reply["actions"])
-            self.view = View(frame, state, reply["levels_completed"], actions)
+            self.view = View(self.frames[-1], state, reply["levels_completed"], actions)
             self._number = reply["n"]
         else:
             raise UnexpectedAnswer("the server closed the socket")
         self.ended = reply.get("ended") or ("over" if reply.get("code") == "ended" else self.ended)
         return reply
+
+
+def _as_message(action: Action) -> dict[str, Any]:
+    if action.id in TaskAction:
+        return {"type": "edit", "edit": {"tool": TaskAction(action.id).name.lower(), **action.data}}
+    return {"type": "act", "action": action.id, **action.data}

@@ -14,6 +14,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
 from studyplatform.accounts.models import Staff
+from studyplatform.analysis.task_results import offers
 from studyplatform.console.navigation import tabs_of
 from studyplatform.studies.models import Role, Study
 from studyplatform.studies.queries import role_of, studies_for
@@ -70,6 +71,14 @@ class Scope:
     @property
     def is_admin(self) -> bool:
         return self.role == Role.ADMIN
+
+    @functools.cached_property
+    def has_tasks(self) -> bool:
+        return offers.has_tasks(self.study)
+
+    @functools.cached_property
+    def has_only_tasks(self) -> bool:
+        return self.has_tasks and not offers.has_games(self.study)
 
     @property
     def data(self) -> str:

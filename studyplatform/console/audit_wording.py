@@ -38,6 +38,7 @@ PHRASES = {
     "accept_warnings": "Went ahead despite the checklist’s warnings",
     "freeze_protocol": "Froze a version of the protocol",
     # Agents
+    "score_tasks": "Scored a model’s submission",
     "make_api_key": "Made an API key",
     "change_api_key": "Changed an API key’s terms",
     "revoke_api_key": "Revoked an API key",

@@ -5,6 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from studyplatform.analysis.results.formats import percent, span
+from studyplatform.scoring.quantiles import Interval
+
 _MARGIN = 3  # per cent of the width, so that marks at the ends are whole
 _MAX_RADIUS = 9
 
@@ -64,3 +67,26 @@ def stack(whole: int, **parts: int) -> list[Segment]:
 
 def _round_numbers() -> list[int]:
     return [step * 10**power for power in range(10) for step in (1, 3)]
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A share with its interval: in words, and in per cent of a strip's width."""
+
+    share: float | None
+    interval: Interval | None = None
+
+    def __str__(self) -> str:
+        return percent(self.share)
+
+    @property
+    def span(self) -> str:
+        return span(self.interval, percent) if self.interval else ""
+
+    @property
+    def x(self) -> float:
+        return round(100 * (self.share or 0), 1)
+
+    @property
+    def ends(self) -> list[float]:
+        return [round(100 * end, 1) for end in self.interval or ()]

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from datetime import datetime
 
+import numpy as np
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -11,8 +12,10 @@ from filelock import FileLock, Timeout
 from studyplatform.accounts.services import audit
 from studyplatform.analysis.erasure import discard_baselines
 from studyplatform.analysis.exports.stored import forget_simulated_exports
+from studyplatform.bots.simulation.solver import AnswerKey
 from studyplatform.engine.frames import hash_frame, unpack_frames
 from studyplatform.engine.solutions import Solution, parse_solution
+from studyplatform.engine.tasks.task import Task
 from studyplatform.play.models import EndReason
 from studyplatform.play.services import runs
 from studyplatform.play.services.imports import discard_simulated_imports
@@ -48,11 +51,25 @@ def solutions_by_first_frame(study: Study) -> dict[str, list[Solution]]:
     if protocol is None:
         return {}
     found = defaultdict(list)  # games may share their first level
-    for version in [protocol.practice_game, *(entry.game_version for entry in protocol.pool.all())]:
+    games = (entry.game_version for entry in protocol.pool.of_kind(tasks=False))
+    for version in [protocol.practice_game, *games]:
         if version and version.solution:
             first_frame = hash_frame(unpack_frames(bytes(version.opening_frames))[-1])
             found[first_frame].append(parse_solution(version.solution))
     return dict(found)
+
+
+def answer_keys_by_first_input(study: Study) -> dict[str, AnswerKey]:
+    """Likewise for tasks, whose answers no page or socket gives."""
+    protocol = current_protocol(study)
+    if protocol is None:
+        return {}
+    sources = [*protocol.pool.of_kind(tasks=True).values_list("game_version__source", flat=True)]
+    sources += [protocol.tutorial.source] if protocol.tutorial else []
+    return {
+        hash_frame(np.array(task.test[0].input, np.uint8)): AnswerKey.of(task)
+        for task in map(Task.from_source, sources)
+    }
 
 
 def simulation_lock(study: Study) -> FileLock:

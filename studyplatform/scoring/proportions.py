@@ -11,14 +11,14 @@ Z_95 = NormalDist().inv_cdf(0.975)
 def wilson_interval(successes: int, trials: int) -> Interval | None:
     """Wilson's 95% score interval. None with no trials."""
     _require_possible(successes, trials)
-    if not trials:
-        return None
-    centre = (successes + Z_95**2 / 2) / (trials + Z_95**2)
-    spread = successes * (trials - successes) / trials + Z_95**2 / 4
-    half = Z_95 * math.sqrt(spread) / (trials + Z_95**2)
-    return Interval(
-        centre - half if successes else 0.0, centre + half if successes < trials else 1.0
-    )
+    return wilson_around(successes / trials, trials) if trials else None
+
+
+def wilson_around(share: float, trials: float) -> Interval:
+    """The same from the share itself, for an effective number of trials that need not be whole."""
+    centre = (share * trials + Z_95**2 / 2) / (trials + Z_95**2)
+    half = Z_95 * math.sqrt(share * (1 - share) * trials + Z_95**2 / 4) / (trials + Z_95**2)
+    return Interval(centre - half if share else 0.0, centre + half if share < 1 else 1.0)
 
 
 def clopper_pearson_upper(successes: int, trials: int, confidence: float = 0.95) -> float:

@@ -17,7 +17,7 @@ from django.utils import timezone
 
 from studyplatform.analysis.exports import extract, files
 from studyplatform.analysis.exports.recordings import frame_as_json
-from studyplatform.analysis.exports.tables import TABLES
+from studyplatform.analysis.exports.tables import COMMON_TABLES
 from studyplatform.analysis.services import store_baselines
 from studyplatform.analysis.services.exclusions import exclude_participants
 from studyplatform.play.models import LoggedAction, Run
@@ -41,11 +41,11 @@ def check_with_outside_tools(folder):
     frictionless, mlcroissant = map(import_module, ("frictionless", "mlcroissant"))
     report = frictionless.validate(str(folder / "datapackage.json"))
     assert report.flatten(["type", "message"]) == []
-    assert len(report.tasks) == 2 * len(TABLES)
+    assert len(report.tasks) == 2 * len(COMMON_TABLES)
     described = mlcroissant.Dataset(folder / "croissant.json")  # it raises on any error
     assert not described.metadata.ctx.issues.warnings
-    assert {each.name for each in described.metadata.record_sets} == set(TABLES)
-    for name in TABLES:
+    assert {each.name for each in described.metadata.record_sets} == set(COMMON_TABLES)
+    for name in COMMON_TABLES:
         typed = pd.read_parquet(folder / f"{name}.parquet")
         text = pd.read_csv(folder / f"{name}.csv")
         assert list(text) == list(typed)
@@ -267,7 +267,7 @@ def test_simulated_runs_are_apart_and_marked_in_every_file(db, tmp_path):
 
     check_with_outside_tools(empty)
     assert rows_of(empty, "runs") == []
-    assert {row["simulated"] for name in TABLES for row in rows_of(folder, name)} == {"true"}
+    assert {row["simulated"] for name in COMMON_TABLES for row in rows_of(folder, name)} == {"true"}
     assert all(line["data"]["simulated"] for line in recording_of(folder, run))
     assert "**Simulated data.**" in (folder / "README.md").read_text()
 
@@ -276,7 +276,7 @@ def test_the_size_of_a_batch_changes_no_table(played, tmp_path, monkeypatch):
     monkeypatch.setattr(extract, "_BATCH", 1)
     export(played.study, folder := tmp_path / "dataset", "--no-recordings")
 
-    for name in TABLES:
+    for name in COMMON_TABLES:
         assert sorted(map(str, rows_of(folder, name))) == sorted(
             map(str, rows_of(played.folder, name))
         )
@@ -289,8 +289,8 @@ def test_baselines_read_no_action_and_tables_make_no_query_per_row(played):
         return [query["sql"] for query in made]
 
     def all_but_actions():
-        for name in TABLES.keys() - {"actions"}:
-            list(TABLES[name].csv(played.study))
+        for name in COMMON_TABLES.keys() - {"actions"}:
+            list(COMMON_TABLES[name].csv(played.study))
 
     before = queries(all_but_actions)
     finisher(played.study, WINNING)

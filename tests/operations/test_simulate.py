@@ -4,6 +4,7 @@ import pytest
 from django.core.management import CommandError
 from django.test import Client
 
+from studyplatform.analysis.task_results.sets import results_in
 from studyplatform.fieldwork.rehearsal import is_being_simulated, simulation_lock
 from studyplatform.play.models import Exposure, LoggedAction
 from studyplatform.studies.models import Browser, Person
@@ -88,3 +89,16 @@ def test_simulated_participants_get_through_every_kind_of_check_and_question(ser
     completed = study.participants.filter(outcome="completed")
     assert {each.answers.count() for each in completed} == {10}
     assert not completed.filter(allows_release=None).exists()
+
+
+def test_solvers_take_tasks_through_the_real_pages_and_socket(server):
+    task_set = factories.task_set(factories.task(), factories.task(2))
+    study = factories.task_study(task_set, tasks={"ask_rule": True, "tutorial": True})
+
+    report = output_of("simulate", study.slug, "--participants", 4, "--quiet")
+
+    stored = LoggedAction.objects.filter(run__study=study, number__gt=0).count()
+    assert f"Actions acknowledged: {stored}." in report
+    (results,) = results_in(study, simulated=True)
+    assert results.figures.people == 4
+    assert study.runs.filter(end_reason="won", descriptions__text="A simulated rule.").exists()

@@ -19,7 +19,10 @@ from studyplatform.fieldwork.lab import proctoring
 from studyplatform.fieldwork.lab.queries import short_code
 from studyplatform.fieldwork.payment import ledger
 from studyplatform.studies.models import Role
+from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import drafts, invitations, people, team
+from studyplatform.studies.services.protocols import freeze_protocol
+from studyplatform.studies.spec.protocol import Tasks
 from studyplatform.studies.spec.questions import Question
 from tests.support import agents, factories, paying, review
 from tests.support.contest import scored
@@ -48,6 +51,7 @@ class PlantedStudy:
         self._plant_game_audits()
         self._plant_uploads()
         self._plant_export()
+        self._plant_tasks()
         question = Question(key="drafted", when="end", kind="text", text="And?")
         drafts.add_question(self.study, "questions", question, actor=None)
         refresh_stale_baselines()
@@ -125,6 +129,14 @@ class PlantedStudy:
         self.agent_run = agents.play(self.card, self.game, WINNING[:3])
         scored(self.card)
         withdraw_offer(self.release, actor=None)
+
+    def _plant_tasks(self):
+        """In a later version of the protocol, so that those who have joined play only the game."""
+        self.task_set = factories.task_set(factories.task())
+        self.task = self.task_set.tasks.get().version
+        tasks = Tasks(set=self.task_set.name, tutorial=False)
+        spec = current_protocol(self.study).spec.model_copy(update={"tasks": tasks})
+        freeze_protocol(self.study, spec, actor=None)
 
     def secrets(self):
         """By kind, the strings that give each away."""

@@ -1,11 +1,13 @@
 """The codebook: every column, code and question."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from studyplatform.analysis.exports import markdown
 from studyplatform.analysis.exports.contents import Contents
 from studyplatform.analysis.exports.markdown import plain
+from studyplatform.analysis.exports.table import Table
 from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.analysis.selection import Exclusion
 from studyplatform.play.models import Reason
@@ -23,12 +25,16 @@ read it there if the first character matters.
 
 `runs`, `levels` and `actions` also hold practice and other runs that do not count. Keep the rows
 whose `in_baseline` is true to reproduce the baselines. Real and simulated runs never share a
-file."""
+file.
+
+A study with static tasks has five more tables, from `task_sets` to `task_trials`. Its runs of tasks
+are also in `runs`, `actions` and `exclusions`, where a level is a test input. They are not in
+`levels`, `baselines` or `games`, and have no recordings."""
 
 
-def reference() -> str:
+def reference(tables: Mapping[str, Table[Any]] = TABLES) -> str:
     """The part that is the same for every study, and is in the manual too."""
-    return markdown.document(["## Conventions", _CONVENTIONS, *_tables(), *_codes()])
+    return markdown.document(["## Conventions", _CONVENTIONS, *_tables(tables), *_codes()])
 
 
 def codebook(contents: Contents) -> str:
@@ -38,15 +44,15 @@ def codebook(contents: Contents) -> str:
     return markdown.document(
         [
             f"# Codebook: {plain(contents.title)}",
-            reference().rstrip(),
+            reference(contents.tables).rstrip(),
             "## Questions",
             markdown.table(header, questions) if questions else "None were put.",
         ]
     )
 
 
-def _tables() -> Iterator[str]:
-    for name, table in TABLES.items():
+def _tables(tables: Mapping[str, Table[Any]]) -> Iterator[str]:
+    for name, table in tables.items():
         key = ", ".join(f"`{column}`" for column in table.key)
         rows = (
             (

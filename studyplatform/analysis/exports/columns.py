@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -55,6 +56,14 @@ class Column[Row]:
 def one_of(codes: Iterable[str]) -> str:
     *others, last = (f"`{code}`" for code in codes)
     return f"{', '.join(others)} or {last}"
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def as_share(value: float | None) -> float | None:
+    return None if value is None else round(value, 4)
 
 
 def as_records[Row](columns: Sequence[Column[Row]], rows: Iterable[Row]) -> list[dict[str, Any]]:

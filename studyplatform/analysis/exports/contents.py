@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
+from typing import Any
 
 from django.utils import timezone
 
@@ -10,7 +11,11 @@ from studyplatform.analysis.attempts import Attempt
 from studyplatform.analysis.exports.credits import Credits
 from studyplatform.analysis.exports.extract import Batch, Extract
 from studyplatform.analysis.exports.summary import GameSummary
+from studyplatform.analysis.exports.table import Table
+from studyplatform.analysis.exports.tables import tables_for
 from studyplatform.analysis.selection import Exclusion, exclusion_of
+from studyplatform.analysis.task_results.runs import TaskRun
+from studyplatform.analysis.task_results.sets import SetResults
 from studyplatform.play.models import Verdict
 
 
@@ -33,10 +38,13 @@ class Contents:
     counted_replays: Counter[str] = field(default_factory=Counter)
     hidden_games: set[str] = field(default_factory=set)  # whose actions and frames are left out
     recordings: int = 0
+    task_runs: list[TaskRun] = field(default_factory=list)
 
     rows: dict[str, int] = field(default_factory=dict)
     games: list[GameSummary] = field(default_factory=list)
+    task_sets: list[SetResults] = field(default_factory=list)
     whole_study: list[GameSummary] = field(default_factory=list)  # beside a public dataset's
+    counted_task_runs_in_study: int = 0  # likewise
 
     def take_in(self, batch: Batch) -> None:
         for participant in batch.participants:
@@ -46,18 +54,28 @@ class Contents:
             self.protocol_ids.add(participant.protocol_id)
         self.protocol_ids.update(answer.protocol_id for answer in batch.answers)
         self.attempts += batch.attempts
-        for run in batch.runs:
+        self.task_runs += batch.task_runs
+        for run in batch.game_runs:
             if exclusion := exclusion_of(run):
                 self.exclusions[exclusion] += 1
             else:
                 self.counted_verdicts[Verdict.IMPORTED if run.is_imported else run.verdict] += 1
                 self.counted_replays[run.replay] += 1
+            if not self.extract.shows_play_of(run.game_identifier):
+                self.hidden_games.add(run.game_identifier)
+        for run in batch.runs:
             if run.protocol_id:
                 self.protocol_ids.add(run.protocol_id)
             if run.started_at and not run.is_imported:
                 self.days_played.add(run.started_at.date())
-            if not self.extract.shows_play_of(run.game_identifier):
-                self.hidden_games.add(run.game_identifier)
+
+    @property
+    def tables(self) -> dict[str, Table[Any]]:
+        return tables_for(with_tasks=bool(self.extract.offers))
+
+    @property
+    def has_only_tasks(self) -> bool:
+        return bool(self.extract.offers) and not self.games
 
     @property
     def title(self) -> str:
@@ -71,8 +89,11 @@ class Contents:
     @property
     def description(self) -> str:
         who = "Simulated players’, not people’s," if self.extract.simulated else "Human"
+        figures = [f"per-level baselines for {amount(len(self.games), 'game')}"]
+        if tasks := {task.identifier for each in self.task_sets for task in each.tasks}:
+            figures = [*figures * bool(self.games), f"solve rates for {amount(len(tasks), 'task')}"]
         return (
-            f"{who} runs and per-level baselines for {amount(len(self.games), 'game')}: "
+            f"{who} runs and {' and '.join(figures)}: "
             f"{self.in_brief}. README.md gives the methods, and codebook.md the columns."
         )
 

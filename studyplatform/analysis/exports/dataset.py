@@ -13,10 +13,11 @@ from studyplatform.analysis.exports.progress import Progress
 from studyplatform.analysis.exports.readme import readme
 from studyplatform.analysis.exports.recordings import recording_of, recording_path
 from studyplatform.analysis.exports.summary import summarise
-from studyplatform.analysis.exports.table import FigureTable, RecordTable
+from studyplatform.analysis.exports.table import FigureTable, RecordTable, TaskFigureTable
 from studyplatform.analysis.exports.table_files import TableFiles
-from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.analysis.exports.toolkit import metadata_of
+from studyplatform.analysis.task_results.runs import task_runs_in
+from studyplatform.analysis.task_results.sets import results_from
 
 
 class Outdated(Exception):
@@ -30,7 +31,7 @@ def write_dataset(
     contents = Contents(extract, credit.with_defaults(extract.study), recordings)
     _write_tables(contents, folder, progress)
     progress.begin("Taking checksums")
-    for name in TABLES:
+    for name in contents.tables:
         folder.adopt(f"{name}.csv")
         folder.adopt(f"{name}.parquet")
     _write_documents(contents, folder)
@@ -51,24 +52,27 @@ def _write_tables(contents: Contents, folder: Folder, progress: Progress) -> Non
                 table.columns_for(simulated=extract.simulated, public=extract.public),
                 stack,
             )
-            for name, table in TABLES.items()
+            for name, table in contents.tables.items()
         }
         for batch in extract.batches():
             folder.require_space()
             contents.take_in(batch)
-            for name, table in TABLES.items():
+            for name, table in contents.tables.items():
                 if isinstance(table, RecordTable):
                     files[name].add(table.rows(batch), progress.pulse)
-            logged = batch.logged_runs if contents.with_recordings else []
+            logged = batch.recorded_runs if contents.with_recordings else []
             for run in logged:
                 folder.write(recording_path(run), recording_of(run, extract))
                 progress.advance(1)
             contents.recordings += len(logged)
             progress.advance(len(batch.runs) - len(logged))
         contents.games = summarise(extract, contents.attempts)
-        for name, table in TABLES.items():
+        contents.task_sets = results_from(extract.offers, contents.task_runs)
+        for name, table in contents.tables.items():
             if isinstance(table, FigureTable):
                 files[name].add(table.rows(contents.games), progress.pulse)
+            elif isinstance(table, TaskFigureTable):
+                files[name].add(table.rows(extract, contents.task_sets), progress.pulse)
     contents.rows = {name: each.row_count for name, each in files.items()}
 
 
@@ -77,6 +81,8 @@ def _write_documents(contents: Contents, folder: Folder) -> None:
     if extract.public:
         everyone = attempts_in(extract.study, simulated=extract.simulated)
         contents.whole_study = summarise(extract, everyone)
+        task_runs = task_runs_in(extract.study, simulated=extract.simulated)
+        contents.counted_task_runs_in_study = sum(each.counts for each in task_runs)
     for game in contents.games:
         if game.metadata_path:
             folder.write_json(game.metadata_path, metadata_of(game))

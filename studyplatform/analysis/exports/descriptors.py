@@ -64,7 +64,9 @@ def data_package(contents: Contents, digests: Mapping[str, Digest]) -> Json:
     if credit.licence:
         licence = {"name": credit.licence_id, "path": credit.licence_url}
         package["licenses"] = [{key: value for key, value in licence.items() if value}]
-    return package | {"resources": [each for name in TABLES for each in _resources(name, digests)]}
+    return package | {
+        "resources": [each for name in contents.tables for each in _resources(name, digests)]
+    }
 
 
 def _resources(name: str, digests: Mapping[str, Digest]) -> Iterator[Json]:
@@ -115,7 +117,7 @@ def croissant(contents: Contents, digests: Mapping[str, Digest]) -> Json:
             "contentSize": f"{digests[path].size} B",
             "sha256": digests[path].sha256,
         }
-        for name in TABLES
+        for name in contents.tables
         for extension, media_type in _MEDIA_TYPES.items()
         for path in [f"{name}.{extension}"]
     ]
@@ -141,7 +143,7 @@ def croissant(contents: Contents, digests: Mapping[str, Digest]) -> Json:
         "version": f"{day.year}.{day.month}.{day.day}",
         "citeAs": f"{credit.creator} ({day.year}). {contents.title} [Data set]. {credit.url}",
         "distribution": [*files, recordings] if contents.recordings else files,
-        "recordSet": [_record_set(name) for name in TABLES],
+        "recordSet": [_record_set(name) for name in contents.tables],
     }
 
 

@@ -14,6 +14,8 @@ from django.utils import timezone
 from studyplatform.analysis.attempts import Attempt
 from studyplatform.analysis.models import HandExclusion
 from studyplatform.analysis.selection import exclusion_of, with_exclusions
+from studyplatform.analysis.task_results.offers import Offer, offers_in
+from studyplatform.analysis.task_results.runs import TaskRun, task_runs_of
 from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.play.models import EndReason, LevelResult, Reason, Run
 from studyplatform.scoring.baselines import Rule
@@ -43,6 +45,10 @@ class Extract:
     @cached_property
     def protocols(self) -> dict[int, Protocol]:
         return {protocol.pk: protocol for protocol in self.study.protocols.order_by("version")}
+
+    @cached_property
+    def offers(self) -> dict[int, Offer]:
+        return offers_in(self.study)
 
     def participants(self) -> QuerySet[Participant]:
         everyone = self.study.participants.filter(simulated=self.simulated)
@@ -112,6 +118,10 @@ class Batch:
         return runs
 
     @cached_property
+    def task_runs(self) -> list[TaskRun]:
+        return task_runs_of(self.runs, self._runs.filter(trials__isnull=False))
+
+    @cached_property
     def answers(self) -> list[Answer]:
         # A later one could be about a run that began after `runs` was read.
         given = Answer.objects.filter(participant__in=self._by_id, answered_at__lte=self._begun_at)
@@ -138,8 +148,17 @@ class Batch:
         ]
 
     @property
+    def game_runs(self) -> list[Run]:
+        return [run for run in self.runs if not run.is_task]
+
+    @property
+    def recorded_runs(self) -> list[Run]:
+        """The toolkit's format has no place for a task."""
+        return [run for run in self.logged_runs if not run.is_task]
+
+    @property
     def attempts(self) -> list[Attempt]:
-        return [_attempt(run) for run in self.runs if run.ended_at]
+        return [_attempt(run) for run in self.game_runs if run.ended_at]
 
 
 def levels_of(run: Run) -> list[LevelResult]:

@@ -6,6 +6,7 @@ from datetime import date
 
 from studyplatform.analysis.exports.contents import Contents, amount
 from studyplatform.analysis.exports.markdown import plain
+from studyplatform.analysis.exports.task_methods import task_figures, task_terms
 from studyplatform.play.models import Replay, Verdict
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.quantiles import FEWEST_FOR_INTERVAL
@@ -29,7 +30,13 @@ _CHANNELS = {
 
 
 def methods(contents: Contents) -> str:
-    parts = (_people(contents), _procedure(contents), _runs(contents), _figures(contents))
+    parts = (
+        _people(contents),
+        _procedure(contents),
+        _runs(contents),
+        _figures(contents),
+        task_figures(contents),
+    )
     return " ".join(sentence for part in parts for sentence in part)
 
 
@@ -58,7 +65,10 @@ def _procedure(contents: Contents) -> Iterator[str]:
     protocols = contents.extract.study.protocols.filter(pk__in=contents.protocol_ids)
     versions: dict[str, list[str]] = {}
     for protocol in protocols.order_by("version"):
-        terms = _terms(protocol.spec, protocol.games_per_person)
+        parts = (
+            [_terms(protocol.spec, protocol.games_per_person)] if protocol.spec.games.pool else []
+        )
+        terms = "; and ".join([*parts, task_terms(protocol)] if protocol.task_count else parts)
         versions.setdefault(terms, []).append(str(protocol.version))
     for terms, numbers in versions.items():
         which = (
@@ -83,6 +93,8 @@ def _terms(spec: ProtocolSpec, per_person: int) -> str:
 
 
 def _runs(contents: Contents) -> Iterator[str]:
+    if contents.has_only_tasks:
+        return
     counted, left_out = contents.counted_verdicts, contents.exclusions
     kinds = [
         f"{counted[verdict]:,} {words}"
@@ -92,7 +104,9 @@ def _runs(contents: Contents) -> Iterator[str]:
         )
         if counted[verdict]
     ]
-    total = amount(contents.rows["runs"], "run")
+    total = amount(counted.total() + left_out.total(), "run") + " of games" * bool(
+        contents.task_sets
+    )
     yield f"Of {total}, the baselines count {_joined(kinds) if kinds else 'none'}."
     if left_out:
         reasons = (f"{n:,} ({_lower(code.label)})" for code, n in left_out.most_common())

@@ -8,6 +8,11 @@ from studyplatform.analysis.exports.contents import Contents, amount
 from studyplatform.analysis.models import Baseline
 from studyplatform.scoring.quantiles import FEWEST_FOR_INTERVAL
 
+_OF_TASKS = (
+    "Descriptions of a task’s rule. For tasks that are not public, also the actions and every "
+    "submitted grid, right or wrong. Whether each was right remains."
+)
+
 
 class _Pair(NamedTuple):
     whole: Baseline
@@ -19,6 +24,8 @@ class _Pair(NamedTuple):
 
 
 def effect_on_baselines(contents: Contents) -> str:
+    if contents.has_only_tasks and not contents.whole_study:
+        return _effect_on_tasks(contents)
     pairs = _pairs(contents)
     counted = contents.counted_verdicts.total()
     in_all = sum(game.figures.played for game in contents.whole_study)
@@ -29,7 +36,14 @@ def effect_on_baselines(contents: Contents) -> str:
         f"{amount(in_all, 'counted run')}. They differ from the whole study’s on "
         f"{len(differing):,} of {amount(len(pairs), 'level')}"
         + (f", {lost:,} of which are left with none." if lost else ".")
+        + (f" {_effect_on_tasks(contents)}" if contents.task_sets else "")
     )
+
+
+def _effect_on_tasks(contents: Contents) -> str:
+    counted = sum(each.counts for each in contents.task_runs)
+    in_all = amount(contents.counted_task_runs_in_study, "counted run")
+    return f"The public figures on tasks rest on {counted:,} of the study’s {in_all} of tasks."
 
 
 def public_section(contents: Contents) -> Iterator[str]:
@@ -51,6 +65,7 @@ def public_section(contents: Contents) -> Iterator[str]:
             "Dates and times of day. A recording’s clock starts in 1970, so intervals remain.",
             f"The actions and frames of games that are not public ({games or 'here, none'}). "
             "Their counts per level remain.",
+            *([_OF_TASKS] if contents.task_sets else []),
         )
     )
     yield (

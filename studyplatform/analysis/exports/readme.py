@@ -9,7 +9,6 @@ from studyplatform.analysis.exports.credits import NO_LICENCE
 from studyplatform.analysis.exports.markdown import plain
 from studyplatform.analysis.exports.methods import methods
 from studyplatform.analysis.exports.public import public_section
-from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.analysis.exports.tables.figures import CAVEATS
 from studyplatform.scoring.baselines import Rule
 
@@ -18,15 +17,23 @@ _NOT_PUBLIC = """\
 **For the research team. Do not publish it.** It may hold people who did not allow release, free
 text, exact times, and the frames and solutions of games that are not public. It cannot follow a
 later withdrawal or erasure: export it again then, and delete this copy."""
-_READING = """\
+_READING_GAMES = """\
 ```python
 import pandas as pd
 
 levels = pd.read_parquet("levels.parquet")
 finished = levels[levels.in_baseline & levels.completed]
 medians = finished.groupby(["game", "seed", "level"]).actions.quantile(0.5, "higher")
-```
+```"""
+_READING_TASKS = """\
+```python
+import pandas as pd
 
+runs = pd.read_parquet("task_runs.parquet").query("in_results")
+solve_rates = runs.groupby(["task_set", "trials_allowed", "task_id"]).solved.mean()
+fraction_of_tasks_solved = solve_rates.groupby(["task_set", "trials_allowed"]).mean()
+```"""
+_CHECKING = """\
 `sha256sum --check checksums.sha256` checks the files. `studyplatform verify FOLDER` replays the
 runs and recomputes the baselines. No game’s code is included."""
 _RECORDINGS = """\
@@ -49,12 +56,14 @@ def readme(contents: Contents) -> str:
             f"- Exported on {contents.made_on} by studyplatform {version('studyplatform')}",
             "## Methods",
             methods(contents),
-            " ".join(CAVEATS),
+            " ".join(CAVEATS) * (not contents.has_only_tasks),
             "Those who had withdrawn or been erased before the export are in no file or figure.",
             *(public_section(contents) if extract.public else ()),
             "## Files",
             markdown.table(("File", "Rows", "Holds"), _files(contents)),
-            _READING,
+            _READING_GAMES * (not contents.has_only_tasks),
+            _READING_TASKS * bool(contents.task_sets),
+            _CHECKING,
             _RECORDINGS * bool(contents.recordings),
             *_toolkit(contents),
         ]
@@ -62,9 +71,11 @@ def readme(contents: Contents) -> str:
 
 
 def _files(contents: Contents) -> Iterator[tuple[str, str, str]]:
-    for name, table in TABLES.items():
+    for name, table in contents.tables.items():
         yield f"`{name}.csv`, `.parquet`", f"{contents.rows[name]:,}", table.description
-    held = f"{amount(contents.recordings, 'recording')}: each logged run, with its frames."
+    held = (
+        f"{amount(contents.recordings, 'recording')}: each logged run of a game, with its frames."
+    )
     yield "`recordings/GAME/RUN.jsonl`", "", held if contents.with_recordings else "Not exported."
     yield "`codebook.md`", "", "Every column, code and question."
     yield "`datapackage.json`, `croissant.json`", "", "The same, for programs."

@@ -8,6 +8,7 @@ from studyplatform.analysis.attempts import attempts_in
 from studyplatform.analysis.exports.columns import BOOLEAN, Column, as_csv
 from studyplatform.analysis.exports.extract import Batch, Extract
 from studyplatform.analysis.exports.summary import GameSummary, summarise
+from studyplatform.analysis.task_results.sets import SetResults, results_in
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
 
@@ -50,3 +51,11 @@ class FigureTable[Row](Table[Row]):
     def _all_rows(self, extract: Extract) -> Iterator[Row]:
         attempts = attempts_in(extract.study, simulated=extract.simulated)
         yield from self.rows(summarise(extract, attempts))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskFigureTable[Row](Table[Row]):
+    rows: Callable[[Extract, Sequence[SetResults]], Iterable[Row]]
+
+    def _all_rows(self, extract: Extract) -> Iterator[Row]:
+        yield from self.rows(extract, results_in(extract.study, simulated=extract.simulated))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import PurePosixPath
 
+from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.analysis.figures import figures_from
 from studyplatform.analysis.imports.level_counts import (
     COLUMNS,
@@ -30,20 +31,10 @@ from studyplatform.play.services.imports import CountedRun
 from studyplatform.scoring.baselines import Rule
 
 _RUN_COLUMNS = ("run", "game", "purpose", "verdict", "excluded_because", "end_reason", "actions")
-_TABLES = (
-    "participants",
-    "runs",
-    "levels",
-    "actions",
-    "answers",
-    "exclusions",
-    "baselines",
-    "games",
-)
 # Either shows a dataset, whose recordings must not be taken for runs with no verdict.
 _MARKS = {"runs.csv": b"excluded_because", "datapackage.json": b'"studyplatform"'}
 _PARTS = {
-    *(f"{table}.{kind}" for table in _TABLES for kind in ("csv", "parquet")),
+    *(f"{table}.{kind}" for table in TABLES for kind in ("csv", "parquet")),
     *("README.md", "codebook.md", "datapackage.json", "croissant.json", "checksums.sha256"),
     *("recordings", "games"),
 }
@@ -114,6 +105,9 @@ def _runs(dataset: Dataset, offer: Offer) -> list[OfferedRun]:
         if (name := row.text("run")) in seen:
             raise row.problem(f"run {name!r} appears twice")
         seen.add(name)
+        if row.has("trials_allowed"):
+            offer.note("Left out, as runs of static tasks are not imported", f"run {name}")
+            continue
         if not row.has("end_reason"):
             offer.note("Left out, as it was still being played", f"run {name}")
             continue

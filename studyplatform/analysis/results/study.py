@@ -84,15 +84,12 @@ class Results:
 
     @cached_property
     def headcount(self) -> Headcount:
-        protocol = current_protocol(self.study)
         imported = {run for run, seat in self._every_seat.items() if seat is None}
         return Headcount(
             participants=count_people(self.seats.values()),
             # Nobody has two first runs of a game.
             imported=max((len(imported & {*game.runs}) for game in self.games), default=0),
-            target=protocol.spec.games.target_participants
-            if protocol
-            else DEFAULT_TARGET_PARTICIPANTS,
+            target=target_of(self.study),
         )
 
     @property
@@ -110,6 +107,11 @@ class Results:
         runs = self.study.runs.filter(simulated=self.simulated)
         rows = runs.values_list("token", "participant", "participant__cohort", "position")
         return {run: Seat(who, cohort, at or 0) if who else None for run, who, cohort, at in rows}
+
+
+def target_of(study: Study) -> int:
+    protocol = current_protocol(study)
+    return protocol.spec.games.target_participants if protocol else DEFAULT_TARGET_PARTICIPANTS
 
 
 def count_people(seats: Iterable[Seat]) -> int:

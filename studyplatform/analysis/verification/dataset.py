@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from studyplatform.analysis.exports.files import CHECKSUMS
-from studyplatform.analysis.exports.tables import TABLES
+from studyplatform.analysis.exports.tables import TASK_TABLES, tables_for
 from studyplatform.analysis.verification.dataset_figures import check_figures
 from studyplatform.analysis.verification.dataset_files import Dataset, Unreadable, open_dataset
 from studyplatform.analysis.verification.dataset_runs import logged_runs
@@ -16,6 +16,7 @@ from studyplatform.analysis.verification.dataset_tables import (
     read_tables,
     summary_differences,
 )
+from studyplatform.analysis.verification.dataset_tasks import task_differences
 from studyplatform.analysis.verification.report import Report, Track, untracked
 from studyplatform.analysis.verification.runs import check_runs
 
@@ -33,8 +34,11 @@ def verify_dataset(path: Path, *, workers: int = 1, track: Track = untracked) ->
                 check_runs(logged_runs(dataset, options, tables, report, track), report, workers)
             with _noting_unreadable(report):
                 report.differences += summary_differences(dataset, tables)
+            if any(run.is_task for run in tables.runs):
+                with _noting_unreadable(report):
+                    report.differences += task_differences(dataset, tables)
             check_figures(dataset, options.rule, tables, report)
-        for table in TABLES:
+        for table in tables_for(with_tasks=any(dataset.has(f"{name}.csv") for name in TASK_TABLES)):
             if table != "actions":  # compared run by run
                 with _noting_unreadable(report):
                     report.add(format_difference(dataset, table))

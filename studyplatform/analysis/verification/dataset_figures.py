@@ -33,8 +33,8 @@ def check_figures(dataset: Dataset, rule: Rule, tables: Tables, report: Report) 
     baselines = figures_from(tables.attempts(), level_counts, rule).baselines
     games = [GameSummary(*game, None, levels) for game, levels in by_game(baselines).items()]
     report.checked["baselines recomputed"] += len(baselines)
-    report.differences += _differences(dataset, "baselines", baselines)
-    report.differences += _differences(dataset, "games", games)
+    report.differences += row_differences(dataset, "baselines", baselines)
+    report.differences += row_differences(dataset, "games", games)
     for game in games:
         if path := game.metadata_path:
             stated = dataset.document(path, _Metadata)
@@ -42,7 +42,7 @@ def check_figures(dataset: Dataset, rule: Rule, tables: Tables, report: Report) 
             report.add(figure_difference(path, stated.model_dump(), recomputed.model_dump()))
 
 
-def _differences(dataset: Dataset, table: str, items: Sequence[object]) -> Iterator[Difference]:
+def row_differences(dataset: Dataset, table: str, items: Sequence[object]) -> Iterator[Difference]:
     # Whether a game was installed is a fact about the exporter, which nothing here can show.
     columns = [column for column in TABLES[table].columns if column.name != "installed"]
     recomputed: dict[str, Row] = {

@@ -3,6 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic import ValidationError as Mismatch
 
 from studyplatform.analysis.exports.log import ACTION_NAMES
 from studyplatform.analysis.verification.counts import numbering_difference
@@ -13,7 +17,9 @@ from studyplatform.analysis.verification.report import Difference, at_action, sh
 from studyplatform.engine.contract import RESET, Action, State
 from studyplatform.engine.recordings import BadRecording, Line, read_recording
 
+_ACTION_IDS = {name: number for number, name in ACTION_NAMES.items()}
 _LOOK_AHEAD = 50_000
+_EDIT = TypeAdapter(dict[str, Any])
 _OPENING = Claim(Action(RESET), State.NOT_FINISHED, 0)
 
 
@@ -111,16 +117,23 @@ def _agreed(
 
 
 def _claim_in(row: Row, where: str) -> Claim:
-    if row.get("action") not in ACTION_NAMES:
+    if row.get("action") not in _ACTION_IDS:
         raise Unreadable(where, f"{shown(row.get('action'))} is not an action")
     place = {axis: row[axis] for axis in "xy" if row.get(axis) is not None}
     for name, value in {**place, "levels_completed": row.get("levels_completed")}.items():
         if not isinstance(value, int):
             raise Unreadable(where, f"{name} is {shown(value)}, which is not a whole number")
-    action = Action(ACTION_NAMES.index(row["action"]), place)
+    action = Action(_ACTION_IDS[row["action"]], _edit_in(row, where) or place)
     return Claim(
         action, str(row.get("state")), row["levels_completed"], row.get("frame_hash") or ""
     )
+
+
+def _edit_in(row: Row, where: str) -> dict[str, Any]:
+    try:
+        return _EDIT.validate_json(row.get("edit") or "{}")
+    except Mismatch:
+        raise Unreadable(where, f"{shown(row['edit'])} is not an edit") from None
 
 
 def _against_recording(run: RunRow, claim: Claim, line: Line, *, is_opening: bool) -> str:

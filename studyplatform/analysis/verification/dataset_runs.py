@@ -39,13 +39,13 @@ def logged_runs(
         games_shown.add(run.game)
         lines = unreadable = None
         try:
-            lines = recorded_lines(dataset, run) if options.recordings else None
+            lines = recorded_lines(dataset, run) if options.recordings and not run.is_task else None
         except Unreadable as failure:
             unreadable = failure.difference
         log, difference = agreed_log(run, in_csv, in_parquet, lines)
         if not difference:
             difference = misplaced_action(run.run, [1, *(row.get("level") for row in in_csv)], log)
-        if not difference and run.end_reason:
+        if not difference and run.end_reason and not run.is_task:
             counts = tables.counts_of(run)
             difference = level_difference(run.run, counts, recount(log[1:]), "levels.csv")
         yield LoggedRun(
@@ -56,6 +56,7 @@ def logged_runs(
             log=log,
             refuses_unavailable=_was_played_in_a_study(run),
             difference=unreadable or difference,
+            rules=run.rules,
         )
     for game, runs in withheld.items():
         if game in games_shown:

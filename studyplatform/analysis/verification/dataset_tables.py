@@ -12,6 +12,7 @@ from studyplatform.analysis.exports.columns import escaped
 from studyplatform.analysis.selection import Exclusion
 from studyplatform.analysis.verification.dataset_files import Dataset, Row, describe_row
 from studyplatform.analysis.verification.report import Difference, shown
+from studyplatform.engine.contract import Rules
 from studyplatform.play.models import EndReason
 from studyplatform.scoring.counts import LevelCount
 
@@ -30,6 +31,16 @@ class RunRow(BaseModel):
     level_actions: str | None
     in_baseline: bool
     excluded_because: Exclusion | None
+    trials_allowed: PositiveInt | None = None
+    asks_rule: bool | None = None
+
+    @property
+    def is_task(self) -> bool:
+        return self.trials_allowed is not None
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.trials_allowed, bool(self.asks_rule)) if self.trials_allowed else Rules()
 
 
 class _LevelRow(BaseModel):
@@ -64,7 +75,7 @@ class Tables:
                 faulted=run.end_reason == EndReason.FAULT,
             )
             for run in self.runs
-            if run.end_reason
+            if run.end_reason and not run.is_task
         ]
 
 
@@ -81,7 +92,7 @@ def summary_differences(dataset: Dataset, tables: Tables) -> Iterator[Difference
     for run in tables.runs:
         where, levels = f"run {shown(run.run)}", tables.levels[run.run]
         expected: dict[str, object] = {"in_baseline": not run.excluded_because}
-        if run.end_reason:
+        if run.end_reason and not run.is_task:
             expected["actions"] = sum(row.actions for row in levels)
             expected["level_actions"] = " ".join(str(row.actions) for row in levels) or None
         for name, value in expected.items():

@@ -8,6 +8,7 @@ import aiohttp
 from studyplatform.bots.client import UnexpectedAnswer
 from studyplatform.bots.simulation.answers import Accepted
 from studyplatform.bots.simulation.participant import SimulatedParticipant, Visit
+from studyplatform.bots.simulation.solver import AnswerKey
 from studyplatform.engine.solutions import Solution
 
 
@@ -20,6 +21,7 @@ async def simulate(
     solutions: Mapping[str, list[Solution]],
     *,
     accepted: Accepted,
+    answer_keys: Mapping[str, AnswerKey] | None = None,
     players: range,
     seed: int,
     at_once: int,
@@ -31,7 +33,7 @@ async def simulate(
 
     async def keep_a_seat_filled() -> None:
         for number in waiting:
-            participant = SimulatedParticipant(f"{seed}:{number}", solutions, accepted)
+            participant = SimulatedParticipant(f"{seed}:{number}", solutions, accepted, answer_keys)
             visits.append(await participant.take_part(link))
             on_visit()
 

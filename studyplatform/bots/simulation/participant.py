@@ -1,18 +1,22 @@
 """One simulated participant's way through the real pages and sockets."""
 
 import random
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
-from studyplatform.bots.client import UnexpectedAnswer, Visitor
+from studyplatform.bots.client import GameLink, UnexpectedAnswer, Visitor
 from studyplatform.bots.simulation.answers import WORKING_DEVICE, Accepted, fill_in
 from studyplatform.bots.simulation.player import NoisyPlayer
+from studyplatform.bots.simulation.solver import AnswerKey, attempt
 from studyplatform.bots.simulation.traits import Exit, Traits
-from studyplatform.engine.contract import CLICK
+from studyplatform.engine.contract import CLICK, Action, Rules, TaskAction
+from studyplatform.engine.frames import hash_frame
 from studyplatform.engine.solutions import Solution
 
 _SAYS_PLAYED_BEFORE = 0.02
 _ALLOWS_RELEASE = 0.8
+_TASK_PACE = 8  # one simulated edit does the work of several
+_RULE = {"text": "A simulated rule."}
 _MAX_PAGES = 5000  # a protocol has at most 1,000 games, of three pages each
 
 
@@ -25,10 +29,15 @@ class Visit:
 
 class SimulatedParticipant:
     def __init__(
-        self, seed: str, solutions: Mapping[str, list[Solution]], accepted: Accepted
+        self,
+        seed: str,
+        solutions: Mapping[str, list[Solution]],
+        accepted: Accepted,
+        answer_keys: Mapping[str, AnswerKey] | None = None,
     ) -> None:
         self._seed = seed
         self._solutions = solutions
+        self._answer_keys = answer_keys or {}
         self._accepted = accepted
         self._chance = random.Random(seed)
         self._traits = Traits.draw(self._chance)
@@ -81,15 +90,16 @@ class SimulatedParticipant:
         traits, chance = self._traits, self._chance
         async with visitor.game() as game:
             if not game.ended:
-                player = NoisyPlayer(game.view, self._solutions, traits, self._seed)
-            while not (game.ended or self._has_had_enough) and (action := player.choose(game.view)):
+                choose = self._chooser(game)
+                pace = traits.think_ms * (_TASK_PACE if game.status else 1)
+            while not (game.ended or self._has_had_enough) and (action := choose()):
                 drops = chance.random() < traits.drop_chance
-                uses_pointer = action.id == CLICK or traits.pointer == "touch"
+                uses_pointer = action.id in (CLICK, *TaskAction) or traits.pointer == "touch"
                 self._reconnects += drops
                 self._actions += await game.act(
-                    action,
+                    replace(action, data=_RULE) if action.id == TaskAction.DESCRIBE else action,
                     drop_link=drops,
-                    think_ms=round(traits.think_ms * chance.lognormvariate(0, 0.7)),
+                    think_ms=round(pace * chance.lognormvariate(0, 0.7)),
                     device=traits.pointer if uses_pointer else "keyboard",
                     patterns=traits.uses_patterns,
                 )
@@ -97,3 +107,13 @@ class SimulatedParticipant:
             await visitor.follow("../")
         elif not self._has_had_enough:
             await visitor.submit()  # the page's first form gives up
+
+    def _chooser(self, game: GameLink) -> Callable[[], Action | None]:
+        """What gives each next action, or none to give up."""
+        if game.status is None:
+            player = NoisyPlayer(game.view, self._solutions, self._traits, self._seed)
+            return lambda: player.choose(game.view)
+        key = self._answer_keys.get(hash_frame(game.frames[0]))
+        rules = Rules(game.status["trials_left"], TaskAction.DESCRIBE in game.view.moves)
+        plan = iter(attempt(key, rules, self._traits, self._chance) if key else ())
+        return lambda: next(plan, None)

@@ -4,6 +4,7 @@ import math
 import random
 from dataclasses import dataclass
 from enum import StrEnum
+from statistics import NormalDist
 from typing import Self
 
 
@@ -24,6 +25,11 @@ class Traits:
     uses_patterns: bool
     drop_chance: float  # of losing the link on any one action
     exit: Exit
+
+    @property
+    def ability(self) -> float:
+        """The skill on a standard normal scale, through the distribution that it was drawn from."""
+        return NormalDist().inv_cdf(4 * self.skill**3 - 3 * self.skill**4)
 
     @classmethod
     def draw(cls, chance: random.Random) -> Self:

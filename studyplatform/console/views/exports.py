@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 from studyplatform.analysis.exports import stored
 from studyplatform.analysis.exports.credits import COMMON_LICENCES
 from studyplatform.analysis.exports.extract import Extract
-from studyplatform.analysis.exports.tables import TABLES
+from studyplatform.analysis.exports.tables import tables_for
 from studyplatform.analysis.models import Export
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.forms.exports import ExportForm
@@ -47,7 +47,7 @@ def exports(request: StaffRequest, scope: Scope) -> HttpResponse:
         "allowing": Extract(scope.study, scope.simulated, public=True).participants().count(),
         "has_runs": everyone.runs().exists(),
         "licences": COMMON_LICENCES,
-        "tables": TABLES,
+        "tables": tables_for(with_tasks=scope.has_tasks),
         "kept_days": stored.KEPT_FOR.days,
     }
     return scope.render(request, "results/exports", context)

@@ -4,11 +4,20 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from studyplatform.analysis.exports.columns import BOOLEAN, INTEGER, NUMBER, TIME, Column
+from studyplatform.analysis.exports.columns import (
+    BOOLEAN,
+    INTEGER,
+    NUMBER,
+    TIME,
+    Column,
+    as_json,
+    one_of,
+)
 from studyplatform.analysis.exports.extract import Batch
 from studyplatform.analysis.exports.log import ACTION_NAMES, read_log
 from studyplatform.analysis.exports.table import RecordTable
 from studyplatform.analysis.selection import exclusion_of
+from studyplatform.engine.contract import TaskAction
 
 
 class _Row(NamedTuple):
@@ -54,7 +63,10 @@ ACTIONS = RecordTable[_Row](
         Column("number", "Its place in the run, from 1.", lambda row: row.number, INTEGER),
         Column("level", "The level that it counts for.", lambda row: row.level, INTEGER),
         Column(
-            "action", "`RESET`, or `ACTION1` to `ACTION7`.", lambda row: ACTION_NAMES[row.action_id]
+            "action",
+            "`RESET`, or `ACTION1` to `ACTION7`. On a task, "
+            f"{one_of(each.name for each in TaskAction)}.",
+            lambda row: ACTION_NAMES[row.action_id],
         ),
         Column(
             "x",
@@ -89,5 +101,10 @@ ACTIONS = RecordTable[_Row](
         Column("patterns", "Whether colour patterns were on.", lambda row: row.patterns, BOOLEAN),
         Column("frame_hash", "A hash of the last frame after it.", lambda row: row.frame_hash),
         Column("in_baseline", "Whether its run counts.", lambda row: row.in_baseline, BOOLEAN),
+        Column(
+            "edit",
+            "On a task, the action’s data as JSON: its size, colour, cells or rows.",
+            lambda row: as_json(row.data) if row.data and row.action_id in TaskAction else None,
+        ),
     ],
 )

@@ -2,7 +2,14 @@
 
 from collections.abc import Sequence
 
-from studyplatform.analysis.exports.columns import BOOLEAN, INTEGER, NUMBER, Column, one_of
+from studyplatform.analysis.exports.columns import (
+    BOOLEAN,
+    INTEGER,
+    NUMBER,
+    Column,
+    as_share,
+    one_of,
+)
 from studyplatform.analysis.exports.summary import GameSummary
 from studyplatform.analysis.exports.table import FigureTable
 from studyplatform.analysis.models import Baseline
@@ -17,10 +24,6 @@ CAVEATS = (
 
 def _part(values: Sequence[float] | None, index: int) -> float | None:
     return values[index] if values else None
-
-
-def _share(value: float | None) -> float | None:
-    return None if value is None else round(value, 4)
 
 
 BASELINES = FigureTable[Baseline](
@@ -69,19 +72,19 @@ BASELINES = FigureTable[Baseline](
         Column(
             "completion_rate",
             "`n_completed` over `n_reached`.",
-            lambda row: _share(row.figures.completion_rate),
+            lambda row: as_share(row.figures.completion_rate),
             NUMBER,
         ),
         Column(
             "completion_low",
             "Its 95% Wilson interval: the lower end.",
-            lambda row: _share(_part(row.figures.completion_interval, 0)),
+            lambda row: as_share(_part(row.figures.completion_interval, 0)),
             NUMBER,
         ),
         Column(
             "completion_high",
             "The upper end.",
-            lambda row: _share(_part(row.figures.completion_interval, 1)),
+            lambda row: as_share(_part(row.figures.completion_interval, 1)),
             NUMBER,
         ),
         Column(
@@ -149,19 +152,19 @@ GAMES = FigureTable[GameSummary](
         Column(
             "solve_rate",
             "`n_beaten` over `n_played`.",
-            lambda game: _share(game.figures.solve_rate),
+            lambda game: as_share(game.figures.solve_rate),
             NUMBER,
         ),
         Column(
             "solve_low",
             "Its 95% Wilson interval: the lower end.",
-            lambda game: _share(_part(game.figures.solve_interval, 0)),
+            lambda game: as_share(_part(game.figures.solve_interval, 0)),
             NUMBER,
         ),
         Column(
             "solve_high",
             "The upper end.",
-            lambda game: _share(_part(game.figures.solve_interval, 1)),
+            lambda game: as_share(_part(game.figures.solve_interval, 1)),
             NUMBER,
         ),
         Column(

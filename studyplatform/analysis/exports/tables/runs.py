@@ -171,13 +171,25 @@ RUNS = RecordTable[Run](
             in_public=withheld,
         ),
         Column("source_id", "Its id in that file.", lambda run: run.source_id, in_public=withheld),
+        Column(
+            "trials_allowed",
+            "For each test input of a task. Empty for a game.",
+            lambda run: run.trials,
+            INTEGER,
+        ),
+        Column(
+            "asks_rule",
+            "Whether they were asked for the task’s rule.",
+            lambda run: run.asks_rule if run.is_task else None,
+            BOOLEAN,
+        ),
     ],
 )
 
 LEVELS = RecordTable[LevelResult](
-    description="A row per ended run and level reached, in the form that can be imported again.",
+    description="A row per ended run of a game and level reached. It can be imported again.",
     key=("run", "level"),
-    rows=lambda batch: (level for run in batch.runs for level in levels_of(run)),
+    rows=lambda batch: (level for run in batch.game_runs for level in levels_of(run)),
     notes="A level that a platform fault cut short does not count, though the run's others do.",
     columns=[
         Column("run", "The run's id.", lambda row: row.run.token),

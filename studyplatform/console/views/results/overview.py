@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from studyplatform.analysis.charts import cells
 from studyplatform.analysis.charts.table import Cell
-from studyplatform.analysis.exports.tables import TABLES
+from studyplatform.analysis.exports.tables import COMMON_TABLES
 from studyplatform.analysis.models import Baseline
 from studyplatform.analysis.queries import count_first_runs_not_blind
 from studyplatform.analysis.results.games import GameResults
@@ -43,6 +43,8 @@ class GameCard:
 
 @for_researchers
 def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
+    if scope.has_only_tasks:
+        return redirect(scope.url("study_tasks"))
     reading = Reading(request, scope)
     results = reading.results
     exclusions = Counter(results.table.exclusions.values() if results.table else [])
@@ -57,7 +59,7 @@ def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
         "levels_with_baseline": sum(level.actions is not None for level in results.levels),
         "levels_with_interval": sum(bool(level.figures.interval) for level in results.levels),
         "exclusions": [(Exclusion(code).label, runs) for code, runs in exclusions.most_common()],
-        "downloads": TABLES,
+        "downloads": COMMON_TABLES,
     }
     return reading.render("overview", context)
 

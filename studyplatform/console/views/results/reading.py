@@ -64,6 +64,7 @@ class Reading:
         inputs = inputs_of(self._scope.study, simulated=self._scope.simulated)
         shared = {
             "results": self.results,
+            "headcount": lambda: self.results.headcount,
             "choices": self.choices,
             "problems": self.form.problems,
             "rules": list(Rule),

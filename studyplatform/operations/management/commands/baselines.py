@@ -11,6 +11,7 @@ from studyplatform.analysis.exports.columns import as_csv, as_records
 from studyplatform.analysis.exports.tables.figures import BASELINES, CAVEATS
 from studyplatform.analysis.figures import Figures, compute_figures
 from studyplatform.analysis.selection import DEFAULT_VERDICTS
+from studyplatform.analysis.task_results.offers import has_tasks
 from studyplatform.operations.management.base import PlatformCommand
 from studyplatform.operations.management.rules import add_rule_argument
 from studyplatform.play.models import Verdict
@@ -66,6 +67,8 @@ class Command(PlatformCommand):
             self._print_table(
                 f"{slug}{' (simulated)' if simulated else ''}: {rule.label} of actions", figures
             )
+        if has_tasks(study):
+            self.remark("Tasks have no per-level baselines. Their results are in `export`.")
         if not simulated and study.runs.filter(simulated=True).exists():
             self.remark("This study's simulated runs are not counted. See them with --simulated.")
 

@@ -10,6 +10,7 @@ from filelock import Timeout
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from studyplatform.analysis.task_results.offers import has_games
 from studyplatform.bots.simulation.crowd import SimulationFailed, simulate
 from studyplatform.bots.simulation.participant import Visit
 from studyplatform.bots.simulation.traits import Exit
@@ -62,6 +63,7 @@ class Command(PlatformCommand):
     def _simulate(self, study: Study, options: dict[str, Any]) -> list[Visit]:
         cohort = rehearsal.simulated_cohort(study, options["cohort"])
         solutions = rehearsal.solutions_by_first_frame(study)
+        answer_keys = rehearsal.answer_keys_by_first_input(study)
         protocol = current_protocol(study)
         accepted = passing_values(protocol.spec) if protocol else {}
         # Numbered on from those already there, so that a second batch is not the first again.
@@ -77,6 +79,7 @@ class Command(PlatformCommand):
                         cohort_link(cohort, base_url),
                         solutions,
                         accepted=accepted,
+                        answer_keys=answer_keys,
                         players=players,
                         seed=options["seed"],
                         at_once=options["at_once"],
@@ -102,7 +105,12 @@ class Command(PlatformCommand):
         )
         for (game, cause), count in rehearsal.simulated_faults(study, began).most_common():
             self.stdout.write(f"Runs of {game} that ended on a fault: {count}. {cause}")
+        where = (
+            f"`studyplatform baselines {study} --simulated`"
+            if has_games(study)
+            else "The Results tab"
+        )
         self.remark(
-            f"`studyplatform baselines {study} --simulated` shows their figures, "
+            f"{where} shows their figures, "
             f"and `studyplatform simulate {study} --remove` deletes them."
         )

@@ -1,0 +1,138 @@
+"""The tables of what each person did on static tasks."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from studyplatform.analysis.exports.columns import (
+    BOOLEAN,
+    INTEGER,
+    NUMBER,
+    Column,
+    as_json,
+    withheld,
+)
+from studyplatform.analysis.exports.extract import Batch
+from studyplatform.analysis.exports.table import RecordTable
+from studyplatform.analysis.task_results.runs import TaskRun, Trial
+from studyplatform.play.models import RuleDescription, Run
+
+TASK = "The task’s identifier, made from its content. It is `game` in other tables."
+GRID = "Its rows of colours, as JSON. Empty in a public dataset, unless the task is public."
+
+
+class _RunRow(NamedTuple):
+    of: TaskRun
+    run: Run
+    set_name: str | None
+    task_id: str | None
+    first_rule: str | None
+    final_rule: str | None
+
+
+class _TrialRow(NamedTuple):
+    of: TaskRun
+    trial: Trial
+    is_shown: bool
+
+
+def _runs(batch: Batch) -> Iterator[_RunRow]:
+    described = RuleDescription.objects.filter(run__in=[each.run for each in batch.task_runs])
+    texts = {(row.run_id, row.moment): row.text for row in described}
+    for each in batch.task_runs:
+        run, offer = each.run, batch.extract.offers.get(each.run.protocol_id or 0)
+        task_id = offer.task_ids.get(run.game_identifier) if offer else None
+        yield _RunRow(
+            each,
+            run,
+            set_name=offer.set_name if offer and task_id else None,
+            task_id=task_id,
+            first_rule=texts.get((run.pk, RuleDescription.Moment.FIRST)),
+            final_rule=texts.get((run.pk, RuleDescription.Moment.FINAL)),
+        )
+
+
+def _trials(batch: Batch) -> Iterator[_TrialRow]:
+    for each in batch.task_runs:
+        is_shown = batch.extract.shows_play_of(each.run.game_identifier)
+        yield from (_TrialRow(each, trial, is_shown) for trial in each.trials)
+
+
+TASK_RUNS = RecordTable[_RunRow](
+    description="A row per ended run of a task: whether it was solved, and what that took.",
+    key=("run",),
+    rows=_runs,
+    notes="`runs` has each one’s provenance and ending. A run that a platform fault cut short does "
+    "not count.",
+    columns=[
+        Column("run", "The run's id.", lambda row: row.run.token),
+        Column(
+            "participant",
+            "The player's pseudonym.",
+            lambda row: row.run.participant.pseudonym if row.run.participant else None,
+        ),
+        Column("task_set", "The set’s name. Empty for the tutorial.", lambda row: row.set_name),
+        Column("task_id", "The task’s id in that set.", lambda row: row.task_id),
+        Column("task", TASK, lambda row: row.run.game_identifier),
+        Column(
+            "trials_allowed", "For each of its test inputs.", lambda row: row.run.trials, INTEGER
+        ),
+        Column("solved", "Whether every test input was.", lambda row: row.of.solved, BOOLEAN),
+        Column(
+            "solved_on_trial",
+            "If so, the most trials that any test input took.",
+            lambda row: row.of.solved_on,
+            INTEGER,
+        ),
+        Column(
+            "test_inputs_solved",
+            "They are taken in order, and using up one’s trials ends the run.",
+            lambda row: row.run.levels_completed,
+            INTEGER,
+        ),
+        Column("trials_used", "On all test inputs.", lambda row: len(row.of.trials), INTEGER),
+        Column(
+            "interrupted",
+            "Whether they left the study, or went silent, in the middle of it.",
+            lambda row: row.of.interrupted,
+            BOOLEAN,
+        ),
+        Column(
+            "seconds",
+            "Time up to its last action, less pauses.",
+            lambda row: row.of.seconds,
+            NUMBER,
+        ),
+        Column(
+            "edits",
+            "Actions other than submitting and describing the rule, undo included.",
+            lambda row: row.of.edits,
+            INTEGER,
+        ),
+        Column(
+            "first_rule",
+            "The rule in their words, before any feedback.",
+            lambda row: row.first_rule,
+            in_public=withheld,
+        ),
+        Column(
+            "final_rule", "The same, at the end.", lambda row: row.final_rule, in_public=withheld
+        ),
+        Column("in_results", "Whether the run counts.", lambda row: row.of.counts, BOOLEAN),
+    ],
+)
+
+TASK_TRIALS = RecordTable[_TrialRow](
+    description="A row per grid that was submitted in an ended run of a task.",
+    key=("run", "test_input", "trial"),
+    rows=_trials,
+    columns=[
+        Column("run", "The run's id.", lambda row: row.of.run.token),
+        Column("task", TASK, lambda row: row.of.run.game_identifier),
+        Column("test_input", "Which one, from 1.", lambda row: row.trial.test_input, INTEGER),
+        Column("trial", "Which trial of it, from 1.", lambda row: row.trial.number, INTEGER),
+        Column("number", "Its `number` in `actions`.", lambda row: row.trial.action, INTEGER),
+        Column("correct", "Whether it was right.", lambda row: row.trial.correct, BOOLEAN),
+        Column("grid", GRID, lambda row: as_json(row.trial.grid) if row.is_shown else None),
+        Column("in_results", "Whether its run counts.", lambda row: row.of.counts, BOOLEAN),
+    ],
+)

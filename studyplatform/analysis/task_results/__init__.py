@@ -1,0 +1,1 @@
+"""Results on static tasks: people’s, and a model’s beside them."""

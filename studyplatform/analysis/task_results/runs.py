@@ -1,0 +1,95 @@
+"""A study's runs of tasks as plain values. Of the log, only trials and descriptions are read."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from studyplatform.analysis.selection import exclusion_of, is_fair_attempt, with_exclusions
+from studyplatform.engine.contract import TaskAction
+from studyplatform.engine.frames import unpack_frames
+from studyplatform.engine.tasks.task import Grid, as_grid
+from studyplatform.play.models import EndReason, LevelResult, LoggedAction, Run
+from studyplatform.scoring.tasks import Try
+from studyplatform.studies.models import Study
+
+_INTERRUPTED = (EndReason.STOPPED, EndReason.ABANDONED)
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    action: int  # its number in the log
+    test_input: int
+    number: int  # among the trials of that test input
+    correct: bool
+    frames: bytes
+
+    @property
+    def grid(self) -> Grid:
+        """The first two frames are the test input and what was submitted for it."""
+        return as_grid(unpack_frames(self.frames)[1].tolist())
+
+
+@dataclass(frozen=True, slots=True)
+class TaskRun:
+    run: Run
+    trials: Sequence[Trial]
+    edits: int
+    seconds: float | None
+
+    @property
+    def solved(self) -> bool:
+        return self.run.end_reason == EndReason.WON
+
+    @property
+    def solved_on(self) -> int | None:
+        return max(trial.number for trial in self.trials) if self.solved else None
+
+    @property
+    def interrupted(self) -> bool:
+        return self.run.end_reason in _INTERRUPTED
+
+    @property
+    def counts(self) -> bool:
+        return not exclusion_of(self.run) and is_fair_attempt(self.run, self.solved)
+
+    @property
+    def as_try(self) -> Try:
+        return Try(
+            self.run.participant_id, self.solved_on, self.interrupted, self.seconds, self.edits
+        )
+
+
+def task_runs_in(study: Study, *, simulated: bool, task: str = "") -> list[TaskRun]:
+    """The ended ones: of every task, or of the one with this identifier."""
+    ended = study.runs.filter(simulated=simulated, trials__isnull=False, ended_at__isnull=False)
+    ended = ended.filter(game_identifier=task) if task else ended
+    runs = with_exclusions(ended).prefetch_related("participant").order_by("pk")
+    return task_runs_of(list(runs), ended)
+
+
+def task_runs_of(runs: Sequence[Run], among: QuerySet[Run]) -> list[TaskRun]:
+    """`runs` were read through `with_exclusions`, and `among` is a query that finds them."""
+    runs = [run for run in runs if run.is_task and run.ended_at]
+    if not runs:
+        return []
+    trials, not_edits = defaultdict(list), Counter[int]()
+    logged = LoggedAction.objects.filter(
+        run__in=among, action_id__in=(TaskAction.SUBMIT, TaskAction.DESCRIBE)
+    )
+    for run_id, action, number, level, status, frames in logged.order_by(
+        "run", "number"
+    ).values_list("run", "action_id", "number", "level", "status", "frames"):
+        not_edits[run_id] += 1
+        if action == TaskAction.SUBMIT:
+            trial = Trial(number, level, status["trial"], status["correct"], bytes(frames))
+            trials[run_id].append(trial)
+    seconds: dict[int, float] = {}
+    for run_id, spent in LevelResult.objects.filter(run__in=among).values_list("run", "seconds"):
+        if spent is not None:
+            seconds[run_id] = round(seconds.get(run_id, 0) + spent, 3)
+    return [
+        TaskRun(run, trials[run.pk], run.action_count - not_edits[run.pk], seconds.get(run.pk))
+        for run in runs
+    ]

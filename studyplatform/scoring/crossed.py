@@ -1,0 +1,93 @@
+"""The average person's share of a set of tasks, when each person tries several and each task is
+tried by several people. One person's results go together, so they are not independent trials."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from statistics import fmean, variance
+from typing import NamedTuple
+
+from studyplatform.scoring.proportions import Z_95, wilson_around
+from studyplatform.scoring.quantiles import Interval
+
+FEWEST_TO_VARY = 5  # people, or tasks: the spread of fewer says too little
+
+
+class Result(NamedTuple):
+    person: Hashable
+    task: Hashable
+    solved: bool
+
+
+@dataclass(frozen=True)
+class CrossedMean:
+    """The mean of the tasks' solve rates, so a task weighs the same however many tried it."""
+
+    mean: float
+    results: int
+    people: int
+    tasks: int
+    people_variance: float  # of the mean, if other people tried these tasks
+    task_variance: float  # what other tasks would add to that
+
+    def interval(self, set_size: float) -> Interval | None:
+        """A 95% interval for a set of this size, from which the tasks were drawn.
+
+        It is Wilson's, at the number of independent results that would be as precise.
+        """
+        untried = 1 - self.tasks / set_size
+        units = min(self.people, self.tasks) if untried else self.people
+        if units < FEWEST_TO_VARY:
+            return None
+        of_people, of_tasks = self.people_variance, untried * self.task_variance
+        if not (total := of_people + of_tasks):
+            return wilson_around(self.mean, units)
+        # Satterthwaite's degrees of freedom.
+        freedom = total**2 / (
+            of_people**2 / (self.people - 1) + of_tasks**2 / max(self.tasks - 1, 1)
+        )
+        effective = min(self.mean * (1 - self.mean) / total, self.results)
+        return wilson_around(self.mean, effective * (Z_95 / t_95(freedom)) ** 2)
+
+
+def crossed_mean(results: Iterable[Result]) -> CrossedMean | None:
+    by_task = defaultdict(list)
+    for result in results:
+        by_task[result.task].append(result)
+    if not by_task:
+        return None
+    rates = [fmean(result.solved for result in each) for each in by_task.values()]
+    mean, tasks = fmean(rates), len(rates)
+    pulls: defaultdict[Hashable, float] = defaultdict(float)  # of each person on the mean
+    squares = independent = 0.0
+    for rate, theirs in zip(rates, by_task.values(), strict=True):
+        n = len(theirs)
+        for person, _, solved in theirs:
+            # Measured from the others who tried the task or, if none did, from the whole mean.
+            pull = ((solved - rate) / (n - 1) if n > 1 else solved - mean) / tasks
+            pulls[person] += pull
+            squares += pull**2
+            independent += pull**2 * ((n - 1) / n if n > 1 else 1)
+    together = sum(pull**2 for pull in pulls.values()) - squares
+    between_tasks = variance(rates) / tasks if tasks > 1 else 0.0
+    return CrossedMean(
+        mean=mean,
+        results=sum(map(len, by_task.values())),
+        people=len(pulls),
+        tasks=tasks,
+        people_variance=independent + max(together, 0),
+        task_variance=max(between_tasks - independent, 0),
+    )
+
+
+def t_95(freedom: float) -> float:
+    """Student's two-sided 95% point, by Fisher's expansion: within 0.1% from four degrees on."""
+    z = Z_95
+    terms = (
+        z,
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return sum(term / freedom**power for power, term in enumerate(terms))
