@@ -4,7 +4,14 @@ import json
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
 from studyplatform.agents.services.cards import Opening
 from studyplatform.agents.services.keys import MAX_CUT_OFF
@@ -51,7 +58,14 @@ Coordinate = Annotated[int, Field(ge=0, lt=BOARD_SIZE)]
 Tokens = Annotated[int, Field(ge=0, le=10**15)]
 
 
+def _tried_as(**body: Any) -> ConfigDict:
+    """What /api/docs offers to send. Its own guess fills every field, and would be refused."""
+    return ConfigDict(json_schema_extra={"example": body})
+
+
 class OpenRequest(BaseModel):
+    model_config = _tried_as(tags=["model:mine"])
+
     tags: list[Short] | None = Field(
         None,
         max_length=100,
@@ -108,17 +122,27 @@ class Usage(BaseModel):
 
 
 class CloseRequest(BaseModel):
+    model_config = _tried_as(card_id="from /api/scorecard/open")
+
     card_id: Short
     usage: Usage | None = None
 
 
 class ActionRequest(BaseModel):
+    model_config = _tried_as(game_id="warm", guid="from RESET", reasoning={"why": "to look"})
+
     game_id: Short
     guid: Short | None = Field(None, description="From the first RESET's answer.")
     card_id: Short | None = Field(None, description="Needed by a RESET that starts a game.")
     reasoning: Kept = None
 
 
+class ResetRequest(ActionRequest):
+    model_config = _tried_as(game_id="warm", card_id="from /api/scorecard/open")
+
+
 class ClickRequest(ActionRequest):
+    model_config = _tried_as(game_id="warm", guid="from RESET", x=32, y=32)
+
     x: Coordinate
     y: Coordinate

@@ -7,7 +7,6 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja import Body, NinjaAPI, Path
 from ninja import errors as ninja_errors
-from ninja.responses import codes_4xx
 from pydantic import BaseModel
 
 from studyplatform.agents import games
@@ -25,10 +24,11 @@ from studyplatform.api.requests import (
     ClickRequest,
     CloseRequest,
     OpenRequest,
+    ResetRequest,
     Short,
     as_kept,
 )
-from studyplatform.engine.contract import CLICK, Action, action_name
+from studyplatform.engine.contract import CLICK, RESET, Action, action_name
 
 api = NinjaAPI(
     title="ARC-AGI-3 API",
@@ -41,6 +41,7 @@ api = NinjaAPI(
 for _kind in (Exception, ninja_errors.HttpError, ninja_errors.ValidationError):
     api.add_exception_handler(_kind, answer_failure)
 
+_REFUSALS = frozenset({400, 401, 403, 404, 413, 429, 503})
 _MEANINGS = [
     "Start a game, or reset its level",
     *("Up", "Down", "Left", "Right", "Interact"),
@@ -53,7 +54,7 @@ def _route(method: str, path: str, answer: Any, **options: Any) -> Callable[[Any
     return api.api_operation(
         [method],
         path,
-        response={200: answer, codes_4xx: responses.Problem, 503: responses.Problem},
+        response={200: answer, _REFUSALS: responses.Problem},
         tags=[path.split("/")[1]],
         **options,
     )
@@ -112,6 +113,7 @@ async def close_scorecard(request: KeyRequest, body: Body[CloseRequest]) -> Http
     usage = body.usage.model_dump() if body.usage else None
     if not await in_database(cards.close_card, card, Scorecard.Closing.ASKED, usage):
         raise Missing(cards.why_closed(card))
+    get_arena().forget(card)
     return _json(await in_database(scorecards.score_card, card))
 
 
@@ -146,9 +148,13 @@ def _add_command(action_id: int) -> None:
     async def act(request: KeyRequest, body: Body[ActionRequest]) -> HttpResponse:
         return await _perform(request.auth, Action(action_id), body)
 
+    async def reset(request: KeyRequest, body: Body[ResetRequest]) -> HttpResponse:
+        return await _perform(request.auth, Action(RESET), body)
+
     async def click(request: KeyRequest, body: Body[ClickRequest]) -> HttpResponse:
         return await _perform(request.auth, Action.click(body.x, body.y), body)
 
+    views: dict[int, Callable[..., Any]] = {RESET: reset, CLICK: click}
     name = action_name(Action(action_id))
     _route(
         "POST",
@@ -158,7 +164,7 @@ def _add_command(action_id: int) -> None:
         summary=_MEANINGS[action_id],
         operation_id=name,
         url_name=name,
-    )(click if action_id == CLICK else act)
+    )(views.get(action_id, act))
 
 
 for _action_id in range(len(_MEANINGS)):

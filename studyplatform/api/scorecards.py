@@ -139,7 +139,7 @@ def tally_card(card: Scorecard, game_id: str) -> CardTally:
         cards={
             game.pinned.version.identifier: _tally_game(game, runs)
             for game, runs in games
-            if game.pinned.version.identifier == game_id
+            if game_id in (game.pinned.version.identifier, game.pinned.version.game.name)
         },
     )
 

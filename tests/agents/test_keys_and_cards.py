@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 from django.core.management import CommandError
+from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
@@ -11,11 +12,12 @@ from studyplatform.agents.models import ApiKey, Scorecard
 from studyplatform.agents.services import cards, keys
 from studyplatform.agents.services.allowance import draw_allowance
 from studyplatform.agents.services.runs import game_to_start
+from studyplatform.analysis.releases.services import make_release
 from studyplatform.play.models import Heartbeat, Run
 from studyplatform.play.services.clock import beat
 from tests.support import agents, factories
 from tests.support.commands import output_of
-from tests.support.games import RIGHT
+from tests.support.games import RIGHT, WINNING
 
 pytestmark = pytest.mark.django_db
 
@@ -101,3 +103,42 @@ def test_an_idle_card_closes_but_an_outage_is_not_idleness():
     assert Scorecard.objects.get(pk=card.pk).closing == "idle"
     run.refresh_from_db()
     assert (run.end_reason, run.levels.count()) == ("card_closed", 2)
+
+
+@pytest.mark.parametrize(
+    "close", [agents.close, lambda card: keys.revoke_key(card.key, actor=None)]
+)
+def test_closing_many_runs_gives_way_between_transactions(close, monkeypatch):
+    version, card = factories.game_version(), agents.card()
+    for _ in range(3):
+        agents.play(card, version, [RIGHT])
+    playing = Run.objects.filter(on_card__game__card=card, ended_at=None)
+    outside, pauses = len(connection.atomic_blocks), []
+
+    def pause(seconds):
+        pauses.append((len(connection.atomic_blocks), playing.count()))
+
+    monkeypatch.setattr(cards, "_TURN_SECONDS", 0)
+    monkeypatch.setattr(cards.time, "sleep", pause)
+    close(card)
+    assert pauses == [(outside, 2), (outside, 1)]
+    assert not playing.exists()
+    assert Scorecard.objects.get(pk=card.pk).closed_at
+
+
+def test_a_card_refuses_a_version_that_its_release_would_leave_without_baselines():
+    released = factories.game_version()
+    study = factories.study(released)
+    factories.played(study, WINNING)
+    keys.offer_release(make_release(study, "v1", actor=None), actor=None)
+    newer = factories.game_version(name=released.game.name)
+    unreleased = [factories.game_version(name="other") for _ in range(2)]
+    card = agents.card(release=study.slug, competition=True)
+
+    def start(game_id):
+        return game_to_start(card.key, card.token, game_id, restarts=False).version
+
+    with pytest.raises(Invalid, match=f"has baselines for {released.identifier}"):
+        start(newer.identifier)
+    assert start(released.game.name) == released
+    assert [start(version.identifier) for version in unreleased] == unreleased

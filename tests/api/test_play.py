@@ -57,6 +57,13 @@ def test_a_competition_starts_a_game_once_and_its_log_replays(server):
     assert runs_of(playing)[0].replay == "matched"
 
 
+def test_one_game_of_a_card_is_read_by_its_id_or_its_name(server):
+    caller, version = Caller(server.url), factories.game_version()
+    card = caller.start(version).card
+    for name in (version.identifier, version.game.name):
+        assert list(ok(caller.get(f"scorecard/{card}/{name}"))["cards"]) == [version.identifier]
+
+
 def test_a_cap_of_n_allows_exactly_n(server):
     caller = Caller(server.url)
     version = factories.game_version()
@@ -172,3 +179,15 @@ def test_the_docs_are_served_from_here(server):
     page = caller.get("docs").text
     assert "/static/ninja/swagger-ui-bundle.js" in page
     assert "//" not in page
+
+
+def test_the_docs_examples_work_once_their_ids_are_filled_in(server):
+    caller, ids = Caller(server.url), {"game_id": factories.game_version().identifier}
+    spec = ok(caller.get("openapi.json"))
+    for path in ("scorecard/open", "cmd/RESET", "cmd/ACTION1", "cmd/ACTION6", "scorecard/close"):
+        route = spec["paths"][f"/api/{path}"]["post"]
+        assert set(route["responses"]) == {"200", "400", "401", "403", "404", "413", "429", "503"}
+        name = route["requestBody"]["content"]["application/json"]["schema"]["$ref"].split("/")[-1]
+        example = spec["components"]["schemas"][name]["example"]
+        ids |= ok(caller.post(path, **{key: ids.get(key, each) for key, each in example.items()}))
+    assert ids["total_actions"] == 2

@@ -3,11 +3,14 @@
 import asyncio
 import functools
 import time
+from collections.abc import Callable
 
 from django.conf import settings
 
-from studyplatform.agents.denials import Invalid, TooFast
+from studyplatform.agents.denials import Invalid
+from studyplatform.agents.live.pace import Pace
 from studyplatform.agents.live.session import Answer, Command, NoSuchRun, Session
+from studyplatform.agents.models import Scorecard
 from studyplatform.agents.models.cards import new_guid
 from studyplatform.engine.contract import RESET
 from studyplatform.engine.pool import EnginePool
@@ -17,19 +20,24 @@ from studyplatform.play.live.host import get_host
 # Beyond these a live game is dropped, and rebuilt from the log if its agent comes back.
 MAX_LIVE_GAMES = 300
 _SWEEP_SECONDS = 30
-_LONGEST_WAIT_SECONDS = 2
 
 
 class Arena:
-    def __init__(self) -> None:
-        self._pool = EnginePool(settings.ENGINE_WORKERS, settings.STEP_TIMEOUT, background=True)
+    def __init__(self, pool: EnginePool, are_people_playing: Callable[[], bool]) -> None:
+        self._pool = pool
+        self._are_people_playing = are_people_playing
         self._sessions: dict[str, Session] = {}
-        self._next_turn = 0.0
+        self._pace = Pace(settings.AGENT_PACE)
         spawn(self._keep_sweeping())
 
     async def perform(self, command: Command, guid: str) -> Answer:
-        await self._wait_for_turn()
+        if self._are_people_playing():
+            await asyncio.sleep(self._pace.book_turn(time.monotonic()))
         return await see_through(self._perform(command, guid))
+
+    def forget(self, card: Scorecard) -> None:
+        """Drop the games of a card that has closed."""
+        self._drop_resting(lambda session: session.card == card)
 
     async def _perform(self, command: Command, guid: str) -> Answer:
         may_start = command.action.id == RESET and command.card_id
@@ -51,37 +59,34 @@ class Arena:
             self._sessions[guid] = Session(guid, self._pool)
         return self._sessions[guid]
 
-    async def _wait_for_turn(self) -> None:
-        """While people play in this process, all agents together go at a set pace."""
-        if not get_host().has_players:
-            return
-        now = time.monotonic()
-        wait = self._next_turn - now
-        if wait > _LONGEST_WAIT_SECONDS:
-            raise TooFast("People are playing, and too many agents are waiting.", wait)
-        self._next_turn = max(now, self._next_turn) + 1 / settings.AGENT_PACE
-        if wait > 0:
-            await asyncio.sleep(wait)
-
     def _make_room(self) -> None:
-        if len(self._sessions) >= MAX_LIVE_GAMES:
+        """A burst can pass the limit, since a busy session stays."""
+        if (excess := len(self._sessions) + 1 - MAX_LIVE_GAMES) > 0:
             resting = [each for each in self._sessions.values() if not each.busy]
-            if resting:
-                self._drop(min(resting, key=lambda each: (each.has_game, each.used_at)))
+            resting.sort(key=lambda each: (each.has_game, each.used_at))
+            for session in resting[:excess]:
+                self._drop(session)
 
     async def _keep_sweeping(self) -> None:
         while True:
             await asyncio.sleep(_SWEEP_SECONDS)
-            long_ago = time.monotonic() - 60 * settings.CARD_IDLE_MINUTES
-            for session in list(self._sessions.values()):
-                if session.used_at < long_ago and not session.busy:
-                    self._drop(session)
+            self._drop_resting(_is_idle)
+
+    def _drop_resting(self, is_due: Callable[[Session], bool]) -> None:
+        for session in list(self._sessions.values()):
+            if is_due(session) and not session.busy:
+                self._drop(session)
 
     def _drop(self, session: Session) -> None:
         self._sessions.pop(session.guid).release()
 
 
+def _is_idle(session: Session) -> bool:
+    return time.monotonic() - session.used_at > 60 * settings.CARD_IDLE_MINUTES
+
+
 @functools.cache
 def get_arena() -> Arena:
     """This process's arena. The first call must come from the server's event loop."""
-    return Arena()
+    pool = EnginePool(settings.ENGINE_WORKERS, settings.STEP_TIMEOUT, background=True)
+    return Arena(pool, lambda: get_host().has_players)

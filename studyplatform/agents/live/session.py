@@ -3,12 +3,14 @@
 import asyncio
 import logging
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from studyplatform.agents.denials import Invalid, NeedsReset, Unavailable
 from studyplatform.agents.live.database import in_database
 from studyplatform.agents.live.place import Place, place_of
-from studyplatform.agents.models import ApiKey
+from studyplatform.agents.models import ApiKey, Scorecard
 from studyplatform.agents.services.cards import why_closed
 from studyplatform.agents.services.runs import Restart, game_to_start, start_run
 from studyplatform.engine.contract import RESET, Action, GameFault, Outcome, State
@@ -56,25 +58,30 @@ class Session:
         self.used_at = time.monotonic()
         self._pool = pool
         self._lock = asyncio.Lock()
+        self._callers = 0
         self._place: Place | None = None
         self._game: tuple[int, GameCache] | None = None  # with its run's id
         self._is_shared = False  # another process has been seen to serve this guid
 
     @property
     def busy(self) -> bool:
-        return self._lock.locked()
+        """Also as the lock passes between two callers, when it reads as free."""
+        return self._callers > 0
+
+    @property
+    def card(self) -> Scorecard | None:
+        return self._place.card if self._place else None
 
     @property
     def has_game(self) -> bool:
         return self._game is not None
 
     async def start(self, command: Command) -> Answer:
-        async with self._lock:
+        async with self._turn():
             return await self._start_run(command, command.card_id, command.game_id, None)
 
     async def act(self, command: Command) -> Answer:
-        async with self._lock:
-            self.used_at = time.monotonic()
+        async with self._turn():
             for _ in range(_ATTEMPTS):
                 try:
                     return await self._act_at(await self._locate(command), command)
@@ -89,6 +96,16 @@ class Session:
         if self._game:
             self._game[1].discard()
         self._game = None
+
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        self._callers += 1
+        try:
+            async with self._lock:
+                self.used_at = time.monotonic()
+                yield
+        finally:
+            self._callers -= 1
 
     async def _locate(self, command: Command) -> Place:
         place = self._place

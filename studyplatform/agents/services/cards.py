@@ -1,5 +1,6 @@
 """Opens and closes scorecards. Locks are taken in the order key, card, run."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -16,6 +17,8 @@ from studyplatform.play.models import EndReason, Heartbeat, Run
 from studyplatform.play.services.runs import ABANDON_AFTER, end_run
 
 MAX_OPEN_CARDS = 500
+_TURN_SECONDS = 0.2
+_GIVE_WAY_SECONDS = 0.1  # SQLite's waiting writers try again this often, and form no queue
 
 
 @dataclass(frozen=True)
@@ -69,20 +72,36 @@ def own_card(key: ApiKey, token: str) -> Scorecard:
     raise Missing(f"card_id `{token}` not found among this key’s scorecards.")
 
 
-@transaction.atomic
 def close_card(
     card: Scorecard, closing: Scorecard.Closing, usage: Mapping[str, int] | None = None
 ) -> bool:
-    """End its runs and close it. False if it was closed already."""
-    card.refresh_from_db(from_queryset=Scorecard.objects.select_for_update(no_key=True))
-    if card.closed_at:
-        return False
-    playing = Run.objects.filter(on_card__game__card=card, ended_at=None).order_by("pk")
-    for run_id in playing.values_list("pk", flat=True):
-        end_run(run_id, EndReason.CARD_CLOSED)
-    card.closed_at, card.closing, card.usage = timezone.now(), closing, usage
-    card.save(update_fields=["closed_at", "closing", "usage"])
-    return True
+    """End its runs and close it. False if it was closed already.
+
+    It can have thousands of runs to end, and on SQLite a transaction holds up every player. So
+    the work is committed in short turns, and the turn that ends the last run closes the card.
+    """
+    while True:
+        with transaction.atomic():
+            card.refresh_from_db(from_queryset=Scorecard.objects.select_for_update(no_key=True))
+            if card.closed_at:
+                return False
+            if _end_runs_for_a_turn(card):
+                card.closed_at, card.closing, card.usage = timezone.now(), closing, usage
+                card.save(update_fields=["closed_at", "closing", "usage"])
+                return True
+        time.sleep(_GIVE_WAY_SECONDS)
+
+
+def _end_runs_for_a_turn(card: Scorecard) -> bool:
+    """Whether all have now ended."""
+    deadline = time.monotonic() + _TURN_SECONDS
+    playing = Run.objects.filter(on_card__game__card=card, ended_at=None).order_by("-pk")
+    left = list(playing.values_list("pk", flat=True))
+    while left:
+        end_run(left.pop(), EndReason.CARD_CLOSED)
+        if time.monotonic() >= deadline:
+            break
+    return not left
 
 
 def close_idle_cards() -> None:

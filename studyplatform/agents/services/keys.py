@@ -59,13 +59,13 @@ def change_terms(key: ApiKey, terms: Terms, *, actor: Staff | None) -> None:
     audit(actor, "change_api_key", _subject(key), **_apply(key, terms))
 
 
-@transaction.atomic
 def revoke_key(key: ApiKey, *, actor: Staff | None) -> None:
     """Its open cards close, so a run under way takes no further action."""
-    if ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
-        for card in key.cards.filter(closed_at=None).order_by("pk"):
-            close_card(card, Scorecard.Closing.REVOKED)
-        audit(actor, "revoke_api_key", _subject(key))
+    with transaction.atomic():
+        if ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
+            audit(actor, "revoke_api_key", _subject(key))
+    for card in key.cards.filter(closed_at=None).order_by("pk"):
+        close_card(card, Scorecard.Closing.REVOKED)
 
 
 def make_anonymous_key() -> NewKey:

@@ -40,6 +40,7 @@ def game_to_start(key: ApiKey, card_token: str, game_id: str, *, restarts: bool)
             f"game {game_id} not found. A scorecard covers the games that were open to its key "
             "when it was opened."
         )
+    _require_released_version(game)
     _require_room(game, restarts=restarts)
     return game
 
@@ -64,6 +65,19 @@ def start_run(
     game.runs.create(run=run, guid=guid)
     log.append([log.Entry(run.pk, runs.AGENT_HOLDER, move, opening)])
     return run.pk
+
+
+def _require_released_version(game: CardGame) -> None:
+    """The toolkit plays the version listed to its key, whatever release a card's tag names."""
+    if game.listed or game.baselines or not game.card.release_name:
+        return
+    siblings = game.card.games.filter(version__game=game.version.game, baselines__isnull=False)
+    if released := siblings.values_list("version__identifier", flat=True).first():
+        raise Invalid(
+            f"This scorecard’s release, {game.card.release_name}, has baselines for {released} and "
+            f"none for {game.version.identifier}. Send that id. The toolkit cannot, so it needs a "
+            "key that has this release as its own."
+        )
 
 
 def _require_room(game: CardGame, *, restarts: bool) -> None:

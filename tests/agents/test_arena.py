@@ -1,0 +1,106 @@
+import asyncio
+
+import pytest
+
+from studyplatform.agents.denials import TooFast
+from studyplatform.agents.live import arena as arenas
+from studyplatform.agents.live.arena import Arena
+from studyplatform.agents.live.pace import Pace
+from studyplatform.agents.live.session import Command, NoSuchRun, Session
+from studyplatform.engine.pool import EnginePool, runner_for
+from tests.support import agents, factories
+from tests.support.games import RESET, RIGHT, as_action
+from tests.support.sockets import logged
+
+
+class Stage:
+    """An arena in this process, with a real worker and an open card."""
+
+    def __init__(self, runner, pool):
+        self.run, self.pool, self.people_play = runner.run, pool, False
+        self.version = factories.game_version()
+        self.card = agents.card()
+        self.arena = self.run(self._make_arena())
+
+    async def _make_arena(self):
+        return Arena(self.pool, lambda: self.people_play)
+
+    @property
+    def live_games(self):
+        return sum(worker.games for worker in self.pool._workers)
+
+    def command(self, action, card=None):
+        card = card or self.card
+        return Command(card.key, self.version.identifier, as_action(action), card.token)
+
+    def send(self, action, guid="", card=None):
+        return self.run(self.arena.perform(self.command(action, card), guid))
+
+    async def close(self):
+        self.arena.forget(self.card)
+
+    def send_at_once(self, count, action, guid=""):
+        async def burst():
+            sent = (self.arena.perform(self.command(action), guid) for _ in range(count))
+            return await asyncio.gather(*sent, return_exceptions=True)
+
+        return self.run(burst())
+
+
+@pytest.fixture
+def stage(committed, settings, monkeypatch):
+    settings.AGENT_PACE = 0.1
+    monkeypatch.setattr(arenas, "MAX_LIVE_GAMES", 3)
+    monkeypatch.setattr(arenas, "_SWEEP_SECONDS", 0.01)
+    pool = EnginePool()
+    with runner_for(pool) as runner:
+        yield Stage(runner, pool)
+
+
+def test_turns_come_at_the_pace_and_a_refusal_takes_none():
+    pace = Pace(per_second=2)
+    assert [pace.book_turn(100) for _ in range(5)] == [0, 0.5, 1, 1.5, 2]
+    with pytest.raises(TooFast, match="Try again in 3 s"):
+        pace.book_turn(100)
+    assert pace.book_turn(101) == 1.5
+    assert [pace.book_turn(500) for _ in range(2)] == [0, 0.5]  # a lull saves up no turns
+
+
+def test_agents_are_paced_only_while_people_play(stage):
+    guid = stage.send(RESET).guid
+    stage.send_at_once(2, RIGHT, guid)
+    stage.people_play = True
+    taken, refused = stage.send_at_once(2, RIGHT, guid)
+    assert (taken.outcome.levels_completed, type(refused)) == (1, TooFast)
+    assert logged(stage.card.games.get(version=stage.version).runs.get().run) == [RIGHT] * 3
+
+
+def test_live_games_are_bounded_and_a_dropped_one_is_rebuilt(stage, settings):
+    oldest = stage.send(RESET).guid
+    stage.send_at_once(2, RIGHT, oldest)
+    stage.send_at_once(6, RESET)
+    assert stage.live_games == 6
+    assert stage.send(RIGHT, oldest).outcome.levels_completed == 1
+    assert stage.live_games == 3
+
+    stage.send(RESET, card=agents.card(stage.card.key))
+    stage.run(stage.close())
+    assert stage.live_games == 1
+    settings.CARD_IDLE_MINUTES = 0
+    stage.run(asyncio.sleep(0.05))
+    assert stage.live_games == 0
+
+
+def test_a_session_is_busy_while_its_lock_changes_hands(stage):
+    """If it were dropped then, the next caller would build a game that nothing ever closes."""
+    session = Session("unknown", stage.pool)
+
+    async def is_busy_after_acting():
+        with pytest.raises(NoSuchRun):
+            await session.act(stage.command(RIGHT))
+        return session.busy
+
+    async def both():
+        return await asyncio.gather(is_busy_after_acting(), is_busy_after_acting())
+
+    assert stage.run(both()) == [True, False]
