@@ -111,6 +111,7 @@ def test_pages_show_the_set_and_each_tasks_wrong_answers(cast, staff_client):
     page = staff_client.get(f"{results}tasks/{cast.one.identifier}/").text
     assert page.count("<figure>") == 2
     assert "2 people" in page
+    assert page.count(RULE) == 4
     assert "1×1, not 4×4" in page
     assert "counts yet" in staff_client.get(f"{results}tasks/{cast.three.identifier}/").text
     elsewhere = factories.task_version().identifier

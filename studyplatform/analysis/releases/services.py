@@ -11,6 +11,7 @@ from studyplatform.analysis.models import Release, ReleasedRun
 from studyplatform.analysis.models.releases import MAX_NAME_LENGTH
 from studyplatform.analysis.releases.contents import checksum_of
 from studyplatform.analysis.releases.freezing import Snapshot, freeze, level_rows
+from studyplatform.analysis.task_results.offers import has_tasks
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
 from studyplatform.studies.services.design import locked
@@ -32,6 +33,7 @@ def make_release(
             kind = "simulated run" if simulated else "run"
             raise ValidationError(
                 f"No {kind} of {study} counts yet, so there is nothing to release."
+                + " A release holds only games: export the results on tasks." * has_tasks(study)
             )
         if release := _store(study, name, snapshot, actor):
             return release

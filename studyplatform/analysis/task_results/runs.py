@@ -10,7 +10,7 @@ from studyplatform.analysis.selection import exclusion_of, is_fair_attempt, with
 from studyplatform.engine.contract import TaskAction
 from studyplatform.engine.frames import unpack_frames
 from studyplatform.engine.tasks.task import Grid, as_grid
-from studyplatform.play.models import EndReason, LevelResult, LoggedAction, Run
+from studyplatform.play.models import EndReason, LevelResult, LoggedAction, RuleDescription, Run
 from studyplatform.scoring.tasks import Try
 from studyplatform.studies.models import Study
 
@@ -82,7 +82,7 @@ def task_runs_of(runs: Sequence[Run], among: QuerySet[Run]) -> list[TaskRun]:
         "run", "number"
     ).values_list("run", "action_id", "number", "level", "status", "frames"):
         not_edits[run_id] += 1
-        if action == TaskAction.SUBMIT:
+        if action == TaskAction.SUBMIT and status:
             trial = Trial(number, level, status["trial"], status["correct"], bytes(frames))
             trials[run_id].append(trial)
     seconds: dict[int, float] = {}
@@ -93,3 +93,12 @@ def task_runs_of(runs: Sequence[Run], among: QuerySet[Run]) -> list[TaskRun]:
         TaskRun(run, trials[run.pk], run.action_count - not_edits[run.pk], seconds.get(run.pk))
         for run in runs
     ]
+
+
+def descriptions_of(runs: Sequence[TaskRun]) -> dict[int, dict[str, str]]:
+    """By the run's id and then the moment, what each player took the rule to be."""
+    given = RuleDescription.objects.filter(run__in=[each.run for each in runs]).exclude(text="")
+    texts: defaultdict[int, dict[str, str]] = defaultdict(dict)
+    for run_id, moment, text in given.values_list("run", "moment", "text"):
+        texts[run_id][moment] = text
+    return dict(texts)

@@ -34,7 +34,7 @@ def attempt(key: AnswerKey, rules: Rules, traits: Traits, chance: random.Random)
     # Both terms are standard normal, so over all players exactly `solve_rate` succeed.
     luck = math.sqrt(_OWN_SHARE) * traits.ability + math.sqrt(1 - _OWN_SHARE) * chance.gauss()
     solves = NormalDist().cdf(-luck) < key.solve_rate
-    actions = []
+    actions: list[Action] = []
     owes_rule = rules.asks_rule
     for grid in _trials(key, rules.trials, solves, chance):
         actions += _drawn(grid, chance)

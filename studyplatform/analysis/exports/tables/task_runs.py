@@ -13,7 +13,7 @@ from studyplatform.analysis.exports.columns import (
 )
 from studyplatform.analysis.exports.extract import Batch
 from studyplatform.analysis.exports.table import RecordTable
-from studyplatform.analysis.task_results.runs import TaskRun, Trial
+from studyplatform.analysis.task_results.runs import TaskRun, Trial, descriptions_of
 from studyplatform.play.models import RuleDescription, Run
 
 TASK = "The task’s identifier, made from its content. It is `game` in other tables."
@@ -36,18 +36,18 @@ class _TrialRow(NamedTuple):
 
 
 def _runs(batch: Batch) -> Iterator[_RunRow]:
-    described = RuleDescription.objects.filter(run__in=[each.run for each in batch.task_runs])
-    texts = {(row.run_id, row.moment): row.text for row in described}
+    described = descriptions_of(batch.task_runs)
     for each in batch.task_runs:
         run, offer = each.run, batch.extract.offers.get(each.run.protocol_id or 0)
         task_id = offer.task_ids.get(run.game_identifier) if offer else None
+        texts = described.get(run.pk, {})
         yield _RunRow(
             each,
             run,
             set_name=offer.set_name if offer and task_id else None,
             task_id=task_id,
-            first_rule=texts.get((run.pk, RuleDescription.Moment.FIRST)),
-            final_rule=texts.get((run.pk, RuleDescription.Moment.FINAL)),
+            first_rule=texts.get(RuleDescription.Moment.FIRST),
+            final_rule=texts.get(RuleDescription.Moment.FINAL),
         )
 
 

@@ -11,6 +11,7 @@ from django.http import Http404, HttpResponse
 from studyplatform.analysis.exports.tables import TASK_TABLES
 from studyplatform.analysis.results.formats import clock, count, percent, span
 from studyplatform.analysis.results.study import Headcount, target_of
+from studyplatform.analysis.task_results.runs import descriptions_of
 from studyplatform.analysis.task_results.sets import SetResults, TaskResults, results_in
 from studyplatform.catalog.models import GameVersion
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
@@ -86,8 +87,10 @@ def task_results(request: StaffRequest, scope: Scope, identifier: str) -> HttpRe
                 "rarer": len(wrong[_WRONG_ANSWERS_SHOWN:]),
             }
         )
+    texts = descriptions_of(task.runs)
     context = {
         "task": task,
+        "described": [(each, texts[each.run.pk]) for each in task.runs if each.run.pk in texts],
         "row": _row(task),
         "solvers_time": clock(task.figures.median_seconds_solved),
         "solvers_edits": count(task.figures.median_edits_solved),
