@@ -78,7 +78,13 @@ class Resampling:
         return np.where(drawn > place, at_place, np.nan)
 
 
-def interval_of_mean(games: Sequence[Draws]) -> Interval:
-    """The middle 95% of the draws of the games' mean score."""
-    low, high = np.percentile(np.mean(games, axis=0), [2.5, 97.5])
-    return Interval(float(low), float(high))
+def interval_of_mean(games: Sequence[Draws], score: float) -> Interval:
+    """The middle 95% of the draws of the games' mean score, moved so that their median is `score`.
+
+    Redrawn medians of few people lean one way on every level. Over many games the spread shrinks
+    but the lean does not, and the draws as they fall can leave out the score itself.
+    """
+    draws = np.mean(games, axis=0)
+    low, middle, high = np.percentile(draws, [2.5, 50, 97.5]).tolist()
+    ceiling = max(score, float(draws.max()))  # and so never past the rule's cap
+    return Interval(max(0.0, score - (middle - low)), min(ceiling, score + (high - middle)))

@@ -10,6 +10,7 @@ from studyplatform.scoring.people import HumanRun, People
 from studyplatform.scoring.resampling import DRAWS, Resampling, interval_of_mean
 from studyplatform.scoring.scores import ScoreRule, cost_tokens, efficiency, game_score
 from studyplatform.scoring.usage import total_usage, usage_in
+from tests.support.simulated_panels import coverage
 
 
 def people(*runs, rule=Rule.UPPER_MEDIAN):
@@ -62,13 +63,23 @@ def test_a_draw_scores_as_the_people_drawn_would(rule, baseline_rule):
         assert score == pytest.approx(game_score(rule, baselines, completed))
 
 
+def test_over_many_games_with_few_people_the_interval_still_holds_the_typical_score():
+    typical, _ = coverage(games=24, people=5, studies=20)
+    assert typical >= 0.9
+
+
+@pytest.mark.parametrize(("score", "expected"), [(50, (31, 69)), (5, (0, 24)), (95, (76, 100))])
+def test_the_interval_lies_around_the_score_and_within_what_can_be_scored(score, expected):
+    assert interval_of_mean([np.linspace(60, 100, 41)], score) == pytest.approx(expected)
+
+
 def test_the_interval_is_seeded_and_a_second_game_by_the_same_people_does_not_narrow_it():
     def interval(games):
         resampling = Resampling(20)
         crowds = [people(*([10 + 3 * n] for n in range(20))) for _ in range(games)]
         draws = [resampling.game_scores(ScoreRule.RHAE, each, [40], [80]) for each in crowds]
         assert np.shape(draws) == (games, DRAWS)
-        return interval_of_mean(draws)
+        return interval_of_mean(draws, 25)
 
     assert interval(1).low < 25 < interval(1).high
     assert interval(4) == pytest.approx(interval(1))

@@ -101,7 +101,7 @@ class Sheet:
             draws.append(
                 resampling.game_scores(game.rule, game.people, game.baselines, game.completed)
             )
-        return interval_of_mean(draws) if draws else None
+        return None if self.score is None else interval_of_mean(draws, self.score)
 
     @property
     def peoples_score(self) -> float | None:
