@@ -2,11 +2,13 @@ import asyncio
 
 import pytest
 
-from studyplatform.agents.denials import TooFast
+from studyplatform.agents.denials import Invalid, TooFast
 from studyplatform.agents.live import arena as arenas
+from studyplatform.agents.live import session as sessions
 from studyplatform.agents.live.arena import Arena
 from studyplatform.agents.live.pace import Pace
 from studyplatform.agents.live.session import Command, NoSuchRun, Session
+from studyplatform.catalog.services import set_visibility
 from studyplatform.engine.pool import EnginePool, runner_for
 from tests.support import agents, factories
 from tests.support.games import RESET, RIGHT, as_action
@@ -89,6 +91,18 @@ def test_live_games_are_bounded_and_a_dropped_one_is_rebuilt(stage, settings):
     settings.CARD_IDLE_MINUTES = 0
     stage.run(asyncio.sleep(0.05))
     assert stage.live_games == 0
+
+
+def test_a_run_stops_when_its_key_may_no_longer_play_the_game(stage, monkeypatch):
+    monkeypatch.setattr(sessions, "_TRUST_GRANT_SECONDS", 0)
+    guid, game = stage.send(RESET).guid, stage.version.game
+    set_visibility(game, "held_out", actor=None)
+    for action in (RIGHT, RESET):
+        with pytest.raises(Invalid, match="no longer open to this key"):
+            stage.send(action, guid)
+    stage.card.key.grants.add(game)
+    stage.send(RIGHT, guid)
+    assert logged(stage.card.games.get(version=stage.version).runs.get().run) == [RIGHT]
 
 
 def test_a_session_is_busy_while_its_lock_changes_hands(stage):

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,7 +13,7 @@ from studyplatform.agents.live.database import in_database
 from studyplatform.agents.live.place import Place, place_of
 from studyplatform.agents.models import ApiKey, Scorecard
 from studyplatform.agents.services.cards import why_closed
-from studyplatform.agents.services.runs import Restart, game_to_start, start_run
+from studyplatform.agents.services.runs import Restart, game_to_start, require_playable, start_run
 from studyplatform.engine.contract import RESET, Action, GameFault, Outcome, State
 from studyplatform.engine.pool import EnginePool
 from studyplatform.engine.process import WorkerLost
@@ -28,6 +29,7 @@ logger = logging.getLogger(__name__)
 # The toolkit gives up after ten seconds. An action taken later would count without its knowing.
 _REBUILD_SECONDS = 7
 _ATTEMPTS = 4
+_TRUST_GRANT_SECONDS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +61,7 @@ class Session:
         self._pool = pool
         self._lock = asyncio.Lock()
         self._callers = 0
+        self._playable_at = -math.inf
         self._place: Place | None = None
         self._game: tuple[int, GameCache] | None = None  # with its run's id
         self._is_shared = False  # another process has been seen to serve this guid
@@ -120,6 +123,9 @@ class Session:
         if place.card.closed_at:
             self.release()
             raise NoSuchRun(why_closed(place.card))
+        if time.monotonic() - self._playable_at >= _TRUST_GRANT_SECONDS:
+            await in_database(require_playable, command.key, place.game_id)
+            self._playable_at = time.monotonic()
         return place
 
     async def _act_at(self, place: Place, command: Command) -> Answer:
@@ -186,6 +192,7 @@ class Session:
         pinned = await in_database(
             game_to_start, command.key, card_id, game_id, restarts=restart is not None
         )
+        self._playable_at = time.monotonic()
         version, move = pinned.version, Move(0, command.action, reasoning=command.reasoning)
         try:
             game, opening = await self._pool.open(version.blueprint, pinned.seed)

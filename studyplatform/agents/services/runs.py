@@ -67,6 +67,12 @@ def start_run(
     return run.pk
 
 
+def require_playable(key: ApiKey, game_id: str) -> None:
+    """A grant can be taken away, or a game held out, in the middle of a run."""
+    if not GameVersion.objects.filter(playable_by(key), identifier=game_id).exists():
+        raise Invalid(f"game {game_id} is no longer open to this key.")
+
+
 def _require_released_version(game: CardGame) -> None:
     """The toolkit plays the version listed to its key, whatever release a card's tag names."""
     if game.listed or game.baselines or not game.card.release_name:
