@@ -48,7 +48,9 @@ MEDIA_ROOT = HOME / "files"  # never served as such: views check who asks
 
 # Secrets. The identity key is apart because changing it would make everyone a stranger.
 SECRET_KEY = env.str("STUDYPLATFORM_SECRET_KEY", "") or kept_secret(HOME / "secret.key")
-IDENTITY_KEY = env.str("STUDYPLATFORM_IDENTITY_KEY", "") or kept_secret(HOME / "identity.key")
+_IDENTITY_KEY = env.str("STUDYPLATFORM_IDENTITY_KEY", "")
+IDENTITY_KEY_FILE = None if _IDENTITY_KEY else HOME / "identity.key"
+IDENTITY_KEY = kept_secret(IDENTITY_KEY_FILE) if IDENTITY_KEY_FILE else _IDENTITY_KEY
 DEBUG = env.bool("STUDYPLATFORM_DEBUG", False)
 
 # Addresses

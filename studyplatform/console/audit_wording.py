@@ -84,6 +84,8 @@ PHRASES = {
     "find_by_identifier": "Searched by identifier",
     "purge_identifiers": "Purged identifiers",
     "purge_roster_identifiers": "Purged a roster’s identifiers",
+    "back_up": "Made a backup",
+    "restore": "Restored a backup",
     "withdraw": "Recorded a withdrawal",
     "erase": "Erased a participant’s data",
     # Payment

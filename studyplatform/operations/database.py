@@ -9,8 +9,7 @@ from filelock import FileLock
 
 
 def prepare_database(*, may_migrate: bool) -> None:
-    if not settings.EMBEDDED_DATABASE:
-        _try_to_connect()
+    try_to_connect()
     with FileLock(settings.HOME / "migrations.lock"):
         executor = MigrationExecutor(connection)
         if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
@@ -22,8 +21,10 @@ def prepare_database(*, may_migrate: bool) -> None:
         call_command("migrate", verbosity=0, interactive=False)
 
 
-def _try_to_connect() -> None:
+def try_to_connect() -> None:
     """The pool would retry for half a minute, and then hide the cause behind a timeout."""
+    if settings.EMBEDDED_DATABASE:
+        return
     driver = connection.Database  # type: ignore[attr-defined]
     with connection.wrap_database_errors:
         driver.connect(**{"connect_timeout": 10} | connection.get_connection_params()).close()

@@ -26,12 +26,13 @@ class Identity:
     key_hash: str
 
 
-def _keyed_hash(purpose: str, value: str) -> str:
-    return salted_hmac(purpose, value, settings.IDENTITY_KEY, algorithm="sha256").hexdigest()
+def _keyed_hash(purpose: str, value: str, key: str = "") -> str:
+    return salted_hmac(purpose, value, key or settings.IDENTITY_KEY, algorithm="sha256").hexdigest()
 
 
-def identity_key_fingerprint() -> str:
-    return _keyed_hash("fingerprint", "")
+def identity_key_fingerprint(key: str = "") -> str:
+    """By default of the key in use."""
+    return _keyed_hash("fingerprint", "", key)
 
 
 def hash_browser_token(token: str) -> str:

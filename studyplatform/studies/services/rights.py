@@ -3,7 +3,8 @@
 from django.db import transaction
 from django.utils import timezone
 
-from studyplatform.studies.models import Browser, Erasure, Participant
+from studyplatform.studies.identity import Identity
+from studyplatform.studies.models import Browser, Erasure, Participant, Person, Study
 from studyplatform.studies.services import people
 
 
@@ -28,6 +29,15 @@ def delete_participant(participant: Participant) -> None:
     Erasure.objects.get_or_create(study_id=participant.study_id, person_id=participant.person_id)
     Participant.objects.filter(pk=participant.pk).delete()
     Browser.objects.filter(pk__in=browsers, participants=None, runs=None).delete()
+
+
+@transaction.atomic
+def bar_from_study(study: Study, identity: Identity) -> None:
+    """Record an erasure of someone about whom this database holds nothing."""
+    person, _ = Person.objects.get_or_create(
+        key_hash=identity.key_hash, defaults={"basis": identity.basis}
+    )
+    Erasure.objects.get_or_create(study=study, person=person)
 
 
 def has_left_for_good(participant: Participant) -> bool:

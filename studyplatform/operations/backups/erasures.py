@@ -1,0 +1,95 @@
+"""The list of what people have taken back, which must outlive the database that it came from."""
+
+from collections import Counter
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal
+
+import pydantic
+from django.core.exceptions import ValidationError
+
+from studyplatform.analysis.services import store_baselines
+from studyplatform.fieldwork.erasure import delete_records
+from studyplatform.fieldwork.storage import flush_deleted_text
+from studyplatform.fieldwork.withdrawal import choose_release, withdraw
+from studyplatform.studies.identity import Identity
+from studyplatform.studies.models import Erasure, Participant, Person, Study
+from studyplatform.studies.services.rights import bar_from_study
+
+
+class Wish(StrEnum):
+    ERASE = "erase"
+    WITHDRAW = "withdraw"
+    KEEP_PRIVATE = "keep_private"
+
+
+class Entry(pydantic.BaseModel):
+    wish: Wish
+    study: str
+    person: str = pydantic.Field(pattern=r"^[0-9a-f]{64}$")
+    basis: Person.Basis
+
+
+class Erasures(pydantic.BaseModel):
+    studyplatform_erasures: Literal[1]
+    entries: list[Entry]
+
+
+def list_erasures() -> Erasures:
+    real = Participant.objects.filter(simulated=False)
+    withdrawn = Participant.Outcome.WITHDRAWN
+    sources = {
+        Wish.ERASE: Erasure.objects.all(),
+        Wish.WITHDRAW: real.filter(outcome=withdrawn),
+        Wish.KEEP_PRIVATE: real.filter(allows_release=False).exclude(outcome=withdrawn),
+    }
+    fields = ("study__slug", "person__key_hash", "person__basis")
+    entries = [
+        Entry(wish=wish, study=study, person=person, basis=basis)
+        for wish, rows in sources.items()
+        for study, person, basis in rows.order_by("pk").values_list(*fields)
+    ]
+    return Erasures(studyplatform_erasures=1, entries=entries)
+
+
+def read_erasures(path: Path) -> Erasures:
+    try:
+        return Erasures.model_validate_json(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ValidationError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValueError:
+        raise ValidationError(
+            f"{path} is not a whole list from `studyplatform erasures`."
+        ) from None
+
+
+def apply_erasures(erasures: Erasures) -> Counter[Wish]:
+    """Counts the participants that it changed. A second call finds nothing to do."""
+    studies = {study.slug: study for study in Study.objects.all()}
+    done: Counter[Wish] = Counter()
+    changed = set()
+    for entry in erasures.entries:
+        if (study := studies.get(entry.study)) and _apply(entry, study):
+            done[entry.wish] += 1
+            changed.add(study)
+    for study in changed:
+        store_baselines(study, simulated=False)
+    flush_deleted_text()
+    return done
+
+
+def _apply(entry: Entry, study: Study) -> bool:
+    participant = study.participants.filter(person__key_hash=entry.person).first()
+    match entry.wish:
+        case Wish.ERASE if participant:
+            delete_records(participant, actor=None, by="list of erasures")
+            return True
+        case Wish.ERASE:  # they may have come and gone since the backup
+            bar_from_study(study, Identity(entry.basis, entry.person))
+        case Wish.WITHDRAW if participant and participant.outcome != Participant.Outcome.WITHDRAWN:
+            withdraw(participant, actor=None)
+            return True
+        case Wish.KEEP_PRIVATE if participant and participant.allows_release:
+            choose_release(participant, False)
+            return True
+    return False
