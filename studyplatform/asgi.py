@@ -9,8 +9,11 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyplatform.settings")
 _pages = get_asgi_application()
 
 from studyplatform.api import serving as api  # noqa: E402 (these need the models)
+from studyplatform.operations.metrics import count_sockets, measure_requests  # noqa: E402
 from studyplatform.play.live.heartbeat import start_heartbeat  # noqa: E402
 from studyplatform.portal.sockets.routing import sockets  # noqa: E402
 
 start_heartbeat()
-application = ProtocolTypeRouter({"http": api.beside(_pages), "websocket": sockets})
+application = ProtocolTypeRouter(
+    {"http": measure_requests(api.beside(_pages)), "websocket": count_sockets(sockets)}
+)

@@ -26,6 +26,7 @@ _EVERY_SECONDS = {
     "studyplatform.portal.tasks.tend_lab_rooms": 30,
     "studyplatform.fieldwork.tasks.enforce_retention": 600,
     "studyplatform.analysis.tasks.expire_exports": 600,
+    "studyplatform.operations.tasks.pulse": 15,
     "studyplatform.operations.tasks.tidy_up": 600,
 }
 

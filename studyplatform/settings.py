@@ -1,4 +1,4 @@
-"""Settings, all from the environment. docs/operating.md lists the variables."""
+"""Settings, all from the environment. docs/settings.md lists the variables."""
 
 from pathlib import Path
 from typing import Any
@@ -51,6 +51,7 @@ SECRET_KEY = env.str("STUDYPLATFORM_SECRET_KEY", "") or kept_secret(HOME / "secr
 _IDENTITY_KEY = env.str("STUDYPLATFORM_IDENTITY_KEY", "")
 IDENTITY_KEY_FILE = None if _IDENTITY_KEY else HOME / "identity.key"
 IDENTITY_KEY = kept_secret(IDENTITY_KEY_FILE) if IDENTITY_KEY_FILE else _IDENTITY_KEY
+METRICS_TOKEN = env.str("STUDYPLATFORM_METRICS_TOKEN", "")
 DEBUG = env.bool("STUDYPLATFORM_DEBUG", False)
 
 # Addresses
@@ -59,7 +60,13 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("STUDYPLATFORM_HOS
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https://")
+if SECURE_SSL_REDIRECT:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = [r"^health/", r"^metrics$"]  # read from behind the proxy
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 SECURE_CSP = {
     "default-src": [CSP.SELF],
     "img-src": [CSP.SELF, "data:"],
@@ -177,12 +184,20 @@ LANGUAGE_CODE = env.str("STUDYPLATFORM_LANGUAGE", "") or "en"
 LOCALE_PATHS = [HOME / "locale"]
 TIME_ZONE = "UTC"
 
+_LOG_FORMAT = env.str("STUDYPLATFORM_LOG_FORMAT", "") or "text"
+if _LOG_FORMAT not in ("text", "json"):
+    raise ImproperlyConfigured(
+        f"STUDYPLATFORM_LOG_FORMAT must be text or json, not {_LOG_FORMAT!r}."
+    )
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "text": {"()": "studyplatform.operations.logs.TextFormatter"},
+        "json": {"()": "studyplatform.operations.logs.JsonFormatter"},
+    },
     "filters": {"route_for_path": {"()": "studyplatform.operations.logs.RouteForPath"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "daphne": {"level": "ERROR"},  # its warnings name a client's address beside their run

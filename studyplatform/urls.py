@@ -8,5 +8,6 @@ handler404 = "studyplatform.console.views.refusals.not_found"
 urlpatterns = [
     path("staff/", include("studyplatform.console.urls")),
     path("api/", api.urls),
+    path("", include("studyplatform.operations.urls")),
     path("", include("studyplatform.portal.urls")),
 ]

@@ -64,7 +64,8 @@ class Visitor:
         return GameLink(self._session, self.page.url.with_path(f"/ws/play/{self.page.run_token}/"))
 
     async def _load(self, method: str, url: URL, data: dict[str, str] | None = None) -> None:
-        headers = {"Origin": str(url.origin())}
+        # A site with an https address is played from behind its proxy, so say what that would.
+        headers = {"X-Forwarded-Proto": "https", "Referer": str(url.with_scheme("https"))}
         async with self._session.request(method, url, data=data, headers=headers) as response:
             if response.status != 200:
                 raise UnexpectedAnswer(f"{method} of a page gave status {response.status}")

@@ -6,6 +6,8 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 from django.utils.decorators import async_only_middleware
 
+_LIVENESS = "/health/live"
+
 type _Handler = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
 
 
@@ -19,6 +21,8 @@ def limit_concurrent_pages(get_response: _Handler) -> _Handler:
     slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
     async def middleware(request: HttpRequest) -> HttpResponseBase:
+        if request.path == _LIVENESS:  # a restart would not shorten the queue
+            return await get_response(request)
         loop = asyncio.get_running_loop()
         async with slots.setdefault(loop, asyncio.Semaphore(settings.CONCURRENT_PAGES)):
             return await get_response(request)

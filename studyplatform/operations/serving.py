@@ -1,9 +1,9 @@
-"""Starts the web server, the job worker and the schedule together."""
+"""Starts the web server, the job worker and the schedule, together or alone."""
 
 import os
 import socket
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
 from django.conf import settings
@@ -14,6 +14,15 @@ from kombu.exceptions import OperationalError
 
 from studyplatform.operations.supervisor import CannotServe, Supervisor
 
+WEB = "web"
+ROLES = (WEB, "worker", "scheduler")
+
+_CELERY = ("celery", "--quiet", "--app", "studyplatform.celery")
+# Threads suffice: game code, the heavy part of any job, runs in engine workers.
+# An audit, an export and an import may each hold one for minutes.
+_WORKER = (*_CELERY, "worker", "--pool=threads", "-c", "5")
+# The schedule holds nothing worth keeping, and a file left by a crash can be corrupt.
+_SCHEDULER = (*_CELERY, "beat", "--scheduler=celery.beat.Scheduler")
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _SERVING_LOCK, _SERVING_ADDRESS = "serving.lock", "serving.url"
 
@@ -66,26 +75,28 @@ def claim_address(host: str, port: int) -> Address:
         ) from None
 
 
-def serve(address: Address, on_ready: Callable[[Supervisor], None]) -> None:
+def serve(
+    address: Address, on_ready: Callable[[Supervisor], None], roles: Collection[str] = ROLES
+) -> None:
     """Run until Ctrl-C or SIGTERM."""
-    _prepare_broker()
+    if settings.EMBEDDED_BROKER or set(roles) != {WEB}:  # people can play while Redis is away
+        _prepare_broker()
     connections.close_all()
-    celery = ["celery", "--quiet", "--app", "studyplatform.celery"]
     environment = {
         "STUDYPLATFORM_HOSTS": _hosts(address),
         # `serve` says this itself, in one line.
         "PYTHONWARNINGS": "ignore:You're running the worker with superuser privileges",
     }
     with Supervisor(environment) as supervisor:
-        supervisor.keep_running("web server", _daphne(address))
-        if not supervisor.watch(until=address.is_listening):
-            return
-        # Threads suffice: game code, the heavy part of any job, runs in engine workers.
-        # An audit, an export and an import may each hold one for minutes.
-        supervisor.keep_running("job worker", [*celery, "worker", "--pool=threads", "-c", "5"])
-        # The schedule holds nothing worth keeping, and a file left by a crash can be corrupt.
-        supervisor.keep_running("scheduler", [*celery, "beat", "--scheduler=celery.beat.Scheduler"])
-        with _announced(address):
+        if WEB in roles:
+            supervisor.keep_running("web server", _daphne(address))
+            if not supervisor.watch(until=address.is_listening):
+                return
+        if "worker" in roles:
+            supervisor.keep_running("job worker", _WORKER)
+        if "scheduler" in roles:
+            supervisor.keep_running("scheduler", _SCHEDULER)
+        with _announced(address) if WEB in roles else nullcontext():
             on_ready(supervisor)
             supervisor.watch()
 
@@ -140,7 +151,10 @@ def _hosts(address: Address) -> str:
 def _prepare_broker() -> None:
     """Fail early if Redis is away, and create the embedded tables before two processes race to."""
     try:
-        with Connection(settings.CELERY_BROKER_URL, connect_timeout=5) as broker:
+        with (
+            FileLock(settings.HOME / "broker.lock"),
+            Connection(settings.CELERY_BROKER_URL, connect_timeout=5) as broker,
+        ):
             broker.ensure_connection(max_retries=0)
             broker.SimpleQueue(settings.CELERY_TASK_DEFAULT_QUEUE).close()
     except OperationalError as error:

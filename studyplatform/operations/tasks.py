@@ -2,11 +2,44 @@ import sqlite3
 from contextlib import closing
 
 from celery import shared_task
+from celery.signals import beat_init, before_task_publish, worker_ready
 from django.conf import settings
 from django.core.management import call_command
+from django.db import connection
 
 from studyplatform.analysis.imports.uploads import clear_old_uploads
 from studyplatform.fieldwork.previews import clear_old_previews
+from studyplatform.operations import health
+from studyplatform.operations.models import Pulse
+
+
+# A pulse that has waited long in the queue is dropped, so a worker that is far behind shows.
+@shared_task(expires=health.STALLED_AFTER.total_seconds())
+def pulse() -> None:
+    health.record_pulse(Pulse.Role.WORKER)
+
+
+@worker_ready.connect
+def _note_worker_started(**signal: object) -> None:
+    _record_outside_a_task(Pulse.Role.WORKER)
+
+
+@beat_init.connect
+def _note_scheduler_started(**signal: object) -> None:
+    _record_outside_a_task(Pulse.Role.SCHEDULER)
+
+
+@before_task_publish.connect
+def _note_pulse_scheduled(sender: str, **signal: object) -> None:
+    if sender == pulse.name:
+        _record_outside_a_task(Pulse.Role.SCHEDULER)
+
+
+def _record_outside_a_task(role: Pulse.Role) -> None:
+    try:
+        health.record_pulse(role)
+    finally:
+        connection.close()  # nothing else here would replace one that has broken
 
 
 @shared_task

@@ -1,4 +1,5 @@
 from django.conf import settings
+from django.core.management.base import CommandParser
 from django.urls import reverse
 
 from studyplatform.operations.demo import USERNAME, prepare_demo
@@ -10,6 +11,9 @@ from studyplatform.studies.links import cohort_link
 
 class Command(serve.Command):
     help = "Serve a ready study, with a staff account. Running it again keeps the data."
+
+    def add_role_argument(self, parser: CommandParser) -> None:
+        """The demo needs every role."""
 
     def prepare(self, address: Address) -> dict[str, object]:
         self.remark("Preparing the demo…")

@@ -5,9 +5,11 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 from django.urls import reverse
 
+from studyplatform.accounts.models import Staff
 from studyplatform.accounts.staffing import offer_set_up
 from studyplatform.operations.management.base import PlatformCommand, whole_number
-from studyplatform.operations.serving import Address, claim_address, serve
+from studyplatform.operations.safety import unsafe_settings
+from studyplatform.operations.serving import ROLES, WEB, Address, claim_address, serve
 from studyplatform.operations.supervisor import Supervisor
 from studyplatform.studies.services.people import adopt_identity_key
 
@@ -23,9 +25,18 @@ class Command(PlatformCommand):
         parser.add_argument(
             "--new-identity-key", action="store_true", help="start although that key has changed"
         )
+        self.add_role_argument(parser)
 
-    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
-        address = claim_address(host, port)
+    def add_role_argument(self, parser: CommandParser) -> None:
+        parser.add_argument("--only", choices=ROLES, help="run this role alone")
+
+    def handle(
+        self, *args: Any, host: str, port: int, only: str | None = None, **options: Any
+    ) -> None:
+        roles = (only,) if only else ROLES
+        address = claim_address(host, port) if WEB in roles else Address(host, port)
+        if unsafe := list(unsafe_settings(is_loopback=address.is_loopback)):
+            raise CommandError("\n  ".join(["These settings are unsafe:", *unsafe]))
         if not adopt_identity_key(even_if_changed=options["new_identity_key"]):
             raise CommandError(
                 "This database's people were hashed under another identity key, so repeat runs "
@@ -36,7 +47,7 @@ class Command(PlatformCommand):
             self.remark("You are root. Games are code, so run real studies as an ordinary user.")
         if not (address.is_loopback or settings.SESSION_COOKIE_SECURE):
             self.remark("Other machines can connect, without encryption. Use a proxy for HTTPS.")
-        details = self.prepare(address)
+        details = self._describe_role(only, address) if only else self.prepare(address)
 
         def announce(supervisor: Supervisor) -> None:
             lines = [f"  {label + ':':<18}{value}" for label, value in details.items()]
@@ -46,7 +57,15 @@ class Command(PlatformCommand):
             self.stdout.flush()
             self.start_errands(supervisor)
 
-        serve(address, announce)
+        serve(address, announce, roles)
+
+    def _describe_role(self, role: str, address: Address) -> dict[str, object]:
+        """A role's output goes to a log, so it never holds the set-up link."""
+        if role != WEB:
+            return {"Role": role}
+        if not Staff.objects.exists():
+            self.remark("There is no staff account yet. Run `studyplatform createsuperuser`.")
+        return {"Role": role, "Staff site": address.url + reverse("console:studies")}
 
     def prepare(self, address: Address) -> dict[str, object]:
         """Do what must come before serving, and return what to print once it is up."""
