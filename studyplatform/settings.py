@@ -1,5 +1,6 @@
 """Settings, all from the environment. docs/settings.md lists the variables."""
 
+import gc
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +12,10 @@ from django.utils.csp import CSP
 from studyplatform.home import kept_secret, open_home
 
 env = environ.Env()
+
+# Here, because every process reads this first. At Python's default of 700, collecting garbage
+# takes a third of a first migration.
+gc.set_threshold(20_000)
 
 
 def _number(name: str, default: float) -> float:

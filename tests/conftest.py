@@ -7,6 +7,7 @@
 """
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -38,16 +39,22 @@ def pytest_collection_modifyitems(config, items):
 
 def _depends_on_services(item):
     fixtures, markers = set(item.fixturenames), {marker.name for marker in item.iter_markers()}
-    uses_them = fixtures & {"db", "committed", "installation", "ours"} or "django_db" in markers
+    uses_them = fixtures & {"db", "committed"} or "django_db" in markers
     return uses_them and "browser" not in markers and "chromium" not in fixtures
 
 
 @pytest.fixture(scope="session")
-def django_db_setup(django_test_environment, django_db_blocker):
-    """As pytest-django's, but also when only `committed` tests were selected."""
+def django_db_setup(django_test_environment, django_db_blocker, tmp_path_factory):
+    """As pytest-django's, but also when only `committed` tests were selected.
+
+    Gives a data folder that holds a copy of the embedded database while that is still empty.
+    """
+    blank = tmp_path_factory.mktemp("blank")
     with django_db_blocker.unblock():
         databases = setup_databases(verbosity=0, interactive=False, serialized_aliases=())
-    yield
+        if connection.vendor == "sqlite":
+            connection.cursor().execute("VACUUM INTO %s", [str(blank / "studyplatform.sqlite3")])
+    yield blank
     with django_db_blocker.unblock():
         teardown_databases(databases, verbosity=0)
 
@@ -79,7 +86,8 @@ def server(_shared_server, committed):
 
 
 @pytest.fixture
-def installation(tmp_path):
+def installation(tmp_path, django_db_setup):
+    shutil.copytree(django_db_setup, tmp_path / "home")  # migrating would take seconds
     with own_database() as url:
         yield Installation(tmp_path / "home", DATABASE_URL=url)
 

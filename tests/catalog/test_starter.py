@@ -13,6 +13,7 @@ from studyplatform.engine.folders import read_game_folder
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol
 from tests.support.commands import output_of
+from tests.support.installation import Installation
 
 GUIDE = Path(__file__).parents[2] / "docs" / "writing-games.md"
 
@@ -57,7 +58,8 @@ def test_nothing_is_overwritten(tmp_path):
     assert code.read_text() == "my work"
 
 
-def test_the_command_needs_no_database(installation, tmp_path):
+def test_the_command_needs_no_database(tmp_path):
+    installation = Installation(tmp_path / "home")
     assert installation.run("new_game", "ab12").stdout == "ab12\n"
     assert (tmp_path / "ab12" / "ab12.py").is_file()
     assert not list(installation.home.glob("*.sqlite3"))

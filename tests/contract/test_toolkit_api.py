@@ -33,9 +33,9 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def ours(folder, tmp_path_factory):
+def ours(folder, tmp_path_factory, django_db_setup):
     """An installation of its own, since a competition counts every game that there is."""
-    home = tmp_path_factory.mktemp("api") / "home"
+    home = shutil.copytree(django_db_setup, tmp_path_factory.mktemp("api") / "home")
     with own_database() as url:
         site = Installation(home, DATABASE_URL=url, STUDYPLATFORM_ANONYMOUS_KEYS="true").migrate()
         site.run("add_games", folder, "--visibility", "public")

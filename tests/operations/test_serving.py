@@ -62,7 +62,7 @@ def test_the_demo_works_from_the_wheel_alone_and_keeps_its_data(installation, tm
         wheel.extractall(tmp_path / "site")
         assert {name.split("/")[0].split("-")[0] for name in wheel.namelist()} == {"studyplatform"}
     installed = Installation(
-        installation.home,
+        tmp_path / "new",
         DATABASE_URL=installation.environment["DATABASE_URL"],
         PYTHONPATH=str(tmp_path / "site"),
     )
