@@ -28,7 +28,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--on-services",
         action="store_true",
-        help="only the tests that use the database or the broker, and no browser",
+        help="only the tests that really commit, without a browser, and those marked `services`",
     )
 
 
@@ -38,9 +38,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _depends_on_services(item):
-    fixtures, markers = set(item.fixturenames), {marker.name for marker in item.iter_markers()}
-    uses_them = fixtures & {"db", "committed"} or "django_db" in markers
-    return uses_them and "browser" not in markers and "chromium" not in fixtures
+    commits = "committed" in item.fixturenames and "chromium" not in item.fixturenames
+    return commits or item.get_closest_marker("services")
 
 
 @pytest.fixture(scope="session")

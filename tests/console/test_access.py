@@ -75,6 +75,7 @@ def with_other_methods(listed):
             )
 
 
+@pytest.mark.services
 def test_every_route_opens_to_its_roles_alone_keeps_their_secrets_and_is_audited(planted):
     listed, secrets, walker = visits(planted), planted.secrets(), Walker(planted.staff)
     assert {visit.route for visit in listed} == set(ROUTES), "list it in support/access_table.py"
