@@ -10,6 +10,7 @@ from django.db import connection
 from studyplatform.analysis.imports.uploads import clear_old_uploads
 from studyplatform.fieldwork.previews import clear_old_previews
 from studyplatform.operations import health
+from studyplatform.operations.backups.sqlite import clear_abandoned_copies
 from studyplatform.operations.models import Pulse
 
 
@@ -47,6 +48,7 @@ def tidy_up() -> None:
     call_command("clearsessions")
     clear_old_previews()
     clear_old_uploads()
+    clear_abandoned_copies()
     if settings.EMBEDDED_BROKER:
         # kombu's SQL transport only hides a message once it has been taken.
         with closing(sqlite3.connect(settings.EMBEDDED_BROKER, timeout=30)) as broker, broker:

@@ -1,4 +1,5 @@
 import json
+import os
 import stat
 import threading
 import zipfile
@@ -11,6 +12,7 @@ from studyplatform.fieldwork.erasure import erase
 from studyplatform.fieldwork.withdrawal import withdraw
 from studyplatform.operations.backups.archive import MANIFEST, Manifest, new_archive
 from studyplatform.operations.backups.erasures import apply_erasures, list_erasures
+from studyplatform.operations.backups.sqlite import clear_abandoned_copies
 from studyplatform.studies.models import Participant
 from tests.support import datasets, factories
 from tests.support.commands import output_of
@@ -116,6 +118,16 @@ def test_other_files_are_refused_with_the_cause(tmp_path):
             call_command("erasures", "--apply", file)
     with pytest.raises(CommandError, match="Cannot read"):
         call_command("restore", tmp_path)
+
+
+def test_the_copy_that_a_killed_backup_left_is_cleared(settings, tmp_path):
+    settings.HOME = tmp_path
+    old, in_use = tmp_path / "scratch-database-1", tmp_path / "scratch-database-2"
+    for folder in (old, in_use):
+        folder.mkdir()
+    os.utime(old, (0, 0))
+    clear_abandoned_copies()
+    assert list(tmp_path.iterdir()) == [in_use]
 
 
 def test_erasures_since_a_backup_are_applied_again(db, tmp_path):
