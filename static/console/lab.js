@@ -1,5 +1,7 @@
 /** Keeps a proctor's page live. Only parts that changed are swapped, with their typing and focus. */
 
+import { keepUnsent } from "../site/unsent.js";
+
 const INTERVAL_MS = 2000;
 const FAILURES_BEFORE_WARNING = 3;
 
@@ -51,15 +53,8 @@ async function refresh() {
 }
 
 // Pausing one seat loads the page again, which must not cost a note that is half written.
-function keepNoteAcrossLoads() {
-  const note = document.querySelector("textarea");
-  if (!note) return;
-  const key = `note ${location.pathname}`;
-  note.value ||= sessionStorage.getItem(key) ?? "";
-  note.addEventListener("input", () => sessionStorage.setItem(key, note.value));
-  note.form?.addEventListener("submit", () => sessionStorage.removeItem(key));
-}
+const note = document.querySelector("textarea");
+if (note) keepUnsent(note);
 
-keepNoteAcrossLoads();
 document.querySelector("[data-prints]")?.addEventListener("click", () => print());
 if (liveParts(document).length) setTimeout(refresh, INTERVAL_MS);

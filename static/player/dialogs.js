@@ -1,5 +1,6 @@
 /** The dialogs for giving up and for reporting a problem. */
 
+import { keepUnsent } from "../site/unsent.js";
 import { element, elements } from "./hud.js";
 
 const TOAST_MS = 5000;
@@ -12,6 +13,7 @@ export function wireDialogs(onClosed) {
     }
     dialog.querySelector("[data-closes]")?.addEventListener("click", () => dialog.close());
     dialog.addEventListener("close", onClosed);
+    for (const field of dialog.querySelectorAll("textarea")) keepUnsent(field, elements("[data-run]")[0].dataset.run);
     const form = dialog.querySelector("form");
     if (!form?.dataset.sent) continue;
     form.addEventListener("submit", async (event) => {

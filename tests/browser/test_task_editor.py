@@ -67,6 +67,11 @@ def test_a_real_task_is_solved_with_every_tool_and_replayed(server, new_page):
     editor.click("Submit")
     page.fill("#rule-text", "Perhaps <b>stripes</b>")
     assert "submit" not in edits(run)
+    editor.settle()
+    page.reload()
+    editor.settle()
+    editor.click("Submit")
+    expect(page.locator("#rule-text")).to_have_value("Perhaps <b>stripes</b>")
     editor.click("Send and submit")
     expect(editor.notice("wrong")).to_be_visible()
     assert edits(run) == [
@@ -93,11 +98,15 @@ def test_a_real_task_is_solved_with_every_tool_and_replayed(server, new_page):
     editor.paint(second)
     editor.click("Submit")
     moment(page, "won").get_by_role("link").click()
+    page.wait_for_url("**/rule/")
 
     expect(page.get_by_role("textbox")).to_have_value("Perhaps <b>stripes</b>")
     page.get_by_role("textbox").fill("One half or the other, not both")
+    page.reload()
+    expect(page.get_by_role("textbox")).to_have_value("One half or the other, not both")
     editor.click("Continue")
     page.wait_for_url("**/question/")
+    assert page.evaluate("sessionStorage.length") == 0
     run.refresh_from_db()
     assert (run.end_reason, edits(run).count("submit")) == ("won", 3)
     report = verify_study(run.study, workers=1)
