@@ -8,15 +8,12 @@ from django.conf import settings
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import Game
 from studyplatform.catalog.services import add_bundled_games, set_visibility
-from studyplatform.catalog.task_sets import add_bundled_tasks
 from studyplatform.home import kept_secret
-from studyplatform.operations import demo_agents, showcase
+from studyplatform.operations import demo_agents, demo_tasks, showcase
 from studyplatform.studies.models import Cohort, Study
 from studyplatform.studies.services.design import ProtocolPlan, create_study
-from studyplatform.studies.spec.protocol import Tasks
 
 SLUG = "demo"
-TASKS_SLUG = "demo-tasks"
 USERNAME = "admin"
 _TIME_LIMIT = timedelta(minutes=20)
 
@@ -26,7 +23,7 @@ class Demo:
     cohort: Cohort | None
     task_cohort: Cohort | None
     password: str | None  # none if staff have chosen their own
-    needs_filling: bool  # its simulated study
+    needs_filling: bool  # with simulated players
 
 
 def prepare_demo() -> Demo:
@@ -44,19 +41,15 @@ def prepare_demo() -> Demo:
             games=games, practice_game=practice, games_per_person=2, time_limit=_TIME_LIMIT
         )
         study = create_study(slug=SLUG, title="Demo study", plan=plan, actor=None)
-    ways_in = _way_into(study), _way_into(_task_study())
+    ways_in = _way_into(study), _way_into(demo_tasks.prepare())
     plan = ProtocolPlan(games=games, games_per_person=2, time_limit=_TIME_LIMIT)
     simulated = showcase.prepare(plan)
-    needs_filling = showcase.is_unfinished(simulated) or bool(demo_agents.trials_due(simulated))
+    needs_filling = bool(
+        demo_tasks.solvers_due()
+        or showcase.is_unfinished(simulated)
+        or demo_agents.trials_due(simulated)
+    )
     return Demo(*ways_in, _prepare_staff(), needs_filling)
-
-
-def _task_study() -> Study:
-    if study := Study.objects.filter(slug=TASKS_SLUG).first():
-        return study
-    tasks = Tasks(set=add_bundled_tasks().task_set.name, per_person=4, ask_rule=True)
-    plan = ProtocolPlan(games=(), tasks=tasks)
-    return create_study(slug=TASKS_SLUG, title="Demo study of tasks", plan=plan, actor=None)
 
 
 def _way_into(study: Study) -> Cohort | None:

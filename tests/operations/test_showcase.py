@@ -2,7 +2,7 @@ import pytest
 
 from studyplatform.analysis.releases.queries import contents_of
 from studyplatform.fieldwork import rehearsal
-from studyplatform.operations import showcase
+from studyplatform.operations import demo_tasks, showcase
 from studyplatform.studies.services.design import ProtocolPlan
 from tests.support import factories
 from tests.support.games import RIGHT
@@ -34,3 +34,14 @@ def test_filling_goes_on_after_a_stop_and_removal_lasts(db, monkeypatch):
     rehearsal.remove_simulated_data(study)
     assert not showcase.is_unfinished(showcase.prepare(plan))
     assert not study.releases.exists()
+
+
+def test_the_study_of_tasks_is_owed_its_solvers_until_they_are_removed(db):
+    assert demo_tasks.solvers_due() == 0
+    study = demo_tasks.prepare()
+    factories.participant(study, cohort=study.cohorts.get(simulated=True))
+    assert demo_tasks.solvers_due() == demo_tasks.SOLVERS - 1
+
+    rehearsal.remove_simulated_data(study)
+    assert demo_tasks.prepare() == study
+    assert demo_tasks.solvers_due() == 0

@@ -1,10 +1,11 @@
+from functools import partial
 from typing import Any
 
 from django.core.management import call_command
 from django.core.management.base import CommandError
 
 from studyplatform.bots.remote.client import ApiFailure
-from studyplatform.operations import demo_agents, showcase
+from studyplatform.operations import demo_agents, demo_tasks, showcase
 from studyplatform.operations.management.base import PlatformCommand
 from studyplatform.operations.serving import any_server
 from studyplatform.studies.models import Study
@@ -19,7 +20,9 @@ class Command(PlatformCommand):
         study = Study.objects.filter(slug=showcase.SLUG).first()
         if study is None:
             raise CommandError("There is no demo here. `studyplatform demo` makes one.")
-        showcase.fill(study, self._simulate)
+        showcase.fill(study, partial(self._simulate, showcase.SLUG))
+        if solvers := demo_tasks.solvers_due():
+            self._simulate(demo_tasks.SLUG, demo_tasks.COHORT, solvers)
         if demo_agents.trials_due(study):
             try:
                 with any_server() as url:
@@ -28,6 +31,6 @@ class Command(PlatformCommand):
                 raise CommandError(failure) from failure
         self.stdout.write("The simulated study has nothing more to play.")
 
-    def _simulate(self, cohort: str, participants: int) -> None:
+    def _simulate(self, slug: str, cohort: str, participants: int) -> None:
         options = [f"--participants={participants}", f"--cohort={cohort}", f"--at-once={_AT_ONCE}"]
-        call_command("simulate", showcase.SLUG, *options, "--quiet")
+        call_command("simulate", slug, *options, "--quiet")
