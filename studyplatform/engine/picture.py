@@ -1,6 +1,7 @@
 """Frames as pictures."""
 
 import io
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image
@@ -15,10 +16,10 @@ _BLACK = 5  # for a transparent cell that a game has left in its frame, as in th
 _COVER_SIZE = 16
 
 
-def frame_png(frame: Frame) -> bytes:
+def frame_png(frame: Frame, palette: Sequence[str] = PALETTE) -> bytes:
     """A PNG with one pixel per cell."""
-    image = Image.fromarray(np.where(frame < len(PALETTE), frame, _BLACK).astype(np.uint8))
-    image.putpalette(bytes.fromhex("".join(PALETTE)))
+    image = Image.fromarray(np.where(frame < len(palette), frame, _BLACK).astype(np.uint8))
+    image.putpalette(bytes.fromhex("".join(palette).replace("#", "")))
     output = io.BytesIO()
     image.save(output, "PNG", bits=8)
     return output.getvalue()

@@ -1,5 +1,6 @@
 """Studies of static tasks, alone or with games."""
 
+import io
 import re
 from collections import Counter
 from datetime import timedelta
@@ -10,6 +11,7 @@ import pytest
 from django.core.management import CommandError
 from django.urls import reverse
 from django.utils.html import strip_tags
+from PIL import Image
 
 from studyplatform.analysis.quality.evidence import findings_about
 from studyplatform.catalog.task_sets import store_set
@@ -190,6 +192,21 @@ def test_staff_pages_know_a_task_by_its_id_and_sum_up_the_set(staff_client):
     assert f">{task_id}<" in pages["monitor"]
     assert f">{task_id}<" in pages["runs"]
     assert "per task solved" in pages["payment"]
+
+
+def test_a_run_of_a_task_is_shown_in_the_colours_and_words_of_tasks(staff_client):
+    study = factories.task_study(set_of(1), tasks={"tutorial": True})
+    tutorial = study.protocols.get().tutorial
+    run = tasks.task_run(tutorial, factories.participant(study))
+    tasks.submit(run, ((0, 1),), end="gave_up")
+
+    def get(name, *more):
+        return staff_client.get(reverse(f"console:{name}", args=[study.slug, run.token, *more]))
+
+    picture = Image.open(io.BytesIO(get("run_board", 3).content)).convert("RGB")
+    assert picture.tobytes().hex() == "0000000074d9"
+    assert "Task tutorial<" in get("replay").text
+    assert not re.search("Level|Resets|baselines|Game hash", strip_tags(get("run").text))
 
 
 def test_the_editor_sets_tasks_and_only_standard_texts_follow(staff_client):

@@ -58,4 +58,4 @@ def board(request: StaffRequest, scope: Scope, token: str, number: int) -> HttpR
     logged = actions_with_frames(run).filter(number=number).first()
     if logged is None:
         raise Http404("No frame is stored for that action.")
-    return board_picture(bytes(logged.frames))
+    return board_picture(bytes(logged.frames), of_task=run.is_task)
