@@ -154,6 +154,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "studyplatform.operations.middleware.share_one_thread",
 ]
 ROOT_URLCONF = "studyplatform.urls"
 TEMPLATES = [

@@ -4,7 +4,7 @@ from weakref import WeakKeyDictionary
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
-from django.utils.decorators import async_only_middleware
+from django.utils.decorators import async_only_middleware, sync_only_middleware
 
 _LIVENESS = "/health/live"
 
@@ -28,3 +28,12 @@ def limit_concurrent_pages(get_response: _Handler) -> _Handler:
             return await get_response(request)
 
     return middleware
+
+
+@sync_only_middleware
+def share_one_thread[Handler](get_response: Handler) -> Handler:
+    """Listed last, this makes Django call its own middleware in one go, in the request's thread.
+
+    Otherwise each of them passes every request to that thread and back, twice.
+    """
+    return get_response

@@ -30,7 +30,7 @@ def test_an_admin_builds_previews_and_opens_a_study(server, new_page):
     for game in games:
         page.get_by_role("checkbox", name=game).check()
     go("Save and continue")
-    go("Save and continue")
+    page.get_by_role("link", name="Pay").last.click()
     page.get_by_label("Base fee").fill("5.10")
     expect(page.locator("#hourly")).to_contain_text("12.24 GBP an hour")
     go("Save and continue")

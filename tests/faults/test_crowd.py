@@ -40,6 +40,7 @@ async def take_part(link, index, everyone_playing):
 
 
 @pytest.mark.slow
+@pytest.mark.services
 def test_acknowledged_actions_equal_stored_actions_and_the_worker_makes_the_baselines(server):
     study = factories.study()
     link = cohort_link(study.cohorts.get(), server.url)

@@ -22,6 +22,7 @@ def test_a_backup_made_during_play_restores_to_the_same_export(committed, instal
     study, busy = factories.study(), factories.study()
     for actions in ([1, 2, 3], [4, 4, 1, 2]):
         factories.played(study, actions)
+    study.runs.update(replay="matched")  # or a job worker would, between the two exports
     stop, playing = threading.Event(), threading.Event()
 
     def keep_playing():

@@ -11,7 +11,7 @@ from tests.support import factories
 from tests.support.games import LEFT, RESET, RIGHT, SPECIAL, WINNING
 from tests.support.sockets import level_counts, logged
 
-pytestmark = [pytest.mark.django_db, pytest.mark.services]
+pytestmark = pytest.mark.django_db
 
 
 def test_one_refused_run_does_not_fail_the_batch():

@@ -85,7 +85,6 @@ def with_everything(room, seat, roster_id):
     return joined
 
 
-@pytest.mark.services
 def test_erasure_reaches_every_table_and_nobody_else(db):
     games = [factories.game_version() for _ in range(2)]
     room = new_room(*games, pay=PAY, questions=[QUESTION])
