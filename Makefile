@@ -11,7 +11,7 @@ demo: .venv/.runtime ## Serve a ready study
 test: export PYTHONDONTWRITEBYTECODE :=
 test: .venv/.dev ## Run the tests; ARGS are passed to pytest
 	@$(BIN)/python -m tests.support.chromium
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 lint: export STUDYPLATFORM_HOME := $(CURDIR)/.venv/lint-home
 lint: export DATABASE_URL :=

@@ -18,6 +18,7 @@ from studyplatform.agents.models import ApiKey, Scorecard
 from studyplatform.agents.services import cards, keys
 from studyplatform.api import responses, scorecards
 from studyplatform.api.auth import KeyAuth, KeyRequest
+from studyplatform.api.card_bodies import CardScore, CardTally
 from studyplatform.api.errors import answer_failure
 from studyplatform.api.requests import (
     ActionRequest,
@@ -107,7 +108,7 @@ async def open_scorecard(request: KeyRequest, body: Body[OpenRequest]) -> HttpRe
 
 
 # Outside the rate limit, since the toolkit would not try again.
-@_route("POST", "/scorecard/close", scorecards.CardScore, auth=KeyAuth(counted=False))
+@_route("POST", "/scorecard/close", CardScore, auth=KeyAuth(counted=False))
 async def close_scorecard(request: KeyRequest, body: Body[CloseRequest]) -> HttpResponse:
     card = await in_database(cards.own_card, request.auth, body.card_id)
     usage = body.usage.model_dump() if body.usage else None
@@ -117,14 +118,14 @@ async def close_scorecard(request: KeyRequest, body: Body[CloseRequest]) -> Http
     return _json(await in_database(scorecards.score_card, card))
 
 
-@_route("GET", "/scorecard/{card_id}", scorecards.CardScore)
+@_route("GET", "/scorecard/{card_id}", CardScore)
 async def read_scorecard(request: KeyRequest, card_id: Path[Short]) -> HttpResponse:
     """Open or closed. A competition's can be read only once it is closed."""
     card = await _readable_card(request.auth, card_id)
     return _json(await in_database(scorecards.score_card, card))
 
 
-@_route("GET", "/scorecard/{card_id}/{game_id}", scorecards.CardTally)
+@_route("GET", "/scorecard/{card_id}/{game_id}", CardTally)
 async def read_one_game(
     request: KeyRequest, card_id: Path[Short], game_id: Path[Short]
 ) -> HttpResponse:

@@ -65,7 +65,9 @@ def test_verifying_replays_under_the_runs_rules_and_finds_a_changed_result(versi
 
 
 def test_staff_see_its_trials_and_words_that_other_viewers_are_not_given(version, staff_client):
-    run = tasks.submit(tasks.task_run(version, asks_rule=True), WRONG, *tasks.answers(version))
+    solver = factories.participant(factories.task_study(version.in_sets.get().task_set))
+    run = tasks.task_run(version, solver, asks_rule=True)
+    run = tasks.submit(run, WRONG, *tasks.answers(version))
     run_page, replay = (
         staff_client.get(address(name, run.study, run.token)) for name in ("run", "replay")
     )

@@ -27,7 +27,8 @@ def launch_chromium():
         program = _find(playwright)
         if program is None:
             (pytest.fail if os.environ.get("CI") else pytest.skip)(_ADVICE)
-        browser = playwright.chromium.launch(executable_path=program)
+        # Drawing in plain software costs far less than emulating a graphics card.
+        browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
         yield browser
         browser.close()
 

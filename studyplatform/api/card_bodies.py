@@ -1,0 +1,81 @@
+"""The two shapes in which the toolkit reads a card: with scores, and as bare tallies."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from studyplatform.engine.contract import State
+
+
+class RunScore(BaseModel):
+    id: str | None = None
+    guid: str
+    score: float
+    levels_completed: int
+    actions: int
+    resets: int
+    state: State
+    completed: bool
+    level_scores: list[float] | None = Field(description="Withheld for a held-out game.")
+    level_actions: list[int] | None
+    level_baseline_actions: list[int] | None
+    number_of_environments: int | None = None
+    message: str | None = None
+
+
+class GameScore(BaseModel):
+    id: str
+    runs: list[RunScore]
+    score: float
+    actions: int
+    levels_completed: int
+    completed: bool
+    level_count: int
+    resets: int
+
+
+class TagScore(BaseModel):
+    id: str
+    score: float
+    levels_completed: int
+    actions: int
+    number_of_levels: int
+    number_of_environments: int
+
+
+class CardScore(BaseModel):
+    card_id: str
+    source_url: str | None
+    tags: list[str]
+    opaque: Any
+    competition_mode: bool | None
+    score: float = Field(description="Under the `rhae` rule. A game with no baseline counts as 0.")
+    environments: list[GameScore]
+    tags_scores: list[TagScore]
+    total_environments: int
+    total_environments_completed: int
+    total_levels: int
+    total_levels_completed: int
+    total_actions: int
+
+
+class GameTally(BaseModel):
+    """Each list has an entry for each run."""
+
+    game_id: str
+    total_plays: int
+    guids: list[str]
+    levels_completed: list[int]
+    states: list[State]
+    actions: list[int]
+    actions_by_level: list[list[tuple[int, int]]]
+    resets: list[int]
+    total_actions: int
+
+
+class CardTally(BaseModel):
+    won: int
+    played: int
+    total_actions: int
+    levels_completed: int
+    cards: dict[str, GameTally]
