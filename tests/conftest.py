@@ -28,7 +28,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--on-services",
         action="store_true",
-        help="only the tests that really commit, without a browser, and those marked `services`",
+        help="only the quick tests that really commit, and those marked `services`",
     )
 
 
@@ -39,7 +39,7 @@ def pytest_collection_modifyitems(config, items):
 
 def _depends_on_services(item):
     commits = "committed" in item.fixturenames and "chromium" not in item.fixturenames
-    return commits or item.get_closest_marker("services")
+    return (commits and not item.get_closest_marker("slow")) or item.get_closest_marker("services")
 
 
 @pytest.fixture(scope="session")

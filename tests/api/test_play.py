@@ -154,6 +154,7 @@ def test_people_and_agents_play_at_once(server):
 
 
 @pytest.mark.slow
+@pytest.mark.services
 def test_cards_runs_and_rates_are_shared_between_processes_and_outlive_one(server):
     version, here = factories.game_version(baseline_actions=[3, 3, 3]), Caller(server.url)
     limited = Caller(server.url, rate=4)

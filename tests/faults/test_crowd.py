@@ -1,6 +1,7 @@
 """Two hundred scripted participants at once, through the real pages and sockets."""
 
 import asyncio
+import os
 import statistics
 
 import pytest
@@ -12,7 +13,7 @@ from tests.support import factories
 from tests.support.games import LEFT, RIGHT
 from tests.support.installation import eventually
 
-CROWD = 200
+CROWD = int(os.environ.get("TEST_CROWD", "200"))
 
 
 def wasted(index, level):

@@ -1,6 +1,7 @@
 """The socket of a real server, as any client meets it."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
 
@@ -124,11 +125,13 @@ def until_closed(socket):
 
 def test_a_flood_is_refused_and_then_cut_off(server):
     run = new_run()
-    with Tab(server, run) as tab:
+    with Tab(server, run) as tab, ThreadPoolExecutor(1) as thread:
+        # Read meanwhile: a client that never answers the close is reset, and loses what was unread.
+        heard = thread.submit(list, until_closed(tab.socket))
         with suppress(ConnectionClosed):
             for _ in range(50_000):
                 tab.socket.send('{"type": "ping"}')
-        codes = {json.loads(message).get("code") for message in until_closed(tab.socket)}
+        codes = {json.loads(message).get("code") for message in heard.result()}
     assert (codes, tab.socket.close_code) == ({None, "too_fast"}, 4000)
     with Tab(server, run) as again:
         assert again.act(RIGHT)["n"] == 1

@@ -10,7 +10,14 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+# The headless shell opens no window for each profile, and so is much the lightest.
+_NAMES = (
+    "chromium-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+)
 _ON_MACOS = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
 _ADVICE = "No Chromium was found. Install one, or set CHROMIUM to the path of its program."
 
