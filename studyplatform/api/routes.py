@@ -10,11 +10,10 @@ from ninja import errors as ninja_errors
 from pydantic import BaseModel
 
 from studyplatform.agents import games
-from studyplatform.agents.denials import Forbidden, Missing
 from studyplatform.agents.live.arena import get_arena
 from studyplatform.agents.live.database import in_database
 from studyplatform.agents.live.session import Command
-from studyplatform.agents.models import ApiKey, Scorecard
+from studyplatform.agents.models import ApiKey
 from studyplatform.agents.services import cards, keys
 from studyplatform.api import responses, scorecards
 from studyplatform.api.auth import KeyAuth, KeyRequest
@@ -110,10 +109,8 @@ async def open_scorecard(request: KeyRequest, body: Body[OpenRequest]) -> HttpRe
 # Outside the rate limit, since the toolkit would not try again.
 @_route("POST", "/scorecard/close", CardScore, auth=KeyAuth(counted=False))
 async def close_scorecard(request: KeyRequest, body: Body[CloseRequest]) -> HttpResponse:
-    card = await in_database(cards.own_card, request.auth, body.card_id)
     usage = body.usage.model_dump() if body.usage else None
-    if not await in_database(cards.close_card, card, Scorecard.Closing.ASKED, usage):
-        raise Missing(cards.why_closed(card))
+    card = await in_database(cards.close_own_card, request.auth, body.card_id, usage)
     get_arena().forget(card)
     return _json(await in_database(scorecards.score_card, card))
 
@@ -121,7 +118,7 @@ async def close_scorecard(request: KeyRequest, body: Body[CloseRequest]) -> Http
 @_route("GET", "/scorecard/{card_id}", CardScore)
 async def read_scorecard(request: KeyRequest, card_id: Path[Short]) -> HttpResponse:
     """Open or closed. A competition's can be read only once it is closed."""
-    card = await _readable_card(request.auth, card_id)
+    card = await in_database(cards.readable_card, request.auth, card_id)
     return _json(await in_database(scorecards.score_card, card))
 
 
@@ -129,15 +126,8 @@ async def read_scorecard(request: KeyRequest, card_id: Path[Short]) -> HttpRespo
 async def read_one_game(
     request: KeyRequest, card_id: Path[Short], game_id: Path[Short]
 ) -> HttpResponse:
-    card = await _readable_card(request.auth, card_id)
+    card = await in_database(cards.readable_card, request.auth, card_id)
     return _json(await in_database(scorecards.tally_card, card, game_id))
-
-
-async def _readable_card(key: ApiKey, token: str) -> Scorecard:
-    card = await in_database(cards.own_card, key, token)
-    if card.competition and not card.closed_at:
-        raise Forbidden("A scorecard in competition mode cannot be read until it is closed.")
-    return card
 
 
 async def _perform(key: ApiKey, action: Action, body: ActionRequest) -> HttpResponse:

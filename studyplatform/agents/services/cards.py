@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from studyplatform.agents.denials import BadKey, Invalid, Missing
+from studyplatform.agents.denials import BadKey, Forbidden, Invalid, Missing
 from studyplatform.agents.games import offered_release_named, offers_to, reference_to
 from studyplatform.agents.models import ApiKey, CardGame, Scorecard
 from studyplatform.play.models import EndReason, Heartbeat, Run
@@ -70,6 +70,20 @@ def own_card(key: ApiKey, token: str) -> Scorecard:
     if card := key.cards.filter(token=token).first():
         return card
     raise Missing(f"card_id `{token}` not found among this key’s scorecards.")
+
+
+def readable_card(key: ApiKey, token: str) -> Scorecard:
+    card = own_card(key, token)
+    if card.competition and not card.closed_at:
+        raise Forbidden("A scorecard in competition mode cannot be read until it is closed.")
+    return card
+
+
+def close_own_card(key: ApiKey, token: str, usage: Mapping[str, int] | None) -> Scorecard:
+    card = own_card(key, token)
+    if not close_card(card, Scorecard.Closing.ASKED, usage):
+        raise Missing(why_closed(card))
+    return card
 
 
 def close_card(
