@@ -35,6 +35,8 @@ export class Link {
   #heardAt = 0;
   /** @type {number | null} When we last sent something that is still owed a reply. */
   #askedAt = null;
+  /** @type {number | null} Since when there has been no link. The server gives that time back. */
+  #lostAt = null;
   #inbox = Promise.resolve();
   #path;
   #listener;
@@ -76,7 +78,8 @@ export class Link {
   #connect() {
     if (this.#closed) return;
     const scheme = location.protocol === "https:" ? "wss" : "ws";
-    const query = `tab=${this.#tab}&reconnect=${Number(this.#hasHeldRun)}`;
+    let query = `tab=${this.#tab}&reconnect=${Number(this.#hasHeldRun)}`;
+    if (this.#lostAt !== null) query += `&lost_ms=${Math.round(performance.now() - this.#lostAt)}`;
     const socket = new WebSocket(`${scheme}://${location.host}${this.#path}?${query}`);
     socket.binaryType = "arraybuffer";
     // Unpacking takes a moment, so events wait their turn to stay in order.
@@ -100,6 +103,7 @@ export class Link {
 
   #reconnect() {
     if (!this.#socket) return;
+    this.#lostAt ??= this.#askedAt ?? performance.now();
     this.#drop();
     this.#listener.onLink("lost");
     // At random, so that a roomful of players does not return in the same instant.
@@ -141,6 +145,7 @@ export class Link {
   #takeBoard(board) {
     this.#hasHeldRun = this.#hasBoard = true;
     this.#failures = 0;
+    this.#lostAt = null;
     this.#lastNumber = board.n;
     this.#paused = Boolean(board.paused);
     // A move that reached the log is sent again for its answer. One that came too late is not.

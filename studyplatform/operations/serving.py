@@ -137,8 +137,8 @@ def _daphne(address: Address) -> list[str]:
     interface = socket.gethostbyname(address.host) if ":" not in address.host else address.host
     endpoint = f"tcp:port={address.port}:interface={interface.replace(':', r'\:')}:backlog=1024"
     # Verbosity 0 keeps the access log, with its addresses and private links, from being written.
-    arguments = ["daphne", "--endpoint", endpoint, "--verbosity=0", "--no-server-name"]
-    return [*arguments, "studyplatform.asgi:application"]
+    options = ["--endpoint", endpoint, "--verbosity=0", "--no-server-name"]
+    return ["studyplatform.operations.daphne", *options, "studyplatform.asgi:application"]
 
 
 def _hosts(address: Address) -> str:

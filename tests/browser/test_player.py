@@ -198,6 +198,29 @@ def test_a_link_that_drops_on_the_winning_action_stores_it_once(server, new_page
     assert (drops, logged(run)) == ([lost], WINNING)
 
 
+def test_the_time_without_a_link_is_given_back(server, new_page):
+    run = factories.run(factories.participant(factories.study()))
+    page, links = new_page(), []
+
+    def let_only_the_first_and_fifth_through(browser_side):
+        links.append(browser_side)
+        if len(links) in (1, 5):
+            browser_side.connect_to_server()
+        else:
+            browser_side.close()
+
+    page.route_web_socket("**/ws/**", let_only_the_first_and_fifth_through)
+    press(open_run(page, server, run), RIGHT)
+    links[0].close()
+    expect(page.locator("[data-link=lost]")).to_be_attached()
+    expect(page.locator("[data-link=open]")).to_be_attached(timeout=60_000)
+
+    run.refresh_from_db()
+    given_back = sum((pause.length for pause in run.pauses.all()), timedelta())
+    assert run.pauses.get(cause="link").length >= timedelta(seconds=1.5)  # four least back-offs
+    assert run.deadline == run.started_at + run.time_limit + given_back
+
+
 def test_giving_up_needs_confirming_and_keys_do_not_play_behind_a_dialog(start):
     page, run = start()
     page.get_by_role("button", name="Report a problem").click()

@@ -5,7 +5,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from studyplatform.play.models import Heartbeat, Pause, Run
-from studyplatform.play.services import clock, pauses
+from studyplatform.play.services import clock, links, pauses
 from studyplatform.play.tasks import end_overdue_runs
 from tests.support import factories
 from tests.support.games import WINNING
@@ -19,6 +19,7 @@ def begun(minutes_ago, time_limit=10 * MINUTE):
     run = factories.played(factories.study(time_limit=time_limit), WINNING[:4], end=None)
     moments = ("created_at", "started_at", "deadline", "abandon_at")
     Run.objects.filter(pk=run.pk).update(**{at: F(at) - minutes_ago * MINUTE for at in moments})
+    run.actions.update(received_at=F("received_at") - minutes_ago * MINUTE)
     run.refresh_from_db()
     return run
 
@@ -57,6 +58,32 @@ def test_overlapping_pauses_are_given_back_once():
     pauses.give_back(run.pk, now - 5 * MINUTE, now - 2 * MINUTE, Pause.Cause.OUTAGE)
     pauses.give_back(run.pk, now - 4 * MINUTE, now, Pause.Cause.WAITING)
     assert minutes_left(run) == 2 + 5
+
+
+def lose_link(run, minutes, tab=factories.TAB):
+    links.give_back_lost_link(run.pk, tab, timezone.now() - minutes * MINUTE)
+    return [(pause.cause, round(pause.length / MINUTE)) for pause in run.pauses.order_by("pk")]
+
+
+def test_a_lost_link_is_given_back_once_and_only_to_the_tab_that_held_the_run():
+    run = begun(minutes_ago=8)
+    assert lose_link(run, 3, tab="othertab") == lose_link(run, 0.01) == []
+    assert lose_link(run, 3) == lose_link(run, 3) == [("link", 3)]
+    assert minutes_left(run) == 2 + 3
+
+
+def test_a_tab_is_believed_neither_past_its_last_action_nor_past_the_allowance():
+    run = begun(minutes_ago=8)
+    run.actions.filter(number=4).update(received_at=timezone.now() - 2 * MINUTE)
+    assert lose_link(run, 7) == [("link", 2)]
+    run = begun(minutes_ago=9)
+    assert lose_link(run, 8) == lose_link(run, 2) == [("link", 5)]
+
+
+def test_an_outage_uses_none_of_the_allowance_even_if_the_tab_is_back_first():
+    run = begun(minutes_ago=64)
+    last_beat(minutes_ago=60)
+    assert lose_link(run, 60) == [("outage", 60)]
 
 
 def test_the_scheduled_job_ends_runs_that_nobody_came_back_to():

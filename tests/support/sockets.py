@@ -9,11 +9,13 @@ from websockets.sync.client import connect
 
 
 class Tab:
-    def __init__(self, server, run, *, cookie=None, tab=None, reconnect=False, origin=None):
+    def __init__(
+        self, server, run, *, cookie=None, tab=None, reconnect=False, origin=None, lost_ms=0
+    ):
         self.id = tab or secrets.token_hex(6)
         url = f"ws://127.0.0.1:{server.port}/ws/play/{run.token}/"
         self._opening = connect(
-            f"{url}?tab={self.id}&reconnect={int(reconnect)}",
+            f"{url}?tab={self.id}&reconnect={int(reconnect)}&lost_ms={lost_ms}",
             origin=origin or server.url,
             additional_headers={"Cookie": f"study_browser={cookie or run.cookie}"},
             proxy=None,

@@ -382,6 +382,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("outage", "The server was down"),
                             ("waiting", "The server was slow to answer"),
+                            ("link", "The link to the server was lost"),
                             ("proctor", "A proctor paused the game"),
                         ],
                         max_length=20,

@@ -9,6 +9,7 @@ class Pause(models.Model):
     class Cause(models.TextChoices):
         OUTAGE = "outage", "The server was down"
         WAITING = "waiting", "The server was slow to answer"
+        LINK = "link", "The link to the server was lost"
         PROCTOR = "proctor", "A proctor paused the game"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="pauses")

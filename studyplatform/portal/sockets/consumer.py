@@ -11,31 +11,39 @@ from studyplatform.play.live.database import in_database
 from studyplatform.play.live.host import get_host
 from studyplatform.play.queries import Standing, find_own_run
 from studyplatform.play.refusals import Refusal, Refused
-from studyplatform.play.services import attention
+from studyplatform.play.services import attention, links
 from studyplatform.portal.sockets import outgoing
 from studyplatform.portal.sockets.handshake import Handshake
 from studyplatform.portal.sockets.incoming import Allowance, Hidden, Ping, parse_message
 
 REFUSED_CLOSE_CODE = 4000
+RESTARTING_CLOSE_CODE = 4012  # Daphne will not send the standard 1012
 _MAX_REFUSALS_IN_A_ROW = 200
 _FINAL_REFUSALS = (Refusal.TAKEN_OVER, Refusal.NOT_YOURS)
 _HIDDEN_REPORTS_PER_SECOND = 1  # each is a commit of its own
 
 
-class NowhereConsumer(AsyncWebsocketConsumer):
+class _Consumer(AsyncWebsocketConsumer):
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        """Channels' own loop makes a task for each message, and hops to a thread that all share."""
+        self.scope, self.base_send = scope, send
+        while (message := await receive())["type"] != "websocket.disconnect":
+            await getattr(self, get_handler_name(message))(message)
+
+    async def server_draining(self, message: dict[str, Any]) -> None:
+        await self.close(RESTARTING_CLOSE_CODE)
+
+
+class NowhereConsumer(_Consumer):
     async def connect(self) -> None:
         await self.close()
 
 
-class PlayConsumer(AsyncWebsocketConsumer):
+class PlayConsumer(_Consumer):
     """Translates between one socket and the host. It holds no state of the run."""
 
     tab = ""
     _run_id: int | None = None
-
-    async def dispatch(self, message: dict[str, Any]) -> None:
-        # Channels' own version first hops to the one thread that all sockets share.
-        await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
         handshake = Handshake.of(self.scope)
@@ -64,6 +72,8 @@ class PlayConsumer(AsyncWebsocketConsumer):
         run, browser = found
         self._run_id = run.pk
         take_over = not handshake.is_reconnecting
+        if handshake.lost_since:
+            await in_database(links.give_back_lost_link, run.pk, self.tab, handshake.lost_since)
         position = await get_host().join(run.pk, browser, self, take_over=take_over)
         await self._say(outgoing.board_message(position))
 
@@ -100,6 +110,10 @@ class PlayConsumer(AsyncWebsocketConsumer):
             await super().__call__(*args, **kwargs)
         finally:
             self._leave()  # here, because a cancelled consumer never hears of its disconnect
+
+    async def server_draining(self, message: dict[str, Any]) -> None:
+        self._leave()
+        await super().server_draining(message)
 
     async def standing_changed(self, standing: Standing) -> None:
         if standing.holder != self.tab:

@@ -1,0 +1,75 @@
+"""Daphne, with its own arguments, made to drain on SIGTERM where it would cut everything off."""
+
+import asyncio
+import contextlib
+import gc
+import signal
+from typing import Any
+
+from daphne.cli import CommandLineInterface
+from daphne.server import Server, twisted_loop
+from daphne.ws_protocol import WebSocketProtocol
+from django.urls import get_resolver
+
+DRAIN_SECONDS = 9  # longer than a game's step may take, and shorter than `serve` waits
+_POLL_SECONDS = 0.05
+
+
+class DrainingServer(Server):  # type: ignore[misc]
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options, signal_handlers=False)
+        self._ports: list[Any] = []
+        self._draining: asyncio.Task[None] | None = None
+
+    def run(self) -> None:
+        get_resolver().url_patterns  # noqa: B018 (it imports the views before anyone has to wait)
+        gc.freeze()  # or each full collection would walk all that is loaded, while players wait
+        for number in (signal.SIGINT, signal.SIGTERM):
+            twisted_loop.add_signal_handler(number, self._begin_to_drain)
+        super().run()
+
+    def listen_success(self, port: Any) -> None:
+        self._ports.append(port)
+        super().listen_success(port)
+
+    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+        if self._draining and message["type"] == "http.response.start" and protocol.channel:
+            # The proxy must not send another request down a link that is about to go.
+            protocol.channel.persistent = False
+            protocol.setHeader(b"connection", b"close")
+        await super().handle_reply(protocol, message)
+
+    def _begin_to_drain(self) -> None:
+        self._draining = self._draining or asyncio.create_task(self._drain())
+
+    async def _drain(self) -> None:
+        for port in self._ports:
+            port.stopListening()
+        told: set[Any] = set()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(DRAIN_SECONDS):
+                await asyncio.sleep(_POLL_SECONDS)  # for requests that have only just come in
+                while busy := self._busy_connections():
+                    for socket in busy - told:
+                        if isinstance(socket, WebSocketProtocol):
+                            # It queues behind an action under way, which is answered first.
+                            socket.application_queue.put_nowait({"type": "server.draining"})
+                    told |= busy
+                    await asyncio.sleep(_POLL_SECONDS)
+                await asyncio.sleep(_POLL_SECONDS)  # for the last answers to leave
+        self.stop()
+
+    def _busy_connections(self) -> set[Any]:
+        return {
+            connection
+            for connection, details in self.connections.items()
+            if "application_instance" in details and not details["application_instance"].done()
+        }
+
+
+class Command(CommandLineInterface):  # type: ignore[misc]
+    server_class = DrainingServer
+
+
+if __name__ == "__main__":
+    Command.entrypoint()
