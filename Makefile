@@ -2,7 +2,7 @@
 BIN := .venv/bin
 PORT ?= 8000
 
-.PHONY: demo test lint pins
+.PHONY: demo test bench lint pins
 
 demo: .venv/.runtime ## Serve a ready study
 	@exec $(BIN)/studyplatform demo --port $(PORT)
@@ -12,6 +12,11 @@ test: export PYTHONDONTWRITEBYTECODE :=
 test: .venv/.dev ## Run the tests; ARGS are passed to pytest
 	@$(BIN)/python -m tests.support.chromium
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+bench: export PYTHONDONTWRITEBYTECODE :=
+bench: .venv/.dev ## Measure speed beside the toolkit's server; ARGS choose the parts
+	@$(BIN)/python -m tests.support.chromium
+	$(BIN)/python -m tests.bench.speed $(ARGS)
 
 lint: export STUDYPLATFORM_HOME := $(CURDIR)/.venv/lint-home
 lint: export DATABASE_URL :=

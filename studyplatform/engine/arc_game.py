@@ -41,7 +41,7 @@ class ArcGame:
         self._python_random = random.Random(seed).getstate()
         self._numpy_random = np.random.RandomState(seed).get_state()
         with self._own_randomness():
-            self._game = _build_game(blueprint, seed)
+            self._game = build_game(blueprint, seed)
 
     def open(self) -> Observation:
         return self._perform(Action(RESET))
@@ -112,7 +112,7 @@ def source_name(blueprint: Blueprint) -> str:
     return f"{blueprint.class_name.lower()}.py"
 
 
-def _build_game(blueprint: Blueprint, seed: int) -> ARCBaseGame:
+def build_game(blueprint: Blueprint, seed: int) -> ARCBaseGame:
     module = types.ModuleType(f"studyplatform_game_{next(_module_numbers)}")
     # Dataclasses look their module up while they are being defined.
     sys.modules[module.__name__] = module

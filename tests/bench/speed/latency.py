@@ -1,0 +1,88 @@
+"""The wait for an answer: alone, among 200, and among 200 while the heavy jobs run."""
+
+import asyncio
+import time
+from statistics import median
+
+from studyplatform.analysis.exports.credits import Credits
+from studyplatform.analysis.exports.extract import Extract
+from studyplatform.analysis.exports.stored import request_export
+from studyplatform.analysis.models import Export
+from studyplatform.play.models import Replay
+from tests.bench.made_up import finished_study, game_pool
+from tests.bench.peers import drive_api
+from tests.bench.speed.players import crowd, once_a_second, settle_in
+from tests.bench.speed.report import Figure, p95
+from tests.bench.speed.seats import logged_actions, seats_in_bundled_games
+from tests.bench.speed.server import installation, serving
+from tests.support import factories
+
+PLAYERS, SECONDS = 200, 45
+# One at a time, so that "one player" meets every game too.
+LONE_PLAYERS, LONE_SECONDS = 18, 6
+AGENT_CLIENTS = 8
+
+
+def measure(scale):
+    seats = seats_in_bundled_games(PLAYERS)
+    secret = installation().run("api_key", factories.unique("Agent"), "--rate", "0").stdout.strip()
+    with serving() as server:
+        return asyncio.run(_measure(server.url, seats, secret, scale))
+
+
+async def _measure(url, seats, secret, scale):
+    logged = logged_actions(seats)
+    async with crowd(url, seats) as players:
+        await asyncio.sleep(5)  # the job worker is still starting
+        alone = []
+        for player in players[:LONE_PLAYERS]:
+            await settle_in([player])
+            alone += await once_a_second([player], LONE_SECONDS * scale)
+            await player.close()
+        await settle_in(players)
+        together = await once_a_second(players, SECONDS * scale)
+
+        study, export = await _start_jobs()
+        game_id = seats[0].run.game_identifier
+        loaded, agent, recomputed = await asyncio.gather(
+            once_a_second(players, SECONDS * scale),
+            drive_api(url, secret, game_id, AGENT_CLIENTS, SECONDS * scale),
+            _keep_baselines_stale(study, SECONDS * scale),
+        )
+    export.refresh_from_db()
+    assert export.status == Export.Status.RUNNING, "the export did not run throughout"
+    export.delete()
+    assert recomputed, "the baseline job never ran"
+    assert logged_actions(seats) - logged == sum(player.answered for player in players)
+    load = f"; {agent.rate:.0f} agent actions a second, {recomputed} baseline jobs"
+    return [
+        _against(f"p95 of {PLAYERS} players against one player's", together, alone, 5),
+        _against("The same beside an export, baselines and an agent", loaded, alone, 10, load),
+    ]
+
+
+async def _start_jobs():
+    study = await asyncio.to_thread(finished_study, 200, game_pool())
+    study.runs.update(replay=Replay.NO_LOG)
+    export = request_export(Extract(study), Credits(), recordings=True, actor=None)
+    while Export.objects.get(pk=export.pk).status == Export.Status.QUEUED:  # noqa: ASYNC110
+        await asyncio.sleep(0.2)
+    return study, export
+
+
+async def _keep_baselines_stale(study, seconds):
+    """How many times the job has then recomputed them."""
+    stop_at, recomputed = time.monotonic() + seconds, 0
+    fresh = study.baseline_tables.exclude(inputs="stale")
+    await asyncio.to_thread(fresh.update, inputs="stale")
+    while time.monotonic() < stop_at:
+        await asyncio.sleep(1)
+        recomputed += await asyncio.to_thread(fresh.update, inputs="stale")
+    return recomputed
+
+
+def _against(measure, waits, alone, target, more=""):
+    ratio = p95(waits) / p95(alone)
+    medians = f"medians {median(waits):.1f} and {median(alone):.1f}"
+    basis = f"{p95(waits):.1f} against {p95(alone):.1f} ms ({medians}){more}"
+    return Figure(measure, f"{ratio:.1f}×", basis, f"within {target}×", ratio <= target)

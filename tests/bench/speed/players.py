@@ -1,0 +1,123 @@
+"""Simulated players that cost little CPU, since they share the machine with the server."""
+
+import asyncio
+import json
+import random
+import time
+from contextlib import asynccontextmanager
+
+import aiohttp
+
+from tests.support.factories import TAB
+
+_JOINING_AT_ONCE = 20
+
+
+class Player:
+    def __init__(self, http, url, seat):
+        self._http, self._url, self._seat = http, url, seat
+        self._socket = None
+        self.number = self.answered = self.bytes = 0
+
+    async def connect(self):
+        self._socket = await self._http.ws_connect(
+            f"{self._url}/ws/play/{self._seat.run.token}/?tab={TAB}&reconnect=1",
+            headers={"Cookie": f"study_browser={self._seat.run.cookie}", "Origin": self._url},
+        )
+        header, _ = await self._receive("board")
+        self.number = header["n"]
+        self._reader = asyncio.create_task(self._keep_reading())
+
+    async def act(self):
+        """Take the script's next action, and return the wait for its answer in ms."""
+        action = self._seat.script.action(self.number + 1)
+        fields = {"n": self.number + 1, "action": action.id, **action.data}
+        message = {"type": "act", **fields, "think_ms": 1000, "device": "keyboard"}
+        text = json.dumps(message | {"patterns": False}, separators=(",", ":"))
+        self._answer = asyncio.get_running_loop().create_future()
+        began = time.perf_counter()
+        await self._socket.send_str(text)
+        await asyncio.wait([self._answer, self._reader], return_when=asyncio.FIRST_COMPLETED)
+        header, size = (self._answer if self._answer.done() else self._reader).result()
+        wait = 1000 * (time.perf_counter() - began)
+        assert header["n"] == self.number + 1
+        self.number, self.answered = header["n"], self.answered + 1
+        self.bytes += _framed(len(text)) + 4 + _framed(size)  # a client's frames carry a mask
+        return wait
+
+    async def close(self):
+        if self._socket:
+            self._reader.cancel()
+            await asyncio.wait([self._reader])
+            await self._socket.close()
+
+    async def _keep_reading(self):
+        """The server's pings are only answered while someone reads."""
+        while True:
+            received = await self._receive("answer")
+            self._answer.set_result(received)
+
+    async def _receive(self, kind):
+        while (message := await self._socket.receive()).type == aiohttp.WSMsgType.TEXT:
+            assert json.loads(message.data)["type"] == "standing", message.data
+        assert message.type == aiohttp.WSMsgType.BINARY, message
+        header = json.loads(message.data[2 : 2 + int.from_bytes(message.data[:2])])
+        assert header["type"] == kind, header
+        return header, len(message.data)
+
+
+def _framed(size):
+    return size + (2 if size < 126 else 4)
+
+
+@asynccontextmanager
+async def crowd(url, seats):
+    """A player for each seat, not yet connected."""
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as http:
+        players = [Player(http, url, seat) for seat in seats]
+        try:
+            yield players
+        finally:
+            await asyncio.gather(*(player.close() for player in players))
+
+
+async def settle_in(players):
+    """Connect them, and take one action each, by which the server has rebuilt their games."""
+    turns = asyncio.Semaphore(_JOINING_AT_ONCE)
+
+    async def join(player):
+        async with turns:
+            await player.connect()
+            await player.act()
+
+    await asyncio.gather(*map(join, players))
+
+
+async def flat_out(players, seconds):
+    """The actions answered in that time."""
+    stop_at = time.monotonic() + seconds
+
+    async def play(player):
+        count = 0
+        while time.monotonic() < stop_at:
+            await player.act()
+            count += time.monotonic() < stop_at
+        return count
+
+    return sum(await asyncio.gather(*map(play, players)))
+
+
+async def once_a_second(players, seconds):
+    """Every wait, in ms. The gaps between a player's actions are 0.5 to 1.5 s, at random."""
+    start, waits = time.monotonic(), []
+
+    async def play(seed, player):
+        chance = random.Random(seed)
+        due = chance.random()
+        while due < seconds:
+            await asyncio.sleep(start + due - time.monotonic())
+            waits.append(await player.act())
+            due += chance.uniform(0.5, 1.5)
+
+    await asyncio.gather(*(play(*each) for each in enumerate(players)))
+    return waits

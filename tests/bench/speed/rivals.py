@@ -1,0 +1,61 @@
+"""The toolkit's server and the bare engine, playing the same scripts as the platform."""
+
+import asyncio
+import json
+import re
+import time
+
+import aiohttp
+from arcengine import ActionInput, GameAction
+
+from studyplatform.engine.arc_game import build_game
+from studyplatform.engine.contract import action_name
+
+_GUID = re.compile(rb'"guid": ?"([^"]+)"')
+
+
+async def drive_toolkit(url, game_id, scripts, seconds):
+    """The actions answered in that time, and the mean bytes of a request's and answer's JSON."""
+    headers = {"X-API-Key": "unused", "Content-Type": "application/json"}
+    connector, sizes = aiohttp.TCPConnector(limit=0), []
+    async with aiohttp.ClientSession(url, connector=connector, headers=headers) as http:
+
+        async def post(route, **body):
+            sent = json.dumps(body, separators=(",", ":"))
+            async with http.post(f"/api/{route}", data=sent) as response:
+                answer = await response.read()
+            assert response.status == 200, answer
+            return answer, len(sent) + len(answer)
+
+        async def play(script, guid):
+            number = 0
+            while time.monotonic() < stop_at:
+                action = script.action(number := number + 1)
+                route = f"cmd/{action_name(action)}"
+                _, size = await post(route, game_id=game_id, guid=guid, **action.data)
+                if time.monotonic() < stop_at:
+                    sizes.append(size)
+
+        card = json.loads((await post("scorecard/open"))[0])["card_id"]
+        openings = [await post("cmd/RESET", game_id=game_id, card_id=card) for _ in scripts]
+        guids = [_GUID.search(opening)[1].decode() for opening, _ in openings]
+        stop_at = time.monotonic() + seconds
+        await asyncio.gather(*map(play, scripts, guids))
+        await post("scorecard/close", card_id=card)
+    return len(sizes), sum(sizes) / len(sizes)
+
+
+def bare_engine_seconds(version, scripts, actions_each):
+    """CPU seconds an action in arcengine alone, with the games taking turns as on a server."""
+    games = [build_game(version.blueprint, 0) for _ in scripts]
+    for game in games:
+        game.perform_action(ActionInput(id=GameAction.RESET), raw=True)
+    turns = [
+        (game, ActionInput(id=GameAction.from_id(action.id), data=dict(action.data)))
+        for number in range(1, actions_each + 1)
+        for game, action in zip(games, (script.action(number) for script in scripts), strict=True)
+    ]
+    began = time.process_time()
+    for game, action in turns:
+        game.perform_action(action, raw=True)
+    return (time.process_time() - began) / len(turns)
