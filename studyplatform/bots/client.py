@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import random
 import secrets
+import time
+from contextlib import suppress
 from typing import Any, Self
 
 import aiohttp
@@ -15,9 +18,17 @@ from studyplatform.engine.frames import Frame, unpack_frames
 
 _TIMEOUT_SECONDS = 120
 _RETRY_SECONDS = 0.25
+# As in static/player/socket.js
+_SILENCE_SECONDS = 10
+_LONGEST_BACKOFF_SECONDS = 3
+_ABNORMAL_CLOSURE = 1006
 
 
 class UnexpectedAnswer(Exception):
+    pass
+
+
+class _LinkLost(Exception):
     pass
 
 
@@ -73,53 +84,123 @@ class Visitor:
 
 
 class GameLink:
+    """It reconnects by itself as the browser does, but gives up after two minutes of waiting."""
+
     view: View
     frames: list[Frame]
     status: Status | None  # of a task
 
     def __init__(self, session: aiohttp.ClientSession, url: URL) -> None:
         self.ended: str | None = None
+        self.close_codes: list[int] = []  # of the links that were closed from the far end
         self._number = 0
         self._session = session
         self._url = url.with_query(tab=secrets.token_hex(8))
+        self._socket: aiohttp.ClientWebSocketResponse[bool] | None = None
+        self._failures = 0
+        self._waiting_since = time.monotonic()
 
     async def __aenter__(self) -> Self:
-        await self._connect(self._url)
+        self._waiting_since = time.monotonic()
+        try:
+            await self._connect(self._url)
+        except _LinkLost:
+            await self._reconnect(self._waiting_since)
+        self._url = self._url.update_query(reconnect="1")
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        await self._socket.close()
+        await self._hang_up()
 
     async def act(self, action: Action, *, drop_link: bool = False, **telemetry: Any) -> bool:
         """Send an action until it is acknowledged, or return False if the run ends instead.
 
         `drop_link` cuts the link before the answer, and sends the action again on a new one.
         """
-        number = self._number + 1
-        message = {"n": number, **_as_message(action), **telemetry}
-        await self._socket.send_json(message)
-        if drop_link:
-            await self._socket.close()
-            await self._connect(self._url.update_query(reconnect="1"))
-            await self._socket.send_json(message)
-        while (reply := await self._receive())["type"] != "answer":
+        message = {"n": self._number + 1, **_as_message(action), **telemetry}
+        self._waiting_since = time.monotonic()
+        while True:
+            asked_at = time.monotonic()
+            try:
+                await self._send(message)
+                if drop_link:
+                    drop_link = False
+                    await self._connect(self._url)
+                    continue
+                reply = await self._reply()
+            except _LinkLost:
+                await self._reconnect(asked_at)
+                continue
+            if reply["type"] == "answer":
+                return True
             if reply.get("code") in ("retry", "too_fast"):
-                await asyncio.sleep(_RETRY_SECONDS)
-                await self._socket.send_json(message)
+                await self._wait(_RETRY_SECONDS)
             elif self.ended:
                 return False
-            elif reply["type"] == "refused":
+            else:
                 raise UnexpectedAnswer(reply["message"])
-        return True
+
+    async def _reconnect(self, lost_at: float) -> None:
+        while True:
+            await self._hang_up()
+            backoff = min(_LONGEST_BACKOFF_SECONDS, 0.2 * 2**self._failures)
+            self._failures += 1
+            await self._wait(backoff * random.uniform(0.5, 1))
+            lost_ms = round(1000 * (time.monotonic() - lost_at))
+            with suppress(_LinkLost):
+                return await self._connect(self._url.update_query(lost_ms=lost_ms))
+
+    async def _wait(self, seconds: float) -> None:
+        if time.monotonic() - self._waiting_since > _TIMEOUT_SECONDS:
+            raise UnexpectedAnswer(f"the server has not answered for {_TIMEOUT_SECONDS} seconds")
+        await asyncio.sleep(seconds)
 
     async def _connect(self, url: URL) -> None:
-        self._socket = await self._session.ws_connect(url, origin=str(url.origin()))
+        await self._hang_up()
+        try:
+            async with asyncio.timeout(self._patience):
+                self._socket = await self._session.ws_connect(
+                    url, origin=str(url.origin()), timeout=aiohttp.ClientWSTimeout(ws_close=1)
+                )
+        except (aiohttp.ClientError, OSError) as error:
+            if isinstance(error, aiohttp.WSServerHandshakeError) and error.status < 500:
+                raise
+            raise _LinkLost from error
         reply = await self._receive()
+        if reply.get("code") == "retry":
+            raise _LinkLost
         if reply["type"] == "refused":
             raise UnexpectedAnswer(reply["message"])
+        self._failures = 0
+
+    async def _hang_up(self) -> None:
+        socket, self._socket = self._socket, None
+        if socket is not None:
+            await socket.close()
+
+    @property
+    def _patience(self) -> float:
+        """More each time, in case the server is only slow."""
+        return _SILENCE_SECONDS * min(4, 1 + self._failures)
+
+    async def _send(self, message: dict[str, Any]) -> None:
+        assert self._socket is not None
+        with suppress(ConnectionError):  # reading then shows how the link ended
+            await self._socket.send_json(message)
+
+    async def _reply(self) -> dict[str, Any]:
+        """The next message that is more than a correction of the clock."""
+        while (reply := await self._receive())["type"] == "standing" and not self.ended:
+            pass
+        return reply
 
     async def _receive(self) -> dict[str, Any]:
-        message = await self._socket.receive(_TIMEOUT_SECONDS)
+        assert self._socket is not None
+        try:
+            async with asyncio.timeout(self._patience):
+                message = await self._socket.receive()
+        except (TimeoutError, ConnectionError) as error:  # the latter while answering a ping
+            raise _LinkLost from error
         reply: dict[str, Any]
         if message.type == aiohttp.WSMsgType.TEXT:
             reply = dict(message.json())
@@ -132,7 +213,9 @@ class GameLink:
             self.view = View(self.frames[-1], state, reply["levels_completed"], actions)
             self._number = reply["n"]
         else:
-            raise UnexpectedAnswer("the server closed the socket")
+            said_why = message.type == aiohttp.WSMsgType.CLOSE
+            self.close_codes.append(message.data if said_why else _ABNORMAL_CLOSURE)
+            raise _LinkLost
         self.ended = reply.get("ended") or ("over" if reply.get("code") == "ended" else self.ended)
         return reply
 

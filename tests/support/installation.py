@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 import psycopg
 import redis
 
-from studyplatform.operations.serving import claim_address
+from studyplatform.operations.serving import _daphne, claim_address
 
 _POSTGRES = os.environ.get("TEST_DATABASE_URL", "")
 _REDIS = os.environ.get("TEST_REDIS_URL", "")
@@ -103,11 +103,10 @@ class Installation:
 
     @contextmanager
     def web_process(self):
-        """Daphne alone, with no jobs. Yields its address, and is killed at the end."""
+        """`serve`'s web server alone, with no jobs. Yields its address, and is killed at the end."""
         address = claim_address("127.0.0.1", 0)
-        daphne = ["daphne", "-v0", "-p", str(address.port), "studyplatform.asgi:application"]
         with subprocess.Popen(
-            [sys.executable, "-m", *daphne], env=self.environment, cwd=self.home.parent
+            [sys.executable, "-m", *_daphne(address)], env=self.environment, cwd=self.home.parent
         ) as process:
             try:
                 eventually(address.is_listening)
@@ -132,11 +131,11 @@ class Server:
     def printed(self, label):
         return re.search(rf"{label}: +(.+)", self.output)[1]
 
-    def descendants(self):
-        """The command line of each process below the server, by process id."""
+    def descendants(self, of=None):
+        """The command line of each process below the server, or below one of them, by its id."""
         listing = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,ppid=,args="], text=True)
         rows = [line.split(None, 2) for line in listing.splitlines()]
-        found, parents = {}, {self.process.pid}
+        found, parents = {}, {of or self.process.pid}
         while children := {int(pid): args for pid, ppid, args in rows if int(ppid) in parents}:
             found |= children
             parents = set(children)
