@@ -33,7 +33,9 @@ class LiveGame:
         done = 0
         while done < len(actions):
             request = Advance(self._key, actions[done : done + _ACTIONS_PER_REQUEST])
-            for outcome in await self._worker.send(request):
+            async with self._worker.turns.take(len(actions) - done):
+                outcomes = await self._worker.send(request)
+            for outcome in outcomes:
                 done += 1
                 self.last = outcome
                 yield outcome
@@ -61,7 +63,8 @@ class EnginePool:
         worker, key = self._least_busy_worker(), next(self._keys)
         game = LiveGame(worker, key)
         try:
-            (game.last,) = await worker.send(Open(key, blueprint, seed))
+            async with worker.turns.take(0):
+                (game.last,) = await worker.send(Open(key, blueprint, seed))
         except BaseException:
             game.close()
             raise

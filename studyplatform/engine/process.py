@@ -9,6 +9,7 @@ from collections import deque
 
 from studyplatform.engine.contract import GameFault, Outcome
 from studyplatform.engine.requests import LENGTH, Failed, Request, encode
+from studyplatform.engine.turns import Turns
 
 STARTUP_TIMEOUT = 60
 _BACKGROUND_NICENESS = 10
@@ -35,6 +36,7 @@ class WorkerProcess:
         self._background = background
         self.alive = True
         self.games = 0
+        self.turns = Turns()  # for openings and replays; a step never waits for one
         self._step_timeout = step_timeout
         self._waiting: deque[asyncio.Future[list[Outcome]]] = deque()
         self._unsent: list[bytes] = []

@@ -13,7 +13,7 @@ from studyplatform.engine.environments import build_environment, describe_error
 from studyplatform.engine.requests import LENGTH, Advance, Close, Failed, Open, Request, encode
 
 # A long replay gives way to other players' steps this often.
-SLICE_SECONDS = 0.02
+SLICE_SECONDS = 0.01
 
 
 class Worker:
@@ -60,6 +60,7 @@ def main(step_timeout: float) -> None:
     incoming, outgoing = _take_standard_streams()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     gc.freeze()
+    gc.set_threshold(20_000)  # a full collection walks every live game
     worker = Worker()
     outgoing.write(encode([]))
     outgoing.flush()

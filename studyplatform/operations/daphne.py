@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gc
 import signal
+import sys
 from typing import Any
 
 from daphne.cli import CommandLineInterface
@@ -24,6 +25,7 @@ class DrainingServer(Server):  # type: ignore[misc]
     def run(self) -> None:
         get_resolver().url_patterns  # noqa: B018 (it imports the views before anyone has to wait)
         gc.freeze()  # or each full collection would walk all that is loaded, while players wait
+        sys.setswitchinterval(0.001)  # how long a page's thread can keep the sockets waiting
         for number in (signal.SIGINT, signal.SIGTERM):
             twisted_loop.add_signal_handler(number, self._begin_to_drain)
         super().run()

@@ -607,7 +607,7 @@ class Migration(migrations.Migration):
             model_name="run",
             index=models.Index(
                 condition=models.Q(("ended_at__isnull", True)),
-                fields=["abandon_at"],
+                fields=["id"],
                 name="open_runs",
             ),
         ),

@@ -179,9 +179,8 @@ class Run(models.Model):
             ),
         ]
         indexes = [
-            models.Index(
-                fields=["abandon_at"], condition=Q(ended_at__isnull=True), name="open_runs"
-            ),
+            # On no column that an action changes, or PostgreSQL would rewrite every index for each.
+            models.Index(fields=["id"], condition=Q(ended_at__isnull=True), name="open_runs"),
             models.Index(
                 fields=["ended_at"], condition=Q(replay=Replay.PENDING), name="runs_to_replay"
             ),

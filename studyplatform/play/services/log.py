@@ -6,13 +6,13 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
 from django.utils import timezone
 
 from studyplatform.engine.contract import Action, Outcome, State, TaskAction
-from studyplatform.play.models import EndReason, LoggedAction, RuleDescription, Run
+from studyplatform.play.models import EndReason, RuleDescription, Run
 from studyplatform.play.queries import Standing
 from studyplatform.play.refusals import Refusal
+from studyplatform.play.services import statements
 from studyplatform.play.services.runs import ABANDON_AFTER, end_run
 
 
@@ -108,10 +108,14 @@ class _Head:
         )
 
 
+_HEAD_COLUMNS = tuple(column.name for column in fields(_Head))
+
+
 @transaction.atomic
 def append(entries: Sequence[Entry]) -> list[Result]:
     """Store many runs' next actions in one commit. One refusal does not fail the others."""
-    heads = _lock_runs([entry.run_id for entry in entries])
+    locked = statements.lock_runs([entry.run_id for entry in entries], _HEAD_COLUMNS)
+    heads = {run_id: _Head(*values) for run_id, *values in locked}
     results: dict[int, Result] = {}
     accepted: dict[int, tuple[Entry, _Head]] = {}
     taken: set[int] = set()
@@ -129,45 +133,35 @@ def append(entries: Sequence[Entry]) -> list[Result]:
             taken.add(entry.run_id)
             accepted[index] = (entry, head)
 
-    LoggedAction.objects.bulk_create(_row(entry, head) for entry, head in accepted.values())
+    statements.insert_actions([_row(entry, head) for entry, head in accepted.values()])
     now = timezone.now()
     counted = [entry.run_id for entry, _ in accepted.values() if entry.move.number]
-    Run.objects.filter(pk__in=counted).update(
-        action_count=F("action_count") + 1, abandon_at=now + ABANDON_AFTER
-    )
+    statements.count_action(counted, abandon_at=now + ABANDON_AFTER)
     for index, (entry, head) in accepted.items():
         results[index] = _apply_milestones(entry, head, now)
     return [results[index] for index in range(len(entries))]
 
 
-def _lock_runs(run_ids: list[int]) -> dict[int, _Head]:
-    # Waiting for one locked run would hold up every player in the batch, and could deadlock.
-    unlocked = Run.objects.select_for_update(of=["self"], no_key=True, skip_locked=True)
-    runs = unlocked.filter(pk__in=run_ids)
-    columns = [column.name for column in fields(_Head)]
-    return {pk: _Head(*values) for pk, *values in runs.values_list("pk", *columns)}
-
-
-def _row(entry: Entry, head: _Head) -> LoggedAction:
+def _row(entry: Entry, head: _Head) -> dict[str, Any]:
     move, outcome = entry.move, entry.outcome
-    return LoggedAction(
-        run_id=entry.run_id,
-        number=move.number,
-        action_id=move.action.id,
-        data=dict(move.action.data) or None,
-        level=head.levels_completed + 1,
-        received_at=move.received_at,
-        think_ms=move.think_ms,
-        device=move.device,
-        patterns=move.patterns,
-        reasoning=move.reasoning,
-        state=outcome.state,
-        levels_completed=outcome.levels_completed,
-        available_actions=outcome.available_actions,
-        status=outcome.status,
-        frame_hash=outcome.frame_hash,
-        frames=outcome.frames,
-    )
+    return {
+        "run_id": entry.run_id,
+        "number": move.number,
+        "action_id": move.action.id,
+        "data": dict(move.action.data) or None,
+        "level": head.levels_completed + 1,
+        "received_at": move.received_at,
+        "think_ms": move.think_ms,
+        "device": move.device,
+        "patterns": move.patterns,
+        "reasoning": move.reasoning,
+        "state": outcome.state,
+        "levels_completed": outcome.levels_completed,
+        "available_actions": outcome.available_actions,
+        "status": outcome.status,
+        "frame_hash": outcome.frame_hash,
+        "frames": outcome.frames,
+    }
 
 
 def _apply_milestones(entry: Entry, head: _Head, now: datetime) -> Stored:
