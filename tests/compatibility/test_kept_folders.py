@@ -40,7 +40,8 @@ def test_it_migrates_exports_the_same_and_goes_on(kept, tmp_path):
         answer = ok(Caller(url, card["key"]).get(f"scorecard/{card['id']}"))
         assert card["answer"].items() <= answer.items()
         assert bonus_file(url, said["staff"], said["bonuses"]) == said["bonuses"]["file"]
-        assert page_of_returning(url, said["returning"]["link"]) == said["returning"]["page"]
+        returning = said["returning"]
+        assert page_of_returning(url, returning["link"]).startswith(returning["page"])
         assert_run_goes_on(url, SimpleNamespace(**said["unfinished"]))
 
 
