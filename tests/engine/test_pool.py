@@ -72,6 +72,28 @@ def test_a_long_replay_gives_way_to_other_games():
     with_pool(scenario)
 
 
+def test_a_crowd_of_replays_goes_shortest_first_and_a_step_waits_for_one_slice():
+    async def scenario(pool):
+        slow = games.blueprint("time.sleep(0.02)")  # so that each action is a slice
+        other, _ = await pool.open(games.blueprint(), 0)
+        opened = {length: (await pool.open(slow, 0))[0] for length in (2, 9, 5, 7, 3)}
+        taken = []
+
+        async def replay(length):
+            async for _ in opened[length].replay([Action(SPECIAL)] * length):
+                taken.append(length)
+
+        tasks = {length: asyncio.create_task(replay(length)) for length in opened}
+        await asyncio.sleep(0)
+        tasks.pop(7).cancel()
+        await other.step(Action(LEFT))
+        assert len(taken) <= 1
+        await asyncio.gather(*tasks.values())
+        assert taken == [length for length in (2, 3, 5, 9) for _ in range(length)]
+
+    with_pool(scenario)
+
+
 def test_workers_ignore_the_process_wide_reset_switch_and_agree_on_set_order(monkeypatch):
     monkeypatch.setenv("ONLY_RESET_LEVELS", "true")
     special = (

@@ -1,9 +1,9 @@
 """Builds what a client is sent: JSON as text, or, with frames, JSON and frames in one binary."""
 
-import json
 from datetime import timedelta
 from typing import Any
 
+import orjson
 from django.utils import timezone
 
 from studyplatform.engine.contract import allowed_actions
@@ -69,9 +69,9 @@ def _with_frames(fields: dict[str, Any], board: Board, standing: Standing) -> by
     }
     if board.status:
         fields["status"] = board.status
-    header = _json(fields | _standing_fields(standing)).encode()
+    header = orjson.dumps(fields | _standing_fields(standing))
     return len(header).to_bytes(2) + header + board.frames
 
 
 def _json(fields: dict[str, Any]) -> str:
-    return json.dumps(fields, separators=(",", ":"))
+    return orjson.dumps(fields).decode()
