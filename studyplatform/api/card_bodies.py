@@ -1,4 +1,7 @@
-"""The two shapes in which the toolkit reads a card: with scores, and as bare tallies."""
+"""The two shapes in which the toolkit reads a card: with scores, and as bare tallies.
+
+A field that is None is left out of the answer, so each that can be must have a default.
+"""
 
 from typing import Any
 
@@ -16,9 +19,9 @@ class RunScore(BaseModel):
     resets: int
     state: State
     completed: bool
-    level_scores: list[float] | None = Field(description="Withheld for a held-out game.")
-    level_actions: list[int] | None
-    level_baseline_actions: list[int] | None
+    level_scores: list[float] | None = Field(None, description="Withheld for a held-out game.")
+    level_actions: list[int] | None = None
+    level_baseline_actions: list[int] | None = None
     number_of_environments: int | None = None
     message: str | None = None
 
@@ -45,10 +48,10 @@ class TagScore(BaseModel):
 
 class CardScore(BaseModel):
     card_id: str
-    source_url: str | None
+    source_url: str | None = None
     tags: list[str]
-    opaque: Any
-    competition_mode: bool | None
+    opaque: Any = None
+    competition_mode: bool | None = None
     score: float = Field(description="Under the `rhae` rule. A game with no baseline counts as 0.")
     environments: list[GameScore]
     tags_scores: list[TagScore]

@@ -42,6 +42,7 @@ for _kind in (Exception, ninja_errors.HttpError, ninja_errors.ValidationError):
     api.add_exception_handler(_kind, answer_failure)
 
 _REFUSALS = frozenset({400, 401, 403, 404, 413, 429, 503})
+_PLAIN_TEXT = {"content": {"text/plain": {"schema": {"type": "string"}}}}
 _MEANINGS = [
     "Start a game, or reset its level",
     *("Up", "Down", "Left", "Right", "Interact"),
@@ -51,6 +52,8 @@ _MEANINGS = [
 
 
 def _route(method: str, path: str, answer: Any, **options: Any) -> Callable[[Any], Any]:
+    if answer is str:  # Ninja would describe it as JSON
+        answer, options["openapi_extra"] = None, {"responses": {200: _PLAIN_TEXT}}
     return api.api_operation(
         [method],
         path,
