@@ -22,7 +22,7 @@ _CELERY = ("celery", "--quiet", "--app", "studyplatform.celery")
 # An audit, an export and an import may each hold one for minutes.
 _WORKER = (*_CELERY, "worker", "--pool=threads", "-c", "5")
 # The schedule holds nothing worth keeping, and a file left by a crash can be corrupt.
-_SCHEDULER = (*_CELERY, "beat", "--scheduler=celery.beat.Scheduler")
+_SCHEDULER = (*_CELERY, "beat", "--scheduler=studyplatform.operations.scheduler:Scheduler")
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _SERVING_LOCK, _SERVING_ADDRESS = "serving.lock", "serving.url"
 

@@ -22,21 +22,21 @@ def pulse() -> None:
 
 @worker_ready.connect
 def _note_worker_started(**signal: object) -> None:
-    _record_outside_a_task(Pulse.Role.WORKER)
+    record_outside_a_task(Pulse.Role.WORKER)
 
 
 @beat_init.connect
 def _note_scheduler_started(**signal: object) -> None:
-    _record_outside_a_task(Pulse.Role.SCHEDULER)
+    record_outside_a_task(Pulse.Role.SCHEDULER)
 
 
 @before_task_publish.connect
 def _note_pulse_scheduled(sender: str, **signal: object) -> None:
     if sender == pulse.name:
-        _record_outside_a_task(Pulse.Role.SCHEDULER)
+        record_outside_a_task(Pulse.Role.SCHEDULER)
 
 
-def _record_outside_a_task(role: Pulse.Role) -> None:
+def record_outside_a_task(role: Pulse.Role) -> None:
     try:
         health.record_pulse(role)
     finally:
