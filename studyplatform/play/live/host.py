@@ -11,6 +11,7 @@ import itertools
 import logging
 import time
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Protocol
 
 from django.conf import settings
@@ -67,10 +68,11 @@ class Host:
         return any(table.player for table in self._tables.values())
 
     async def join(
-        self, run_id: int, browser: Browser, player: Player, *, take_over: bool
+        self, run_id: int, browser: Browser, player: Player, asked_at: datetime, *, take_over: bool
     ) -> Position:
         table = self._table(run_id)
-        position = await see_through(table.run.attach(browser, player.tab, take_over=take_over))
+        attaching = table.run.attach(browser, player.tab, asked_at, take_over=take_over)
+        position = await see_through(attaching)
         previous, table.player, table.told = table.player, player, position.standing
         if previous:
             await previous.replaced(player.tab)

@@ -44,11 +44,17 @@ class LiveRun:
     def busy(self) -> bool:
         return self._lock.locked()
 
-    async def attach(self, browser: Browser, tab: str, *, take_over: bool) -> Position:
+    async def attach(
+        self, browser: Browser, tab: str, asked_at: datetime, *, take_over: bool
+    ) -> Position:
         """Give the run to a tab. The board comes from the log, without waiting for the game."""
         async with self._lock:
             await in_database(runs.hold_run, self.run_id, browser, tab, take_over=take_over)
-            position = await self._check_clock(await self._reload(), timezone.now())
+            position, now = await self._reload(), timezone.now()
+            if position.board and now - asked_at > PATIENCE:  # their clock ran with no board
+                await in_database(pauses.give_back, self.run_id, asked_at, now, Pause.Cause.WAITING)
+                position = await self._reload()
+            position = await self._check_clock(position, now)
             if position.standing.end_reason:
                 return position
             if position.board is None:

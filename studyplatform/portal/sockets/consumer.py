@@ -6,6 +6,7 @@ from autobahn.exception import Disconnected
 from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
+from django.utils import timezone
 
 from studyplatform.play.live.database import in_database
 from studyplatform.play.live.host import get_host
@@ -65,6 +66,7 @@ class PlayConsumer(_Consumer):
             raise Refused(
                 Refusal.MALFORMED, "The address needs ?tab= with 8 to 40 letters or digits."
             )
+        asked_at = timezone.now()
         run_token = self.scope["url_route"]["kwargs"]["run_token"]
         found = await in_database(find_own_run, run_token, handshake.browser_token)
         if found is None:
@@ -74,7 +76,7 @@ class PlayConsumer(_Consumer):
         take_over = not handshake.is_reconnecting
         if handshake.lost_since:
             await in_database(links.give_back_lost_link, run.pk, self.tab, handshake.lost_since)
-        position = await get_host().join(run.pk, browser, self, take_over=take_over)
+        position = await get_host().join(run.pk, browser, self, asked_at, take_over=take_over)
         await self._say(outgoing.board_message(position))
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
