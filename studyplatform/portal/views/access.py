@@ -9,6 +9,7 @@ from django.views.decorators.cache import never_cache
 
 from studyplatform.fieldwork import journey
 from studyplatform.portal.lab.pages import back_to_seat, watch_seat
+from studyplatform.portal.views.erased import unless_erased
 from studyplatform.portal.views.notices import notice
 from studyplatform.studies import cookies
 from studyplatform.studies.models import Participant
@@ -31,14 +32,20 @@ def for_participant[**P](
     ) -> HttpResponse:
         own = participants_in_browser(cookies.browser_token(request.COOKIES))
         participant = own.select_related("protocol", "cohort").filter(token=token).first()
-        if participant is None:
-            return back_to_seat(request) or notice(request, "other_browser", status=403)
-        if cookies.knows_purpose(request.COOKIES):
-            journey.record_not_blind(participant)
-        people.note_seen(participant)
-        response = view(request, participant, *args, **kwargs)
-        if participant.cohort.kind == CohortKind.LAB:
-            watch_seat(request, response, participant)
-        return response
+
+        def answer(participant: Participant) -> HttpResponse:
+            if cookies.knows_purpose(request.COOKIES):
+                journey.record_not_blind(participant)
+            people.note_seen(participant)
+            response = view(request, participant, *args, **kwargs)
+            if participant.cohort.kind == CohortKind.LAB:
+                watch_seat(request, response, participant)
+            return response
+
+        return (
+            unless_erased(participant, answer)
+            or back_to_seat(request)
+            or notice(request, "other_browser", status=403)
+        )
 
     return wrapper

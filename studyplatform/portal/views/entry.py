@@ -1,5 +1,7 @@
 """The way in: a cohort's link or an invitation, and the choice to take part."""
 
+import functools
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -7,6 +9,7 @@ from django.views.decorators.http import require_http_methods
 
 from studyplatform.fieldwork import admission
 from studyplatform.portal.arrival import Arrival
+from studyplatform.portal.views.erased import unless_erased
 from studyplatform.portal.views.notices import notice, turned_away
 from studyplatform.portal.visits import count_visit
 from studyplatform.studies import cookies
@@ -62,10 +65,8 @@ def _enter(request: HttpRequest, arrival: Arrival) -> HttpResponse:
     if request.method == "POST" and not arrival.browser:
         return notice(request, "cookies", status=400)
     try:
-        if participant:
-            response = _come_back(request, arrival, participant)
-        else:
-            response = _ask_for_consent(request, arrival)
+        returning = unless_erased(participant, functools.partial(_come_back, request, arrival))
+        response = returning or _ask_for_consent(request, arrival)
     except admission.TurnedAway as refusal:
         response = turned_away(request, refusal.notice, arrival.cohort, arrival.external_id)
         count_visit(request, response, arrival.cohort, arrival.identity, "turned_away")

@@ -15,6 +15,7 @@ from studyplatform.fieldwork.journey.places import Counts
 from studyplatform.fieldwork.payment.accounts import accounts_of
 from studyplatform.fieldwork.personal_copy import answers_of, external_id_of, personal_copy
 from studyplatform.portal.lab.pages import only_while_seated
+from studyplatform.portal.views.erased import unless_erased
 from studyplatform.studies import cookies
 from studyplatform.studies.exits import exit_of
 from studyplatform.studies.models import Participant
@@ -32,9 +33,9 @@ def for_link_holder(
     @functools.wraps(view)
     def wrapper(request: HttpRequest, rights_token: str) -> HttpResponse:
         found = Participant.objects.select_related("protocol", "study")
-        if participant := found.filter(rights_token=rights_token).first():
-            response = view(request, participant)
-        else:
+        participant = found.filter(rights_token=rights_token).first()
+        response = unless_erased(participant, functools.partial(view, request))
+        if response is None:
             response = render(request, "portal/rights/unknown.html", status=404)
         response["Referrer-Policy"] = "no-referrer"
         return response
