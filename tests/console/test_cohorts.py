@@ -137,7 +137,8 @@ def test_each_look_at_a_rosters_ids_is_audited_without_them(staff_client):
     staff_client.get(invitations_page(cohort))
     assert not looks.exists()
     invitations.invite_roster(cohort, ["s1717"], actor=None)
-    assert "s1717" in staff_client.get(invitations_page(cohort, "/?q=S17&state=unused")).text
+    search = {"q": "S17", "state": "unused"}
+    assert "s1717" in staff_client.post(invitations_page(cohort), search).text
     staff_client.get(invitations_page(cohort, ".csv"))
     assert looks.exclude(actor=None).count() == 2
     assert "s1717" not in str(list(AuditEntry.objects.values()))

@@ -209,6 +209,7 @@ def _cohorts(planted):
         post("edit_cohort", ADMINS, spare, **cohort),
         post("remove_cohort", ADMINS, spare),
         get("invitations", ADMINS, roster),
+        post("invitations", ADMINS, roster, q=""),
         post("generate_invitations", ADMINS, roster, count=1),
         post("preview_roster", ADMINS, roster, roster=b"id\nsomeone\n", is_audited=False),
         post("invite_roster", ADMINS, roster, ids="someone"),
@@ -337,6 +338,7 @@ def _payment(planted):
     return [
         get("payment", ADMINS),
         get("payment_people", ADMINS),
+        post("payment_people", ADMINS, q=""),
         post("payment_top_up", ADMINS, amount=underpaid(planted.study)[0].top_up, **cohort),
         post("payment_make_batch", ADMINS, **cohort),
         get("payment_batch", ADMINS, batch),

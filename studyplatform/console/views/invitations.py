@@ -117,9 +117,9 @@ def download(request: StaffRequest, scope: Scope, cohort_id: int, ending: str) -
 
 
 def _page(request: StaffRequest, scope: Scope, cohort: Cohort, **forms: Any) -> HttpResponse:
-    state = request.GET.get("state", "")
+    state = request.POST.get("state", "")
     rows = cohort.invitations.filter(_STATES.get(state, Q()))
-    listed = search_and_page(request, rows, "external_id", "token")
+    listed = search_and_page(request, rows, "external_id", "token", posted=True)
     if named := sum(bool(invitation.external_id) for invitation in listed["page"]):
         audit(request.user, "view_roster", f"study:{scope.study}", name=cohort.name, count=named)
     base_url = site_url(request)

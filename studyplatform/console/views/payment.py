@@ -62,10 +62,10 @@ def payment(request: StaffRequest, scope: Scope) -> HttpResponse:
 
 @for_admins
 def people(request: StaffRequest, scope: Scope) -> HttpResponse:
-    search = request.GET.get("q", "").strip()
+    search = request.POST.get("q", "").strip()  # it may be an id, so it stays out of the address
     accounts = [] if scope.simulated else accounts_in(scope.study)
     found = [account for account in reversed(accounts) if account.is_known_as(search)]
-    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = Paginator(found, PAGE_SIZE).get_page(request.POST.get("page"))
     audit(request.user, "view_identifiers", f"study:{scope.study}", page="pay by person")
     return scope.render(request, "payment/people", {"page": page, "search": search})
 
