@@ -1,8 +1,8 @@
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
@@ -14,6 +14,7 @@ from studyplatform.play.models import (
     EndReason,
     LevelResult,
     LoggedAction,
+    Pause,
     Purpose,
     Run,
 )
@@ -21,6 +22,8 @@ from studyplatform.play.refusals import Refusal, Refused
 from studyplatform.scoring.counts import LevelCount, Step, count_levels
 from studyplatform.studies.models import Browser, Person
 from studyplatform.studies.queries import find_browser
+
+type _Rows = list[tuple[Any, ...]]
 
 
 @dataclass(frozen=True)
@@ -148,16 +151,34 @@ def level_counts_by_run(results: QuerySet[LevelResult]) -> defaultdict[int, list
 
 
 def counts_from_log(run: Run) -> list[LevelCount]:
-    return count_levels(_steps(run), won=run.end_reason == EndReason.WON)
+    return counts_from_logs([run])[run.pk]
 
 
-def _steps(run: Run) -> Iterator[Step]:
-    pauses = list(run.pauses.values_list("began_at", "length"))
-    log = run.actions.filter(number__gt=0).order_by("number")
+def counts_from_logs(runs: Collection[Run]) -> dict[int, list[LevelCount]]:
+    """By run, in two queries however many they are."""
+    pauses = _by_run(Pause.objects.filter(run__in=runs).values_list("run", "began_at", "length"))
+    log = LoggedAction.objects.filter(run__in=runs, number__gt=0).order_by("run_id", "number")
+    rows = _by_run(
+        log.values_list("run", "levels_completed", "action_id", "received_at", "think_ms")
+    )
+    return {
+        run.pk: count_levels(
+            _steps(run, rows[run.pk], pauses[run.pk]), won=run.end_reason == EndReason.WON
+        )
+        for run in runs
+    }
+
+
+def _by_run(rows: Iterable[tuple[Any, ...]]) -> dict[int, _Rows]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row[0]].append(row[1:])
+    return grouped
+
+
+def _steps(run: Run, log: _Rows, pauses: _Rows) -> Iterator[Step]:
     thought_ms = 0
-    for levels_completed, action_id, at, think_ms in log.values_list(
-        "levels_completed", "action_id", "received_at", "think_ms"
-    ):
+    for levels_completed, action_id, at, think_ms in log:
         thought_ms += think_ms or 0
         if run.simulated:  # they report their thinking times, but do not wait them out
             seconds = thought_ms / 1000

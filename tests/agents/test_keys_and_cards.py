@@ -4,6 +4,7 @@ import pytest
 from django.core.management import CommandError
 from django.db import connection
 from django.db.models import F
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from studyplatform.agents.denials import BadKey, Invalid, TooFast
@@ -18,6 +19,7 @@ from studyplatform.play.services.clock import beat
 from tests.support import agents, factories
 from tests.support.commands import output_of
 from tests.support.games import RIGHT, WINNING
+from tests.support.sockets import level_counts
 
 pytestmark = pytest.mark.django_db
 
@@ -119,11 +121,29 @@ def test_closing_many_runs_gives_way_between_transactions(close, monkeypatch):
         pauses.append((len(connection.atomic_blocks), playing.count()))
 
     monkeypatch.setattr(cards, "_TURN_SECONDS", 0)
+    monkeypatch.setattr(cards, "_BATCH_RUNS", 1)
     monkeypatch.setattr(cards.time, "sleep", pause)
     close(card)
     assert pauses == [(outside, 2), (outside, 1)]
     assert not playing.exists()
     assert Scorecard.objects.get(pk=card.pk).closed_at
+
+
+def test_closing_a_card_takes_no_query_per_run_and_counts_each_apart():
+    version = factories.game_version()
+
+    def close_after(lengths):
+        card = agents.card()
+        played = [agents.play(card, version, [RIGHT] * length) for length in lengths]
+        with CaptureQueriesContext(connection) as queries:
+            agents.close(card)
+        return len(queries), [level_counts(run) for run in played]
+
+    for_one, _ = close_after([1])
+    assert close_after([4, 1, 2]) == (
+        for_one,
+        [[(1, 3, True), (2, 1, False)], [(1, 1, False)], [(1, 2, False)]],
+    )
 
 
 def test_a_card_refuses_a_version_that_its_release_would_leave_without_baselines():

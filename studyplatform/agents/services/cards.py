@@ -14,10 +14,11 @@ from studyplatform.agents.denials import BadKey, Forbidden, Invalid, Missing
 from studyplatform.agents.games import offered_release_named, offers_to, reference_to
 from studyplatform.agents.models import ApiKey, CardGame, Scorecard
 from studyplatform.play.models import EndReason, Heartbeat, Run
-from studyplatform.play.services.runs import ABANDON_AFTER, end_run
+from studyplatform.play.services.runs import ABANDON_AFTER, end_runs
 
 MAX_OPEN_CARDS = 500
 _TURN_SECONDS = 0.2
+_BATCH_RUNS, _BATCH_ACTIONS = 100, 5000  # ended together, well within a turn
 _GIVE_WAY_SECONDS = 0.1  # SQLite's waiting writers try again this often, and form no queue
 
 
@@ -110,9 +111,15 @@ def _end_runs_for_a_turn(card: Scorecard) -> bool:
     """Whether all have now ended."""
     deadline = time.monotonic() + _TURN_SECONDS
     playing = Run.objects.filter(on_card__game__card=card, ended_at=None).order_by("-pk")
-    left = list(playing.values_list("pk", flat=True))
+    left = list(playing.values_list("pk", "action_count"))
     while left:
-        end_run(left.pop(), EndReason.CARD_CLOSED)
+        batch: list[int] = []
+        size = 0
+        while left and len(batch) < _BATCH_RUNS and size < _BATCH_ACTIONS:
+            run_id, actions = left.pop()
+            batch.append(run_id)
+            size += actions
+        end_runs(batch, EndReason.CARD_CLOSED)
         if time.monotonic() >= deadline:
             break
     return not left

@@ -1,11 +1,13 @@
 """Starts and ends runs, and says which tab holds one."""
 
+from collections.abc import Collection
 from dataclasses import asdict
 from datetime import timedelta
 from importlib.metadata import version as package_version
 from typing import Any
 
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext
 
@@ -21,7 +23,7 @@ from studyplatform.play.models import (
     Run,
     Verdict,
 )
-from studyplatform.play.queries import counts_from_log, runs_open_to
+from studyplatform.play.queries import counts_from_logs, runs_open_to
 from studyplatform.play.refusals import Refusal, Refused
 from studyplatform.play.services import pauses, provenance
 from studyplatform.scoring.counts import LevelCount
@@ -171,23 +173,34 @@ def dismiss_tabs(participant: Participant) -> None:
     participant.runs.update(holder="")
 
 
-@transaction.atomic
 def end_run(run_id: int, reason: EndReason, *, fault: str = "") -> None:
     """End a run and count its levels from the log. The first reason stands."""
-    run = Run.objects.select_for_update(no_key=True).filter(pk=run_id, ended_at=None).first()
-    if run is None:
+    end_runs([run_id], reason, fault=fault)
+
+
+@transaction.atomic
+def end_runs(run_ids: Collection[int], reason: EndReason, *, fault: str = "") -> None:
+    """As `end_run`. Agents' runs take the same few queries however many they are."""
+    still_open = Run.objects.filter(pk__in=run_ids, ended_at=None)
+    runs = list(still_open.select_for_update(no_key=True).order_by("pk"))
+    if not runs:
         return
-    if run.held_since:
-        pauses.resume_run(run_id)  # so that the pause is on record
-    run.ended_at, run.end_reason, run.fault = timezone.now(), reason, fault
-    run.revision += 1
-    if run.started_at:
-        counts = counts_from_log(run)
-        LevelResult.objects.bulk_create(level_result(run, count) for count in counts)
-    else:
-        run.replay = Replay.NO_LOG
-    run.save(update_fields=["ended_at", "end_reason", "fault", "revision", "replay"])
-    provenance.review(run)
+    for run in runs:
+        if run.held_since:
+            pauses.resume_run(run.pk)  # so that the pause is on record
+        run.end_reason = reason
+    started = [run for run in runs if run.started_at]
+    counts = counts_from_logs(started)
+    LevelResult.objects.bulk_create(
+        level_result(run, count) for run in started for count in counts[run.pk]
+    )
+    if len(started) < len(runs):
+        still_open.filter(started_at=None).update(replay=Replay.NO_LOG)
+    still_open.update(
+        ended_at=timezone.now(), end_reason=reason, fault=fault, revision=F("revision") + 1
+    )
+    for run in runs:
+        provenance.review(run)
 
 
 def delete_simulated_runs(participant: Participant) -> None:
