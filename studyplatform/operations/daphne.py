@@ -13,6 +13,7 @@ from daphne.ws_protocol import WebSocketProtocol
 from django.urls import get_resolver
 
 DRAIN_SECONDS = 9  # longer than a game's step may take, and shorter than `serve` waits
+_CLOSING_SECONDS = 10
 _POLL_SECONDS = 0.05
 
 
@@ -31,6 +32,8 @@ class DrainingServer(Server):  # type: ignore[misc]
         super().run()
 
     def listen_success(self, port: Any) -> None:
+        # After its default of a second the link is reset, and a slow client loses our last words.
+        self.ws_factory.setProtocolOptions(closeHandshakeTimeout=_CLOSING_SECONDS)
         self._ports.append(port)
         super().listen_success(port)
 

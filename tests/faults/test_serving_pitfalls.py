@@ -4,6 +4,7 @@ TEST_IDLE_SECONDS=120 and TEST_RECONNECTS=10000 give the long forms.
 """
 
 import os
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -16,6 +17,8 @@ import pytest
 from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
+from websockets.client import ClientProtocol
+from websockets.uri import parse_uri
 
 from studyplatform.fieldwork.withdrawal import withdraw
 from studyplatform.operations.serving import claim_address
@@ -74,6 +77,18 @@ def test_a_player_who_thinks_for_long_stays_connected(server):
         time.sleep(IDLE_SECONDS)
         assert tab.act(LEFT)["type"] == "answer"
     assert logged(run) == [RIGHT, LEFT]
+
+
+def test_a_client_that_is_slow_to_answer_a_close_is_not_reset(web):
+    client = ClientProtocol(parse_uri(f"ws://127.0.0.1:{web.port}/ws/play/none/"), origin=web.url)
+    client.send_request(client.connect())
+    with socket.create_connection(("127.0.0.1", web.port), timeout=60) as link:
+        link.sendall(b"".join(client.data_to_send()))
+        while not client.close_rcvd:
+            client.receive_data(link.recv(4096))
+        time.sleep(2.5)
+        error = link.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+    assert (client.close_rcvd.code, error) == (4000, 0)
 
 
 def test_a_blocked_step_holds_up_only_its_engine_worker_whose_players_lose_no_time(web, tmp_path):
