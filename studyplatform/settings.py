@@ -1,6 +1,7 @@
 """Settings, all from the environment. docs/settings.md lists the variables."""
 
 import gc
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,6 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils.csp import CSP
 
 from studyplatform.home import kept_secret, open_home
+from studyplatform.operations.pool import QUICK_RECOVERY
 
 env = environ.Env()
 
@@ -65,6 +67,10 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("STUDYPLATFORM_HOS
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
+try:
+    PROXIES = [ip_network(each.strip()) for each in env.list("STUDYPLATFORM_PROXIES", default=[])]
+except ValueError as error:
+    raise ImproperlyConfigured(f"STUDYPLATFORM_PROXIES must list addresses: {error}.") from None
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https://")
 if SECURE_SSL_REDIRECT:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -111,7 +117,8 @@ if EMBEDDED_DATABASE:
     }
 else:
     DATABASES["default"] = env.db_url_config(_DATABASE_URL) | {"CONN_HEALTH_CHECKS": True}
-    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 20}
+    _POOL = {"min_size": 1, "max_size": 20, **QUICK_RECOVERY}
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = _POOL
 
 # Jobs. Installations that share one Redis are kept apart by their database's name.
 REDIS_URL = _url("REDIS_URL", "redis", "rediss")

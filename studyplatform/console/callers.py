@@ -37,11 +37,12 @@ def _cookie_name(username: str) -> str:
 
 
 def _address(request: HttpRequest) -> str:
-    """A proxy on this machine is believed about the last hop. Anyone else could make it up."""
+    """Our own proxy is believed about the last hop. Anyone else could make it up."""
     address: str = request.META.get("REMOTE_ADDR", "")
     try:
         parsed = ip_address(address)
-        if parsed.is_loopback and (forwarded := request.headers.get("X-Forwarded-For")):
+        is_proxy = parsed.is_loopback or any(parsed in each for each in settings.PROXIES)
+        if is_proxy and (forwarded := request.headers.get("X-Forwarded-For")):
             parsed = ip_address(forwarded.rpartition(",")[2].strip())
     except ValueError:
         return address

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from ipaddress import ip_network
 
 import pytest
 from django.core.management import call_command
@@ -92,7 +93,8 @@ def test_a_lab_behind_one_address_is_not_stopped_by_its_typos(monkeypatch):
             assert sign_in(Client(), staff).status_code == 302
 
 
-def test_one_address_cannot_try_many_accounts_and_is_not_stored(monkeypatch):
+def test_one_address_cannot_try_many_accounts_and_is_not_stored(monkeypatch, settings):
+    settings.PROXIES = [ip_network("10.0.0.0/24")]
     monkeypatch.setattr(rules, "FAILURES_PER_ADDRESS", 3)
     staff = account()
     for number in range(3):
@@ -100,6 +102,8 @@ def test_one_address_cannot_try_many_accounts_and_is_not_stored(monkeypatch):
     for request, status in [
         ({"HTTP_X_FORWARDED_FOR": "2001:db8::ffff"}, 429),
         ({"REMOTE_ADDR": "2001:db8::7", "HTTP_X_FORWARDED_FOR": "192.0.2.1"}, 429),
+        ({"REMOTE_ADDR": "10.0.0.2", "HTTP_X_FORWARDED_FOR": "2001:db8::ffff"}, 429),
+        ({"REMOTE_ADDR": "10.0.1.2", "HTTP_X_FORWARDED_FOR": "2001:db8::ffff"}, 302),
         ({"HTTP_X_FORWARDED_FOR": "2001:db8:1::1"}, 302),
         ({"HTTP_X_FORWARDED_FOR": "unknown"}, 302),
     ]:

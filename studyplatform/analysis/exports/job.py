@@ -11,7 +11,7 @@ from typing import Any
 
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, InterfaceError, OperationalError, transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -85,6 +85,8 @@ def _run(export: Export, should_stop: Callable[[], bool]) -> None:
         outcome = _build(export, Progress(report, every_seconds=_REPORT_EVERY_SECONDS))
     except (_Stop, Outdated):
         outcome = stored.requeued()
+    except (InterfaceError, OperationalError):
+        raise  # the database is away, so this counts as a crash and the export is tried again
     except OSError as error:
         outcome = _failed(f"The server could not write it: {error.strerror or error}.")
     except Exception:

@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.db import InterfaceError, OperationalError
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
@@ -41,6 +42,8 @@ def work_on_next_upload(should_stop: Callable[[], bool] = lambda: False) -> None
             job.refuse(Preview(problems=[each.rstrip(".") for each in error.messages]))
         except Refused as refusal:
             job.refuse(refusal.preview)
+        except (InterfaceError, OperationalError):
+            raise  # the files are not at fault, so this counts as a loss and they are tried again
         except Exception:
             logger.exception("Upload %s failed", upload.pk)
             job.refuse(Preview(problems=[_FAILED]))
