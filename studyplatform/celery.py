@@ -8,6 +8,8 @@ import os
 from celery import Celery
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyplatform.settings")
+# `serve` has run Django's checks. Here they would load every view, for nothing.
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 _EVERY_SECONDS = {
     "studyplatform.catalog.tasks.run_next_audit": 3,

@@ -1,5 +1,9 @@
 """Makes sure that the tables exist before a command needs them."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
@@ -7,10 +11,11 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+_MIGRATIONS_LOCK = int.from_bytes(b"migrate")
+
 
 def prepare_database(*, may_migrate: bool) -> None:
-    try_to_connect()
-    with FileLock(settings.HOME / "migrations.lock"):
+    with _one_at_a_time():
         executor = MigrationExecutor(connection)
         if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
             return
@@ -21,10 +26,27 @@ def prepare_database(*, may_migrate: bool) -> None:
         call_command("migrate", verbosity=0, interactive=False)
 
 
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    """Machines that share a PostgreSQL share no folder, so there the database holds the lock."""
+    if settings.EMBEDDED_DATABASE:
+        with FileLock(settings.HOME / "migrations.lock"):
+            yield
+        return
+    with closing(_connect()) as holder:  # closing it, or dying, gives the lock up
+        with connection.wrap_database_errors:
+            holder.autocommit = True
+            holder.execute("SELECT pg_advisory_lock(%s)", [_MIGRATIONS_LOCK])
+        yield
+
+
 def try_to_connect() -> None:
     """The pool would retry for half a minute, and then hide the cause behind a timeout."""
-    if settings.EMBEDDED_DATABASE:
-        return
+    if not settings.EMBEDDED_DATABASE:
+        _connect().close()
+
+
+def _connect() -> Any:
     driver = connection.Database  # type: ignore[attr-defined]
     with connection.wrap_database_errors:
-        driver.connect(**{"connect_timeout": 10} | connection.get_connection_params()).close()
+        return driver.connect(**{"connect_timeout": 10} | connection.get_connection_params())

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from django.conf import settings
+from django.core.files.storage import default_storage
 from django.db import models
 
 from studyplatform.accounts.models import Staff
@@ -69,7 +69,8 @@ class Upload(models.Model):
 
     @staticmethod
     def root() -> Path:
-        return Path(settings.HOME) / "uploads"
+        """In the file storage, as the job that reads them may run on another machine."""
+        return Path(default_storage.path("uploads"))
 
     @property
     def folder(self) -> Path:
