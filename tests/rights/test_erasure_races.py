@@ -15,6 +15,8 @@ from studyplatform.fieldwork.erasure import delete_records
 from tests.support import factories
 from tests.support.lab import Computer, new_room
 
+pytestmark = pytest.mark.services
+
 EVERY_QUERY = bool(os.environ.get("TEST_EVERY_QUERY"))
 
 
