@@ -16,7 +16,7 @@ x-role: &role
     redis: {condition: service_healthy}
   restart: unless-stopped
   init: true
-  stop_grace_period: 20s
+  stop_grace_period: 20s # serve takes up to 13, of which 9 are for draining
   # Games are code, so they get as little of the machine as possible.
   read_only: true
   tmpfs: [/tmp]
@@ -28,11 +28,13 @@ services:
     image: caddy:2
     environment:
       STUDYPLATFORM_URL: ${STUDYPLATFORM_URL:?Set it in .env}
+      STUDYPLATFORM_UPSTREAM: 127.0.0.1:8000 127.0.0.1:8001
     ports: ["80:80", "443:443"]
     volumes: [./Caddyfile:/etc/caddy/Caddyfile:ro, certificates:/data]
     restart: unless-stopped
 
-  web:
+  # Two, so that either can restart while people play.
+  web: &web
     <<: *role
     command: [serve, --only, web]
     # On the proxy's loopback, the only place from which a visitor's address is believed.
@@ -46,6 +48,17 @@ services:
         - python
         - -c
         - import urllib.request as web; web.urlopen("http://127.0.0.1:8000/health/ready")
+      start_period: 1m
+
+  web2:
+    <<: *web
+    command: [serve, --only, web, --port, "8001"]
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - import urllib.request as web; web.urlopen("http://127.0.0.1:8001/health/ready")
       start_period: 1m
 
   worker:

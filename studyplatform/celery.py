@@ -8,7 +8,7 @@ import os
 from celery import Celery
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyplatform.settings")
-# `serve` has run Django's checks. Here they would load every view, for nothing.
+# Django's checks would load every view, which a worker never needs.
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 _EVERY_SECONDS = {

@@ -12,6 +12,8 @@ from daphne.server import Server, twisted_loop
 from daphne.ws_protocol import WebSocketProtocol
 from django.urls import get_resolver
 
+from studyplatform.operations.leaving import leaving
+
 DRAIN_SECONDS = 9  # longer than a game's step may take, and shorter than `serve` waits
 _CLOSING_SECONDS = 10
 _POLL_SECONDS = 0.05
@@ -48,6 +50,7 @@ class DrainingServer(Server):  # type: ignore[misc]
         self._draining = self._draining or asyncio.create_task(self._drain())
 
     async def _drain(self) -> None:
+        await asyncio.sleep(leaving.begin())
         for port in self._ports:
             port.stopListening()
         told: set[Any] = set()

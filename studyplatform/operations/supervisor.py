@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Self
 
-_STOP_SECONDS = 10
+_STOP_SECONDS = 13  # the web server's notice to its proxy, and then its drain
 _HEALTHY_AFTER_SECONDS = 20
 _MAX_EARLY_DEATHS = 3
 

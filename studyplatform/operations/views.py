@@ -8,6 +8,7 @@ from django.views.decorators.http import require_safe
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from studyplatform.operations import health
+from studyplatform.operations.leaving import leaving
 from studyplatform.operations.metrics import registry
 
 
@@ -20,6 +21,9 @@ async def live(request: HttpRequest) -> HttpResponse:
 @never_cache
 @require_safe
 def ready(request: HttpRequest, part: str = "") -> HttpResponse:
+    leaving.note_probe()
+    if leaving.has_begun:
+        return JsonResponse({"web": "stopping"}, status=503)
     states = {name: state for name, state in health.states().items() if part in ("", name)}
     return JsonResponse(states, status=200 if set(states.values()) == {health.OK} else 503)
 

@@ -14,10 +14,10 @@ from studyplatform.engine.pool import EnginePool
 from studyplatform.play.live.database import in_database
 from studyplatform.play.live.game_cache import GameCache
 from studyplatform.play.live.writer import Writer
-from studyplatform.play.models import EndReason, Pause
+from studyplatform.play.models import EndReason
 from studyplatform.play.queries import Board, Position, Standing, logged_action, position_of
 from studyplatform.play.refusals import Refusal, Refused
-from studyplatform.play.services import clock, pauses, runs
+from studyplatform.play.services import clock, runs
 from studyplatform.play.services.log import Entry, Move
 from studyplatform.studies.models import Browser
 
@@ -39,6 +39,7 @@ class LiveRun:
         self._lock = asyncio.Lock()
         self._position: Position | None = None
         self._failed_at: datetime | None = None  # when we last failed to store the next action
+        self._waiting_since = timezone.now()  # when that action first came
 
     @property
     def busy(self) -> bool:
@@ -52,14 +53,19 @@ class LiveRun:
             await in_database(runs.hold_run, self.run_id, browser, tab, take_over=take_over)
             position, now = await self._reload(), timezone.now()
             if position.board and now - asked_at > PATIENCE:  # their clock ran with no board
-                await in_database(pauses.give_back, self.run_id, asked_at, now, Pause.Cause.WAITING)
+                await in_database(clock.give_back_waiting, self.run_id, asked_at, now)
                 position = await self._reload()
             position = await self._check_clock(position, now)
             if position.standing.end_reason:
                 return position
             if position.board is None:
                 opening = Move(0, Action(RESET))
-                return await self._commit(position, tab, opening, self._game.open())
+                try:
+                    return await self._commit(position, tab, opening, self._game.open())
+                except Refused as refusal:
+                    if refusal.code != Refusal.OUT_OF_ORDER:
+                        raise
+                return await self._reload()  # another process has opened it meanwhile
             self._game.prepare(position.board.number)
             return position
 
@@ -162,9 +168,10 @@ class LiveRun:
         """Stop the clock for as long as `move` has kept its player waiting, which is until now."""
         since, now = move.received_at, timezone.now()
         if self._failed_at and since - self._failed_at < RESEND_WINDOW:
-            since = self._failed_at
-        with contextlib.suppress(Refused):  # if the database is away, the heartbeat records that
-            await in_database(pauses.give_back, self.run_id, since, now, Pause.Cause.WAITING)
+            since = self._waiting_since
+        self._waiting_since = since
+        with contextlib.suppress(Refused):  # the next try covers this wait too
+            await in_database(clock.give_back_waiting, self.run_id, since, now)
         return now
 
 

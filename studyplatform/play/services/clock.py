@@ -31,6 +31,17 @@ def beat() -> None:
     heartbeat.save()
 
 
+def record_any_outage() -> None:
+    """Call this before giving back time. A later pause would otherwise hide the outage."""
+    if Heartbeat.objects.filter(at__lt=timezone.now() - OUTAGE_AFTER).exists():
+        beat()
+
+
+def give_back_waiting(run_id: int, since: datetime, until: datetime) -> None:
+    record_any_outage()
+    give_back(run_id, since, until, Pause.Cause.WAITING)
+
+
 def end_if_out_of_time(run_id: int, moment: datetime) -> None:
     beat()  # an outage that has only just ended must be given back first
     not_saved_by_a_pause = Q(held_since=None) | Q(deadline__lte=F("held_since"))

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Sum
 from django.utils import timezone
 
-from studyplatform.play.models import Heartbeat, Pause, Run
+from studyplatform.play.models import Pause, Run
 from studyplatform.play.services import clock, pauses
 
 SHORTEST_LOSS = timedelta(seconds=1)
@@ -19,8 +19,7 @@ def give_back_lost_link(run_id: int, tab: str, lost_since: datetime) -> None:
     now = timezone.now()
     if now - lost_since < SHORTEST_LOSS:
         return
-    if Heartbeat.objects.filter(at__lt=now - clock.OUTAGE_AFTER).exists():
-        clock.beat()  # an outage of ours is given back in full, and uses none of the allowance
+    clock.record_any_outage()  # which is given back in full, and uses none of the allowance
     with transaction.atomic():
         held = Run.objects.filter(pk=run_id, holder=tab, ended_at=None)
         if (run := held.select_for_update(no_key=True).first()) is None:
