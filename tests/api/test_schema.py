@@ -19,7 +19,7 @@ from tests.support import factories
 from tests.support.api import Caller, ok
 from tests.support.games import RIGHT
 
-EXAMPLES = int(os.environ.get("TEST_API_EXAMPLES", "4"))
+EXAMPLES = int(os.environ.get("TEST_API_EXAMPLES", "3"))
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,

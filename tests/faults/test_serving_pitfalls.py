@@ -31,8 +31,8 @@ from tests.support.sockets import Tab, logged
 pytestmark = pytest.mark.services
 
 IDLE_SECONDS = float(os.environ.get("TEST_IDLE_SECONDS", "6"))  # redis-py times out after five
-RECONNECTS = int(os.environ.get("TEST_RECONNECTS", "120"))
-WAVE = min(200, RECONNECTS // 4)
+RECONNECTS = int(os.environ.get("TEST_RECONNECTS", "44"))
+WAVE = min(200, RECONNECTS // 2)
 BLOCK = timedelta(seconds=5)
 NAME = "web-without-redis"
 

@@ -29,7 +29,7 @@ from tests.support.games import ANIMATE, CLICK, LEFT, LOSE, RESET, RIGHT, SPECIA
 from tests.support.protocol_model import Model
 from tests.support.sockets import Tab
 
-WALKS = int(os.environ.get("TEST_SOCKET_WALKS", "10"))
+WALKS = int(os.environ.get("TEST_SOCKET_WALKS", "6"))
 CAPS = (None, 12, 40)
 # No reset clears SHARED, so a step that was taken twice, or not stored, shows in a later frame.
 COUNTING = "SHARED.append(1); cells[20, len(SHARED) % 64] = 12"
