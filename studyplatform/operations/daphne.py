@@ -16,6 +16,7 @@ from studyplatform.operations.leaving import leaving
 
 DRAIN_SECONDS = 9  # longer than a game's step may take, and shorter than `serve` waits
 _CLOSING_SECONDS = 10
+_EXIT_SECONDS = 5
 _POLL_SECONDS = 0.05
 
 
@@ -65,6 +66,7 @@ class DrainingServer(Server):  # type: ignore[misc]
                     told |= busy
                     await asyncio.sleep(_POLL_SECONDS)
                 await asyncio.sleep(_POLL_SECONDS)  # for the last answers to leave
+        signal.alarm(_EXIT_SECONDS)  # a thread that waits for a lost database would keep us alive
         self.stop()
 
     def _busy_connections(self) -> set[Any]:
