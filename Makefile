@@ -2,7 +2,7 @@
 BIN := .venv/bin
 PORT ?= 8000
 
-.PHONY: demo test bench lint pins
+.PHONY: demo test faults bench lint pins
 
 demo: .venv/.runtime ## Serve a ready study
 	@exec $(BIN)/studyplatform demo --port $(PORT)
@@ -17,6 +17,11 @@ bench: export PYTHONDONTWRITEBYTECODE :=
 bench: .venv/.dev ## Measure speed beside the toolkit's server; ARGS choose the parts
 	@$(BIN)/python -m tests.support.chromium
 	$(BIN)/python -m tests.bench.speed $(ARGS)
+
+faults: export PYTHONDONTWRITEBYTECODE :=
+faults: export TEST_CROWD ?= 200
+faults: .venv/.dev ## Break a cluster while 200 simulated participants play; see docs/faults.md
+	$(BIN)/pytest --capture=no tests/faults/cluster $(ARGS)
 
 lint: export STUDYPLATFORM_HOME := $(CURDIR)/.venv/lint-home
 lint: export DATABASE_URL :=

@@ -103,7 +103,7 @@ class Installation:
 
     @contextmanager
     def web_process(self):
-        """`serve`'s web server alone, with no jobs. Yields its address, and is killed at the end."""
+        """The web server alone, with no jobs. Yields its address, and is killed at the end."""
         address = claim_address("127.0.0.1", 0)
         with subprocess.Popen(
             [sys.executable, "-m", *_daphne(address)], env=self.environment, cwd=self.home.parent
@@ -121,8 +121,9 @@ class Server:
         self._log = log
         eventually(lambda: "Ctrl-C stops it" in self.output or process.poll() is not None, 120)
         assert process.poll() is None, self.output
-        self.url = self.printed("Staff site").removesuffix("/staff/")
-        self.port = urlsplit(self.url).port
+        if "Staff site" in self.output:  # a worker or a scheduler alone has none
+            self.url = self.printed("Staff site").removesuffix("/staff/")
+            self.port = urlsplit(self.url).port
 
     @property
     def output(self):

@@ -1,0 +1,95 @@
+"""Two web processes, two job workers and a scheduler behind Caddy, as if on five machines."""
+
+import re
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
+
+import requests
+
+from tests.support import services
+from tests.support.installation import Installation
+from tests.support.operator import operator_of
+from tests.support.researcher import Researcher
+from tests.support.staff import PASSWORD
+
+
+class Machine:
+    """One role, with a data folder of its own in which only `files/` is shared."""
+
+    def __init__(self, site, role):
+        self.site, self.role = site, role
+        self.address = services.free_address()
+        self._running = ExitStack()
+
+    def start(self):
+        serving = self.site.serve("serve", "--only", self.role, port=self.address.port)
+        self.server = self._running.enter_context(serving)
+        self._running.callback(self._keep_log)
+
+    def _keep_log(self):
+        with (self.site.home.with_suffix(".log")).open("a") as log:
+            log.write(self.server.output)
+
+    def stop(self):
+        self._running.close()
+
+    def process(self, words, below=None):
+        return next(pid for pid, line in self.server.descendants(below).items() if words in line)
+
+    @property
+    def sockets(self):
+        token = self.site.environment["STUDYPLATFORM_METRICS_TOKEN"]
+        with requests.Session() as session:
+            session.trust_env = False
+            session.headers["Authorization"] = f"Bearer {token}"
+            metrics = session.get(f"{self.address.local_url}/metrics", timeout=60).text
+        return float(re.search(r"^studyplatform_sockets (.+)", metrics, re.MULTILINE)[1])
+
+
+def _all_at_once(work, machines):
+    with ThreadPoolExecutor(len(machines)) as threads:
+        list(threads.map(work, machines))
+
+
+@contextmanager
+def running_cluster(folder):
+    """All five start at the same moment, on an empty database."""
+    with ExitStack() as stack:
+        postgres = stack.enter_context(services.postgresql())
+        redis = stack.enter_context(services.redis(folder))
+        (storage := folder / "storage").mkdir()
+        variables = {
+            f"STUDYPLATFORM_{name}": secrets.token_hex(32)
+            for name in ("SECRET_KEY", "IDENTITY_KEY", "METRICS_TOKEN")
+        } | {"DATABASE_URL": postgres.url, "REDIS_URL": redis.url, "STUDYPLATFORM_STEP_TIMEOUT": ""}
+
+        def site_at(name, **more):
+            (folder / name).mkdir()
+            (folder / name / "files").symlink_to(storage)
+            return Installation(folder / name, **variables, **more)
+
+        roles = ("web", "web", "worker", "worker", "scheduler")
+        machines = [Machine(site_at(f"{role}{n}"), role) for n, role in enumerate(roles)]
+        stack.callback(_all_at_once, Machine.stop, machines)
+        _all_at_once(Machine.start, machines)
+
+        webs, upstreams = machines[:2], [machine.address for machine in machines[:2]]
+        proxy = stack.enter_context(services.caddy(folder, services.free_address(), upstreams))
+        site = site_at("operator", DJANGO_SUPERUSER_PASSWORD=PASSWORD)
+        command = stack.enter_context(operator_of(site))
+        command("createsuperuser", "--no-input", "--username=ada", "--email=ada@example.org")
+        yield SimpleNamespace(
+            postgres=postgres,
+            redis=redis,
+            proxy=proxy,
+            storage=storage,
+            machines=machines,
+            webs=webs,
+            workers=machines[2:4],
+            home=site.home,
+            query=site.query,
+            command=command,
+            researcher=Researcher(proxy.url, "ada"),
+        )

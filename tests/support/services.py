@@ -1,0 +1,106 @@
+"""A PostgreSQL, a Redis and a Caddy of a test's own, on loopback, which it may stop and start."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from studyplatform.operations.serving import claim_address
+from tests.support.installation import eventually
+
+_CADDYFILE = Path(__file__).parents[2] / "deploy" / "Caddyfile"
+_DEBIAN_POSTGRES = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
+
+
+def free_address():
+    return claim_address("127.0.0.1", 0)
+
+
+def _program(name):
+    found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *_DEBIAN_POSTGRES]))
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return found
+
+
+class Service:
+    def __init__(self, command, is_ready, crash_signal=signal.SIGKILL, **options):
+        self._command, self._options = list(map(str, command)), options
+        self._is_ready, self._crash_signal = is_ready, crash_signal
+
+    def start(self):
+        with tempfile.TemporaryFile("w+") as log:
+            self._process = subprocess.Popen(self._command, stdout=log, stderr=log, **self._options)
+            eventually(lambda: self._process.poll() is not None or self._is_ready())
+            if self._process.poll() is not None:
+                log.seek(0)
+                pytest.fail(log.read())
+
+    def crash(self):
+        self._process.send_signal(self._crash_signal)
+        self._process.wait(60)
+
+    @contextmanager
+    def running(self, url):
+        self.url = url
+        try:
+            self.start()
+            yield self
+        finally:
+            self.crash()
+
+
+@contextmanager
+def postgresql():
+    initdb, port = Path(_program("initdb")), free_address().port
+    url = f"postgresql://postgres@127.0.0.1:{port}/postgres"
+
+    def answers():
+        try:
+            psycopg.connect(url).close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    with tempfile.TemporaryDirectory() as folder:
+        owner = {"cwd": folder}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            shutil.chown(folder, "postgres")
+            owner["user"] = "postgres"
+        options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-sync"]
+        subprocess.run([initdb, "-D", "data", *options], check=True, capture_output=True, **owner)
+        command = [initdb.with_name("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", port]
+        # SIGQUIT ends it with no checkpoint, so that it starts again by crash recovery.
+        with Service([*command, "-k", folder], answers, signal.SIGQUIT, **owner).running(url) as it:
+            yield it
+
+
+def redis(folder):
+    address = free_address()
+    command = [_program("redis-server"), "--bind", address.host, "--port", address.port]
+    service = Service([*command, "--save", ""], address.is_listening, cwd=folder)
+    return service.running(f"redis://{address.host}:{address.port}/0")
+
+
+def caddy(folder, address, upstreams):
+    """With deploy/Caddyfile as it is, except that it listens on loopback alone."""
+    environment = os.environ | {
+        "STUDYPLATFORM_URL": address.local_url,
+        "STUDYPLATFORM_UPSTREAM": " ".join(f"{each.host}:{each.port}" for each in upstreams),
+        "XDG_CONFIG_HOME": str(folder),
+        "XDG_DATA_HOME": str(folder),
+    }
+    adapt = [_program("caddy"), "adapt", "--config", _CADDYFILE]
+    config = json.loads(subprocess.check_output(adapt, env=environment))
+    (server,) = config["apps"]["http"]["servers"].values()
+    server["listen"] = [f"{address.host}:{address.port}"]
+    (folder / "caddy.json").write_text(json.dumps(config))
+    command = [_program("caddy"), "run", "--config", folder / "caddy.json"]
+    return Service(command, address.is_listening, env=environment).running(address.local_url)
