@@ -21,6 +21,16 @@ class Scheduler(beat.Scheduler):
         super().__init__(*args, **kwargs)
 
     def apply_async(self, entry: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return self._send_unless_waiting(entry, *args, **kwargs)
+        except Exception:
+            # A connection that has failed to come back once never does. Both are made anew.
+            vars(self).pop("producer", None)
+            if broken := vars(self).pop("connection", None):
+                broken.collect()
+            raise
+
+    def _send_unless_waiting(self, entry: Any, *args: Any, **kwargs: Any) -> Any:
         # The queue is first in, first out, so those that wait are the last that were sent.
         if entry.task in islice(self._sent, self._queue_length()):
             if entry.task == pulse.name:  # it is the worker that has stalled, and not we
