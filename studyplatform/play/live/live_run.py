@@ -86,7 +86,16 @@ class LiveRun:
             position = await self._check_clock(position, move.received_at)
             if position.standing.end_reason:
                 return position
-            return await self._take(position, tab, move)
+            try:
+                return await self._take(position, tab, move)
+            except Refused as refusal:
+                if refusal.code not in (Refusal.OUT_OF_ORDER, Refusal.ENDED):
+                    raise
+                # Another process may have just stored this very action, from the tab's last link.
+                position = await self._reload()
+                if position.board is None or position.board.number < move.number:
+                    raise
+            return await self._earlier_answer(position, move)
 
     async def refresh(self) -> Standing:
         """Catch up with the database, and end the run if its time is up."""
@@ -172,7 +181,7 @@ class LiveRun:
         self._waiting_since = since
         with contextlib.suppress(Refused):  # the next try covers this wait too
             await in_database(clock.give_back_waiting, self.run_id, since, now)
-        return now
+        return timezone.now()  # that may have queued, and the player hears nothing until it is done
 
 
 def _follows(position: Position, tab: str, move: Move) -> bool:

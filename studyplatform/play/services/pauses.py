@@ -44,7 +44,7 @@ def _stop_clock(run: Run, began_at: datetime, ended_at: datetime, cause: Pause.C
     if last and last.cause == cause and run.paused_until == began_at:  # the same wait goes on
         last.length += length
         last.save(update_fields=["length"])
-    else:
+    elif run.started_at:  # before its first frame there is no clock to stop
         Pause.objects.create(run=run, cause=cause, began_at=began_at, length=length)
     run.deadline = run.deadline + length if run.deadline else None
     run.soft_deadline = run.soft_deadline + length if run.soft_deadline else None
