@@ -1,6 +1,5 @@
 """What must hold after any fault: a crowd's own record, against the database read from outside."""
 
-import statistics
 from collections import defaultdict
 
 from tests.support import games
@@ -77,12 +76,14 @@ def assert_all_are_counted(cluster, crowd):
     codes = f"SELECT count(DISTINCT completion_code) FROM studies_participant WHERE {_IN_STUDY}"
     assert cluster.query(codes) == [(size,)]
 
-    def baselines():
-        return cluster.query(
-            f"SELECT actions FROM analysis_baseline WHERE n_completed = {size} AND table_id ="
+    def counts_behind_the_baselines():
+        rows = cluster.query(
+            "SELECT finishers FROM analysis_baseline WHERE table_id ="
             f" (SELECT max(id) FROM analysis_baselinetable WHERE {_IN_STUDY}) ORDER BY level"
         )
+        counts = [sorted(finishers.values()) for (finishers,) in rows]
+        return counts if counts and len(counts[-1]) == size else None
 
     later = games.STEPS_PER_LEVEL
-    first = statistics.median_high(len(each.acknowledged) - 2 * later for each in crowd.players)
-    assert eventually(baselines, 120) == [(first,), (later,), (later,)]
+    first = sorted(len(player.acknowledged) - 2 * later for player in crowd.players)
+    assert eventually(counts_behind_the_baselines, 120) == [first, [later] * size, [later] * size]

@@ -79,8 +79,10 @@ def test_two_processes_that_both_hold_a_run_cannot_fork_it(cluster, link):
             codes = [reply.get("code", "stored") for reply in replies]
             assert sorted(codes) == ["out_of_order", "stored"]
             stored.append(actions[codes.index("stored")])
-        here.n = number
-        assert here.play([RIGHT] * 9)["ended"] == "won"
+        for number in range(11, 20):  # a resend that races with its original gets the same answer
+            first, second = threads.map(Tab.act, (here, there), [RIGHT] * 2, [number] * 2)
+            assert (first["type"], first["frames"]) == ("answer", second["frames"])
+        assert first["ended"] == "won"
     assert logged(cluster, run) == stored + [RIGHT] * 9
     replay = f"SELECT replay FROM play_run WHERE token = '{run.token}' AND replay <> 'pending'"
     assert eventually(lambda: cluster.query(replay)) == [("matched",)]
