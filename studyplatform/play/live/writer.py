@@ -12,6 +12,8 @@ from studyplatform.play.services.log import Entry, Result, Stored, append
 
 _MAX_BATCH = 500
 _LOCKED_RETRY_SECONDS = 0.05
+# Under load, a wait for each action in the last commit makes the next ones fewer and larger.
+_GATHER_SECONDS, _LONGEST_GATHER_SECONDS = 0.002, 0.015
 
 
 class Writer:
@@ -52,6 +54,8 @@ class Writer:
                     waiting.set_exception(result)
                 else:
                     waiting.set_result(result)
+            if self._pending:
+                await asyncio.sleep(min(_GATHER_SECONDS * len(batch), _LONGEST_GATHER_SECONDS))
 
 
 @functools.cache

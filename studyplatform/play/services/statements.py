@@ -15,6 +15,8 @@ from studyplatform.play.models import LoggedAction, Run
 
 _LOG_FIELDS = [field for field in LoggedAction._meta.concrete_fields if not field.primary_key]
 _LOG_COLUMNS = ", ".join(f'"{field.column}"' for field in _LOG_FIELDS)
+_LOG_PLACES = ", ".join(["%s"] * len(_LOG_FIELDS))
+_INSERT = f"INSERT INTO {LoggedAction._meta.db_table} ({_LOG_COLUMNS}) VALUES ({_LOG_PLACES})"
 
 
 def lock_runs(run_ids: Sequence[int], columns: tuple[str, ...]) -> Iterator[Sequence[Any]]:
@@ -32,16 +34,12 @@ def insert_actions(rows: Sequence[Mapping[str, Any]]) -> None:
     if not rows:
         return
     connection = connections[DEFAULT_DB_ALIAS]
-    places = ", ".join([_places(len(_LOG_FIELDS))] * len(rows))
     values = [
-        field.get_db_prep_save(row[field.attname], connection)
+        [field.get_db_prep_save(row[field.attname], connection) for field in _LOG_FIELDS]
         for row in rows
-        for field in _LOG_FIELDS
     ]
     with connection.cursor() as cursor:
-        cursor.execute(
-            f"INSERT INTO {LoggedAction._meta.db_table} ({_LOG_COLUMNS}) VALUES {places}", values
-        )
+        cursor.executemany(_INSERT, values)  # psycopg would parse one long statement each time
 
 
 def count_action(run_ids: Sequence[int], abandon_at: datetime) -> None:
@@ -51,7 +49,7 @@ def count_action(run_ids: Sequence[int], abandon_at: datetime) -> None:
     with connection.cursor() as cursor:
         cursor.execute(
             f"UPDATE {Run._meta.db_table} SET action_count = action_count + 1, abandon_at = %s "
-            f"WHERE id IN {_places(len(run_ids))}",
+            f"WHERE id IN ({', '.join(['%s'] * len(run_ids))})",
             [connection.ops.adapt_datetimefield_value(abandon_at), *run_ids],
         )
 
@@ -63,7 +61,3 @@ def _locking(count: int, columns: tuple[str, ...]) -> tuple[SQLCompiler, str]:
     rows = unlocked.filter(pk__in=range(1, count + 1)).values_list("pk", *columns)
     compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
     return compiler, compiler.as_sql()[0]
-
-
-def _places(count: int) -> str:
-    return f"({', '.join(['%s'] * count)})"

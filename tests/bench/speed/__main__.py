@@ -44,7 +44,17 @@ def main():
     finally:
         setting = f"{connection.display_name}, {os.cpu_count()} cores, {platform.machine()}"
         print_table(figures, setting)
+        _hang_up_other_connections()
         teardown_databases(databases, verbosity=0)
+
+
+def _hang_up_other_connections():
+    """Each event loop and thread here took its own, and PostgreSQL drops no database in use."""
+    if connection.vendor == "postgresql":
+        connection.cursor().execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
 
 
 if __name__ == "__main__":
