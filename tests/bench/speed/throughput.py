@@ -2,103 +2,93 @@
 
 import asyncio
 from collections import Counter
-from statistics import median
-from typing import NamedTuple
+from statistics import mean, median
 
 from tests.bench.peers import PRACTICE_GAME, toolkit_process
+from tests.bench.speed.bare_engine import bare_engine
 from tests.bench.speed.players import crowd, flat_out, settle_in
 from tests.bench.speed.report import Figure, note
-from tests.bench.speed.rivals import bare_engine_seconds, drive_toolkit
 from tests.bench.speed.seats import logged_actions, ls20_folder, seats_at, version_of
 from tests.bench.speed.server import Meter, serving
+from tests.bench.speed.toolkit import drive_toolkit
 
-CLIENTS, ROUNDS, SECONDS = 50, 3, 10
-
-
-class Round(NamedTuple):
-    ours: float  # actions a second
-    theirs: float
-    our_bytes: float  # an action
-    their_bytes: float
-    cpu: Counter  # seconds an action, by part
-    bare: float
+CLIENTS, ROUNDS, SECONDS = 50, 3, 8
+# Short turns, so that a change in the machine's speed meets the server and the bare engine alike.
+SHARE_TURNS, SERVER_SECONDS, BARE_SECONDS = 10, 2, 1
 
 
 def measure(scale):
-    practice = _race(PRACTICE_GAME, SECONDS * scale)
-    yield _speed("the practice game", practice, 8)
-    yield _bytes("the practice game", practice)
-    if folder := ls20_folder():
-        ls20 = _race(folder, SECONDS * scale)
-        yield _speed("`ls20`", ls20, 3)
-        yield _bytes("`ls20`", ls20)
-        yield _engine_share(ls20)
+    with serving() as server:
+        yield from asyncio.run(_measure(server, "the practice game", PRACTICE_GAME, 8, scale))
+        if folder := ls20_folder():
+            yield from asyncio.run(_measure(server, "`ls20`", folder, 3, scale))
 
 
-def _race(folder, seconds):
-    version = version_of(folder)
-    seats = seats_at(version, CLIENTS)
-    scripts = [seat.script for seat in seats]
+async def _measure(server, name, folder, target, scale):
+    seats = seats_at(version_of(folder), CLIENTS)
+    async with crowd(server.url, seats) as players:
+        await settle_in(players)
+        with toolkit_process(folder) as toolkit:
+            await flat_out(players, 3)  # the job worker may still be starting
+            figures = await _race(name, players, toolkit, seats, target, SECONDS * scale)
+        if folder != PRACTICE_GAME:
+            turns = max(1, round(SHARE_TURNS * scale))
+            figures.append(await _engine_share(name, players, Meter(server), seats, turns))
+    assert logged_actions(seats) == _answered(players), "an answered action is not stored"
+    return figures
 
-    async def rounds(server, toolkit, meter):
-        async with crowd(server.url, seats) as players:
-            await settle_in(players)
-            await flat_out(players, 2)  # the job worker is still starting
-            for _ in range(ROUNDS):
-                before, answered = meter.cpu_seconds(), _answered(players)
-                ours = await flat_out(players, seconds)
-                spent, answered = meter.cpu_seconds() - before, _answered(players) - answered
-                cpu = Counter({part: each / answered for part, each in spent.items()})
-                theirs, size = await drive_toolkit(toolkit, version.identifier, scripts, seconds)
-                bare = bare_engine_seconds(version, scripts, len(scripts[0].loop))
-                our_size = sum(player.bytes for player in players) / _answered(players)
-                done = Round(ours / seconds, theirs / seconds, our_size, size, cpu, bare)
-                note(f"  {version.identifier}: {done.ours:.0f}/s, toolkit {done.theirs:.0f}/s")
-                yield done
-        assert logged_actions(seats) == _answered(players), "an answered action is not stored"
 
-    async def collect(*arguments):
-        return [each async for each in rounds(*arguments)]
+async def _race(name, players, toolkit, seats, target, seconds):
+    game_id, scripts = seats[0].run.game_identifier, [seat.script for seat in seats]
+    ours, theirs, their_sizes = [], [], []
+    for _ in range(ROUNDS):
+        ours.append(await flat_out(players, seconds) / seconds)
+        count, size = await drive_toolkit(toolkit, game_id, scripts, seconds)
+        theirs.append(count / seconds)
+        their_sizes.append(size)
+        note(f"  {game_id}: {ours[-1]:.0f} a second, and the toolkit {theirs[-1]:.0f}")
+    ratio = median(here / there for here, there in zip(ours, theirs, strict=True))
+    our_size = sum(player.bytes for player in players) / _answered(players)
+    their_size = mean(their_sizes)
+    return [
+        Figure(
+            f"Actions a second against the toolkit's server, {name}",
+            f"{ratio:.1f}×",
+            f"{median(ours):,.0f} against {median(theirs):,.0f}",
+            f"{target}×",
+            ratio >= target,
+        ),
+        Figure(
+            f"Bytes an action against the toolkit's JSON, {name}",
+            f"1/{their_size / our_size:.1f}",
+            f"{our_size:,.0f} against {their_size:,.0f}",
+            "under 1/20",
+            20 * our_size < their_size,
+        ),
+    ]
 
-    with serving() as server, toolkit_process(folder) as toolkit:
-        return asyncio.run(collect(server, toolkit, Meter(server)))
+
+async def _engine_share(name, players, meter, seats, turns):
+    served, answered, bare = Counter(), _answered(players), []
+    blueprint = seats[0].run.game_version.blueprint
+    with bare_engine(blueprint, [seat.script for seat in seats]) as play_bare:
+        for _ in range(turns):
+            before = meter.cpu_seconds()
+            await flat_out(players, SERVER_SECONDS)
+            served += meter.cpu_seconds() - before
+            bare.append(play_bare(BARE_SECONDS))
+    actions = _answered(players) - answered
+    bare_ms = 1000 * sum(spent for spent, _ in bare) / sum(count for _, count in bare)
+    server_ms = 1000 * served.total() / actions
+    parts = ", ".join(f"{part} {1000 * each / actions:.2f}" for part, each in served.most_common())
+    return Figure(
+        f"Bare engine time as a share of server CPU, {name}",
+        f"{bare_ms / server_ms:.0%}",
+        f"{bare_ms:.2f} of {server_ms:.2f} ms: {parts}",
+        "50%",
+        2 * bare_ms >= server_ms,
+    )
 
 
 def _answered(players):
     return sum(player.answered for player in players)
-
-
-def _speed(game, rounds, target):
-    ratio = median(each.ours / each.theirs for each in rounds)
-    ours, theirs = median(each.ours for each in rounds), median(each.theirs for each in rounds)
-    return Figure(
-        f"Actions a second against the toolkit's server, {game}",
-        f"{ratio:.1f}×",
-        f"{ours:,.0f} against {theirs:,.0f}",
-        f"{target}×",
-        ratio >= target,
-    )
-
-
-def _bytes(game, rounds):
-    ours, theirs = rounds[-1].our_bytes, median(each.their_bytes for each in rounds)
-    return Figure(
-        f"Bytes an action against the toolkit's JSON, {game}",
-        f"1/{theirs / ours:.1f}",
-        f"{ours:,.0f} against {theirs:,.0f}",
-        "under 1/20",
-        20 * ours < theirs,
-    )
-
-
-def _engine_share(rounds):
-    middle = sorted(rounds, key=lambda each: each.bare / each.cpu.total())[len(rounds) // 2]
-    share = middle.bare / middle.cpu.total()
-    parts = ", ".join(f"{part} {1000 * each:.2f}" for part, each in middle.cpu.most_common())
-    return Figure(
-        "Bare engine time as a share of server CPU, `ls20`",
-        f"{share:.0%}",
-        f"{1000 * middle.bare:.2f} of {1000 * middle.cpu.total():.2f} ms: {parts}",
-        "50%",
-        share >= 0.5,
-    )

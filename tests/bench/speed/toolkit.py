@@ -1,4 +1,4 @@
-"""The toolkit's server and the bare engine, playing the same scripts as the platform."""
+"""The toolkit's server, playing the same scripts as the platform."""
 
 import asyncio
 import json
@@ -6,9 +6,7 @@ import re
 import time
 
 import aiohttp
-from arcengine import ActionInput, GameAction
 
-from studyplatform.engine.arc_game import build_game
 from studyplatform.engine.contract import action_name
 
 _GUID = re.compile(rb'"guid": ?"([^"]+)"')
@@ -43,19 +41,3 @@ async def drive_toolkit(url, game_id, scripts, seconds):
         await asyncio.gather(*map(play, scripts, guids))
         await post("scorecard/close", card_id=card)
     return len(sizes), sum(sizes) / len(sizes)
-
-
-def bare_engine_seconds(version, scripts, actions_each):
-    """CPU seconds an action in arcengine alone, with the games taking turns as on a server."""
-    games = [build_game(version.blueprint, 0) for _ in scripts]
-    for game in games:
-        game.perform_action(ActionInput(id=GameAction.RESET), raw=True)
-    turns = [
-        (game, ActionInput(id=GameAction.from_id(action.id), data=dict(action.data)))
-        for number in range(1, actions_each + 1)
-        for game, action in zip(games, (script.action(number) for script in scripts), strict=True)
-    ]
-    began = time.process_time()
-    for game, action in turns:
-        game.perform_action(action, raw=True)
-    return (time.process_time() - began) / len(turns)
