@@ -6,8 +6,9 @@ from datetime import timedelta
 from django.db import connection
 from django.utils import timezone
 
+from studyplatform.analysis.models import Inspection
 from studyplatform.engine.frames import hash_frame, unpack_frames
-from studyplatform.play.models import LevelResult, LoggedAction, Run
+from studyplatform.play.models import LevelResult, LoggedAction, Replay, Run
 from studyplatform.studies.models import Consent, Participant, Person
 from tests.support import factories
 
@@ -49,6 +50,7 @@ def finished_study(count, versions):
                 action_count=sum(counts),
                 levels_completed=reached - (reached < LEVELS),
                 ended_at=now,
+                replay=Replay.NO_LOG,
                 end_reason="won" if reached == LEVELS else "gave_up",
                 **shared,
             )
@@ -66,6 +68,7 @@ def finished_study(count, versions):
             ]
     Run.objects.bulk_create(runs)
     LevelResult.objects.bulk_create(levels)
+    Inspection.objects.bulk_create(Inspection(run=run) for run in runs)
     _fill_logs(study, max(runs, key=lambda run: run.action_count), chance)
     return study
 

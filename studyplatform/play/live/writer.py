@@ -12,8 +12,8 @@ from studyplatform.play.services.log import Entry, Result, Stored, append
 
 _MAX_BATCH = 500
 _LOCKED_RETRY_SECONDS = 0.05
-# Under load, a wait for each action in the last commit makes the next ones fewer and larger.
-_GATHER_SECONDS, _LONGEST_GATHER_SECONDS = 0.002, 0.015
+# A commit that was shared shows load. A wait for each sharer makes the next ones fewer and larger.
+_GATHER_SECONDS, _LONGEST_GATHER_SECONDS = 0.003, 0.02
 
 
 class Writer:
@@ -54,8 +54,8 @@ class Writer:
                     waiting.set_exception(result)
                 else:
                     waiting.set_result(result)
-            if self._pending:
-                await asyncio.sleep(min(_GATHER_SECONDS * len(batch), _LONGEST_GATHER_SECONDS))
+            if others := len(batch) - 1:
+                await asyncio.sleep(min(others * _GATHER_SECONDS, _LONGEST_GATHER_SECONDS))
 
 
 @functools.cache

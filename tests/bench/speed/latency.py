@@ -8,7 +8,6 @@ from studyplatform.analysis.exports.credits import Credits
 from studyplatform.analysis.exports.extract import Extract
 from studyplatform.analysis.exports.stored import request_export
 from studyplatform.analysis.models import Export
-from studyplatform.play.models import Replay
 from tests.bench.made_up import finished_study, game_pool
 from tests.bench.peers import drive_api
 from tests.bench.speed.players import crowd, once_a_second, settle_in
@@ -24,13 +23,13 @@ AGENT_CLIENTS = 8
 
 
 def measure(scale):
-    seats = seats_in_bundled_games(PLAYERS)
+    seats, study = seats_in_bundled_games(PLAYERS), finished_study(PLAYERS, game_pool())
     secret = installation().run("api_key", factories.unique("Agent"), "--rate", "0").stdout.strip()
     with serving() as server:
-        return asyncio.run(_measure(server.url, seats, secret, scale))
+        yield from asyncio.run(_measure(server.url, seats, study, secret, scale))
 
 
-async def _measure(url, seats, secret, scale):
+async def _measure(url, seats, study, secret, scale):
     logged = logged_actions(seats)
     async with crowd(url, seats) as players:
         await asyncio.sleep(5)  # the job worker is still starting
@@ -42,7 +41,7 @@ async def _measure(url, seats, secret, scale):
         await settle_in(players)
         together = await once_a_second(players, SECONDS * scale)
 
-        study, export = await _start_jobs()
+        export = await _start_export(study)
         game_id = seats[0].run.game_identifier
         loaded, agent, recomputed = await asyncio.gather(
             once_a_second(players, SECONDS * scale),
@@ -61,13 +60,11 @@ async def _measure(url, seats, secret, scale):
     ]
 
 
-async def _start_jobs():
-    study = await asyncio.to_thread(finished_study, 200, game_pool())
-    study.runs.update(replay=Replay.NO_LOG)
+async def _start_export(study):
     export = request_export(Extract(study), Credits(), recordings=True, actor=None)
     while Export.objects.get(pk=export.pk).status == Export.Status.QUEUED:  # noqa: ASYNC110
         await asyncio.sleep(0.2)
-    return study, export
+    return export
 
 
 async def _keep_baselines_stale(study, seconds):
