@@ -93,7 +93,7 @@ MESSAGES_PER_SECOND = _number("STUDYPLATFORM_MESSAGES_PER_SECOND", 30)
 # Agents. A run is abandoned after two idle hours in any case.
 ANONYMOUS_KEYS = env.bool("STUDYPLATFORM_ANONYMOUS_KEYS", False)
 AGENT_ACTION_CAP = max(1, int(min(_number("STUDYPLATFORM_AGENT_ACTION_CAP", 20_000), 10**9)))
-AGENT_PACE = _number("STUDYPLATFORM_AGENT_PACE", 100)
+AGENT_PACE = _number("STUDYPLATFORM_AGENT_PACE", 40)
 CARD_IDLE_MINUTES = min(_number("STUDYPLATFORM_CARD_IDLE_MINUTES", 15), 120)
 
 # Database. The pool covers the pages in progress, the sockets' threads and some downloads.

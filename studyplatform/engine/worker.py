@@ -60,7 +60,6 @@ def main(step_timeout: float) -> None:
     incoming, outgoing = _take_standard_streams()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     gc.freeze()
-    gc.set_threshold(20_000)  # a full collection walks every live game
     worker = Worker()
     outgoing.write(encode([]))
     outgoing.flush()

@@ -152,7 +152,8 @@ class LiveRun:
         self, position: Position, tab: str, move: Move, step: Awaitable[Outcome]
     ) -> Position:
         try:
-            outcome = await step
+            with self._writer.expecting():
+                outcome = await step
             stored = await self._writer.store(Entry(self.run_id, tab, move, outcome))
         except GameFault as fault:
             logger.warning("Run %s ended on a fault in its game: %s", self.run_id, fault)

@@ -2,7 +2,8 @@
 
 import asyncio
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from django.db import DataError, IntegrityError
 
@@ -12,8 +13,8 @@ from studyplatform.play.services.log import Entry, Result, Stored, append
 
 _MAX_BATCH = 500
 _LOCKED_RETRY_SECONDS = 0.05
-# A commit that was shared shows load. A wait for each sharer makes the next ones fewer and larger.
-_GATHER_SECONDS, _LONGEST_GATHER_SECONDS = 0.003, 0.02
+# With this many steps queued in the engine, a commit waits for some of them to share it.
+_BACKLOG, _GATHER_SECONDS = 12, 0.025
 
 
 class Writer:
@@ -21,6 +22,16 @@ class Writer:
         self._in_own_thread = DatabaseThreads(1, "writer")
         self._pending: list[tuple[Entry, asyncio.Future[Result]]] = []
         self._task: asyncio.Task[None] | None = None
+        self._expected = 0
+
+    @contextmanager
+    def expecting(self) -> Iterator[None]:
+        """For as long as an entry is in the making."""
+        self._expected += 1
+        try:
+            yield
+        finally:
+            self._expected -= 1
 
     async def store(self, entry: Entry) -> Stored:
         """Return once the entry is durable, or raise `Refused`."""
@@ -41,6 +52,8 @@ class Writer:
 
     async def _drain(self) -> None:
         while self._pending:
+            if self._expected >= _BACKLOG:
+                await asyncio.sleep(_GATHER_SECONDS)
             batch, self._pending = self._pending[:_MAX_BATCH], self._pending[_MAX_BATCH:]
             results: Sequence[Result | Exception]
             try:
@@ -54,8 +67,6 @@ class Writer:
                     waiting.set_exception(result)
                 else:
                     waiting.set_result(result)
-            if others := len(batch) - 1:
-                await asyncio.sleep(min(others * _GATHER_SECONDS, _LONGEST_GATHER_SECONDS))
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """arcengine alone, on every core at once, with the games taking turns as on a saturated server."""
 
+import gc
 import itertools
 import multiprocessing
 import os
@@ -19,7 +20,10 @@ def bare_engine(blueprint, scripts):
     """Yields a function that plays for some seconds, and returns CPU seconds and actions."""
     cores = os.cpu_count()
     with ProcessPoolExecutor(
-        cores, multiprocessing.get_context("spawn"), _set_up, (blueprint, scripts[::cores])
+        cores,
+        multiprocessing.get_context("spawn"),
+        _set_up,
+        (blueprint, scripts[: len(scripts) // cores]),
     ) as pool:
 
         def play(seconds):
@@ -31,6 +35,7 @@ def bare_engine(blueprint, scripts):
 
 def _set_up(blueprint, scripts):
     global _turns
+    gc.freeze()  # as an engine worker does
     games = [build_game(blueprint, 0) for _ in scripts]
     for game in games:
         game.perform_action(ActionInput(id=GameAction.RESET), raw=True)

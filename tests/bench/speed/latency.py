@@ -10,7 +10,7 @@ from studyplatform.analysis.exports.stored import request_export
 from studyplatform.analysis.models import Export
 from tests.bench.made_up import finished_study, game_pool
 from tests.bench.peers import drive_api
-from tests.bench.speed.players import crowd, once_a_second, settle_in
+from tests.bench.speed.players import crowd, flat_out, once_a_second, settle_in
 from tests.bench.speed.report import Figure, p95
 from tests.bench.speed.seats import logged_actions, seats_in_bundled_games
 from tests.bench.speed.server import installation, serving
@@ -32,7 +32,11 @@ def measure(scale):
 async def _measure(url, seats, study, secret, scale):
     logged = logged_actions(seats)
     async with crowd(url, seats) as players:
-        await asyncio.sleep(5)  # the job worker is still starting
+        warming = players[-LONE_PLAYERS:]  # a cold server would make one player look slow
+        await settle_in(warming)
+        await flat_out(warming, 1)
+        await asyncio.gather(*(player.close() for player in warming))
+        await asyncio.sleep(8)  # the job worker is still starting
         alone = []
         for player in players[:LONE_PLAYERS]:
             await settle_in([player])

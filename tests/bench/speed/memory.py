@@ -4,7 +4,13 @@ import asyncio
 
 from tests.bench.speed.players import crowd, flat_out, settle_in
 from tests.bench.speed.report import Figure, note
-from tests.bench.speed.seats import ls20_folder, seats_at, seats_in_bundled_games, version_of
+from tests.bench.speed.seats import (
+    WITHOUT_LS20,
+    ls20_folder,
+    seats_at,
+    seats_in_bundled_games,
+    version_of,
+)
 from tests.bench.speed.server import Meter, serving
 
 PLAYERS, RECONNECTS = 200, 10_000
@@ -28,6 +34,8 @@ def measure(scale):
     )
     if folder := ls20_folder():
         yield _per_player("`ls20`", _sizes(seats_at(version_of(folder), count), 0)[0])
+    else:
+        yield WITHOUT_LS20
 
 
 def _sizes(seats, waves):

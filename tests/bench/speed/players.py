@@ -19,9 +19,10 @@ class Player:
         self._socket = None
         self.number = self.answered = self.bytes = 0
 
-    async def connect(self):
+    async def connect(self, lost_ms=0):
+        query = f"tab={TAB}&reconnect=1&lost_ms={lost_ms}"
         self._socket = await self._http.ws_connect(
-            f"{self._url}/ws/play/{self._seat.run.token}/?tab={TAB}&reconnect=1",
+            f"{self._url}/ws/play/{self._seat.run.token}/?{query}",
             headers={"Cookie": f"study_browser={self._seat.run.cookie}", "Origin": self._url},
         )
         header, _ = await self._receive("board")

@@ -9,11 +9,12 @@ from studyplatform.catalog.models import GameVersion
 from studyplatform.engine.folders import read_game_folder
 from studyplatform.play.models import LoggedAction, Run
 from studyplatform.play.services import log, runs
-from tests.bench.speed.report import note
+from tests.bench.speed.report import Figure
 from tests.bench.speed.scripts import Script, script_for
 from tests.support import factories
 
 BUNDLED = ("kelm", "mobi", "odra", "orvi", "plia", "tarn")
+WITHOUT_LS20 = Figure("On `ls20`", "Not measured", "OFFICIAL_GAMES_DIR names no folder that has it")
 
 
 @dataclass
@@ -24,10 +25,7 @@ class Seat:
 
 def ls20_folder():
     official = Path(os.environ.get("OFFICIAL_GAMES_DIR", "nowhere"))
-    if found := next(official.glob("ls20/**/metadata.json"), None):
-        return found.parent
-    note("OFFICIAL_GAMES_DIR names no folder with ls20, so its rows are left out.")
-    return None
+    return next((found.parent for found in official.glob("ls20/**/metadata.json")), None)
 
 
 def version_of(path):

@@ -8,7 +8,7 @@ from tests.bench.peers import PRACTICE_GAME, toolkit_process
 from tests.bench.speed.bare_engine import bare_engine
 from tests.bench.speed.players import crowd, flat_out, settle_in
 from tests.bench.speed.report import Figure, note
-from tests.bench.speed.seats import logged_actions, ls20_folder, seats_at, version_of
+from tests.bench.speed.seats import WITHOUT_LS20, logged_actions, ls20_folder, seats_at, version_of
 from tests.bench.speed.server import Meter, serving
 from tests.bench.speed.toolkit import drive_toolkit
 
@@ -22,6 +22,8 @@ def measure(scale):
         yield from asyncio.run(_measure(server, "the practice game", PRACTICE_GAME, 8, scale))
         if folder := ls20_folder():
             yield from asyncio.run(_measure(server, "`ls20`", folder, 3, scale))
+        else:
+            yield WITHOUT_LS20
 
 
 async def _measure(server, name, folder, target, scale):
