@@ -1,5 +1,6 @@
 /** The link to the server. It numbers each move, and sends it again until it is answered. */
 
+import { LostLink } from "./lost-link.js";
 import { decode } from "./protocol.js";
 
 /** @import { Answer, Board, Message, Move, Refusal, Standing, TaskMove } from "./protocol.js" */
@@ -35,9 +36,8 @@ export class Link {
   #heardAt = 0;
   /** @type {number | null} When we last sent something that is still owed a reply. */
   #askedAt = null;
-  /** @type {number | null} Since when there has been no link. The server gives that time back. */
-  #lostAt = null;
   #inbox = Promise.resolve();
+  #lost;
   #path;
   #listener;
 
@@ -47,6 +47,7 @@ export class Link {
    */
   constructor(path, listener) {
     this.#path = path;
+    this.#lost = new LostLink(path);
     this.#listener = listener;
     this.#connect();
     setInterval(() => this.#checkPulse(), 1000);
@@ -78,8 +79,7 @@ export class Link {
   #connect() {
     if (this.#closed) return;
     const scheme = location.protocol === "https:" ? "wss" : "ws";
-    let query = `tab=${this.#tab}&reconnect=${Number(this.#hasHeldRun)}`;
-    if (this.#lostAt !== null) query += `&lost_ms=${Math.round(performance.now() - this.#lostAt)}`;
+    const query = `tab=${this.#tab}&reconnect=${Number(this.#hasHeldRun)}${this.#lost.query}`;
     const socket = new WebSocket(`${scheme}://${location.host}${this.#path}?${query}`);
     socket.binaryType = "arraybuffer";
     // Unpacking takes a moment, so events wait their turn to stay in order.
@@ -103,7 +103,7 @@ export class Link {
 
   #reconnect() {
     if (!this.#socket) return;
-    this.#lostAt ??= this.#askedAt ?? performance.now();
+    this.#lost.begin(this.#tab, this.#askedAt === null ? 0 : performance.now() - this.#askedAt);
     this.#drop();
     this.#listener.onLink("lost");
     // At random, so that a roomful of players does not return in the same instant.
@@ -145,7 +145,7 @@ export class Link {
   #takeBoard(board) {
     this.#hasHeldRun = this.#hasBoard = true;
     this.#failures = 0;
-    this.#lostAt = null;
+    this.#lost.end();
     this.#lastNumber = board.n;
     this.#paused = Boolean(board.paused);
     // A move that reached the log is sent again for its answer. One that came too late is not.

@@ -198,21 +198,26 @@ def test_a_link_that_drops_on_the_winning_action_stores_it_once(server, new_page
     assert (drops, logged(run)) == ([lost], WINNING)
 
 
-def test_the_time_without_a_link_is_given_back(server, new_page):
+@pytest.mark.parametrize("reloads", [False, True], ids=["waiting", "reloading"])
+def test_the_time_without_a_link_is_given_back(server, new_page, reloads):
     run = factories.run(factories.participant(factories.study()))
-    page, links = new_page(), []
+    page, links, held = new_page(), [], reloads
 
-    def let_only_the_first_and_fifth_through(browser_side):
+    def refuse_for_a_while(browser_side):
         links.append(browser_side)
-        if len(links) in (1, 5):
+        if len(links) == 1 or (len(links) >= 5 and not held):
             browser_side.connect_to_server()
         else:
             browser_side.close()
 
-    page.route_web_socket("**/ws/**", let_only_the_first_and_fifth_through)
+    page.route_web_socket("**/ws/**", refuse_for_a_while)
     press(open_run(page, server, run), RIGHT)
     links[0].close()
     expect(page.locator("[data-link=lost]")).to_be_attached()
+    if reloads:
+        page.wait_for_timeout(1500)
+        page.reload()
+        held = False
     expect(page.locator("[data-link=open]")).to_be_attached(timeout=60_000)
 
     run.refresh_from_db()

@@ -86,6 +86,13 @@ def test_an_outage_uses_none_of_the_allowance_even_if_the_tab_is_back_first():
     assert lose_link(run, 60) == [("outage", 60)]
 
 
+def test_a_short_outage_within_a_lost_link_hides_none_of_it():
+    run, now = begun(minutes_ago=8), timezone.now()
+    pauses.give_back(run.pk, now - 2 * MINUTE, now - MINUTE, Pause.Cause.OUTAGE)
+    assert lose_link(run, 5) == lose_link(run, 5) == [("outage", 1), ("link", 3), ("link", 1)]
+    assert minutes_left(run) == 2 + 5
+
+
 def test_the_scheduled_job_ends_runs_that_nobody_came_back_to():
     runs = [begun(15), begun(200, time_limit=None), begun(5), begun(100, time_limit=None)]
     last_beat(minutes_ago=0)

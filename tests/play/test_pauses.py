@@ -32,6 +32,7 @@ def opened():
 def let_pass(run, minutes):
     earlier = {moment: F(moment) - minutes * MINUTE for moment in MOMENTS.split()}
     Run.objects.filter(pk=run.pk).update(**earlier)
+    run.pauses.update(began_at=F("began_at") - minutes * MINUTE)
 
 
 def minutes_left(run):

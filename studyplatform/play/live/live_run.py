@@ -129,6 +129,9 @@ class LiveRun:
         logged = await in_database(logged_action, self.run_id, move.number)
         if logged is None or logged.action != move.action:
             raise Refused(Refusal.OUT_OF_ORDER, "Its number belongs to another action.")
+        if self._failed_at:  # the commit that seemed to fail has landed, so that wait ends here
+            await self._give_back_waiting(move)
+            self._failed_at = None
         return replace(position, board=Board.after(logged))
 
     async def _take(self, position: Position, tab: str, move: Move) -> Position:

@@ -7,7 +7,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from studyplatform.play.models import EndReason, Heartbeat, Pause, Run
-from studyplatform.play.services.pauses import give_back
+from studyplatform.play.services.pauses import give_back, give_back_outage
 from studyplatform.play.services.runs import end_run
 from studyplatform.play.sweeps import sweep
 
@@ -24,9 +24,7 @@ def beat() -> None:
     )
     now = timezone.now()
     if now - heartbeat.at > OUTAGE_AFTER:
-        open_runs = Run.objects.filter(ended_at=None).order_by("pk")
-        for run_id in open_runs.values_list("pk", flat=True):
-            give_back(run_id, heartbeat.at, now, Pause.Cause.OUTAGE)
+        give_back_outage(heartbeat.at, now)
     heartbeat.at = timezone.now()
     heartbeat.save()
 

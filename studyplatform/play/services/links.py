@@ -25,7 +25,7 @@ def give_back_lost_link(run_id: int, tab: str, lost_since: datetime) -> None:
         if (run := held.select_for_update(no_key=True).first()) is None:
             return
         last_action = run.actions.filter(number=run.action_count).values_list("received_at")
-        began_at = max(filter(None, [lost_since, run.paused_until, *(last_action.first() or ())]))
+        began_at = max([lost_since, *(last_action.first() or ())])
         used = run.pauses.filter(cause=Pause.Cause.LINK).aggregate(total=Sum("length"))["total"]
         left = MOST_IN_A_RUN - (used or timedelta())
-        pauses.give_back(run_id, began_at, min(now, began_at + left), Pause.Cause.LINK)
+        pauses.give_back(run_id, began_at, now, Pause.Cause.LINK, most=left)

@@ -1,5 +1,6 @@
 """Time that is given back to a run: after an outage, a slow answer or a proctor's pause."""
 
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -7,12 +8,22 @@ from django.utils import timezone
 
 from studyplatform.play.models import Pause, Run
 
+_ANY = timedelta.max
+
 
 @transaction.atomic
-def give_back(run_id: int, began_at: datetime, ended_at: datetime, cause: Pause.Cause) -> None:
+def give_back(
+    run_id: int, began_at: datetime, ended_at: datetime, cause: Pause.Cause, most: timedelta = _ANY
+) -> None:
     """Stop a run's clock for an interval, except for any part that another pause covers."""
     if run := _locked_open_run(run_id):
-        _stop_clock(run, began_at, min(ended_at, run.held_since or ended_at), cause)
+        _stop_clock(run, began_at, ended_at, cause, most)
+
+
+@transaction.atomic
+def give_back_outage(began_at: datetime, ended_at: datetime) -> None:
+    for run in Run.objects.select_for_update(no_key=True).filter(ended_at=None).order_by("pk"):
+        _stop_clock(run, began_at, ended_at, Pause.Cause.OUTAGE)
 
 
 @transaction.atomic
@@ -26,8 +37,8 @@ def pause_run(run_id: int) -> None:
 @transaction.atomic
 def resume_run(run_id: int) -> None:
     if (run := _locked_open_run(run_id)) and run.held_since:
-        _stop_clock(run, run.held_since, timezone.now(), Pause.Cause.PROCTOR)
-        run.held_since = None
+        held_since, run.held_since = run.held_since, None
+        _stop_clock(run, held_since, timezone.now(), Pause.Cause.PROCTOR)
         run.save(update_fields=["held_since"])
 
 
@@ -35,19 +46,39 @@ def _locked_open_run(run_id: int) -> Run | None:
     return Run.objects.select_for_update(no_key=True).filter(pk=run_id, ended_at=None).first()
 
 
-def _stop_clock(run: Run, began_at: datetime, ended_at: datetime, cause: Pause.Cause) -> None:
-    began_at = max(filter(None, [began_at, run.created_at, run.started_at, run.paused_until]))
-    length = ended_at - began_at
-    if length <= timedelta() or (run.deadline and run.deadline < began_at):
-        return
-    last = run.pauses.order_by("pk").last()
-    if last and last.cause == cause and run.paused_until == began_at:  # the same wait goes on
-        last.length += length
-        last.save(update_fields=["length"])
-    elif run.started_at:  # before its first frame there is no clock to stop
-        Pause.objects.create(run=run, cause=cause, began_at=began_at, length=length)
-    run.deadline = run.deadline + length if run.deadline else None
-    run.soft_deadline = run.soft_deadline + length if run.soft_deadline else None
-    run.abandon_at = run.abandon_at + length if run.abandon_at else None
-    run.paused_until = ended_at
-    run.save(update_fields=["deadline", "soft_deadline", "abandon_at", "paused_until"])
+def _stop_clock(
+    run: Run, began_at: datetime, ended_at: datetime, cause: Pause.Cause, most: timedelta = _ANY
+) -> None:
+    # Before its first frame a run has no clock to stop, and so no pauses on record.
+    clock_began = run.started_at or run.paused_until or run.created_at
+    began_at = max(began_at, clock_began)
+    may_overlap = run.paused_until and began_at <= run.paused_until
+    earlier = list(run.pauses.order_by("began_at")) if may_overlap else []
+    ending_at = {pause.began_at + pause.length: pause for pause in earlier}
+    ended_at = min(ended_at, run.held_since or ended_at)
+    for start, end in list(_uncovered(began_at, ended_at, earlier)):
+        length = min(end - start, most)
+        if length <= timedelta() or (run.deadline and run.deadline < start):
+            return
+        most -= length
+        if (last := ending_at.get(start)) and last.cause == cause:  # the same wait goes on
+            last.length += length
+            last.save(update_fields=["length"])
+        elif run.started_at:
+            Pause.objects.create(run=run, cause=cause, began_at=start, length=length)
+        run.deadline = run.deadline + length if run.deadline else None
+        run.soft_deadline = run.soft_deadline + length if run.soft_deadline else None
+        run.abandon_at = run.abandon_at + length if run.abandon_at else None
+        run.paused_until = max(start + length, run.paused_until or start)
+        run.save(update_fields=["deadline", "soft_deadline", "abandon_at", "paused_until"])
+
+
+def _uncovered(
+    start: datetime, end: datetime, pauses: Iterable[Pause]
+) -> Iterator[tuple[datetime, datetime]]:
+    for pause in pauses:
+        if start < min(end, pause.began_at):
+            yield start, min(end, pause.began_at)
+        start = max(start, pause.began_at + pause.length)
+    if start < end:
+        yield start, end

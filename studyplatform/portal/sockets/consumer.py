@@ -74,8 +74,8 @@ class PlayConsumer(_Consumer):
         run, browser = found
         self._run_id = run.pk
         take_over = not handshake.is_reconnecting
-        if handshake.lost_since:
-            await in_database(links.give_back_lost_link, run.pk, self.tab, handshake.lost_since)
+        if lost_since := handshake.lost_since:
+            await in_database(links.give_back_lost_link, run.pk, handshake.lost_tab, lost_since)
         position = await get_host().join(run.pk, browser, self, asked_at, take_over=take_over)
         await self._say(outgoing.board_message(position))
 

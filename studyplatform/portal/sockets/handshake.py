@@ -25,18 +25,20 @@ class Handshake:
     tab: str  # empty if missing or malformed
     is_reconnecting: bool
     lost_since: datetime | None  # when its earlier link stopped working, by its own account
+    lost_tab: str  # whose link that was: this tab's, or the one that it was before a reload
 
     @classmethod
     def of(cls, scope: Mapping[str, Any]) -> Self:
         headers = {name: value.decode("latin-1") for name, value in scope["headers"]}
         query = dict(parse_qsl(scope["query_string"].decode("latin-1")))
-        tab = query.get("tab", "")
+        tab, lost_tab = query.get("tab", ""), query.get("lost_tab", "")
         return cls(
             is_same_origin=_is_same_origin(headers.get(b"origin"), headers.get(b"host", "")),
             browser_token=browser_token(parse_cookie(headers.get(b"cookie", ""))),
             tab=tab if _TAB.fullmatch(tab) else "",
             is_reconnecting=query.get("reconnect") == "1",
             lost_since=_moment_ago(query.get("lost_ms", "")),
+            lost_tab=lost_tab if _TAB.fullmatch(lost_tab) else tab,
         )
 
 
