@@ -23,6 +23,7 @@ def test_a_backup_made_during_play_restores_to_the_same_export(committed, instal
     for actions in ([1, 2, 3], [4, 4, 1, 2]):
         factories.played(study, actions)
     study.runs.update(replay="matched")  # or a job worker would, between the two exports
+    unfinished = factories.played(busy, [1, 2], end=None)
     stop, playing = threading.Event(), threading.Event()
 
     def keep_playing():
@@ -44,7 +45,12 @@ def test_a_backup_made_during_play_restores_to_the_same_export(committed, instal
         player.join()
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
-    assert "erasures --apply" in installation.run("restore", file).stderr
+    for command in (["erasures"], ["backup", tmp_path / "nothing.zip"]):
+        assert "is empty" in installation.migrate().run(*command, succeeds=False).stderr
+    assert "erasures --apply" in installation.run("restore", file, "--end-open-runs").stderr
+    assert installation.query(
+        f"SELECT end_reason, action_count FROM play_run WHERE id = {unfinished.pk}"
+    ) == [("fault", 2)]
     key = json.loads(zipfile.ZipFile(file).read(MANIFEST))["identity_key"]
     assert (installation.home / "identity.key").read_text() == key
     assert installation.query(

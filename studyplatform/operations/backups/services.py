@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from studyplatform.accounts.models import Staff
@@ -26,17 +26,20 @@ from studyplatform.operations.backups.archive import (
 )
 from studyplatform.operations.database import try_to_connect
 from studyplatform.operations.serving import running_server
-from studyplatform.play.models import Heartbeat
+from studyplatform.play.models import EndReason, Heartbeat, Purpose, Run
+from studyplatform.play.services.runs import end_run
 from studyplatform.studies.identity import identity_key_fingerprint
 from studyplatform.studies.models import IdentityKey, Study
 
 _DATABASES = {"SQLite": sqlite, "PostgreSQL": postgresql}
 _TRANSLATIONS = "locale"
+_CONTENTS: tuple[type[Model], ...] = (Staff, Study, GameVersion, ApiKey)
 _STILL_BEATING = timedelta(seconds=5)
 
 
 def back_up(path: Path, *, with_identity_key: bool = True) -> Manifest:
     """A key that is set in the environment was kept from the disk on purpose, so it stays out."""
+    require_contents()
     ours = identity_key_fingerprint()
     fingerprint = IdentityKey.objects.values_list("fingerprint", flat=True).first() or ours
     takes_key = with_identity_key and settings.IDENTITY_KEY_FILE and fingerprint == ours
@@ -55,6 +58,25 @@ def back_up(path: Path, *, with_identity_key: bool = True) -> Manifest:
             archive.write(file, file.relative_to(settings.HOME))
     audit(None, "back_up", "installation")
     return manifest
+
+
+def require_contents() -> None:
+    """A scheduled command that lacks its environment would save an empty installation instead."""
+    if not any(model._default_manager.exists() for model in _CONTENTS):
+        raise ValidationError(
+            f"The installation in {settings.HOME}, on {connection.display_name}, is empty. "
+            "Check STUDYPLATFORM_HOME and DATABASE_URL."
+        )
+
+
+def open_runs() -> QuerySet[Run]:
+    return Run.objects.filter(purpose=Purpose.STUDY, ended_at=None)
+
+
+def end_open_runs() -> None:
+    """Their players may have seen more of the game than a restored log knows."""
+    for run_id in open_runs().order_by("pk").values_list("pk", flat=True):
+        end_run(run_id, EndReason.FAULT, fault="It was open in a backup that was restored.")
 
 
 def restore(path: Path, *, new_identity_key: bool = False) -> Manifest:
@@ -96,7 +118,7 @@ def _require_empty_and_stopped() -> None:
             model._meta.db_table in tables and model._default_manager.filter(**conditions).exists()
         )
 
-    if any(map(has_rows, (Staff, Study, GameVersion, ApiKey))):
+    if any(map(has_rows, _CONTENTS)):
         raise ValidationError(
             "This installation is not empty, and nothing is ever overwritten. Set "
             "STUDYPLATFORM_HOME to a new folder and, on PostgreSQL, DATABASE_URL to a new database."

@@ -9,6 +9,7 @@ from studyplatform.operations.backups.erasures import (
     list_erasures,
     read_erasures,
 )
+from studyplatform.operations.backups.services import require_contents
 from studyplatform.operations.management.base import PlatformCommand
 
 
@@ -20,6 +21,7 @@ class Command(PlatformCommand):
 
     def handle(self, *args: Any, apply: Path | None, **options: Any) -> None:
         if apply is None:
+            require_contents()
             self.stdout.write(list_erasures().model_dump_json(indent=2))
             return
         done = apply_erasures(read_erasures(apply))

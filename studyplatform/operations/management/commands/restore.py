@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from studyplatform.operations.backups.services import restore
+from studyplatform.operations.backups.services import end_open_runs, open_runs, restore
 from studyplatform.operations.management.base import PlatformCommand
 
 
@@ -15,10 +15,22 @@ class Command(PlatformCommand):
         parser.add_argument(
             "--new-identity-key", action="store_true", help="restore although that key is lost"
         )
+        parser.add_argument(
+            "--end-open-runs", action="store_true", help="if people played on after the backup"
+        )
 
     def handle(self, *args: Any, file: Path, new_identity_key: bool, **options: Any) -> None:
         manifest = restore(file, new_identity_key=new_identity_key)
         self.stdout.write(f"Restored the backup of {manifest.made_at:%Y-%m-%d %H:%M} UTC.")
+        count = open_runs().count()
+        if options["end_open_runs"]:
+            end_open_runs()
+            self.stdout.write(f"Open runs ended: {count:,}.")
+        elif count:
+            self.remark(
+                f"Runs that are open, and can go on from the backup’s board: {count:,}. If people "
+                "played on after the backup, restore again with --end-open-runs."
+            )
         self.remark(
             "Whoever was erased or withdrew since then is back. "
             "Before you serve, run `studyplatform erasures --apply FILE`."
