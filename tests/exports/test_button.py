@@ -13,6 +13,7 @@ from django.utils import timezone
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.analysis import tasks
 from studyplatform.analysis.exports import files, job
+from studyplatform.analysis.exports.progress import Progress
 from studyplatform.analysis.models import Export
 from studyplatform.celery import app
 from studyplatform.fieldwork.erasure import erase
@@ -137,6 +138,25 @@ def test_an_export_that_keeps_killing_its_worker_fails_and_a_shutdown_does_not_c
     Export.objects.update(status="running", heard_at=long_ago, crashes=job.MAX_CRASHES - 1)
     tasks.build_next_export()
     assert "The job worker stopped during each of 3 tries" in desk.page
+
+
+def test_an_export_rests_only_while_many_people_play(db, monkeypatch):
+    rests, run = [], factories.run(factories.participant(factories.study()))
+    monkeypatch.setattr("time.sleep", rests.append)
+    monkeypatch.setattr("time.monotonic", count(1).__next__)
+    monkeypatch.setattr("os.cpu_count", lambda: 1)  # which leaves no core for even one player
+
+    def rests_in_a_spell():
+        progress = Progress(
+            lambda *told: None, every_seconds=60, should_give_way=job.players_need_the_cores
+        )
+        progress.begin("Writing runs")
+        progress.pulse()
+        return len(rests)
+
+    assert rests_in_a_spell() == 0
+    run.study.runs.update(connected_at=timezone.now())
+    assert rests_in_a_spell() == 1
 
 
 def test_cancelling_and_a_full_disk_leave_no_file(desk, monkeypatch):

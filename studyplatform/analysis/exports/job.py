@@ -1,6 +1,7 @@
 """Builds the requested exports, one at a time. It loads pyarrow, so no web process imports it."""
 
 import logging
+import os
 import secrets
 import shutil
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from studyplatform.analysis.exports.files import ZippedFolder
 from studyplatform.analysis.exports.progress import Progress
 from studyplatform.analysis.exports.remarks import remarks_on
 from studyplatform.analysis.models import Export
+from studyplatform.play.models import Run
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +32,8 @@ Status = Export.Status
 SILENT_FOR = timedelta(seconds=60)  # longer than SQLite may make a writer wait
 MAX_CRASHES = 3
 _REPORT_EVERY_SECONDS = 1
+_CONNECTED_WITHIN = timedelta(seconds=20)
+_PLAYERS_PER_CORE = 50
 
 
 class _Stop(Exception):
@@ -81,8 +85,11 @@ def _run(export: Export, should_stop: Callable[[], bool]) -> None:
         if should_stop() or not ours.update(percent=percent, note=doing, heard_at=timezone.now()):
             raise _Stop
 
+    progress = Progress(
+        report, every_seconds=_REPORT_EVERY_SECONDS, should_give_way=players_need_the_cores
+    )
     try:
-        outcome = _build(export, Progress(report, every_seconds=_REPORT_EVERY_SECONDS))
+        outcome = _build(export, progress)
     except (_Stop, Outdated):
         outcome = stored.requeued()
     except (InterfaceError, OperationalError):
@@ -93,6 +100,13 @@ def _run(export: Export, should_stop: Callable[[], bool]) -> None:
         logger.exception("%s failed", export)
         outcome = _failed("It met an unexpected error. The server’s log has the details.")
     ours.update(**outcome)
+
+
+def players_need_the_cores() -> bool:
+    """A low priority would not do: Linux ranks processes only within one session or group."""
+    lately = timezone.now() - _CONNECTED_WITHIN
+    playing = Run.objects.filter(ended_at=None, connected_at__gt=lately).count()
+    return playing > _PLAYERS_PER_CORE * ((os.cpu_count() or 1) - 1)
 
 
 def _build(export: Export, progress: Progress) -> dict[str, Any]:
