@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import gc
+import resource
 import signal
 import sys
 from typing import Any
@@ -17,6 +18,7 @@ from studyplatform.operations.leaving import leaving
 DRAIN_SECONDS = 9  # longer than a game's step may take, and shorter than `serve` waits
 _CLOSING_SECONDS = 10
 _EXIT_SECONDS = 5
+_OPEN_FILES = 10_240  # macOS allows no more
 _POLL_SECONDS = 0.05
 
 
@@ -30,6 +32,7 @@ class DrainingServer(Server):  # type: ignore[misc]
         get_resolver().url_patterns  # noqa: B018 (it imports the views before anyone has to wait)
         gc.freeze()  # or each full collection would walk all that is loaded, while players wait
         sys.setswitchinterval(0.001)  # how long a page's thread can keep the sockets waiting
+        _allow_many_sockets()
         for number in (signal.SIGINT, signal.SIGTERM):
             twisted_loop.add_signal_handler(number, self._begin_to_drain)
         super().run()
@@ -75,6 +78,14 @@ class DrainingServer(Server):  # type: ignore[misc]
             for connection, details in self.connections.items()
             if "application_instance" in details and not details["application_instance"].done()
         }
+
+
+def _allow_many_sockets() -> None:
+    """The usual limit of 1,024 open files would be one of about a thousand players."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 class Command(CommandLineInterface):  # type: ignore[misc]

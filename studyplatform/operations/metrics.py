@@ -26,6 +26,11 @@ _requests = Histogram(
     ["door", "status"],
     registry=registry,
 )
+_answers = Histogram(
+    "studyplatform_answer_seconds",
+    "Time until a player's action is answered, in this process",
+    registry=registry,
+)
 _sockets = Gauge("studyplatform_sockets", "Open sockets, in this process", registry=registry)
 
 
@@ -49,8 +54,21 @@ def measure_requests(application: Any) -> Any:
 
 def count_sockets(application: Any) -> Any:
     async def counted(scope: dict[str, Any], receive: Any, send: Any) -> None:
+        asked_at = None
+
+        async def note() -> dict[str, Any]:
+            nonlocal asked_at
+            message: dict[str, Any] = await receive()
+            asked_at = time.perf_counter() if message["type"] == "websocket.receive" else None
+            return message
+
+        async def observe(message: dict[str, Any]) -> None:
+            if asked_at and message.get("bytes"):  # only an action is answered with frames
+                _answers.observe(time.perf_counter() - asked_at)
+            await send(message)
+
         with _sockets.track_inprogress():
-            await application(scope, receive, send)
+            await application(scope, note, observe)
 
     return counted
 

@@ -7,8 +7,11 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils.decorators import async_only_middleware, sync_only_middleware
 
 _LIVENESS = "/health/live"
+# They queue apart, or a crowd at the pages would make the proxy turn the sockets away too.
+_PROBES, _CONCURRENT_PROBES = ("/health/", "/metrics"), 2
 
 type _Handler = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
+type _Slots = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]
 
 
 @async_only_middleware
@@ -18,13 +21,17 @@ def limit_concurrent_pages(get_response: _Handler) -> _Handler:
     Django gives each request a thread and a connection. Two hundred at once would exhaust the
     pool, and starve the commits of the people who are already playing.
     """
-    slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
+    pages: _Slots = WeakKeyDictionary()
+    probes: _Slots = WeakKeyDictionary()
 
     async def middleware(request: HttpRequest) -> HttpResponseBase:
         if request.path == _LIVENESS:  # a restart would not shorten the queue
             return await get_response(request)
-        loop = asyncio.get_running_loop()
-        async with slots.setdefault(loop, asyncio.Semaphore(settings.CONCURRENT_PAGES)):
+        is_probe = request.path.startswith(_PROBES)
+        slots, size = (
+            (probes, _CONCURRENT_PROBES) if is_probe else (pages, settings.CONCURRENT_PAGES)
+        )
+        async with slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(size)):
             return await get_response(request)
 
     return middleware

@@ -19,9 +19,7 @@ def close_code(tab):
 @pytest.mark.slow
 def test_a_stopping_server_answers_the_action_under_way_and_sends_everyone_on(server, tmp_path):
     began, release = tmp_path / "began", tmp_path / "release"
-    slow = (
-        f"open({str(began)!r}, 'w')\nwhile not os.path.exists({str(release)!r}): time.sleep(0.1)"
-    )
+    slow = f"open({str(began)!r}, 'w')\nwhile not os.path.exists({str(release)!r}): time.sleep(0.1)"
     study = factories.study(factories.game_version(slow))
     run, idle_run = (factories.run(factories.participant(study)) for _ in range(2))
     with (

@@ -1,13 +1,16 @@
+import asyncio
 import json
 from urllib.request import urlopen
 
 import pytest
+from asgiref.sync import async_to_sync
 from django.db import OperationalError, connection
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from studyplatform.operations import health
 from studyplatform.operations.metrics import count_sockets, measure_requests, registry
+from studyplatform.operations.middleware import limit_concurrent_pages
 from studyplatform.operations.models import Pulse
 from tests.support import factories
 from tests.support.installation import eventually
@@ -60,6 +63,45 @@ def test_metrics_need_the_token(db, client, settings):
     families = {family.name: family.samples for family in text_string_to_metric_families(text)}
     runs = {sample.labels["state"]: sample.value for sample in families["studyplatform_runs"]}
     assert runs["open"] == 1
+
+
+def test_only_answers_to_actions_are_timed():
+    incoming = iter(["websocket.connect", "websocket.receive", "websocket.receive"])
+
+    async def application(scope, receive, send):
+        for reply in ({"bytes": b"board"}, {"text": "pong"}, {"bytes": b"answer"}):
+            await receive()
+            await send({"type": "websocket.send", **reply})
+
+    async def receive():
+        return {"type": next(incoming)}
+
+    async def send(message):
+        pass
+
+    before = registry.get_sample_value("studyplatform_answer_seconds_count")
+    async_to_sync(count_sockets(application))({}, receive, send)
+    assert registry.get_sample_value("studyplatform_answer_seconds_count") == before + 1
+
+
+def test_readiness_does_not_queue_behind_pages(rf, settings):
+    async def scenario():
+        released = asyncio.Event()
+
+        async def view(request):
+            if request.path == "/slow":
+                await released.wait()
+            return request.path
+
+        handle = limit_concurrent_pages(view)
+        crowd = asyncio.gather(*(handle(rf.get("/slow")) for _ in range(settings.CONCURRENT_PAGES)))
+        await asyncio.sleep(0)
+        for path in ("/health/ready/database", "/metrics"):
+            assert await asyncio.wait_for(handle(rf.get(path)), 30) == path
+        released.set()
+        await crowd
+
+    async_to_sync(scenario)()
 
 
 def test_traffic_is_counted_without_its_paths(db):
