@@ -8,6 +8,9 @@ x-role: &role
     STUDYPLATFORM_HOME: /data
     DATABASE_URL: postgresql://studyplatform:${POSTGRES_PASSWORD:?Set it in .env}@postgres/studyplatform
     REDIS_URL: redis://redis:6379/0
+    STUDYPLATFORM_HOSTS: web,web2
+    # Docker's own ranges. No web server's port is published, so only the proxy reaches one.
+    STUDYPLATFORM_PROXIES: 172.16.0.0/12,192.168.0.0/16
   # One folder for all: the web server stores uploads that the worker imports, and the worker
   # writes exports that the web server sends. It also holds the keys.
   volumes: [data:/data]
@@ -19,7 +22,7 @@ x-role: &role
   stop_grace_period: 20s # serve takes up to 13, of which 9 are for draining
   # Games are code, so they get as little of the machine as possible.
   read_only: true
-  tmpfs: [/tmp]
+  tmpfs: ["/tmp:size=4g"] # an upload is held here up to three times over
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
@@ -28,7 +31,7 @@ services:
     image: caddy:2
     environment:
       STUDYPLATFORM_URL: ${STUDYPLATFORM_URL:?Set it in .env}
-      STUDYPLATFORM_UPSTREAM: 127.0.0.1:8000 127.0.0.1:8001
+      STUDYPLATFORM_UPSTREAM: web:8000 web2:8000
     ports: ["80:80", "443:443"]
     volumes: [./Caddyfile:/etc/caddy/Caddyfile:ro, certificates:/data]
     restart: unless-stopped
@@ -36,12 +39,9 @@ services:
   # Two, so that either can restart while people play.
   web: &web
     <<: *role
-    command: [serve, --only, web]
-    # On the proxy's loopback, the only place from which a visitor's address is believed.
-    network_mode: service:proxy
+    command: [serve, --only, web, --host, 0.0.0.0]
     depends_on:
       postgres: {condition: service_healthy}
-      proxy: {condition: service_started, restart: true}
     healthcheck:
       test:
         - CMD
@@ -50,16 +50,7 @@ services:
         - import urllib.request as web; web.urlopen("http://127.0.0.1:8000/health/ready")
       start_period: 1m
 
-  web2:
-    <<: *web
-    command: [serve, --only, web, --port, "8001"]
-    healthcheck:
-      test:
-        - CMD
-        - python
-        - -c
-        - import urllib.request as web; web.urlopen("http://127.0.0.1:8001/health/ready")
-      start_period: 1m
+  web2: *web
 
   worker:
     <<: *role
