@@ -93,7 +93,7 @@ def find_own_run(run_token: str, browser_token: str) -> tuple[Run, Browser] | No
     still_offered = ~Q(purpose=Purpose.ARCADE) | Q(
         game_version__game__visibility=Game.Visibility.PUBLIC
     )
-    run = runs_open_to(browser).filter(still_offered, token=run_token).first()
+    run = runs_open_to(browser).filter(still_offered, token=run_token).only("pk").first()
     return (run, browser) if run else None
 
 

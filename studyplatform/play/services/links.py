@@ -22,7 +22,7 @@ def give_back_lost_link(run_id: int, tab: str, lost_since: datetime) -> None:
     clock.record_any_outage()  # which is given back in full, and uses none of the allowance
     with transaction.atomic():
         held = Run.objects.filter(pk=run_id, holder=tab, ended_at=None)
-        if (run := held.select_for_update(no_key=True).first()) is None:
+        if (run := held.select_for_update(no_key=True).only("action_count").first()) is None:
             return
         last_action = run.actions.filter(number=run.action_count).values_list("received_at")
         began_at = max([lost_since, *(last_action.first() or ())])

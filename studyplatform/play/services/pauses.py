@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from studyplatform.play.models import Pause, Run
 
 _ANY = timedelta.max
+_MOVED_BY_A_PAUSE = ("deadline", "soft_deadline", "abandon_at", "paused_until")
 
 
 @transaction.atomic
@@ -22,7 +24,7 @@ def give_back(
 
 @transaction.atomic
 def give_back_outage(began_at: datetime, ended_at: datetime) -> None:
-    for run in Run.objects.select_for_update(no_key=True).filter(ended_at=None).order_by("pk"):
+    for run in _locked_clocks().order_by("pk"):
         _stop_clock(run, began_at, ended_at, Pause.Cause.OUTAGE)
 
 
@@ -43,7 +45,13 @@ def resume_run(run_id: int) -> None:
 
 
 def _locked_open_run(run_id: int) -> Run | None:
-    return Run.objects.select_for_update(no_key=True).filter(pk=run_id, ended_at=None).first()
+    return _locked_clocks().filter(pk=run_id).first()
+
+
+def _locked_clocks() -> QuerySet[Run]:
+    """After a fault everyone comes back at once, and whole rows would slow that down."""
+    moments = ("created_at", "started_at", "held_since", *_MOVED_BY_A_PAUSE)
+    return Run.objects.select_for_update(no_key=True).filter(ended_at=None).only(*moments)
 
 
 def _stop_clock(
@@ -70,7 +78,7 @@ def _stop_clock(
         run.soft_deadline = run.soft_deadline + length if run.soft_deadline else None
         run.abandon_at = run.abandon_at + length if run.abandon_at else None
         run.paused_until = max(start + length, run.paused_until or start)
-        run.save(update_fields=["deadline", "soft_deadline", "abandon_at", "paused_until"])
+        run.save(update_fields=_MOVED_BY_A_PAUSE)
 
 
 def _uncovered(

@@ -154,7 +154,10 @@ def _create_run(
 @transaction.atomic
 def hold_run(run_id: int, browser: Browser, tab: str, *, take_over: bool) -> None:
     """Make `tab` the one that may act. A tab that only reconnects never takes the run back."""
-    run = Run.objects.select_for_update(no_key=True).filter(pk=run_id).first()
+    locked = Run.objects.select_for_update(no_key=True).filter(pk=run_id)
+    run = locked.only(
+        "holder", "ended_at", "connected_at", "browser", "person", "game_name"
+    ).first()
     # Checked again under the lock, because the browser may have lost its access a moment ago.
     if run is None or not runs_open_to(browser).filter(pk=run_id).exists():
         raise Refused(Refusal.NOT_YOURS)
