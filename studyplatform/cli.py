@@ -13,7 +13,7 @@ from django.db import DatabaseError
 from studyplatform.operations.database import prepare_database
 
 _WITHOUT_DATABASE = {
-    *("check", "diffsettings", "makemessages", "new_game", "runserver", "translate"),
+    *("check", "diffsettings", "examples", "makemessages", "new_game", "runserver", "translate"),
     *("check_model", "run_agent", "score"),  # `score` prepares it if baselines come from it
     "restore",  # the backup says which tables there are
 }

@@ -46,11 +46,11 @@ def _url(name: str, *schemes: str) -> str:
     return url
 
 
-# Files. A wheel carries the games, templates and static files inside the package.
+# Files. A wheel carries the games, templates, static files and examples inside the package.
 HOME = open_home()
 _PACKAGE = Path(__file__).resolve().parent
-_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
-BUNDLED_GAMES = _ASSETS / "games"
+ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+BUNDLED_GAMES = ASSETS / "games"
 MEDIA_ROOT = HOME / "files"  # never served as such: views check who asks
 
 # Secrets. The identity key is apart because changing it would make everyone a stranger.
@@ -167,7 +167,7 @@ ROOT_URLCONF = "studyplatform.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_ASSETS / "templates"],
+        "DIRS": [ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -181,7 +181,7 @@ TEMPLATES = [
 ]
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [_ASSETS / "static"]
+STATICFILES_DIRS = [ASSETS / "static"]
 SERVESTATIC_USE_FINDERS = True  # served in place: there is no collectstatic step
 SERVESTATIC_MAX_AGE = 0  # revalidated, so that an upgrade never mixes old and new modules
 

@@ -68,6 +68,9 @@ def test_the_demo_works_from_the_wheel_alone_and_keeps_its_data(installation, tm
     )
     where = installed.run("diffsettings").stdout
     assert str(tmp_path / "site" / "studyplatform" / "games") in where
+    installed.run("examples", tmp_path / "examples")
+    for name in ("docs/examples/prolific.toml", "deploy/Caddyfile"):
+        assert (tmp_path / "examples" / name).read_bytes() == (PROJECT / name).read_bytes()
 
     with installed.serve("demo") as first:
         asyncio.run(start_practice_and_sign_in(first))

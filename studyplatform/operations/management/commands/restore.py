@@ -29,7 +29,7 @@ class Command(PlatformCommand):
         elif count:
             self.remark(
                 f"Runs that are open, and can go on from the backup’s board: {count:,}. If people "
-                "played on after the backup, restore again with --end-open-runs."
+                "played on after the backup, start afresh and restore with --end-open-runs."
             )
         self.remark(
             "Whoever was erased or withdrew since then is back. "
