@@ -39,7 +39,8 @@ class DrainingServer(Server):  # type: ignore[misc]
 
     def listen_success(self, port: Any) -> None:
         # After its default of a second the link is reset, and a slow client loses our last words.
-        self.ws_factory.setProtocolOptions(closeHandshakeTimeout=_CLOSING_SECONDS)
+        # `setProtocolOptions` would also put back one of the options that Daphne has set.
+        self.ws_factory.closeHandshakeTimeout = _CLOSING_SECONDS
         self._ports.append(port)
         super().listen_success(port)
 
