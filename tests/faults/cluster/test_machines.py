@@ -2,7 +2,8 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from itertools import pairwise
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -88,9 +89,19 @@ def test_two_processes_that_both_hold_a_run_cannot_fork_it(cluster, link):
     assert eventually(lambda: cluster.query(replay)) == [("matched",)]
 
 
+@pytest.mark.parametrize("path", ["study_from_runs", "login"])
+def test_the_proxy_turns_a_strangers_upload_away_before_its_body(cluster, path):
+    link = HTTPConnection(urlsplit(cluster.proxy.url).netloc, timeout=30)
+    headers = {"Content-Type": "multipart/form-data; boundary=x", "Content-Length": 10**9}
+    with closing(link):
+        link.request("POST", url(path), headers=headers)
+        answer = link.getresponse()
+    assert (answer.status, answer.getheader("Location")) == (302, f"{url('login')}?next=/staff/")
+
+
 def test_uploads_and_exports_go_through_the_storage(cluster):
     ada = cluster.researcher
-    files = {"uploaded": ("counts.csv", COUNTS)}
+    files = {"uploaded": ("counts.csv", COUNTS), "padding": ("over-3-MiB", bytes(4 << 20))}
     page = ada.post(url("study_from_runs"), files, title="Brought", slug="brought")
     assert list(cluster.storage.rglob("counts.csv"))
     eventually(lambda: "to a new study" in ada.get(page).text)
