@@ -215,10 +215,11 @@ def test_the_time_without_a_link_is_given_back(server, new_page, reloads):
     links[0].close()
     expect(page.locator("[data-link=lost]")).to_be_attached()
     if reloads:
-        page.wait_for_timeout(1500)
+        expect(page.locator("#board")).to_have_css("opacity", "0")  # it gives no time to think
         page.reload()
         held = False
     expect(page.locator("[data-link=open]")).to_be_attached(timeout=60_000)
+    expect(page.locator("#board")).to_have_css("opacity", "1")
 
     run.refresh_from_db()
     given_back = sum((pause.length for pause in run.pauses.all()), timedelta())
