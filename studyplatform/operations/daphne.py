@@ -31,6 +31,7 @@ class DrainingServer(Server):  # type: ignore[misc]
     def run(self) -> None:
         get_resolver().url_patterns  # noqa: B018 (it imports the views before anyone has to wait)
         gc.freeze()  # or each full collection would walk all that is loaded, while players wait
+        gc.set_threshold(gc.get_threshold()[0], 2, 2)  # or closed sockets would pile up for long
         sys.setswitchinterval(0.001)  # how long a page's thread can keep the sockets waiting
         _allow_many_sockets()
         for number in (signal.SIGINT, signal.SIGTERM):
