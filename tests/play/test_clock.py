@@ -45,6 +45,26 @@ def test_an_outage_is_recorded_once_and_not_charged():
     assert [pause.cause for pause in run.pauses.all()] == [Pause.Cause.OUTAGE]
 
 
+def test_an_outage_takes_the_same_queries_however_many_runs_it_stops(django_assert_num_queries):
+    runs, now = [begun(minutes_ago=8) for _ in range(4)], timezone.now()
+    with django_assert_num_queries(5):
+        pauses.give_back_outage(now - 3 * MINUTE, now)
+    for run in runs:
+        abandon_at = run.abandon_at
+        assert minutes_left(run) == 2 + 3
+        assert (run.abandon_at - abandon_at, run.paused_until) == (3 * MINUTE, now)
+        assert (run.pauses.get().length, run.soft_deadline) == (3 * MINUTE, None)
+
+
+def test_an_outage_gives_back_only_the_part_for_which_a_clock_ran():
+    late, waited, held = begun(minutes_ago=1), begun(minutes_ago=8), begun(minutes_ago=8)
+    now = timezone.now()
+    pauses.give_back(waited.pk, now - 4 * MINUTE, now - 3 * MINUTE, Pause.Cause.WAITING)
+    Run.objects.filter(pk=held.pk).update(held_since=now - 3 * MINUTE)
+    pauses.give_back_outage(now - 5 * MINUTE, now)
+    assert list(map(minutes_left, (late, waited, held))) == [9 + 1, 2 + 5, 2 + 2]
+
+
 def test_an_outage_does_not_revive_a_run_whose_time_was_up_before_it():
     run = begun(minutes_ago=30)
     last_beat(minutes_ago=15)

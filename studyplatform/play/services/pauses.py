@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
+from itertools import batched
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from studyplatform.play.models import Pause, Run
 
 _ANY = timedelta.max
-_MOVED_BY_A_PAUSE = ("deadline", "soft_deadline", "abandon_at", "paused_until")
+_LIMITS = ("deadline", "soft_deadline", "abandon_at")
+_MOVED_BY_A_PAUSE = (*_LIMITS, "paused_until")
+_RUNS_A_STATEMENT = 900  # SQLite limits a statement's parameters
 
 
 @transaction.atomic
@@ -24,8 +27,28 @@ def give_back(
 
 @transaction.atomic
 def give_back_outage(began_at: datetime, ended_at: datetime) -> None:
+    """Nobody plays until this is done, so the runs that are owed all of it are moved together."""
+    length, owed_in_full = ended_at - began_at, []
     for run in _locked_clocks().order_by("pk"):
-        _stop_clock(run, began_at, ended_at, Pause.Cause.OUTAGE)
+        if _was_running(run, began_at):
+            owed_in_full.append(run.pk)
+        else:
+            _stop_clock(run, began_at, ended_at, Pause.Cause.OUTAGE)
+    for run_ids in batched(owed_in_full, _RUNS_A_STATEMENT):
+        Pause.objects.bulk_create(
+            Pause(run_id=run_id, cause=Pause.Cause.OUTAGE, began_at=began_at, length=length)
+            for run_id in run_ids
+        )
+        Run.objects.filter(pk__in=run_ids).update(
+            **{limit: F(limit) + length for limit in _LIMITS}, paused_until=ended_at
+        )
+
+
+def _was_running(run: Run, since: datetime) -> bool:
+    """Whether its clock ran at that moment, and has not been stopped since."""
+    has_begun = run.started_at is not None and run.started_at <= since
+    was_stopped = run.held_since or (run.paused_until and run.paused_until >= since)
+    return has_begun and not was_stopped and not (run.deadline and run.deadline < since)
 
 
 @transaction.atomic
