@@ -5,7 +5,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from studyplatform.play.models import Heartbeat, Pause, Run
-from studyplatform.play.services import clock, links, pauses
+from studyplatform.play.services import arrivals, clock, links, pauses
 from studyplatform.play.tasks import end_overdue_runs
 from tests.support import factories
 from tests.support.games import WINNING
@@ -98,6 +98,18 @@ def test_a_tab_is_believed_neither_past_its_last_action_nor_past_the_allowance()
     assert lose_link(run, 7) == [("link", 2)]
     run = begun(minutes_ago=9)
     assert lose_link(run, 8) == lose_link(run, 2) == [("link", 5)]
+
+
+@pytest.mark.parametrize(
+    ("lost", "given_back"),
+    [(None, [("waiting", 1)]), (3, [("link", 3)]), (7, [("link", 5), ("waiting", 1)])],
+)
+def test_the_wait_for_a_board_is_given_back_even_past_the_allowance(lost, given_back):
+    run, now = begun(minutes_ago=8), timezone.now()
+    lost_since, tab = lost and now - lost * MINUTE, factories.TAB
+    arrival = arrivals.Arrival(run.browser, tab, now - MINUTE, False, lost_since, tab)
+    assert arrivals.receive(run.pk, arrival).standing.deadline > run.deadline
+    assert lose_link(run, 0) == given_back
 
 
 def test_an_outage_uses_none_of_the_allowance_even_if_the_tab_is_back_first():

@@ -11,7 +11,6 @@ import itertools
 import logging
 import time
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Protocol
 
 from django.conf import settings
@@ -25,8 +24,8 @@ from studyplatform.play.live.writer import get_writer
 from studyplatform.play.queries import Position, Standing, standings_of
 from studyplatform.play.refusals import Refused
 from studyplatform.play.services import attention
+from studyplatform.play.services.arrivals import Arrival
 from studyplatform.play.services.log import Move
-from studyplatform.studies.models import Browser
 
 logger = logging.getLogger(__name__)
 
@@ -67,12 +66,9 @@ class Host:
     def has_players(self) -> bool:
         return any(table.player for table in self._tables.values())
 
-    async def join(
-        self, run_id: int, browser: Browser, player: Player, asked_at: datetime, *, take_over: bool
-    ) -> Position:
+    async def join(self, run_id: int, player: Player, arrival: Arrival) -> Position:
         table = self._table(run_id)
-        attaching = table.run.attach(browser, player.tab, asked_at, take_over=take_over)
-        position = await see_through(attaching)
+        position = await see_through(table.run.attach(arrival))
         previous, table.player, table.told = table.player, player, position.standing
         if previous:
             await previous.replaced(player.tab)

@@ -17,14 +17,11 @@ from studyplatform.play.live.writer import Writer
 from studyplatform.play.models import EndReason
 from studyplatform.play.queries import Board, Position, Standing, logged_action, position_of
 from studyplatform.play.refusals import Refusal, Refused
-from studyplatform.play.services import clock, runs
+from studyplatform.play.services import arrivals, clock, runs
 from studyplatform.play.services.log import Entry, Move
-from studyplatform.studies.models import Browser
 
 logger = logging.getLogger(__name__)
 
-# An answer slower than this is given back to the player's clock.
-PATIENCE = timedelta(seconds=1)
 # An action that comes again this soon after we failed to store it is still the same wait.
 RESEND_WINDOW = timedelta(seconds=5)
 
@@ -45,23 +42,18 @@ class LiveRun:
     def busy(self) -> bool:
         return self._lock.locked()
 
-    async def attach(
-        self, browser: Browser, tab: str, asked_at: datetime, *, take_over: bool
-    ) -> Position:
+    async def attach(self, arrival: arrivals.Arrival) -> Position:
         """Give the run to a tab. The board comes from the log, without waiting for the game."""
         async with self._lock:
-            await in_database(runs.hold_run, self.run_id, browser, tab, take_over=take_over)
-            position, now = await self._reload(), timezone.now()
-            if position.board and now - asked_at > PATIENCE:  # their clock ran with no board
-                await in_database(clock.give_back_waiting, self.run_id, asked_at, now)
-                position = await self._reload()
-            position = await self._check_clock(position, now)
+            self._position = None
+            position = self._remember(await in_database(arrivals.receive, self.run_id, arrival))
+            position = await self._check_clock(position, timezone.now())
             if position.standing.end_reason:
                 return position
             if position.board is None:
                 opening = Move(0, Action(RESET))
                 try:
-                    return await self._commit(position, tab, opening, self._game.open())
+                    return await self._commit(position, arrival.tab, opening, self._game.open())
                 except Refused as refusal:
                     if refusal.code != Refusal.OUT_OF_ORDER:
                         raise
@@ -107,13 +99,12 @@ class LiveRun:
 
     async def _reload(self) -> Position:
         self._position = None
-        position = await in_database(position_of, self.run_id)
+        return self._remember(await in_database(position_of, self.run_id))
+
+    def _remember(self, position: Position | None) -> Position:
         if position is None:  # it has been erased
             self._game.discard()
             raise Refused(Refusal.ENDED)
-        return self._remember(position)
-
-    def _remember(self, position: Position) -> Position:
         self._position = position
         if position.standing.end_reason:
             self._game.discard()
@@ -143,7 +134,7 @@ class LiveRun:
             if refusal.code == Refusal.RETRY:
                 self._failed_at = await self._give_back_waiting(move)
             raise
-        if self._failed_at or timezone.now() - move.received_at > PATIENCE:
+        if self._failed_at or timezone.now() - move.received_at > clock.PATIENCE:
             await self._give_back_waiting(move)
             self._failed_at = None
             # The action is stored, so it must be answered even if this fails.

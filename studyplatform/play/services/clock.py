@@ -12,6 +12,8 @@ from studyplatform.play.services.runs import end_run
 from studyplatform.play.sweeps import sweep
 
 OUTAGE_AFTER = timedelta(seconds=3)
+# An answer or a board that is slower than this is given back to the player's clock.
+PATIENCE = timedelta(seconds=1)
 # The web process ends a connected run on the second, and knows whether an action is under way.
 SWEEP_GRACE = timedelta(minutes=1)
 

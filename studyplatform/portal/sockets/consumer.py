@@ -12,7 +12,8 @@ from studyplatform.play.live.database import in_database
 from studyplatform.play.live.host import get_host
 from studyplatform.play.queries import Standing, find_own_run
 from studyplatform.play.refusals import Refusal, Refused
-from studyplatform.play.services import attention, links
+from studyplatform.play.services import attention
+from studyplatform.play.services.arrivals import Arrival
 from studyplatform.portal.sockets import outgoing
 from studyplatform.portal.sockets.handshake import Handshake
 from studyplatform.portal.sockets.incoming import Allowance, Hidden, Ping, parse_message
@@ -73,10 +74,15 @@ class PlayConsumer(_Consumer):
             raise Refused(Refusal.NOT_YOURS)
         run, browser = found
         self._run_id = run.pk
-        take_over = not handshake.is_reconnecting
-        if lost_since := handshake.lost_since:
-            await in_database(links.give_back_lost_link, run.pk, handshake.lost_tab, lost_since)
-        position = await get_host().join(run.pk, browser, self, asked_at, take_over=take_over)
+        arrival = Arrival(
+            browser,
+            self.tab,
+            asked_at,
+            take_over=not handshake.is_reconnecting,
+            lost_since=handshake.lost_since,
+            lost_tab=handshake.lost_tab,
+        )
+        position = await get_host().join(run.pk, self, arrival)
         await self._say(outgoing.board_message(position))
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
