@@ -132,14 +132,14 @@ class LiveRun:
             position = await self._commit(position, tab, move, step)
         except Refused as refusal:
             if refusal.code == Refusal.RETRY:
-                self._failed_at = await self._give_back_waiting(move)
+                await self._give_back_waiting(move)
+                self._failed_at = timezone.now()
             raise
         if self._failed_at or timezone.now() - move.received_at > clock.PATIENCE:
-            await self._give_back_waiting(move)
+            standing = await self._give_back_waiting(move)
             self._failed_at = None
-            # The action is stored, so it must be answered even if this fails.
-            with contextlib.suppress(Refused):
-                return replace(position, standing=(await self._reload()).standing)
+            if standing:  # the action is stored, so it is answered even without
+                return self._remember(replace(position, standing=standing))
         return position
 
     async def _commit(
@@ -168,15 +168,15 @@ class LiveRun:
         )
         return self._remember(replace(position, board=board, standing=stored.standing))
 
-    async def _give_back_waiting(self, move: Move) -> datetime:
+    async def _give_back_waiting(self, move: Move) -> Standing | None:
         """Stop the clock for as long as `move` has kept its player waiting, which is until now."""
-        since, now = move.received_at, timezone.now()
+        since = move.received_at
         if self._failed_at and since - self._failed_at < RESEND_WINDOW:
             since = self._waiting_since
         self._waiting_since = since
         with contextlib.suppress(Refused):  # the next try covers this wait too
-            await in_database(clock.give_back_waiting, self.run_id, since, now)
-        return timezone.now()  # that may have queued, and the player hears nothing until it is done
+            return await in_database(clock.give_back_waiting, self.run_id, since)
+        return None
 
 
 def _follows(position: Position, tab: str, move: Move) -> bool:

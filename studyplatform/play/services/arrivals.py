@@ -31,6 +31,6 @@ def receive(run_id: int, arrival: Arrival) -> Position | None:
         stopped_until = links.give_back_lost_link(run_id, arrival.lost_tab, arrival.lost_since)
         waiting_since = stopped_until or waiting_since
     runs.hold_run(run_id, arrival.browser, arrival.tab, take_over=arrival.take_over)
-    if (now := timezone.now()) - waiting_since > clock.PATIENCE:
-        clock.give_back_waiting(run_id, waiting_since, now)
+    if timezone.now() - waiting_since > clock.PATIENCE:
+        clock.give_back_waiting(run_id, waiting_since)
     return position_of(run_id)
