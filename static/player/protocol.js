@@ -28,7 +28,7 @@ export const BOARD_SIZE = 64;
  * @typedef {Scene & Standing & {type: "board", level_count: number, fps: number}} Board
  * @typedef {Scene & Standing & {type: "answer"}} Answer
  * @typedef {{type: "refused", code: string, n: number | null}} Refusal
- * @typedef {Board | Answer | Refusal | (Standing & {type: "standing"}) | {type: "pong"}} Message
+ * @typedef {Board | Answer | Refusal | (Standing & {type: "standing"}) | {type: "pong"} | {type: "working"}} Message
  */
 
 /**

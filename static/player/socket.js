@@ -116,7 +116,8 @@ export class Link {
     const now = performance.now();
     if (this.#askedAt !== null) {
       // More patient each time, in case the server is only slow.
-      if (now - this.#askedAt > SILENCE_LIMIT_MS * Math.min(4, 1 + this.#failures)) this.#reconnect();
+      const silence = now - Math.max(this.#askedAt, this.#heardAt);
+      if (silence > SILENCE_LIMIT_MS * Math.min(4, 1 + this.#failures)) this.#reconnect();
     } else if (now - this.#heardAt > pingAfter) {
       this.#transmit({ type: "ping" });
     }
@@ -134,6 +135,7 @@ export class Link {
   /** @param {Message} message */
   #receive(message) {
     this.#heardAt = performance.now();
+    if (message.type === "working") return; // the question stands
     this.#askedAt = null;
     if (message.type === "board") this.#takeBoard(message);
     else if (message.type === "answer") this.#takeAnswer(message);

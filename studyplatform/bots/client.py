@@ -195,6 +195,11 @@ class GameLink:
         return reply
 
     async def _receive(self) -> dict[str, Any]:
+        while (reply := await self._next_message())["type"] == "working":
+            pass
+        return reply
+
+    async def _next_message(self) -> dict[str, Any]:
         assert self._socket is not None
         try:
             async with asyncio.timeout(self._patience):

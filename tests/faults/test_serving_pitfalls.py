@@ -106,6 +106,7 @@ def test_a_blocked_step_holds_up_only_its_engine_worker_whose_players_lose_no_ti
         with urlopen(web.url, timeout=60) as page:
             assert (page.status, apart.act(RIGHT)["type"]) == (200, "answer")
         time.sleep(BLOCK.total_seconds())
+        assert beside.socket.recv(timeout=60) == '{"type":"working"}'
         assert logged(runs[2]) == []
         release.touch()
         assert slow.reply()["type"] == beside.reply()["type"] == "answer"

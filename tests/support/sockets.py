@@ -31,7 +31,8 @@ class Tab:
         self._opening.__exit__(None, None, None)
 
     def receive(self):
-        data = self.socket.recv(timeout=60)
+        while (data := self.socket.recv(timeout=60)) == '{"type":"working"}':
+            pass
         if isinstance(data, str):
             return json.loads(data)
         start = 2 + int.from_bytes(data[:2])

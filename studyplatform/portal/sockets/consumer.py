@@ -17,6 +17,7 @@ from studyplatform.play.services.arrivals import Arrival
 from studyplatform.portal.sockets import outgoing
 from studyplatform.portal.sockets.handshake import Handshake
 from studyplatform.portal.sockets.incoming import Allowance, Hidden, Ping, parse_message
+from studyplatform.portal.sockets.working import reassuring
 
 REFUSED_CLOSE_CODE = 4000
 RESTARTING_CLOSE_CODE = 4012  # Daphne will not send the standard 1012
@@ -58,7 +59,8 @@ class PlayConsumer(_Consumer):
         self._hidden_allowance = Allowance(_HIDDEN_REPORTS_PER_SECOND)
         self._refusals_in_a_row = 0
         try:
-            await self._join(handshake)
+            with reassuring(self._say_working):
+                await self._join(handshake)
         except Refused as refusal:
             await self._turn_away(refusal)
 
@@ -100,7 +102,8 @@ class PlayConsumer(_Consumer):
                 await self._note_hidden(self._run_id, message)
                 return
             number = message.n
-            position = await get_host().act(self._run_id, self, message.as_move())
+            with reassuring(self._say_working):
+                position = await get_host().act(self._run_id, self, message.as_move())
         except Refused as refusal:
             await self._refuse(refusal, number)
         else:
@@ -157,6 +160,9 @@ class PlayConsumer(_Consumer):
         if self._run_id is not None:
             get_host().leave(self._run_id, self)
             self._run_id = None
+
+    async def _say_working(self) -> None:
+        await self._say(outgoing.WORKING)
 
     async def _say(self, message: str | bytes) -> None:
         # Daphne lets this through when the far end has begun to close.

@@ -20,6 +20,7 @@ _ENDINGS: dict[str, str] = {
 }
 
 PONG = '{"type":"pong"}'
+WORKING = '{"type":"working"}'
 OVER = '{"type":"standing","ended":"over"}'
 
 

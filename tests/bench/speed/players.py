@@ -60,7 +60,7 @@ class Player:
 
     async def _receive(self, kind):
         while (message := await self._socket.receive()).type == aiohttp.WSMsgType.TEXT:
-            assert json.loads(message.data)["type"] == "standing", message.data
+            assert json.loads(message.data)["type"] in ("standing", "working"), message.data
         assert message.type == aiohttp.WSMsgType.BINARY, message
         header = json.loads(message.data[2 : 2 + int.from_bytes(message.data[:2])])
         assert header["type"] == kind, header
