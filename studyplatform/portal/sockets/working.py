@@ -18,6 +18,7 @@ _TIMES = 15  # after that this server may be stuck, and the client had better tr
 @contextmanager
 def reassuring(say: Callable[[], Coroutine[Any, Any, None]]) -> Iterator[None]:
     loop = asyncio.get_running_loop()
+    timer: asyncio.TimerHandle
 
     def remind(times_left: int) -> None:
         nonlocal timer
