@@ -22,6 +22,8 @@ atexit.register(shutil.rmtree, os.environ["STUDYPLATFORM_HOME"], ignore_errors=T
 from studyplatform.settings import *  # noqa: E402, F403
 from studyplatform.settings import DATABASES, EMBEDDED_DATABASE  # noqa: E402
 
+SERVESTATIC_AUTOREFRESH = True  # or each test's client would index every static file first
+
 # A name that the live server, which is another process, can open too.
 _test_name = DATABASES["default"]["NAME"] if EMBEDDED_DATABASE else f"test_studies_{os.getpid()}"
 DATABASES["default"]["TEST"] = {"NAME": str(_test_name)}

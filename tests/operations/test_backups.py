@@ -1,6 +1,7 @@
 import json
 import os
 import stat
+import sys
 import threading
 import zipfile
 
@@ -18,6 +19,16 @@ from tests.support import datasets, factories
 from tests.support.commands import output_of
 
 
+@pytest.fixture
+def _short_turns():
+    """The backup gives up the interpreter for each row, and would wait 5 ms to get it back."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(0.0001)
+    yield
+    sys.setswitchinterval(usual)
+
+
+@pytest.mark.usefixtures("_short_turns")
 def test_a_backup_made_during_play_restores_to_the_same_export(committed, installation, tmp_path):
     study, busy = factories.study(), factories.study()
     for actions in ([1, 2, 3], [4, 4, 1, 2]):
