@@ -65,14 +65,19 @@ def committed(django_db_setup, django_db_blocker):
 
 
 @pytest.fixture(scope="session")
-def _shared_server(django_db_setup):
-    shared = Installation(
+def own_installation(django_db_setup):
+    """Commands in other processes, on the tests' own database."""
+    return Installation(
         Path(os.environ["STUDYPLATFORM_HOME"]),
         DATABASE_URL=database_url(connection.settings_dict["NAME"]),
         STUDYPLATFORM_MESSAGES_PER_SECOND="500",  # scripts do not stop to think
     )
-    with shared.serve() as server:
-        server.installation = shared
+
+
+@pytest.fixture(scope="session")
+def _shared_server(own_installation):
+    with own_installation.serve() as server:
+        server.installation = own_installation
         yield server
 
 

@@ -1,7 +1,6 @@
 import json
 import os
 import stat
-import sys
 import threading
 import zipfile
 
@@ -19,17 +18,9 @@ from tests.support import datasets, factories
 from tests.support.commands import output_of
 
 
-@pytest.fixture
-def _short_turns():
-    """The backup gives up the interpreter for each row, and would wait 5 ms to get it back."""
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(0.0001)
-    yield
-    sys.setswitchinterval(usual)
-
-
-@pytest.mark.usefixtures("_short_turns")
-def test_a_backup_made_during_play_restores_to_the_same_export(committed, installation, tmp_path):
+def test_a_backup_made_during_play_restores_to_the_same_export(
+    committed, own_installation, installation, tmp_path
+):
     study, busy = factories.study(), factories.study()
     for actions in ([1, 2, 3], [4, 4, 1, 2]):
         factories.played(study, actions)
@@ -50,7 +41,7 @@ def test_a_backup_made_during_play_restores_to_the_same_export(committed, instal
     player.start()
     try:
         playing.wait()
-        output_of("backup", file)
+        own_installation.run("backup", file)
     finally:
         stop.set()
         player.join()
