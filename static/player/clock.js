@@ -30,6 +30,11 @@ export class Clock {
     this.#tick();
   }
 
+  /** Until the server next speaks. It gives a lost link's time back, so a countdown would mislead. */
+  hide() {
+    this.show({});
+  }
+
   #tick() {
     const { time_left_ms, soft_left_ms = Infinity, paused } = this.#standing;
     const passed = paused ? 0 : performance.now() - this.#toldAt;

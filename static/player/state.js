@@ -122,6 +122,7 @@ export class Game {
     this.#linkState = state;
     this.#early = [];
     this.#hud.showLink(state);
+    if (state === "lost") this.#clock.hide();
     if (this.#phase !== "showing") this.#enter(this.#phase);
   }
 
@@ -148,7 +149,7 @@ export class Game {
   #end(ending) {
     this.#ending = ending;
     this.#link.close();
-    this.#clock.show({});
+    this.#clock.hide();
     this.#hiddenTime.counting = false;
   }
 

@@ -140,6 +140,7 @@ export class Attempt extends EventTarget {
   onLink(state) {
     this.#linkState = state;
     this.#hud.showLink(state);
+    if (state === "lost") this.#clock.hide();
     this.#show();
   }
 
@@ -198,7 +199,7 @@ export class Attempt extends EventTarget {
   #end(ending) {
     this.#ending = ending;
     this.#link.close();
-    this.#clock.show({});
+    this.#clock.hide();
     this.#hiddenTime.counting = false;
   }
 

@@ -213,13 +213,14 @@ def test_the_time_without_a_link_is_given_back(server, new_page, reloads):
     page.route_web_socket("**/ws/**", refuse_for_a_while)
     press(open_run(page, server, run), RIGHT)
     links[0].close()
-    expect(page.locator("[data-link=lost]")).to_be_attached()
+    expect(page.locator("[data-link=lost] #clock[hidden]")).to_be_attached()
     if reloads:
         expect(page.locator("#board")).to_have_css("opacity", "0")  # it gives no time to think
         page.reload()
         held = False
     expect(page.locator("[data-link=open]")).to_be_attached(timeout=60_000)
     expect(page.locator("#board")).to_have_css("opacity", "1")
+    expect(page.locator("#clock")).to_be_visible()
 
     run.refresh_from_db()
     given_back = sum((pause.length for pause in run.pauses.all()), timedelta())
