@@ -54,6 +54,13 @@ def offer_named(key: ApiKey, name_or_id: str) -> Offer:
     raise Missing(f"game {name_or_id} not found. GET /api/games lists those open to this key.")
 
 
+def games_withheld_from(key: ApiKey) -> list[str]:
+    """The names of the games in the key's release that it may not play."""
+    released = _released_levels(key.release) if key.release else {}
+    withheld = GameVersion.objects.filter(identifier__in=released).exclude(playable_by(key))
+    return sorted(set(withheld.values_list("game__name", flat=True)))
+
+
 def offered_releases() -> QuerySet[Release]:
     offered = Release.objects.filter(offer__isnull=False)
     return offered.select_related("study").defer("document").order_by("-pk")
@@ -69,7 +76,10 @@ def release_named(reference: str, among: QuerySet[Release]) -> Release | None:
 def offered_release_named(reference: str) -> Release:
     if release := release_named(reference, offered_releases()):
         return release
-    raise Invalid(f"No release {reference!r} is offered to agents. Name one as STUDY/RELEASE.")
+    raise Invalid(
+        f"No release {reference!r} is offered to agents. Check the name, STUDY/RELEASE, or ask "
+        "the study’s admin to offer it on the release’s page."
+    )
 
 
 def reference_to(release: Release) -> str:

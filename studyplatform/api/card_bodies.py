@@ -52,7 +52,10 @@ class CardScore(BaseModel):
     tags: list[str]
     opaque: Any = None
     competition_mode: bool | None = None
-    score: float = Field(description="Under the `rhae` rule. A game with no baseline counts as 0.")
+    score: float = Field(
+        description="Under the `rhae` rule. A game with no baseline counts as 0, unless it is a "
+        "practice game and the card is pinned to a release."
+    )
     environments: list[GameScore]
     tags_scores: list[TagScore]
     total_environments: int

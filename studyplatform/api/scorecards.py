@@ -43,13 +43,18 @@ type _Game = tuple[PlayedGame, list[_Tally]]
 def score_card(card: Scorecard) -> CardScore:
     games = _tally(card)
     scores = [_score_game(*game) for game in games]
+    counted = [
+        score.score
+        for (game, _), score in zip(games, scores, strict=True)
+        if not _is_only_practice(card, game)
+    ]
     return CardScore(
         card_id=card.token,
         source_url=card.source_url or None,
         tags=card.tags,
         opaque=json.loads(card.opaque or "null"),
         competition_mode=card.competition or None,
-        score=fmean(game.score for game in scores) if scores else 0.0,
+        score=fmean(counted) if counted else 0.0,
         environments=scores,
         tags_scores=_score_tags(games),
         total_environments=len(scores),
@@ -73,6 +78,11 @@ def tally_card(card: Scorecard, game_id: str) -> CardTally:
             if game_id in (game.pinned.version.identifier, game.pinned.version.game.name)
         },
     )
+
+
+def _is_only_practice(card: Scorecard, game: PlayedGame) -> bool:
+    """A study measures nobody on its practice game, whose 0 would lower every pinned score."""
+    return bool(card.release_name) and game.pinned.version.is_practice and not game.pinned.baselines
 
 
 def _tally(card: Scorecard) -> list[_Game]:

@@ -9,15 +9,18 @@ from django.utils import timezone
 
 from studyplatform.agents.denials import BadKey, Invalid, TooFast
 from studyplatform.agents.games import offers_to
-from studyplatform.agents.models import ApiKey, Scorecard
+from studyplatform.agents.models import ApiKey, Scorecard, SetResult
+from studyplatform.agents.scores.leaderboard import sets_among
 from studyplatform.agents.services import cards, keys
 from studyplatform.agents.services.allowance import draw_allowance
+from studyplatform.agents.services.results import store_results
 from studyplatform.agents.services.runs import game_to_start
 from studyplatform.analysis.releases.services import make_release
+from studyplatform.api.scorecards import score_card
 from studyplatform.play.models import Heartbeat, Run
 from studyplatform.play.services.clock import beat
 from tests.support import agents, factories
-from tests.support.commands import output_of
+from tests.support.commands import output_of, remarks_of
 from tests.support.games import RIGHT, WINNING
 from tests.support.sockets import level_counts
 
@@ -162,3 +165,41 @@ def test_a_card_refuses_a_version_that_its_release_would_leave_without_baselines
         start(newer.identifier)
     assert start(released.game.name) == released
     assert [start(version.identifier) for version in unreleased] == unreleased
+
+
+def released_game(visibility):
+    version = factories.game_version()
+    version.game.visibility = visibility
+    version.game.save()
+    study = factories.study(version)
+    factories.played(study, WINNING)
+    keys.offer_release(make_release(study, "v1", actor=None), actor=None)
+    return version, study.slug
+
+
+def test_a_key_that_cannot_play_its_release_is_told_which_grant_it_lacks():
+    version, slug = released_game("held_out")
+    command, name = ("api_key", "Ours", "--release", slug), version.game.name
+    assert f"They need --grant {name}." in remarks_of(*command)
+    assert remarks_of(*command, "--grant", name) == ""
+
+
+@pytest.mark.parametrize(("tags", "expected"), [(["practice"], 100), ([], 50)])
+def test_only_a_practice_game_stays_out_of_a_pinned_cards_mean(tags, expected):
+    version, slug = released_game("study_only")
+    other = factories.game_version(tags=tags)
+    card = agents.card(release=slug)
+    for played in (version, other):
+        agents.play(card, played, WINNING)
+    assert score_card(agents.close(card)).score == pytest.approx(expected)
+
+
+def test_the_leaderboard_opens_on_a_set_that_has_scores():
+    version, slug = released_game("held_out")
+    without_baseline = factories.game_version()
+    card = agents.card(agents.key(grants=[version.game]), release=slug, competition=True)
+    for played in (version, without_baseline):
+        agents.play(card, played, WINNING)
+    store_results(agents.close(card))
+    sets = sets_among(SetResult.objects.filter(card=card))
+    assert [each.scored_games for each in sets] == [1, 0]

@@ -8,7 +8,7 @@ from django.core.management.base import CommandError
 from studyplatform.analysis.releases.services import make_release
 from studyplatform.api.scorecards import score_card
 from tests.support import agents, factories, games
-from tests.support.commands import output_of
+from tests.support.commands import output_of, remarks_of
 from tests.support.games import LEFT, RIGHT, WINNING
 from tests.support.recorder import record
 
@@ -74,6 +74,20 @@ def test_no_baseline_is_said_and_never_counted_as_zero(tmp_path):
     assert "Score (rhae): no baseline" in output_of("score", tmp_path / "card.json")
     both = card_file(tmp_path, a=without, b=[run([20], [10])])
     assert "Score (rhae): 25.00, over 1 of 2 games" in output_of("score", both)
+
+
+@pytest.mark.parametrize(
+    ("stated", "origin"),
+    [
+        (25, "25.00: its score under rhae."),
+        (12.5, "12.50: its score under rhae, counting a game with no baseline as 0."),
+        (7, "7.00: its score under none of the rules."),
+    ],
+)
+def test_a_stated_score_is_explained_beside_a_game_with_no_baseline(tmp_path, stated, origin):
+    path = card_file(tmp_path, a=[run([4], [-1])], b=[run([20], [10])])
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"score": stated}))
+    assert f"The scorecard states {origin}" in remarks_of("score", path)
 
 
 def test_our_own_card_recomputes_though_a_held_out_games_levels_are_withheld(db, tmp_path):

@@ -11,5 +11,11 @@ def output_of(*arguments):
     return printed.getvalue()
 
 
+def remarks_of(*arguments):
+    remarks = io.StringIO()
+    call_command(*map(str, arguments), stdout=io.StringIO(), stderr=remarks)
+    return remarks.getvalue()
+
+
 def baselines(slug, *options):
     return json.loads(output_of("baselines", slug, "--format", "json", *options))

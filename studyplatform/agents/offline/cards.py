@@ -76,13 +76,14 @@ class Card(BaseModel):
     def runs(self) -> list[ReportedRun]:
         return [run.reported(game) for game in self.environments for run in game.runs]
 
-    def rules_that_agree(self) -> list[ScoreRule]:
+    def rules_that_agree(self, *, unscored_as_zero: bool = False) -> list[ScoreRule]:
         """A card does not name its rule, but these give the score that it states."""
-        scores = {rule: score_runs(self.runs, rule, ON_THE_CARD).score for rule in ScoreRule}
-        return [
-            rule
-            for rule, score in scores.items()
-            if score is not None
-            and self.score is not None
-            and abs(score - self.score) <= _SAME_SCORE
-        ]
+
+        def agrees(rule: ScoreRule) -> bool:
+            sheet = score_runs(self.runs, rule, ON_THE_CARD)
+            if self.score is None or sheet.score is None:
+                return False
+            share = len(sheet.scores) / len(sheet.games) if unscored_as_zero else 1
+            return abs(sheet.score * share - self.score) <= _SAME_SCORE
+
+        return [*filter(agrees, ScoreRule)]

@@ -29,12 +29,13 @@ def results_of(cards: QuerySet[Scorecard], rule: ScoreRule) -> QuerySet[SetResul
 
 
 def sets_among(results: QuerySet[SetResult]) -> dict[GameSet, int]:
-    """With their numbers of cards. Public sets come first, and among them the most played."""
+    """With their numbers of cards. Those with scores come first, then public, then most played."""
     cards = dict(results.values_list("game_set").annotate(Count("pk")).order_by())
     sets = GameSet.objects.filter(pk__in=results.values("game_set"))
     ordered = sorted(
         sets.select_related("release").defer("release__document"),
         key=lambda each: (
+            not each.scored_games,
             Game.Visibility.values.index(each.visibility),
             -cards.get(each.pk, 0),
             -each.pk,

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.db import transaction
 
-from studyplatform.agents.games import release_named
+from studyplatform.agents.games import games_withheld_from, release_named
 from studyplatform.agents.models.keys import DEFAULT_RATE
 from studyplatform.agents.services.keys import Terms, make_key, offer_release
 from studyplatform.analysis.models import Release
@@ -51,7 +51,11 @@ class Command(PlatformCommand):
             release=_offered(options["release"]) if options["release"] else None,
             grants={find_game_version(game).game for game in options["grant"]},
         )
-        return make_key(name, terms, actor=None).secret
+        new = make_key(name, terms, actor=None)
+        if withheld := games_withheld_from(new.key):
+            grants = " ".join(f"--grant {game}" for game in withheld)
+            self.remark(f"This key cannot play its release’s held-out games. They need {grants}.")
+        return new.secret
 
 
 def _offered(reference: str) -> Release:

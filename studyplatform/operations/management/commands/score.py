@@ -60,10 +60,17 @@ class Command(PlatformCommand):
                 "A game is scored only with a baseline for every level of that version. "
                 "--baselines or --games names others."
             )
-        elif card and card.score is not None and source is ON_THE_CARD:
-            agreeing = card.rules_that_agree()
-            under = rule if rule in agreeing else " or ".join(agreeing) or "none of the rules"
-            self.remark(f"The scorecard states {card.score:.2f}: its score under {under}.")
+        if card and card.score is not None and sheet.scores and source is ON_THE_CARD:
+            self.remark(f"The scorecard states {card.score:.2f}: {_origin_of_score(card, rule)}.")
+
+
+def _origin_of_score(card: Card, rule: str) -> str:
+    for unscored_as_zero in (False, True):
+        if agreeing := card.rules_that_agree(unscored_as_zero=unscored_as_zero):
+            under = rule if rule in agreeing else " or ".join(agreeing)
+            counting = ", counting a game with no baseline as 0" if unscored_as_zero else ""
+            return f"its score under {under}{counting}"
+    return "its score under none of the rules"
 
 
 def _baselines(card: Card | None, study: str | None, folder: Path | None) -> Baselines:
