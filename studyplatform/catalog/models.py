@@ -7,6 +7,7 @@ from studyplatform.engine.contract import Blueprint
 from studyplatform.engine.tasks import task
 
 PRACTICE_TAG = "practice"
+MAX_TASK_ID = 255  # characters: as long as a file's name can be
 
 
 class Game(models.Model):
@@ -81,7 +82,7 @@ class SetTask(models.Model):
     """A task under the id that one set gives it. Other sets, and other ids, may hold it too."""
 
     task_set = models.ForeignKey(TaskSet, models.CASCADE, related_name="tasks", db_index=False)
-    task_id = models.CharField(max_length=100)
+    task_id = models.CharField(max_length=MAX_TASK_ID)
     version = models.ForeignKey(GameVersion, models.PROTECT, related_name="in_sets")
 
     class Meta:

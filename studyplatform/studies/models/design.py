@@ -6,7 +6,7 @@ from typing import Self
 
 from django.db import models
 
-from studyplatform.catalog.models import GameVersion
+from studyplatform.catalog.models import MAX_TASK_ID, GameVersion
 from studyplatform.studies.spec.protocol import ProtocolSpec
 
 
@@ -113,7 +113,7 @@ class ProtocolGame(models.Model):
     game_version = models.ForeignKey(GameVersion, models.PROTECT, related_name="+")
     seed = models.PositiveIntegerField(default=0)
     task_id = models.CharField(
-        max_length=100, blank=True, help_text="In its set; empty for a game."
+        max_length=MAX_TASK_ID, blank=True, help_text="In its set; empty for a game."
     )
 
     objects = Pool.as_manager()
