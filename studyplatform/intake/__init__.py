@@ -1,6 +1,8 @@
-"""Finds the files that someone brought, in folders and zips, whatever they hold."""
+"""Finds the files that someone brought, in folders and zips, and turns their bytes into text."""
 
-from studyplatform.intake.sources import BadFile, Limits, Source
+from studyplatform.intake.problems import BadFile, Problems
+from studyplatform.intake.sources import Limits, Source
+from studyplatform.intake.text import text_of
 from studyplatform.intake.walk import sources_in
 
-__all__ = ["BadFile", "Limits", "Source", "sources_in"]
+__all__ = ["BadFile", "Limits", "Problems", "Source", "sources_in", "text_of"]

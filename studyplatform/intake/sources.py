@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import IO
 
+from studyplatform.intake.problems import BadFile
+from studyplatform.intake.text import open_text
+
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
-
-
-class BadFile(Exception):
-    """A file that is refused whole. The message names it, the place in it and the cause."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,11 @@ class Source:
     def head(self, size: int) -> bytes:
         with self._reading() as file:
             return file.read(size)
+
+    def opening(self, length: int) -> str:
+        """Its first characters in lower case, which tell what kind of file it is."""
+        with self._reading() as file:
+            return open_text(file).read(length).lower().lstrip("\ufeff \t\r\n")
 
     def words(self, size: int) -> bytes:
         """Its start in lower case, with any ASCII in it legible whatever the encoding."""

@@ -9,7 +9,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from studyplatform.intake import zips
-from studyplatform.intake.sources import BadFile, Limits, Source, as_size, printable
+from studyplatform.intake.problems import BadFile
+from studyplatform.intake.sources import Limits, Source, as_size, printable
 
 _USUAL_LIMITS = Limits()
 _INDEX_BYTES_PER_FILE = 400

@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import PureWindowsPath
 from typing import IO
 
-from studyplatform.intake.sources import DAMAGE, BadFile, Source, printable
+from studyplatform.intake.problems import BadFile
+from studyplatform.intake.sources import DAMAGE, Source, printable
 
 _START, _END, _END_64 = b"PK\x03\x04", b"PK\x05\x06", b"PK\x06\x06"
 _TAIL_BYTES = 2**16 + 100  # the longest comment, and the records before it

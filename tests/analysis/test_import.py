@@ -71,7 +71,7 @@ def test_the_real_runs_give_the_published_baseline_on_107_of_123_levels(human_da
     [
         CLEAN,
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-        CLEAN.replace("\n", "\r").encode("cp1252"),
+        "Étude d’été\r".encode("cp1252") + CLEAN.replace("\n", "\r").encode(),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace("1200", "1\u00a0200").encode("utf-16-le"),
         "sep=;\n" + CLEAN.replace(",", ";").replace("1200", "1200,0"),

@@ -11,7 +11,7 @@ IDS = ["20417", "20533", "20988"]
 TABLE = "Name,Student ID,Group\nZoë,20417,A\nRené,20533,A\nBo,20988,B\n"
 FILES = {
     "plain": TABLE.encode(),
-    "semicolons from Windows": TABLE.replace(",", ";").replace("\n", "\r\n").encode("cp1252"),
+    "semicolons from Windows": TABLE.replace(",", ";").replace("\n", "\r\n").encode("utf-8-sig"),
     "Unicode text": TABLE.replace(",", "\t").encode("utf-16"),
     "titles and a total": f"sep=,\nPSY101 participants,,\n\n{TABLE},,\nTotal,3,\n".encode(),
     "no header": b"Ann,20417\nBen,20533\nBo,20988",

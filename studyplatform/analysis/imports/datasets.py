@@ -25,14 +25,14 @@ from studyplatform.analysis.selection import BY_HAND, Exclusion, exclusion_given
 from studyplatform.analysis.services.exclusions import MAX_REASON_LENGTH
 from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.engine.recordings import Play, fields
-from studyplatform.intake import BadFile, Source
+from studyplatform.intake import BadFile, Source, text_of
 from studyplatform.play.models import EndReason, Purpose, Reason, Replay, Verdict
 from studyplatform.play.services.imports import CountedRun
 from studyplatform.scoring.baselines import Rule
 
 _RUN_COLUMNS = ("run", "game", "purpose", "verdict", "excluded_because", "end_reason", "actions")
 # Either shows a dataset, whose recordings must not be taken for runs with no verdict.
-_MARKS = {"runs.csv": b"excluded_because", "datapackage.json": b'"studyplatform"'}
+_MARKS = {"runs.csv": "excluded_because", "datapackage.json": '"studyplatform"'}
 _PARTS = {
     *(f"{table}.{kind}" for table in TABLES for kind in ("csv", "parquet")),
     *("README.md", "codebook.md", "datapackage.json", "croissant.json", "checksums.sha256"),
@@ -58,7 +58,7 @@ def set_datasets_apart(sources: Sequence[Source]) -> tuple[list[Dataset], list[S
     roots: dict[PurePosixPath, dict[str, Source]] = {
         source.place.parent: {}
         for source in sources
-        if (mark := _MARKS.get(source.place.name)) and mark in source.words(2**16)
+        if (mark := _MARKS.get(source.place.name)) and mark in source.opening(2**16)
     }
     others = []
     for source in sources:
@@ -96,7 +96,7 @@ def _runs(dataset: Dataset, offer: Offer) -> list[OfferedRun]:
     for row in dataset.rows("levels", COLUMNS):
         levels[row.text("run")].append(row)
     reasons = {
-        row.text("run"): row.cells.get("reason", "")
+        row.text("run"): row.optional_text("reason", MAX_BYTES)
         for row in dataset.rows("exclusions", ("run", "reason"))
     }
     is_simulated = _is_marked_simulated(dataset)
@@ -142,12 +142,12 @@ def _run(row: Row, level_rows: list[Row], is_simulated: bool, offer: Offer) -> C
         replay=Replay.DIVERGED if has_diverged else Replay.NO_LOG,
         purpose=row.choice("purpose", (Purpose.STUDY, Purpose.PRACTICE)),
         simulated=is_simulated or bool(row.optional_truth("simulated")),
-        earlier_id=_unquoted(_text(row, "source_id", 201))[:200],
+        earlier_id=_unquoted(row.optional_text("source_id", 201))[:200],
         release_refused=_is_release_refused(row),
         blind=row.optional_truth("blind"),
         played_before=row.optional_truth("played_before"),
-        content_hash=_text(row, "game_hash", 64),
-        engine_version=_text(row, "engine_version", 40),
+        content_hash=row.optional_text("game_hash", 64),
+        engine_version=row.optional_text("engine_version", 40),
         started_at=_moment(row, "started_at"),
         ended_at=_moment(row, "ended_at"),
     )
@@ -221,8 +221,9 @@ def _is_marked_simulated(dataset: Dataset) -> bool:
     descriptor = dataset.files.get("datapackage.json")
     if not descriptor:
         return False
+    text = text_of(descriptor.name, descriptor.head(MAX_BYTES))
     try:
-        return json.loads(descriptor.head(MAX_BYTES))["studyplatform"]["simulated"] is True
+        return json.loads(text)["studyplatform"]["simulated"] is True
     except (ValueError, LookupError, TypeError, RecursionError):
         return False
 
@@ -230,10 +231,6 @@ def _is_marked_simulated(dataset: Dataset) -> bool:
 def _in_words(counts: Sequence[tuple[int, bool]]) -> str:
     levels = ", ".join(f"{actions}{'' if done else ' (not completed)'}" for actions, done in counts)
     return f"{levels} actions per level" if levels else "no actions"
-
-
-def _text(row: Row, column: str, max_length: int) -> str:
-    return row.text(column, max_length) if row.cells.get(column) else ""
 
 
 def _moment(row: Row, column: str) -> datetime | None:

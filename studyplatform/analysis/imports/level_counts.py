@@ -7,7 +7,7 @@ from dataclasses import replace
 from studyplatform.analysis.imports.offers import Offer, OfferedRun, file_label
 from studyplatform.analysis.imports.spreadsheet import MAX_BYTES, Row, parse_rows
 from studyplatform.engine.folders import GAME_ID
-from studyplatform.intake import BadFile, Source
+from studyplatform.intake import BadFile, Problems, Source
 from studyplatform.play.services.imports import CountedRun
 from studyplatform.scoring.counts import LevelCount
 
@@ -20,24 +20,28 @@ _MAX_SECONDS = 10**9
 def read_level_counts(source: Source, offer: Offer) -> None:
     """Read and check a whole file, and add its runs to the offer."""
     rows_by_run: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
-    left_out = 0
-    for row in rows_of(source, COLUMNS):
-        if row.optional_truth("simulated"):
-            raise row.problem(
-                "it is marked simulated, and simulated runs are imported only in a whole dataset"
-            )
-        if row.optional_truth("in_baseline") is False:
-            left_out += 1  # our own export of a practice or repeat run
-            continue
-        rows_by_run[row.text("run"), offer.spelling_of(game_of(row))].append(row)
-    if not rows_by_run:
+    left_out, runs = 0, []
+    with Problems(source.name) as problems:
+        faulty = set()  # runs with a bad row, which would seem to have a gap as well
+        for row in rows_of(source, COLUMNS):
+            with problems.in_row(row.number):
+                try:
+                    if _counts(row):
+                        rows_by_run[_run_of(row, offer)].append(row)
+                    else:
+                        left_out += 1
+                except BadFile:
+                    faulty.add(row.cells.get("run"))
+                    raise
+        for (name, game), rows in rows_by_run.items():
+            if name not in faulty:
+                with problems.in_row(rows[0].number):
+                    runs.append(OfferedRun(_counted_run(name, game, rows, offer), rows[0].where))
+    if not runs:
         raise BadFile(f"{source.name} has a header but no runs to import")
     if left_out:
         offer.note("Rows left out because in_baseline is false", f"{left_out:,} in {source.name}")
-    offer.runs += [
-        OfferedRun(_counted_run(name, game, rows, offer), rows[0].where)
-        for (name, game), rows in rows_by_run.items()
-    ]
+    offer.runs += runs
 
 
 def rows_of(source: Source, columns: Collection[str]) -> Iterator[Row]:
@@ -57,7 +61,7 @@ def seed_of(row: Row, default: int = 0) -> int:
 
 def levels_of(name: str, rows: list[Row], offer: Offer, game: str) -> list[LevelCount]:
     """One run's rows, in any order."""
-    counted = sorted(((_level(row, offer, game), row) for row in rows), key=lambda r: r[0].level)
+    counted = sorted(((_timed(row, offer, game), row) for row in rows), key=lambda r: r[0].level)
     levels: list[LevelCount] = []
     for count, row in counted:
         if count.level == len(levels):
@@ -72,23 +76,44 @@ def levels_of(name: str, rows: list[Row], offer: Offer, game: str) -> list[Level
     return levels
 
 
+def _counts(row: Row) -> bool:
+    """Our own export of a practice or repeat run does not."""
+    if row.optional_truth("simulated"):
+        raise row.problem(
+            "it is marked simulated, and simulated runs are imported only in a whole dataset"
+        )
+    return row.optional_truth("in_baseline") is not False
+
+
+def _run_of(row: Row, offer: Offer) -> tuple[str, str]:
+    """Checks all that can be told from the row alone."""
+    name, game = row.text("run"), offer.spelling_of(game_of(row))
+    count = _level(row, offer, game)
+    if count.completed and not count.actions:
+        raise row.problem("a completed level takes at least one action, but actions is 0")
+    seed_of(row)
+    return name, game
+
+
 def _counted_run(name: str, game: str, rows: list[Row], offer: Offer) -> CountedRun:
     levels, seed = levels_of(name, rows, offer, game), seed_of(rows[0], offer.seed)
     for row in rows:
         if seed_of(row, offer.seed) != seed:
             raise row.problem(f"run {name!r} has more than one seed")
-        if row.truth("completed") and not row.whole_number("actions", 0, _MAX_ACTIONS):
-            raise row.problem("a completed level takes at least one action, but actions is 0")
     return CountedRun(name, file_label(rows[0].file_name), game, seed, levels)
 
 
 def _level(row: Row, offer: Offer, game: str) -> LevelCount:
     actions = row.whole_number("actions", 0, _MAX_ACTIONS)
     level = row.whole_number("level", 1, offer.most_levels_of(game))
-    count = LevelCount(level, actions, row.truth("completed"))
+    return LevelCount(level, actions, row.truth("completed"))
+
+
+def _timed(row: Row, offer: Offer, game: str) -> LevelCount:
+    count = _level(row, offer, game)
     try:
         if row.has("resets"):
-            count = replace(count, resets=row.whole_number("resets", 0, actions))
+            count = replace(count, resets=row.whole_number("resets", 0, count.actions))
         if row.has("seconds"):
             count = replace(count, seconds=row.decimal("seconds", _MAX_SECONDS))
     except BadFile:  # no baseline rests on them

@@ -9,7 +9,7 @@ from studyplatform.analysis.attempts import Attempt, GameKey, attempts_in, level
 from studyplatform.analysis.figures import by_game, figures_from
 from studyplatform.analysis.imports.offers import Offer, OfferedRun
 from studyplatform.analysis.imports.planning import Plan
-from studyplatform.analysis.imports.reading import MAX_PROBLEMS
+from studyplatform.intake.problems import MAX_PROBLEMS
 from studyplatform.studies.models import Study
 
 type _Group = tuple[bool, str, int]  # whether simulated, a game id and a seed
@@ -67,9 +67,9 @@ class Preview(BaseModel):
 
 
 def preview_of(offer: Offer, plan: Plan, study: Study | None) -> Preview:
-    problems = [*offer.problems, *plan.problems]
-    if (more := len(problems) - MAX_PROBLEMS) > 0:
-        problems[MAX_PROBLEMS:] = [f"There are {more:,} more problems"]
+    problems = [*offer.problems, *plan.problems[:MAX_PROBLEMS]]
+    if (more := len(plan.refused) - MAX_PROBLEMS) > 0:
+        problems.append(f"{more:,} more runs are refused")
     notes = offer.notes
     if plan.gone:
         notes.append(f"Runs that this study has deleted are not brought back: {len(plan.gone):,}.")

@@ -15,10 +15,10 @@ from studyplatform.analysis.imports.recordings import OnBytes, read_recorded_run
 from studyplatform.analysis.imports.spreadsheet import OtherTable
 from studyplatform.catalog.models import GameVersion
 from studyplatform.intake import BadFile, Source, sources_in
+from studyplatform.intake.problems import MAX_PROBLEMS
 
 type OnProgress = Callable[[float], None]  # is told the share that is done, very often
 
-MAX_PROBLEMS = 20
 _RECORDINGS = (".jsonl", ".ndjson")
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls")
 _EITHER = (".json", ".txt", "")
@@ -49,7 +49,7 @@ def _read_all(sources: list[Source], offer: Offer, on_progress: OnProgress) -> N
     # Datasets first, as they know most about a run that is also offered in another file.
     readers = [(each.size, partial(read_dataset, each)) for each in datasets]
     readers += [(each.size, partial(_read_file, each)) for each in others]
-    total, done = sum(size for size, _ in readers) or 1, 0
+    total, done, refused = sum(size for size, _ in readers) or 1, 0, 0
 
     def on_bytes(count: int) -> None:
         on_progress((done + count) / total)
@@ -59,8 +59,9 @@ def _read_all(sources: list[Source], offer: Offer, on_progress: OnProgress) -> N
         try:
             read(offer, on_bytes)
         except BadFile as error:
-            offer.problems.append(str(error))
-        if len(offer.problems) == MAX_PROBLEMS:
+            offer.problems += error.args
+            refused += 1
+        if refused == MAX_PROBLEMS:
             offer.note("Reading stopped early", f"{MAX_PROBLEMS} files were refused")
             return
         done += size
@@ -71,12 +72,12 @@ def _read_file(source: Source, offer: Offer, on_bytes: OnBytes) -> None:
     if suffix in _OTHER_ARCHIVES:
         raise BadFile(f"{source.name} is an archive, but not a zip; unpack it first")
     may_be_either = source.is_named or suffix in _EITHER
-    opening = source.words(2**17) if may_be_either else b""
+    opening = source.opening(2**17) if may_be_either else ""
     if suffix in _RECORDINGS or _is_recording(opening):
         read_recorded_runs(source, offer, on_bytes)
-    elif source.is_named and (suffix == ".json" or opening.startswith(b"{")):
+    elif source.is_named and (suffix == ".json" or opening.startswith("{")):
         raise BadFile(f"{source.name} is not a recording, which has one JSON object a line")
-    elif source.is_named or suffix in _TABLES or b"completed" in opening.partition(b"{")[0]:
+    elif source.is_named or suffix in _TABLES or "completed" in opening.partition("{")[0]:
         try:
             read_level_counts(source, offer)
         except OtherTable:
@@ -87,9 +88,9 @@ def _read_file(source: Source, offer: Offer, on_bytes: OnBytes) -> None:
         offer.note("Passed over, as it is neither a recording nor level counts", source.name)
 
 
-def _is_recording(opening: bytes) -> bool:
-    line = opening.partition(b"\n")[0]
-    return line.startswith(b"{") and any(key in line for key in (b'"frame"', b'"action_input"'))
+def _is_recording(opening: str) -> bool:
+    line = opening.partition("\n")[0]
+    return line.startswith("{") and any(key in line for key in ('"frame"', '"action_input"'))
 
 
 def _named(paths: Sequence[Path]) -> str:

@@ -10,8 +10,9 @@ from itertools import takewhile
 
 from openpyxl.utils import get_column_letter
 
-from studyplatform.analysis.imports.sheets import Record, tables_of
-from studyplatform.intake import BadFile
+from studyplatform.analysis.imports.sheets import Record, not_utf8, tables_of
+from studyplatform.intake import BadFile, Problems
+from studyplatform.intake.text import UNREADABLE
 from studyplatform.studies.identity import MAX_ROSTER_ID, plain_roster_id
 from studyplatform.studies.spec.cohort import MAX_INVITATIONS
 
@@ -58,6 +59,7 @@ def read_roster(file_name: str, content: bytes) -> list[RosterColumn]:
     for sheet, table in enumerate(tables, 1):
         if len(table) > MAX_INVITATIONS + _ROWS_ABOVE_HEADER:
             raise BadFile(f"{file_name} has more than {MAX_INVITATIONS:,} rows; split it")
+        _require_utf8(file_name, table[_first_row_of_people(table) :])
         columns += _columns(table, f"Sheet {sheet}, column" if len(tables) > 1 else "Column")
     if not any(column.ids for column in columns):
         first = next((each for column in columns for each in column.left_out), None)
@@ -71,6 +73,15 @@ def read_ids(lines: Iterable[str]) -> RosterColumn:
     column = RosterColumn("")
     _fill(column, ((row, line.strip()) for row, line in enumerate(lines, 1) if line.strip()))
     return column
+
+
+def _require_utf8(file_name: str, people: list[Record]) -> None:
+    """In every cell, as the admin may choose any column."""
+    with Problems(file_name) as problems:
+        for row, cells in people:
+            with problems.in_row(row):
+                if garbled := next((cell for cell in cells if UNREADABLE in cell), ""):
+                    raise BadFile(f"{file_name}, row {row}: {not_utf8(garbled)}")
 
 
 def _columns(table: list[Record], label: str) -> list[RosterColumn]:

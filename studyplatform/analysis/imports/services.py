@@ -29,7 +29,7 @@ _READING_SHARE = 0.8
 
 class Refused(BadFile):
     def __init__(self, preview: Preview) -> None:
-        super().__init__(".\n".join(preview.problems))
+        super().__init__(*preview.problems)
         self.preview = preview
 
 

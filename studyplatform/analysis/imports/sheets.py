@@ -1,6 +1,5 @@
 """Turns a file's bytes into rows of text, whichever program saved it."""
 
-import codecs
 import csv
 import io
 import re
@@ -14,6 +13,8 @@ from typing import Any
 from openpyxl import load_workbook
 
 from studyplatform.intake import BadFile
+from studyplatform.intake.sources import printable
+from studyplatform.intake.text import NOT_UTF8, open_text
 
 MAX_BYTES = 50 * 2**20
 _MAX_UNPACKED_BYTES = 4 * MAX_BYTES
@@ -26,6 +27,11 @@ type Record = tuple[int, list[str]]  # a row's number, as a spreadsheet or edito
 type Reading = Callable[[], Iterator[Record]]
 
 
+def not_utf8(value: str) -> str:
+    """Why a cell is refused, and how to mend its file."""
+    return f"“{printable(value)[:60]}” {NOT_UTF8} (in Excel, “CSV UTF-8”) or as .xlsx"
+
+
 def readings_of(file_name: str, content: bytes) -> list[Reading]:
     """The tables that the file might be: one for each sheet, or for each delimiter."""
     if len(content) > MAX_BYTES:
@@ -35,7 +41,7 @@ def readings_of(file_name: str, content: bytes) -> list[Reading]:
     if content.startswith(_ZIP):
         sheets = [sheet for sheet in _sheets(file_name, content) if sheet]
         readings: list[Reading] = [sheet.__iter__ for sheet in sheets]
-    elif (text := _decoded(file_name, content)).strip():
+    elif (text := _text(file_name, content)).strip():
         readings = [partial(_records, file_name, text, delimiter) for delimiter in _DELIMITERS]
     else:
         readings = []
@@ -61,23 +67,11 @@ def _regularity(table: list[Record]) -> tuple[bool, int]:
     return splits, max(widths.values(), default=0)
 
 
-def _decoded(file_name: str, content: bytes) -> str:
-    for encoding in _likely_encodings(content):
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.rstrip("\x1a")
-    raise BadFile(f"{file_name} is not text; save it as CSV in UTF-8")
-
-
-def _likely_encodings(content: bytes) -> list[str]:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return ["utf-16", "utf-32"]
-    if b"\0" in content[:2]:
-        return ["utf-16-be" if content[0] == 0 else "utf-16-le"]
-    return ["utf-8-sig", "cp1252"]
+def _text(file_name: str, content: bytes) -> str:
+    text = open_text(io.BytesIO(content)).read()
+    if "\0" in text:
+        raise BadFile(f"{file_name} is not text; save it as CSV in UTF-8")
+    return text.rstrip("\x1a")
 
 
 def _records(file_name: str, text: str, delimiter: str) -> Iterator[Record]:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
 
-from studyplatform.analysis.imports.sheets import MAX_BYTES, Reading, readings_of
+from studyplatform.analysis.imports.sheets import MAX_BYTES, Reading, not_utf8, readings_of
 from studyplatform.intake import BadFile
+from studyplatform.intake.text import UNREADABLE
 
 __all__ = ["MAX_BYTES", "BadFile", "OtherTable", "Row", "parse_rows"]
 
@@ -34,6 +35,7 @@ class Row:
     file_name: str
     number: int  # as a spreadsheet or editor shows it
     cells: dict[str, str]
+    fault: str = ""  # of the whole row; raised when it is read, so that later rows are read too
 
     @property
     def where(self) -> str:
@@ -46,9 +48,16 @@ class Row:
         return self.cells.get(column, "").lower() not in _NO_VALUE
 
     def text(self, column: str, max_length: int = 200) -> str:
+        if value := self.optional_text(column, max_length):
+            return value
+        raise self.problem(f"{column} is empty")
+
+    def optional_text(self, column: str, max_length: int = 200) -> str:
         value = self.cells.get(column, "")
-        if not value:
-            raise self.problem(f"{column} is empty")
+        if self.fault:
+            raise self.problem(self.fault)
+        if UNREADABLE in value:
+            raise self.problem(f"{column} {not_utf8(value)}")
         if len(value) > max_length:
             raise self.problem(f"{column} is longer than {max_length} characters")
         return unicodedata.normalize("NFC", value)
@@ -95,10 +104,9 @@ def parse_rows(file_name: str, content: bytes, required: Collection[str]) -> Ite
     for line, cells in reading():
         if line <= header_line or not any(cells) or _names(cells) == header:
             continue
-        row = Row(file_name, line, dict(zip(header, cells, strict=False)))
-        if any(cells[len(header) :]):
-            raise row.problem(f"it has {len(cells)} values, but the header has {len(header)}")
-        yield row
+        too_wide = any(cells[len(header) :])
+        fault = f"it has {len(cells)} values, but the header has {len(header)}" if too_wide else ""
+        yield Row(file_name, line, dict(zip(header, cells, strict=False)), fault)
 
 
 def _without_exponent(value: str) -> str:

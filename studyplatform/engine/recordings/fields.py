@@ -9,6 +9,7 @@ import numpy as np
 from studyplatform.engine.contract import BOARD_SIZE, CLICK, MAX_LEVELS, RESET, UNDO, Action, State
 from studyplatform.engine.folders import GAME_ID
 from studyplatform.engine.frames import Frame
+from studyplatform.intake.text import UNREADABLE
 
 _ACTION_IDS = {
     "RESET": RESET,
@@ -35,6 +36,8 @@ def game_id(value: object) -> str:
 
 def guid(value: object) -> str:
     text = "" if value is None else str(value).strip()
+    if UNREADABLE in text:
+        raise BadField("guid", value, "UTF-8 text; save the file as UTF-8")
     if len(text) > _MAX_GUID_LENGTH or not text.isprintable():
         raise BadField("guid", value, f"an id of up to {_MAX_GUID_LENGTH} characters")
     return text

@@ -1,6 +1,5 @@
 """Reads a recording line by line. Which of the lines count is for `plays` to say."""
 
-import io
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from pydantic_core import from_json
 from studyplatform.engine.contract import Action, State
 from studyplatform.engine.frames import hash_frame, pack_frames
 from studyplatform.engine.recordings import fields
+from studyplatform.intake.text import open_text
 
 MAX_LINES = 200_000
 MAX_LINE_LENGTH = 16 * 2**20  # arcengine allows an action 1,000 frames, of 13 kB each
@@ -75,9 +75,7 @@ def read_recording(file: IO[bytes], on_line: Callable[[], None] = lambda: None) 
 
 
 def _numbered(file: IO[bytes]) -> Iterator[tuple[int, str]]:
-    encoding = json.detect_encoding(file.read(4))
-    file.seek(0)
-    text = io.TextIOWrapper(file, encoding, errors="replace")
+    text = open_text(file)
     for number in range(1, MAX_LINES + 2):
         line = text.readline(MAX_LINE_LENGTH + 1)
         if not line:
@@ -85,7 +83,7 @@ def _numbered(file: IO[bytes]) -> Iterator[tuple[int, str]]:
             return
         if len(line) > MAX_LINE_LENGTH:
             raise BadRecording(number, f"it is longer than {MAX_LINE_LENGTH // 2**20} MB")
-        if line := line.strip(" \t\n\ufeff\x1a\0"):
+        if line := line.strip(" \t\r\n\ufeff\x1a\0"):
             yield number, line
     raise BadRecording(number, f"a recording may have {MAX_LINES:,} lines; split it")
 
