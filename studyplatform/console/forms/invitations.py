@@ -24,7 +24,7 @@ class RosterFileForm(forms.Form):
         try:
             return read_roster(upload.name, upload.read())
         except BadFile as error:
-            raise forms.ValidationError(f"{error}.") from None
+            raise forms.ValidationError(error.sentences) from None
 
 
 class RosterIdsForm(forms.Form):
@@ -35,6 +35,6 @@ class RosterIdsForm(forms.Form):
         column = read_ids(lines)
         if faults := [each for each in column.left_out if not each.is_repeat]:
             raise forms.ValidationError(
-                [f"Line {each.row}, “{each.value[:60]}”: {each.reason}." for each in faults[:5]]
+                [f"Line {each.row}, “{each.value[:60]}”: {each.reason}." for each in faults[:20]]
             )
         return column.ids

@@ -12,6 +12,7 @@ from studyplatform.analysis.services import store_baselines
 from studyplatform.fieldwork.erasure import delete_records
 from studyplatform.fieldwork.storage import flush_deleted_text
 from studyplatform.fieldwork.withdrawal import choose_release, withdraw
+from studyplatform.intake import BadFile, text_of
 from studyplatform.studies.identity import Identity
 from studyplatform.studies.models import Erasure, Participant, Person, Study
 from studyplatform.studies.services.rights import bar_from_study
@@ -54,10 +55,10 @@ def list_erasures() -> Erasures:
 
 def read_erasures(path: Path) -> Erasures:
     try:
-        return Erasures.model_validate_json(path.read_text(encoding="utf-8-sig"))
+        return Erasures.model_validate_json(text_of(path.name, path.read_bytes()))
     except OSError as error:
         raise ValidationError(f"Cannot read {path}: {error.strerror}.") from None
-    except ValueError:
+    except (BadFile, ValueError):
         raise ValidationError(
             f"{path} is not a whole list from `studyplatform erasures`."
         ) from None

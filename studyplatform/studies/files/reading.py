@@ -1,6 +1,5 @@
 """Reads a study's file as editors really save it, and says where each mistake is."""
 
-import codecs
 import re
 import tomllib
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import IO, Self
 
 from django.core.exceptions import ValidationError
 
+from studyplatform.intake import BadFile, text_of
 from studyplatform.studies.files.lines import lines_of_keys
 from studyplatform.studies.spec.mistakes import KeyPath, Mistake, Mistakes, checked
 from studyplatform.studies.spec.study import StudySpec
@@ -31,11 +31,9 @@ class StudyFile:
         if len(content) > MAX_BYTES:
             raise ValidationError(f"{name} is larger than 1 MB, so it is not a study’s file.")
         try:
-            text = content.decode(_encoding_of(content))
-        except UnicodeDecodeError as error:
-            line = content.count(b"\n", 0, error.start) + 1
-            problem = f"{name}, line {line}: This is not UTF-8 text. Save the file as UTF-8."
-            raise ValidationError(problem) from None
+            text = text_of(name, content)
+        except BadFile as error:
+            raise ValidationError(error.sentences) from None
         return cls(name, re.sub(r"\r+\n|\r", "\n", text).lstrip("\ufeff").rstrip("\x1a"))
 
     def spec(self, **overrides: str) -> StudySpec:
@@ -87,13 +85,3 @@ def _line_of(path: KeyPath, lines: dict[KeyPath, int]) -> int:
     """A key that is missing, or is inside a list, is reported where its nearest parent stands."""
     parents = (path[:length] for length in range(len(path), 0, -1))
     return next((lines[parent] for parent in parents if parent in lines), 0)
-
-
-def _encoding_of(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if b"\0" in content[:2]:
-        return "utf-16-be" if content[0] == 0 else "utf-16-le"
-    return "utf-8"
