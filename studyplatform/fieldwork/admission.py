@@ -137,7 +137,7 @@ def rejoin(participant: Participant) -> bool:
 
 def _may_come_back(participant: Participant, after: Participant.Outcome) -> bool:
     """Not after the retention period: their id is gone by then, so they could not be paid."""
-    if participant.outcome != after or not participant.finished_at:
+    if participant.outcome != after or participant.withdrawn_at or not participant.finished_at:
         return False
     retention = timedelta(days=participant.protocol.spec.consent.retention_days)
     return timezone.now() - participant.finished_at < retention

@@ -1,8 +1,11 @@
 """Ends a participation before its time."""
 
-from django.db import transaction
-from django.db.models import QuerySet
+from datetime import datetime
 
+from django.db import transaction
+from django.db.models import Max, QuerySet
+
+from studyplatform.fieldwork.places import has_played_everything, locate
 from studyplatform.play.models import EndReason, Run
 from studyplatform.play.services import runs
 from studyplatform.studies.models import Participant
@@ -11,12 +14,25 @@ from studyplatform.studies.services import people
 
 @transaction.atomic
 def end_early(participant: Participant, outcome: Participant.Outcome) -> None:
-    """Ends any open run and frees the seat. An ending stands, unless it was a time-out."""
-    locked(participant)
+    """Ends any open run and frees the seat. An ending stands, unless it was a time-out.
+
+    After the last game only questions are left, so then every ending is a completion.
+    """
+    current = locked(participant)
+    if not current.finished_at and has_played_everything(current, locate(current)):
+        people.finish(participant, Participant.Outcome.COMPLETED, at=_last_active(current))
+        return
     timed_out = outcome == Participant.Outcome.TIMED_OUT
     for run_id in participant.runs.filter(ended_at=None).values_list("pk", flat=True):
         runs.end_run(run_id, EndReason.ABANDONED if timed_out else EndReason.STOPPED)
     people.finish(participant, outcome)
+
+
+def _last_active(participant: Participant) -> datetime:
+    """So that the wait for a time-out is not taken for working time."""
+    played = participant.runs.aggregate(at=Max("ended_at"))["at"]
+    answered = participant.answers.aggregate(at=Max("answered_at"))["at"]
+    return max(filter(None, [participant.last_seen_at, played, answered]))
 
 
 def locked(participant: Participant) -> Participant:

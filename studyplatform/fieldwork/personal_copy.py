@@ -97,6 +97,7 @@ def _about(participant: Participant) -> Record:
         "last_seen_at": participant.last_seen_at,
         "finished_at": participant.finished_at,
         "outcome": participant.outcome,
+        "withdrawn_at": participant.withdrawn_at,
         "completion_code": participant.completion_code,
         "allows_public_release": participant.allows_release,
     }

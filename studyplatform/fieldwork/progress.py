@@ -14,7 +14,7 @@ class Progress:
     joined: int
     unfinished: int
     completed: int
-    stopped: int  # with any other outcome
+    stopped: int  # with any other outcome, or withdrawn since
     runs: int
 
 
@@ -22,8 +22,12 @@ def progress_of(study: Study, *, simulated: bool) -> Progress:
     counts = study.participants.filter(simulated=simulated).aggregate(
         joined=Count("pk"),
         unfinished=Count("pk", filter=Q(finished_at=None)),
-        completed=Count("pk", filter=Q(outcome=Participant.Outcome.COMPLETED)),
-        stopped=Count("pk", filter=~Q(outcome__in=["", Participant.Outcome.COMPLETED])),
+        completed=Count("pk", filter=Q(outcome=Participant.Outcome.COMPLETED, withdrawn_at=None)),
+        stopped=Count(
+            "pk",
+            filter=~Q(outcome__in=["", Participant.Outcome.COMPLETED])
+            | Q(withdrawn_at__isnull=False),
+        ),
     )
     runs = study.runs.filter(simulated=simulated, purpose=Purpose.STUDY)
     return Progress(**counts, runs=runs.count())

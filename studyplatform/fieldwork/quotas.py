@@ -12,11 +12,11 @@ from studyplatform.play.sweeps import sweep
 from studyplatform.studies.models import Cohort, Participant
 from studyplatform.studies.spec.cohort import CohortKind
 
-SEATED = ("", Participant.Outcome.COMPLETED)  # the outcomes that hold a seat
+SEATED = ("", Participant.Outcome.COMPLETED)  # the outcomes that hold a seat, until a withdrawal
 
 
 def seats_taken(cohort: Cohort) -> int:
-    return cohort.participants.filter(outcome__in=SEATED).count()
+    return cohort.participants.filter(outcome__in=SEATED, withdrawn_at=None).count()
 
 
 def has_room(cohort: Cohort) -> bool:

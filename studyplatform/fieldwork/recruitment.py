@@ -34,7 +34,7 @@ class Intake:
 
 def intakes_of(study: Study) -> list[Intake]:
     people = study.participants.values_list("cohort").annotate(
-        completed=Count("pk", filter=Q(outcome=Participant.Outcome.COMPLETED)),
+        completed=Count("pk", filter=Q(outcome=Participant.Outcome.COMPLETED, withdrawn_at=None)),
         under_way=Count("pk", filter=Q(outcome="")),
         joined=Count("pk"),
     )

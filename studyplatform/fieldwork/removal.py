@@ -1,5 +1,7 @@
 """Staff end people's participation."""
 
+from itertools import filterfalse
+
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -7,23 +9,21 @@ from studyplatform.accounts.models import Staff
 from studyplatform.accounts.services import audit
 from studyplatform.fieldwork.departure import end_early, locked
 from studyplatform.studies.models import Participant, Study
-
-# Someone who has timed out could still come back.
-_UNDECIDED = ("", Participant.Outcome.TIMED_OUT)
+from studyplatform.studies.services.rights import has_left_for_good
 
 
 def end_participation(
     study: Study, participants: QuerySet[Participant], *, actor: Staff | None
 ) -> int:
     """Returns how many had not finished. A transaction each, so that other players never wait."""
-    unfinished = participants.filter(study=study, outcome__in=_UNDECIDED).order_by("pk")
+    unfinished = filterfalse(has_left_for_good, participants.filter(study=study).order_by("pk"))
     return sum(_end(study, participant, actor) for participant in unfinished)
 
 
 @transaction.atomic
 def _end(study: Study, participant: Participant, actor: Staff | None) -> bool:
     try:
-        if locked(participant).outcome not in _UNDECIDED:
+        if has_left_for_good(locked(participant)):
             return False
     except Participant.DoesNotExist:  # erased meanwhile
         return False

@@ -30,7 +30,7 @@ def _enforce(protocol: Protocol) -> None:
     study = protocol.study
     cutoff = timezone.now() - timedelta(days=protocol.spec.consent.retention_days)
     expired = study.participants.filter(protocol=protocol, finished_at__lte=cutoff)
-    withdrawn = expired.filter(outcome=Participant.Outcome.WITHDRAWN)
+    withdrawn = expired.exclude(withdrawn_at=None)
     try:
         sweep(withdrawn, partial(delete_records, actor=None, by="retention"))
     finally:

@@ -64,7 +64,10 @@ def _latest(rows: QuerySet[Any]) -> dict[str, Any]:
 def _with_seats(cohorts: QuerySet[Cohort]) -> QuerySet[Cohort]:
     return cohorts.annotate(
         completed=Count(
-            "participants", filter=Q(participants__outcome=Participant.Outcome.COMPLETED)
+            "participants",
+            filter=Q(
+                participants__outcome=Participant.Outcome.COMPLETED, participants__withdrawn_at=None
+            ),
         ),
         under_way=Count("participants", filter=Q(participants__outcome="")),
     )

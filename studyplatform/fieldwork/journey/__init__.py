@@ -2,8 +2,8 @@
 
 from studyplatform.fieldwork.journey.amendments import accept_amendment, decline_amendment
 from studyplatform.fieldwork.journey.moves import begin_game, record_not_blind, settle, stop
-from studyplatform.fieldwork.journey.places import Place, Step, has_played_everything, locate
 from studyplatform.fieldwork.journey.replies import hand_in, settle_device
+from studyplatform.fieldwork.places import Place, Step, has_played_everything, locate
 
 __all__ = [
     "Place",

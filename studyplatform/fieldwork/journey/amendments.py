@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from studyplatform.fieldwork.departure import end_early, locked
-from studyplatform.fieldwork.journey.places import locate
+from studyplatform.fieldwork.places import locate
 from studyplatform.studies.models import ConsentVersion, Participant
 from studyplatform.studies.services import responses
 

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from studyplatform.fieldwork.assignment import choose_game
 from studyplatform.fieldwork.departure import end_early, locked
-from studyplatform.fieldwork.journey.places import Place, Step, has_played_everything, locate
+from studyplatform.fieldwork.places import Place, Step, locate
 from studyplatform.play.models import Purpose
 from studyplatform.play.services import provenance, runs
 from studyplatform.studies.models import Browser, Participant
@@ -57,7 +57,4 @@ def stop(participant: Participant, *, played_before: bool = False) -> None:
     place = settle(participant)
     if played_before and place.unasked_run:
         provenance.record_played_before(place.unasked_run, True)
-    if has_played_everything(participant, place):
-        people.finish(participant, Participant.Outcome.COMPLETED)
-        return
     end_early(participant, Participant.Outcome.STOPPED)

@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from studyplatform.fieldwork.departure import end_early, locked
-from studyplatform.fieldwork.journey.places import Step, locate
+from studyplatform.fieldwork.places import Step, locate
 from studyplatform.play.services import provenance
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import people, responses

@@ -17,6 +17,7 @@ from studyplatform.studies.exits import exit_through
 from studyplatform.studies.identity import BadRecruiterId
 from studyplatform.studies.models import Cohort, Invitation, Participant
 from studyplatform.studies.queries import current_protocol, participants_in_browser
+from studyplatform.studies.services.rights import has_left_for_good
 from studyplatform.studies.spec.cohort import CohortKind
 
 _NOT_BY_LINK: dict[str, str] = {
@@ -78,8 +79,7 @@ def _come_back(request: HttpRequest, arrival: Arrival, participant: Participant)
     is_here = participants_in_browser(arrival.browser).filter(pk=participant.pk).exists()
     if not is_here or arrival.has_new_submission(participant):
         if request.method != "POST":  # so that a link scanner's visit changes nothing
-            is_over = participant.outcome not in ("", Participant.Outcome.TIMED_OUT)
-            context = {"is_here": is_here, "is_over": is_over}
+            context = {"is_here": is_here, "is_over": has_left_for_good(participant)}
             return render(request, "portal/welcome_back.html", context)
         admission.come_back(
             participant,

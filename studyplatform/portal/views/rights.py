@@ -11,9 +11,9 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
 
 from studyplatform.fieldwork import erasure, journey, withdrawal
-from studyplatform.fieldwork.journey.places import Counts
 from studyplatform.fieldwork.payment.accounts import accounts_of
 from studyplatform.fieldwork.personal_copy import answers_of, external_id_of, personal_copy
+from studyplatform.fieldwork.places import Counts
 from studyplatform.portal.lab.pages import only_while_seated
 from studyplatform.portal.views.erased import unless_erased
 from studyplatform.studies import cookies
@@ -82,7 +82,7 @@ def release(request: HttpRequest, participant: Participant) -> HttpResponse:
 def withdraw(request: HttpRequest, participant: Participant) -> HttpResponse:
     if request.method == "POST":
         withdrawal.withdraw(participant, actor=None)
-    if request.method == "POST" or participant.outcome == Participant.Outcome.WITHDRAWN:
+    if request.method == "POST" or participant.withdrawn_at:
         return redirect("portal:my_data", participant.rights_token)
     return _page(request, "withdraw", participant, {"completes": _completes(participant)})
 

@@ -48,7 +48,7 @@ class Person(models.Model):
 
 class Participant(models.Model):
     class Outcome(models.TextChoices):
-        """Only those who have none yet, or have completed, hold a seat of their cohort's quota."""
+        """How their part ended. What happens afterwards, such as a withdrawal, leaves it alone."""
 
         COMPLETED = "completed", "Completed"
         STOPPED = "stopped", "Left early"
@@ -78,6 +78,7 @@ class Participant(models.Model):
     instructed_at = models.DateTimeField(null=True, help_text="Any comprehension check passed.")
     finished_at = models.DateTimeField(null=True)
     outcome = models.CharField(max_length=20, choices=Outcome, blank=True)
+    withdrawn_at = models.DateTimeField(null=True, help_text="When they took their records back.")
     completion_code = models.CharField(max_length=40, blank=True)
     allows_release = models.BooleanField(null=True, help_text="Asked after the debrief.")
 

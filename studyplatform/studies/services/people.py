@@ -1,10 +1,10 @@
 """Enrols people, and records how far they have come."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q, Value
-from django.db.models.functions import Coalesce
+from django.db.models import F, Q, Value
+from django.db.models.functions import Coalesce, NullIf
 from django.utils import timezone
 
 from studyplatform.studies.codes import new_completion_code
@@ -19,6 +19,8 @@ from studyplatform.studies.models import (
     Person,
     Protocol,
 )
+
+SEEN_TO_WITHIN = timedelta(seconds=30)  # so that most pages need no write
 
 
 def adopt_identity_key(*, even_if_changed: bool = False) -> bool:
@@ -80,10 +82,10 @@ def record_not_blind(participant: Participant) -> None:
 
 
 def note_seen(participant: Participant) -> None:
-    """To the half minute, so that most pages need no write."""
     now = timezone.now()
-    if not participant.finished_at and now - participant.last_seen_at > timedelta(seconds=30):
+    if not participant.finished_at and now - participant.last_seen_at > SEEN_TO_WITHIN:
         Participant.objects.filter(pk=participant.pk).update(last_seen_at=now)
+        participant.last_seen_at = now
 
 
 def confirm_instructions(participant: Participant) -> None:
@@ -92,26 +94,33 @@ def confirm_instructions(participant: Participant) -> None:
 
 
 @transaction.atomic
-def finish(participant: Participant, outcome: Participant.Outcome) -> None:
+def finish(
+    participant: Participant, outcome: Participant.Outcome, *, at: datetime | None = None
+) -> None:
     """Only the first call has an effect, so two tabs make one completion with one code.
 
-    Timing out is nobody's decision: it leaves consent in force, and gives way to a later one.
-    Its time stays, since the retention period counts from it.
+    Timing out is nobody's decision: it leaves consent in force, and gives way to a decision to
+    end their part. Its time stays, since the retention period counts from it.
     """
     now = timezone.now()
     completed = outcome == Participant.Outcome.COMPLETED
+    withdraws = outcome == Participant.Outcome.WITHDRAWN
     ends_consent = not completed and outcome != Participant.Outcome.TIMED_OUT
     undecided = Q(finished_at=None)
-    if ends_consent:
-        undecided |= Q(outcome=Participant.Outcome.TIMED_OUT)
+    if ends_consent and not withdraws:
+        undecided |= Q(outcome=Participant.Outcome.TIMED_OUT, withdrawn_at=None)
+    code = Coalesce(NullIf("completion_code", Value("")), Value(new_completion_code()))
     finished_now = Participant.objects.filter(undecided, pk=participant.pk).update(
-        finished_at=Coalesce("finished_at", Value(now)),
+        finished_at=Coalesce("finished_at", Value(at or now)),
         outcome=outcome,
-        completion_code=new_completion_code() if completed else "",
+        completion_code=code if completed else F("completion_code"),
+        withdrawn_at=now if withdraws else None,
     )
     if finished_now and ends_consent:
         participant.consents.filter(ended_at=None).update(ended_at=now)
-    participant.refresh_from_db(fields=["finished_at", "outcome", "completion_code"])
+    participant.refresh_from_db(
+        fields=["finished_at", "outcome", "completion_code", "withdrawn_at"]
+    )
 
 
 def undo_time_out(participant: Participant) -> None:

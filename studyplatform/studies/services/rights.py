@@ -12,7 +12,7 @@ from studyplatform.studies.services import people
 def record_withdrawal(participant: Participant) -> None:
     """For someone who has finished. It replaces their outcome, and takes back every permission."""
     Participant.objects.filter(pk=participant.pk).update(
-        outcome=Participant.Outcome.WITHDRAWN, allows_release=False
+        outcome=Participant.Outcome.WITHDRAWN, withdrawn_at=timezone.now(), allows_release=False
     )
     participant.consents.filter(ended_at=None).update(ended_at=timezone.now())
     participant.refresh_from_db()
@@ -42,15 +42,18 @@ def bar_from_study(study: Study, identity: Identity) -> None:
 
 def has_left_for_good(participant: Participant) -> bool:
     """Only then is the debrief theirs to read. Someone who timed out may still come back."""
-    return participant.outcome not in ("", Participant.Outcome.TIMED_OUT)
+    is_undecided = participant.outcome in ("", Participant.Outcome.TIMED_OUT)
+    return bool(participant.withdrawn_at) or not is_undecided
 
 
 def may_choose_release(participant: Participant) -> bool:
     """From the debrief on, for as long as their records are part of the research."""
-    return has_left_for_good(participant) and participant.outcome != Participant.Outcome.WITHDRAWN
+    return has_left_for_good(participant) and not participant.withdrawn_at
 
 
 def choose_release(participant: Participant, allows: bool) -> None:
     if may_choose_release(participant):
-        unchanged = Participant.objects.filter(pk=participant.pk, outcome=participant.outcome)
+        unchanged = Participant.objects.filter(
+            pk=participant.pk, outcome=participant.outcome, withdrawn_at=None
+        )
         unchanged.update(allows_release=allows)

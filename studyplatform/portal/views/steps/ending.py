@@ -32,6 +32,8 @@ def leave(request: HttpRequest, participant: Participant) -> HttpResponse:
 
 @at_step(Step.FINISHED)
 def finished(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
+    if participant.withdrawn_at:
+        return page(request, participant, "outcomes/withdrawn", exit=exit_of(participant))
     if participant.outcome == Outcome.COMPLETED:
         return redirect("portal:debrief", participant.token)
     may_rejoin = participant.outcome == Outcome.STOPPED and was_seated_again(participant)
@@ -46,7 +48,7 @@ def finished(request: HttpRequest, participant: Participant, place: Place) -> Ht
 
 @at_step(Step.FINISHED)
 def debrief(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
-    if participant.outcome == Outcome.TIMED_OUT and participant.blind:
+    if participant.blind and not rights.has_left_for_good(participant):
         # They may yet come back, in any browser, so the cookie alone would not do.
         if request.method != "POST":
             return redirect("portal:finished", participant.token)

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 from studyplatform.play.models import EndReason, Purpose, RuleDescription, Run
 from studyplatform.studies.models import Answer, Participant, Protocol
+from studyplatform.studies.services.people import SEEN_TO_WITHIN
 from studyplatform.studies.sheets import Sheet, comprehension_sheet, game_sheet, unanswered_sheet
 
 
@@ -95,8 +96,17 @@ def locate(participant: Participant) -> Place:
 def has_played_everything(participant: Participant, place: Place) -> bool:
     if participant.finished_at:
         return participant.outcome == Participant.Outcome.COMPLETED
+    if place.run and _walked_away_from(place.run, participant):
+        return False
     is_answering = place.step in (Step.RULE, Step.QUESTION, Step.QUESTIONNAIRE)
     return place.step == Step.FINISHED or (is_answering and place.game_number >= place.game_count)
+
+
+def _walked_away_from(run: Run, participant: Participant) -> bool:
+    """The clock ended it, and they have opened no page since."""
+    if not run.ended_at or run.end_reason not in (EndReason.ABANDONED, EndReason.TIME_LIMIT):
+        return False
+    return participant.last_seen_at + SEEN_TO_WITHIN < run.ended_at
 
 
 def _due(protocol: Protocol, history: list[Run], begun: Counts) -> Counts:
