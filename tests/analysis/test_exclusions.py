@@ -2,6 +2,7 @@ import csv
 
 import pytest
 from django.core.exceptions import ValidationError
+from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.analysis.exports.tables import TABLES
@@ -121,7 +122,7 @@ def test_stored_baselines_follow_each_change():
     exclusions.include_run(slow, actor=None)
     exclusions.exclude_run(quick, "The wrong one", actor=None)
     assert refreshed() == 9
-    only(slow).update(outcome=Participant.Outcome.WITHDRAWN)
+    only(slow).update(outcome=Participant.Outcome.WITHDRAWN, withdrawn_at=timezone.now())
     assert refreshed() is None
 
 

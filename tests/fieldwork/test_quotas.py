@@ -8,6 +8,7 @@ from studyplatform.fieldwork import admission, quotas, tasks
 from studyplatform.fieldwork.admission import TurnedAway
 from studyplatform.fieldwork.departure import end_early
 from studyplatform.fieldwork.models import Uptime
+from studyplatform.fieldwork.withdrawal import withdraw
 from studyplatform.play.models import Heartbeat
 from studyplatform.studies.services import people
 from tests.support import factories, recruiting
@@ -120,7 +121,7 @@ def test_a_time_out_cannot_be_undone_after_a_withdrawal_or_the_retention_period(
     withdrew, long_gone = (factories.participant(cohort.study) for _ in range(2))
     go_idle(cohort.participants.all())
     tasks.free_abandoned_seats()
-    end_early(withdrew, "withdrawn")
+    withdraw(withdrew, actor=None)
     cohort.participants.filter(pk=long_gone.pk).update(finished_at=timezone.now() - timedelta(91))
     assert (admission.reclaim_seat(withdrew), admission.reclaim_seat(long_gone)) == (False, False)
     assert not withdrew.consents.filter(ended_at=None).exists()
