@@ -96,6 +96,13 @@ class StaffLinks(models.QuerySet["StaffLink"]):
     def revoke(self) -> int:
         return self.usable().update(revoked_at=timezone.now())
 
+    def meant_for(self, staff: Staff) -> Self:
+        """Those made out to their username, or to a name under which they accepted another."""
+        names = [staff.username, *staff.links.values_list("invitee", flat=True)]
+        known_as = {name.casefold() for name in names}
+        invitees = self.usable().values_list("pk", "invitee")
+        return self.filter(pk__in=[pk for pk, name in invitees if name.casefold() in known_as])
+
 
 class StaffLink(models.Model):
     """A link that works once, for a while. Only a hash of its token is kept."""
@@ -110,7 +117,11 @@ class StaffLink(models.Model):
     invitee = models.CharField(max_length=100, blank=True, help_text="Whom it was made for.")
     access = models.CharField(max_length=20, choices=Access, default=Access.MEMBER)
     account = models.ForeignKey(
-        Staff, models.CASCADE, null=True, related_name="reset_links", help_text="The one to reset."
+        Staff,
+        models.CASCADE,
+        null=True,
+        related_name="links",
+        help_text="The one to reset, or the one that accepted it.",
     )
     made_by = models.ForeignKey(Staff, models.CASCADE, null=True, related_name="links_made")
     expires_at = models.DateTimeField()

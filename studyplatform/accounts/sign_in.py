@@ -21,6 +21,14 @@ class Caller:
     known_as: str = ""  # set if this browser has signed in to the account before
 
 
+def find_account(username: str) -> Staff | None:
+    """In any letter case. Compared here, since SQLite knows the cases of ASCII letters only."""
+    alike = [
+        each for each in Staff.objects.all() if each.username.casefold() == username.casefold()
+    ]
+    return min(alike, key=lambda each: (each.username != username, each.pk), default=None)
+
+
 def check_password(username: str, password: str, caller: Caller) -> Staff:
     attempt = Attempt(*_budgets(username, caller))
     staff = authenticate(username=username, password=password)

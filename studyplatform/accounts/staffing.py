@@ -37,6 +37,7 @@ def accept(link: StaffLink, staff: Staff) -> None:
         _create(staff, Access(link.access))
     elif adds_access(link, staff):
         _set_access(staff, Access(link.access), actor=staff)
+    staff.links.add(link)
 
 
 def adds_access(link: StaffLink, staff: Staff) -> bool:
@@ -50,6 +51,8 @@ def change_access(staff: Staff, access: Access, *, actor: Staff) -> None:
         return
     if staff.is_superuser:
         staff.links_made.revoke()  # or they could let themselves back in
+    invitations = StaffLink.objects.filter(purpose=Purpose.INVITATION)
+    invitations.exclude(access=Access.MEMBER).meant_for(staff).revoke()
     _set_access(staff, access, actor=actor)
 
 
@@ -63,7 +66,7 @@ def set_active(staff: Staff, active: bool, *, actor: Staff) -> None:
     staff.save(update_fields=["is_active"])
     staff.end_sessions()
     staff.links_made.revoke()
-    staff.reset_links.revoke()
+    StaffLink.objects.meant_for(staff).revoke()
     audit(actor, "reactivate_account" if active else "deactivate_account", staff.subject)
 
 
@@ -73,7 +76,7 @@ def offer_password_reset(staff: Staff, *, actor: Staff) -> NewLink:
         raise ValidationError("Change your own password on your account’s page.")
     if not staff.is_active:
         raise ValidationError("Reactivate the account first.")
-    staff.reset_links.revoke()
+    staff.links.revoke()
     audit(actor, "offer_password_reset", staff.subject)
     return make_link(Purpose.PASSWORD_RESET, invitee=staff.username, account=staff, made_by=actor)
 
@@ -85,13 +88,15 @@ def set_password(staff: Staff, password: str, *, link: StaffLink | None = None) 
         use_link(link)
     staff.set_password(password)
     staff.save(update_fields=["password"])
-    staff.reset_links.revoke()
+    staff.links.revoke()
     sign_in.lift_limits(staff)
     audit(staff, "reset_password" if link else "change_password", staff.subject)
 
 
 def _create(staff: Staff, access: Access) -> None:
     staff.is_staff, staff.access = True, access
+    if sign_in.find_account(staff.username):
+        raise ValidationError({"username": "That username is taken."})
     try:
         staff.save()
     except IntegrityError:

@@ -40,6 +40,12 @@ class SignInForm(forms.Form):
     username = UsernameField(max_length=150, widget=forms.TextInput({"autofocus": True}))
     password = _password_field("Password", "current-password")
 
+    def clean_username(self) -> str:
+        """One spelling, so that every way of typing a name shares its limit on guesses."""
+        typed: str = self.cleaned_data["username"]
+        staff = sign_in.find_account(typed)
+        return staff.username if staff else typed.casefold()
+
 
 class CodeForm(forms.Form):
     code = _code_field("Code", "Lost your phone? Type a recovery code.", autofocus=True)

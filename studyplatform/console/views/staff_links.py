@@ -85,7 +85,7 @@ def invitation(request: HttpRequest, link: StaffLink) -> HttpResponse:
 
 @_behind(Purpose.PASSWORD_RESET)
 def password_reset(request: HttpRequest, link: StaffLink) -> HttpResponse:
-    staff = Staff.objects.get(reset_links=link)
+    staff = Staff.objects.get(links=link)
     form = NewPasswordForm(posted(request))
     if not form.is_valid():
         return render(request, "console/staff/password_reset.html", {"form": form, "staff": staff})

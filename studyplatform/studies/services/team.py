@@ -7,7 +7,7 @@ from django.db import transaction
 
 from studyplatform.accounts import staffing
 from studyplatform.accounts.links import NewLink, Purpose, make_link
-from studyplatform.accounts.models import Staff
+from studyplatform.accounts.models import Staff, StaffLink
 from studyplatform.accounts.services import audit
 from studyplatform.studies.models import Cohort, Membership, Role, Study, TeamInvitation
 from studyplatform.studies.queries import role_of
@@ -49,6 +49,7 @@ def change_role(
     before = _current_role(membership)
     if role != Role.ADMIN:
         _step_down(membership, before)
+    _revoke_spare_invitations(membership)
     membership.role = role
     membership.save(update_fields=["role"])
     membership.rooms.set(rooms)
@@ -60,6 +61,7 @@ def change_role(
 def remove_member(membership: Membership, *, actor: Staff) -> None:
     role = _current_role(membership)
     _step_down(membership, role)
+    _revoke_spare_invitations(membership)
     membership.delete()
     subject = f"study:{membership.study}"
     audit(actor, "remove_member", subject, member=str(membership.staff), role=role)
@@ -87,6 +89,12 @@ def _step_down(membership: Membership, role: Role) -> None:
         raise ValidationError(f"{staff} is the only admin. Make someone else an admin first.")
     # Otherwise a link that they kept would let them back in.
     staff.links_made.filter(team_invitation__study=study).revoke()
+
+
+def _revoke_spare_invitations(membership: Membership) -> None:
+    """Someone who was invited twice could otherwise come back with the other link."""
+    to_team = StaffLink.objects.filter(team_invitation__study=membership.study)
+    to_team.meant_for(membership.staff).revoke()
 
 
 def _rooms_of(study: Study, role: Role, rooms: Sequence[Cohort]) -> Sequence[Cohort]:

@@ -2,8 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from studyplatform.accounts import second_factor
-from studyplatform.accounts.models import Staff
+from studyplatform.accounts import second_factor, sign_in
 from studyplatform.operations.management.base import PlatformCommand
 
 
@@ -14,7 +13,7 @@ class Command(PlatformCommand):
         parser.add_argument("username")
 
     def handle(self, *args: Any, username: str, **options: Any) -> None:
-        staff = Staff.objects.filter(username=username).first()
+        staff = sign_in.find_account(username)
         if staff is None:
             raise CommandError(f"There is no account {username!r}.")
         second_factor.turn_off(staff, actor=None)
