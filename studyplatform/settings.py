@@ -155,6 +155,7 @@ MIDDLEWARE = [
     "studyplatform.operations.middleware.limit_concurrent_pages",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.csp.ContentSecurityPolicyMiddleware",
+    "studyplatform.operations.repeated_forms.answer_repeats",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

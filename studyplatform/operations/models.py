@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils import timezone
 
 
 class Pulse(models.Model):
@@ -13,3 +14,16 @@ class Pulse(models.Model):
 
     def __str__(self) -> str:
         return f"{self.role} at {self.at}"
+
+
+class SentForm(models.Model):
+    """A form that has taken effect, or is about to. See `repeated_forms`."""
+
+    fingerprint = models.CharField(max_length=64, primary_key=True)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    answer = models.TextField(  # noqa: DJ001 (null and empty differ)
+        null=True, help_text="Encrypted. Null until there is one, and empty once it has expired."
+    )
+
+    def __str__(self) -> str:
+        return f"form sent at {self.at}"

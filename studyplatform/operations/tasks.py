@@ -12,6 +12,7 @@ from studyplatform.fieldwork.previews import clear_old_previews
 from studyplatform.operations import health
 from studyplatform.operations.backups.sqlite import clear_abandoned_copies
 from studyplatform.operations.models import Pulse
+from studyplatform.operations.repeated_forms import forget_old_forms
 
 
 # A pulse that has waited long in the queue is dropped, so a worker that is far behind shows.
@@ -46,6 +47,7 @@ def record_outside_a_task(role: Pulse.Role) -> None:
 @shared_task
 def tidy_up() -> None:
     call_command("clearsessions")
+    forget_old_forms()
     clear_old_previews()
     clear_old_uploads()
     clear_abandoned_copies()

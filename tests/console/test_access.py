@@ -3,18 +3,24 @@
 import pytest
 from django.urls import reverse
 
-from studyplatform.console import urls
 from studyplatform.portal import urls as portal_urls
 from studyplatform.portal.sockets.routing import sockets
 from studyplatform.studies.models import Role
 from tests.support import factories
-from tests.support.access_table import ADMINS, ANYONE, MAY_ALSO_SEE, Visit, visits
+from tests.support.access_table import (
+    ADMINS,
+    ANYONE,
+    MAY_ALSO_SEE,
+    ROUTES,
+    Visit,
+    address_of,
+    visits,
+)
 from tests.support.planted import PlantedStudy
 from tests.support.sockets import Tab
 from tests.support.staff import QUICK_HASHERS, client_of, lab_room, url
 from tests.support.walker import Walker, routes_in
 
-ROUTES = dict(routes_in(urls.urlpatterns))
 # Parameters that pick a part of any study. All others name something that belongs to one.
 _NAMING_NOTHING = {"slug", "name", "key", "kind", "table", "number"}
 _FIELDS_NAMING_SOMETHING = {"participants", "cohort", "identifier"}
@@ -27,11 +33,6 @@ def planted(db, settings):
     hopping = ("ServeStaticMiddleware", "limit_concurrent_pages")
     settings.MIDDLEWARE = [name for name in settings.MIDDLEWARE if not name.endswith(hopping)]
     return PlantedStudy()
-
-
-def address_of(visit, study):
-    slug = [study.slug] if "slug" in ROUTES[visit.route] else []
-    return url(visit.route, *slug, *visit.arguments)
 
 
 def leaks(outcome, visit, who, secrets, typed):

@@ -8,12 +8,16 @@ from dataclasses import dataclass
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from studyplatform.analysis.exports.tables import TABLES
+from studyplatform.console import urls
 from studyplatform.console.forms.payment import PreviewedForm
 from studyplatform.fieldwork.payment.hourly import underpaid
 from studyplatform.studies.checklist import checklist
 from studyplatform.studies.drafts import fingerprint, working_spec
 from tests.support import factories, paying
-from tests.support.staff import PASSWORD, new_account
+from tests.support.staff import PASSWORD, new_account, url
+from tests.support.walker import routes_in
+
+ROUTES = dict(routes_in(urls.urlpatterns))
 
 # "stranger" is an admin of another study, and a designer.
 OPERATORS = {"operator"}
@@ -52,6 +56,11 @@ class Visit:
             name: SimpleUploadedFile("upload.csv", value) if isinstance(value, bytes) else value
             for name, value in self.form.items()
         }
+
+
+def address_of(visit, study):
+    slug = [study.slug] if "slug" in ROUTES[visit.route] else []
+    return url(visit.route, *slug, *visit.arguments)
 
 
 def get(route, allowed, *arguments, may_show=""):

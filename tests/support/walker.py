@@ -1,6 +1,7 @@
 """Sends a request as someone, notes what it wrote, and undoes it."""
 
 import re
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http.cookies import SimpleCookie
 
@@ -24,6 +25,20 @@ def routes_in(patterns, inherited=()):
             yield entry.name, parameters
 
 
+@contextmanager
+def tables_written():
+    written = set()
+
+    def note_writes(execute, sql, parameters, many, context):
+        result = execute(sql, parameters, many, context)
+        if (table := _WRITE.match(sql)) and (sql[0] == "I" or context["cursor"].rowcount):
+            written.add(table[1])
+        return result
+
+    with connection.execute_wrapper(note_writes):
+        yield written
+
+
 @dataclass(frozen=True)
 class Outcome:
     status: int
@@ -44,16 +59,10 @@ class Walker:
         self._sessions = {who: client_of(each).session.session_key for who, each in staff.items()}
 
     def send(self, who, address, form=None):
-        client, written = self._client, set()
+        client = self._client
         client.cookies = SimpleCookie({"sessionid": self._sessions.get(who, "")})
 
-        def note_writes(execute, sql, parameters, many, context):
-            result = execute(sql, parameters, many, context)
-            if (table := _WRITE.match(sql)) and (sql[0] == "I" or context["cursor"].rowcount):
-                written.add(table[1])
-            return result
-
-        with transaction.atomic(), connection.execute_wrapper(note_writes):
+        with transaction.atomic(), tables_written() as written:
             response = client.get(address) if form is None else client.post(address, form)
             text, location = _text_of(response), response.get("Location", "")
             is_audited, changed = _AUDIT_LOG in written, written - {_AUDIT_LOG, "django_session"}
