@@ -12,7 +12,7 @@ from studyplatform.analysis.queries import stale_populations
 from studyplatform.analysis.selection import exclusion_of, valid_first_runs, with_exclusions
 from studyplatform.analysis.services import exclusions
 from studyplatform.analysis.tasks import refresh_stale_baselines
-from studyplatform.fieldwork.departure import end_early
+from studyplatform.fieldwork.withdrawal import withdraw
 from studyplatform.play.models import Run
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import people
@@ -97,8 +97,8 @@ def test_rules_apply_only_where_the_protocol_has_them_and_withdrawal_always(has_
     factories.specified_study(exclusions={"not_blind": True, "unfinished": True})
     knowing, gone, withdrawn, done, _ = (factories.played(study, WINNING) for _ in range(5))
     Run.objects.filter(pk=knowing.pk).update(blind=False)
-    end_early(gone.participant, Participant.Outcome.TIMED_OUT)
-    end_early(withdrawn.participant, Participant.Outcome.WITHDRAWN)
+    people.finish(gone.participant, Participant.Outcome.TIMED_OUT)
+    withdraw(withdrawn.participant, actor=None)
     people.finish(done.participant, Participant.Outcome.COMPLETED)
 
     by_rule = {knowing: "rule_not_blind", gone: "rule_unfinished"} if has_rules else {}
