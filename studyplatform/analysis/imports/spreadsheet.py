@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from itertools import islice
 
 from studyplatform.analysis.imports.sheets import MAX_BYTES, Reading, not_utf8, readings_of
@@ -98,11 +99,20 @@ class Row:
         return _TRUTHS[value.lower()]
 
 
-def parse_rows(file_name: str, content: bytes, required: Collection[str]) -> Iterator[Row]:
-    """The rows of a CSV or xlsx file, below the header that holds the `required` columns."""
-    reading, header_line, header = _find_header(file_name, content, required)
+def parse_rows(
+    file_name: str,
+    content: bytes,
+    required: Collection[str],
+    aliases: Mapping[str, str] | None = None,
+) -> Iterator[Row]:
+    """The rows of a CSV or xlsx file, below the header that holds the `required` columns.
+
+    A column named by a key of `aliases` stands in for its value, if the header lacks that one.
+    """
+    names_in = partial(_names, aliases=aliases or {})
+    reading, header_line, header = _find_header(file_name, content, required, names_in)
     for line, cells in reading():
-        if line <= header_line or not any(cells) or _names(cells) == header:
+        if line <= header_line or not any(cells) or names_in(cells) == header:
             continue
         too_wide = any(cells[len(header) :])
         fault = f"it has {len(cells)} values, but the header has {len(header)}" if too_wide else ""
@@ -117,15 +127,20 @@ def _without_exponent(value: str) -> str:
     return f"{Decimal(value).normalize():f}"
 
 
-def _names(cells: list[str]) -> list[str]:
-    return ["_".join(cell.lower().split()) for cell in cells]
+def _names(cells: list[str], aliases: Mapping[str, str]) -> list[str]:
+    names = ["_".join(cell.lower().split()) for cell in cells]
+    lacking = {alias: name for alias, name in aliases.items() if name not in names}
+    return [lacking.get(name, name) for name in names]
 
 
 def _find_header(
-    file_name: str, content: bytes, required: Collection[str]
+    file_name: str,
+    content: bytes,
+    required: Collection[str],
+    names_in: Callable[[list[str]], list[str]],
 ) -> tuple[Reading, int, list[str]]:
     candidates = [
-        (reading, line, _names(cells))
+        (reading, line, names_in(cells))
         for reading in readings_of(file_name, content)
         for line, cells in islice(reading(), _ROWS_ABOVE_HEADER)
     ]

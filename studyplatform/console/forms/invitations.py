@@ -4,7 +4,7 @@ from studyplatform.analysis.imports.roster import RosterColumn, read_ids, read_r
 from studyplatform.intake import BadFile
 from studyplatform.studies.spec.cohort import MAX_INVITATIONS
 
-_MAX_ROSTER_BYTES = 10 * 2**20
+MAX_ROSTER_BYTES = 10 * 2**20
 
 
 class GenerateForm(forms.Form):
@@ -19,8 +19,8 @@ class RosterFileForm(forms.Form):
 
     def clean_roster(self) -> list[RosterColumn]:
         upload = self.cleaned_data["roster"]
-        if upload.size > _MAX_ROSTER_BYTES:
-            raise forms.ValidationError(f"A roster can be up to {_MAX_ROSTER_BYTES // 2**20} MB.")
+        if upload.size > MAX_ROSTER_BYTES:
+            raise forms.ValidationError(f"A roster can be up to {MAX_ROSTER_BYTES // 2**20} MB.")
         try:
             return read_roster(upload.name, upload.read())
         except BadFile as error:

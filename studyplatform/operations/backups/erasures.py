@@ -38,11 +38,10 @@ class Erasures(pydantic.BaseModel):
 
 def list_erasures() -> Erasures:
     real = Participant.objects.filter(simulated=False)
-    withdrawn = Participant.Outcome.WITHDRAWN
     sources = {
         Wish.ERASE: Erasure.objects.all(),
-        Wish.WITHDRAW: real.filter(outcome=withdrawn),
-        Wish.KEEP_PRIVATE: real.filter(allows_release=False).exclude(outcome=withdrawn),
+        Wish.WITHDRAW: real.exclude(withdrawn_at=None),
+        Wish.KEEP_PRIVATE: real.filter(allows_release=False, withdrawn_at=None),
     }
     fields = ("study__slug", "person__key_hash", "person__basis")
     entries = [
@@ -87,7 +86,7 @@ def _apply(entry: Entry, study: Study) -> bool:
             return True
         case Wish.ERASE:  # they may have come and gone since the backup
             bar_from_study(study, Identity(entry.basis, entry.person))
-        case Wish.WITHDRAW if participant and participant.outcome != Participant.Outcome.WITHDRAWN:
+        case Wish.WITHDRAW if participant and not participant.withdrawn_at:
             withdraw(participant, actor=None)
             return True
         case Wish.KEEP_PRIVATE if participant and participant.allows_release:
