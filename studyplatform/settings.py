@@ -52,6 +52,7 @@ _PACKAGE = Path(__file__).resolve().parent
 ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 BUNDLED_GAMES = ASSETS / "games"
 MEDIA_ROOT = HOME / "files"  # never served as such: views check who asks
+FILE_UPLOAD_MAX_MEMORY_SIZE = 64 * 1024  # a larger body waits on disk, however many come at once
 
 # Secrets. The identity key is apart because changing it would make everyone a stranger.
 SECRET_KEY = env.str("STUDYPLATFORM_SECRET_KEY", "") or kept_secret(HOME / "secret.key")
@@ -119,6 +120,8 @@ else:
     DATABASES["default"] = env.db_url_config(_DATABASE_URL) | {"CONN_HEALTH_CHECKS": True}
     _POOL = {"min_size": 1, "max_size": 20, **QUICK_RECOVERY}
     DATABASES["default"].setdefault("OPTIONS", {})["pool"] = _POOL
+    # They belong to a session, and behind PgBouncer the next statement may get another.
+    DATABASES["default"]["DISABLE_SERVER_SIDE_CURSORS"] = True
 
 # Jobs. Installations that share one Redis are kept apart by their database's name.
 REDIS_URL = _url("REDIS_URL", "redis", "rediss")
