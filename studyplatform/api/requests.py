@@ -126,6 +126,7 @@ class CloseRequest(BaseModel):
 
     card_id: Short
     usage: Usage | None = None
+    aborted: bool = Field(False, description="The agent was stopped early, so it is not ranked.")
 
 
 class ActionRequest(BaseModel):

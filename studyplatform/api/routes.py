@@ -113,7 +113,7 @@ async def open_scorecard(request: KeyRequest, body: Body[OpenRequest]) -> HttpRe
 @_route("POST", "/scorecard/close", CardScore, auth=KeyAuth(counted=False))
 async def close_scorecard(request: KeyRequest, body: Body[CloseRequest]) -> HttpResponse:
     usage = body.usage.model_dump() if body.usage else None
-    card = await in_database(cards.close_own_card, request.auth, body.card_id, usage)
+    card = await in_database(cards.close_own_card, request.auth, body.card_id, usage, body.aborted)
     get_arena().forget(card)
     return _json(await in_database(scorecards.score_card, card))
 

@@ -19,6 +19,7 @@ def new_guid() -> str:
 class Scorecard(models.Model):
     class Closing(models.TextChoices):
         ASKED = "asked", "Its agent closed it"
+        ABORTED = "aborted", "Its agent was stopped early"
         IDLE = "idle", "It was left idle"
         REVOKED = "revoked", "Its key was revoked"
 
@@ -57,6 +58,11 @@ class Scorecard(models.Model):
 
     def __str__(self) -> str:
         return self.token
+
+    @property
+    def is_aborted(self) -> bool:
+        """Its score tells how far it had got, and so it is compared with no other card."""
+        return self.closing not in ("", self.Closing.ASKED)
 
     @property
     def is_against_simulated(self) -> bool:

@@ -80,9 +80,12 @@ def readable_card(key: ApiKey, token: str) -> Scorecard:
     return card
 
 
-def close_own_card(key: ApiKey, token: str, usage: Mapping[str, int] | None) -> Scorecard:
+def close_own_card(
+    key: ApiKey, token: str, usage: Mapping[str, int] | None, aborted: bool = False
+) -> Scorecard:
     card = own_card(key, token)
-    if not close_card(card, Scorecard.Closing.ASKED, usage):
+    closing = Scorecard.Closing.ABORTED if aborted else Scorecard.Closing.ASKED
+    if not close_card(card, closing, usage):
         raise Missing(why_closed(card))
     return card
 

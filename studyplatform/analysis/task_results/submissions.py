@@ -69,6 +69,11 @@ class Marks:
         return fmean(fmean(task.right) for task in self.tasks)
 
     @property
+    def fraction_of_test_outputs(self) -> float:
+        """Of all tasks together, as Kaggle words its score: a task with two weighs double."""
+        return fmean(right for task in self.tasks for right in task.right)
+
+    @property
     def missing_tasks(self) -> list[str]:
         return [task.task_id for task in self.tasks if task.is_missing]
 
