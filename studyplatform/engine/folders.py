@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from studyplatform.engine.contract import Blueprint
 from studyplatform.engine.solutions import Solution, parse_solution
+from studyplatform.intake import BadFile, text_of
 
 METADATA = "metadata.json"
 DEFAULT_FPS = 5
@@ -102,19 +103,17 @@ def _read_solution(path: Path) -> Solution | None:
 def _read_text(path: Path) -> str:
     """Text with plain line ends, so that a checkout on Windows has the same hash."""
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise BadGame(f"{path.name} is not UTF-8 text") from None
+        return re.sub(r"\r\n?", "\n", text_of(path.name, path.read_bytes()))
+    except BadFile as error:
+        raise BadGame(str(error)) from None
     except OSError as error:
         raise BadGame(f"{path.name} cannot be read: {error.strerror}") from None
 
 
 def _read_json(path: Path) -> Any:
     try:
-        return json.loads(path.read_bytes())  # json detects UTF-8, -16 and -32 itself
+        return json.loads(_read_text(path))
     except json.JSONDecodeError as error:
         raise BadGame(f"{path.name}, line {error.lineno}: not JSON ({error.msg})") from None
     except (ValueError, RecursionError):
-        raise BadGame(f"{path.name} is not JSON in UTF-8") from None
-    except OSError as error:
-        raise BadGame(f"{path.name} cannot be read: {error.strerror}") from None
+        raise BadGame(f"{path.name} cannot be read as JSON") from None

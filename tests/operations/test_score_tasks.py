@@ -75,7 +75,7 @@ def test_what_is_no_submission_is_refused_with_its_cause(score, tmp_path):
         (b'{"t1":\n[', "line 2"),
         (b"[]", "is not a submission"),
         (b"PK\3\4", "zip"),
-        (b"\xff\xff\xff", "cannot be read as JSON"),
+        (b"\xff\xff\xff", "save the file as UTF-8"),
         (b'{"t1": [], "t1": []}', "“t1” twice"),
     ]:
         with pytest.raises(CommandError, match=cause):

@@ -8,7 +8,8 @@ from typing import IO, Any
 
 from studyplatform.catalog.models import TaskSet
 from studyplatform.engine.tasks.task import COLOURS, MAX_SIDE, Grid, Task, as_grid
-from studyplatform.intake.sources import BadFile, as_size, printable
+from studyplatform.intake import BadFile, text_of
+from studyplatform.intake.sources import as_size, printable
 
 DEFAULT_ATTEMPTS = 2
 MOST_ATTEMPTS = 100
@@ -85,10 +86,10 @@ def read_submission(file: IO[bytes], name: str) -> dict[str, Any]:
         raise BadFile(f"{name} is larger than {as_size(MAX_BYTES)}, so it is not a submission.")
     if content.startswith(b"PK"):
         raise BadFile(f"{name} is a zip file or a workbook. Give the submission’s JSON itself.")
-    if not content.strip():
+    if not (text := text_of(name, content)).strip():
         raise BadFile(f"{name} is empty.")
     try:
-        submission = json.loads(content, object_pairs_hook=lambda pairs: _object(pairs, name))
+        submission = json.loads(text, object_pairs_hook=lambda pairs: _object(pairs, name))
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise BadFile(f"{name} is not JSON: {error.msg} ({place}).") from None
