@@ -1,6 +1,6 @@
 /** Draws the pairs of `tasks/examples.html`, as large as they can be with all of them in view. */
 
-import { fromRows } from "./grid.js";
+import { fromRows, isStrip } from "./grid.js";
 import { Picture, whenResized } from "./picture.js";
 
 /** @import { Frame as Grid } from "../player/protocol.js" */
@@ -51,7 +51,7 @@ export class Examples {
         const cells = this.#cellsIn(layout, height);
         return { ...layout, cells, worth: Math.min(...cells) * (layout.isStacked ? STACKED_WORTH : 1) };
       })
-      .filter(({ isStacked }) => !isStacked || height < Infinity)
+      .filter(({ isStacked }) => !isStacked || height < Infinity || this.#pairs.some(({ grids }) => grids.some(isStrip)))
       .sort((one, other) => other.worth - one.worth);
     list.style.setProperty("--columns", String(best.columns));
     list.classList.toggle("stacked", best.isStacked);

@@ -13,7 +13,8 @@
  * @typedef {Change | {tool: "undo"} | {tool: "redo"}} Edit
  */
 
-export const MAX_SIDE = 30;
+export const MAX_SIDE = 128;
+export const MAX_CELLS = 64 * 64;
 
 /**
  * @param {number} height
@@ -49,6 +50,14 @@ export function rowsOf(grid, { x, y, width, height } = wholeOf(grid)) {
  */
 export function wholeOf({ width, height }) {
   return { x: 0, y: 0, width, height };
+}
+
+/**
+ * A long strip, which needs the whole width for its cells to be seen.
+ * @param {Grid} grid
+ */
+export function isStrip({ width, height }) {
+  return width > 30 && width >= 3 * height;
 }
 
 /**

@@ -1,7 +1,7 @@
 /** The editor's buttons, fields and notices. The words are all in the page. */
 
 import { element, elements } from "../player/hud.js";
-import { areSame, MAX_SIDE } from "./grid.js";
+import { areSame, isStrip, MAX_CELLS, MAX_SIDE } from "./grid.js";
 
 /** @import { Attempt } from "./attempt.js" */
 /** @import { Side, Tool, Tools } from "./tools.js" */
@@ -53,6 +53,7 @@ export class Panel {
     if (this.#noticed && !areSame(this.#noticed, draft.output)) this.#notify(null);
     if (!status) return;
     say(element("trials"), { left: status.trials_left });
+    element("test").classList.toggle("strips", isStrip(draft.input));
     this.#showSize();
     this.#showPlace("input");
     this.#showPlace("output");
@@ -82,7 +83,7 @@ export class Panel {
     const [height, width] = this.#sizes.map((field) => field.valueAsNumber);
     const isSide = (/** @type {number} */ side) => Number.isInteger(side) && side >= 1 && side <= MAX_SIDE;
     this.#shownSize = "";
-    if (isSide(height) && isSide(width)) {
+    if (isSide(height) && isSide(width) && height * width <= MAX_CELLS) {
       this.#attempt.edit({ tool: "resize", height, width });
     } else {
       this.#notify("size");

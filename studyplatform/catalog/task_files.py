@@ -12,14 +12,15 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from studyplatform.engine.tasks.task import COLOURS, MAX_SIDE, Grid, Pair, Task
+from studyplatform.catalog.models import MAX_TASK_ID
+from studyplatform.engine.tasks.task import COLOURS, Grid, Pair, Task, size_fault
 from studyplatform.intake import BadFile, Limits, Source, sources_in
 from studyplatform.intake.sources import printable
 
 LIMITS = Limits(file_bytes=32 * 2**20, total_bytes=256 * 2**20)
 MAX_PAIRS = 50  # of examples, and of test inputs
 _MISTAKES_SHOWN = 20
-_ID = re.compile(r"[^\s,;]([^,;]{0,98}[^\s,;])?")  # lists of ids have commas between
+_ID = re.compile(r"[^\s,;]([^,;]*[^\s,;])?")  # lists of ids have commas between
 
 
 @dataclass
@@ -89,9 +90,9 @@ class _Reader:
         return self._found
 
     def _keep(self, task_id: str, task: Task, place: str) -> None:
-        if not (_ID.fullmatch(task_id) and task_id.isprintable()):
+        if not (len(task_id) <= MAX_TASK_ID and _ID.fullmatch(task_id) and task_id.isprintable()):
             raise BadFile(
-                f"{place}: an id has 1 to 100 characters, with no comma or semicolon, "
+                f"{place}: an id has 1 to {MAX_TASK_ID} characters, with no comma or semicolon, "
                 "and no space at either end"
             )
         first = self._origins.setdefault(task_id, place)
@@ -149,7 +150,7 @@ def _holds(content: Any, is_meant: Callable[[Any], bool]) -> bool:
 
 
 def _within(source: Source, task_id: str) -> str:
-    return f"{source.name}, task {printable(task_id)[:100]}"
+    return f"{source.name}, task {printable(task_id)[:MAX_TASK_ID]}"
 
 
 def _task(content: Any, place: str, solution: tuple[str, Any] | None = None) -> Task:
@@ -202,10 +203,8 @@ def _grid(rows: Any, place: str) -> Grid:
     for y, row in enumerate(rows, start=1):
         if len(row) != width:
             raise BadFile(f"{place}, row {y}: its length is {len(row)}, but row 1’s is {width}")
-    if not (1 <= height <= MAX_SIDE and 1 <= width <= MAX_SIDE):
-        raise BadFile(
-            f"{place}: it is {height} high and {width} wide. Each must be from 1 to {MAX_SIDE}"
-        )
+    if fault := size_fault(height, width):
+        raise BadFile(f"{place}: {fault}")
     for y, row in enumerate(rows, start=1):
         for x, cell in enumerate(row, start=1):
             if cell not in range(COLOURS) or isinstance(cell, bool):

@@ -9,7 +9,8 @@ from studyplatform.engine.contract import Blueprint
 
 KIND = "task"
 NAME_PREFIX = "task"
-MAX_SIDE = 30
+MAX_SIDE = 128  # ARC's grids stop at 30, but other sets have long single rows
+MAX_CELLS = 64 * 64
 COLOURS = 10
 PALETTE = (
     *("#000000", "#0074D9", "#FF4136", "#2ECC40", "#FFDC00"),
@@ -64,6 +65,16 @@ class Task:
 
 def as_grid(rows: list[list[int]]) -> Grid:
     return tuple(map(tuple, rows))
+
+
+def size_fault(height: int, width: int) -> str:
+    """Why no grid can have this size, or nothing."""
+    if 1 <= height <= MAX_SIDE and 1 <= width <= MAX_SIDE and height * width <= MAX_CELLS:
+        return ""
+    return (
+        f"it is {height} high and {width} wide. Each must be from 1 to {MAX_SIDE}, "
+        f"and a grid has at most {MAX_CELLS:,} cells"
+    )
 
 
 def _compact(value: object) -> str:

@@ -1,11 +1,18 @@
 """The shapes of what a task's editor sends. `tool` names the action, and the rest is its data."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 from studyplatform.engine.contract import Action, TaskAction
-from studyplatform.engine.tasks.task import COLOURS, MAX_SIDE
+from studyplatform.engine.tasks.task import COLOURS, MAX_CELLS, MAX_SIDE, size_fault
 from studyplatform.play.models import RuleDescription
 
 type _Colour = Annotated[int, Field(ge=0, lt=COLOURS)]
@@ -33,11 +40,17 @@ class Resize(_Edit):
     height: _Side
     width: _Side
 
+    @model_validator(mode="after")
+    def _is_not_too_large(self) -> Self:
+        if fault := size_fault(self.height, self.width):
+            raise ValueError(fault)
+        return self
+
 
 class Stroke(_Edit):
     tool: Literal["stroke"]
     colour: _Colour
-    cells: Annotated[list[_Cell], Field(min_length=1, max_length=MAX_SIDE**2)]
+    cells: Annotated[list[_Cell], Field(min_length=1, max_length=MAX_CELLS)]
 
 
 class Fill(_Edit):

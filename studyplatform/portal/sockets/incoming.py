@@ -11,7 +11,7 @@ from studyplatform.play.services.log import Move
 from studyplatform.portal.sockets.edits import AnyEdit, Describe
 
 MAX_MESSAGE_LENGTH = 1024
-MAX_EDIT_LENGTH = 32_768  # room for a stroke over every cell, or a description in escapes
+MAX_EDIT_LENGTH = 65_536  # room for a stroke over every cell, or a description in escapes
 
 type _Coordinate = Annotated[int, Field(ge=0, lt=BOARD_SIZE)]
 type _Milliseconds = Annotated[int, Field(ge=0, lt=2**31)]
