@@ -14,7 +14,7 @@ from django.core.exceptions import ValidationError
 
 from studyplatform.catalog.models import MAX_TASK_ID
 from studyplatform.engine.tasks.task import COLOURS, Grid, Pair, Task, size_fault
-from studyplatform.intake import BadFile, Limits, Source, sources_in
+from studyplatform.intake import BadFile, Limits, Source, sources_in, text_of
 from studyplatform.intake.sources import printable
 
 LIMITS = Limits(file_bytes=32 * 2**20, total_bytes=256 * 2**20)
@@ -120,16 +120,14 @@ def _json_in(source: Source) -> Any:
         return values
 
     with source.open() as file:
-        content = file.read()
-    if not content.strip():
+        text = text_of(source.name, file.read())
+    if not text.strip():
         raise BadFile(f"{source.name} is empty")
     try:
-        return json.loads(content, object_pairs_hook=without_repeats)
+        return json.loads(text, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         place = f"{source.name}, line {error.lineno}, column {error.colno}"
         raise BadFile(f"{place}: this is not JSON ({error.msg})") from None
-    except UnicodeDecodeError:
-        raise BadFile(f"{source.name} is not text in UTF-8 or UTF-16") from None
     except (RecursionError, ValueError):
         raise BadFile(f"{source.name} is nested too deeply, or holds an enormous number") from None
 
