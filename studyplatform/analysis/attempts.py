@@ -76,8 +76,7 @@ def level_counts_in(study: Study, attempts: Iterable[Attempt]) -> dict[GameKey, 
     games = {*pool.values_list("game_version__identifier", "seed")}
     games |= {(attempt.game, attempt.seed) for attempt in attempts if not attempt.exclusion}
     installed = dict(GameVersion.objects.values_list("identifier", "level_count"))
-    stated = {
-        (row.game_identifier, row.seed): row.level_count for row in study.imported_games.all()
-    }
+    rows = study.imported_games.order_by("level_count")  # where files disagree, the highest holds
+    stated = {(row.game_identifier, row.seed): row.level_count for row in rows}
     known = {key: installed[key[0]] for key in {*games, *stated} if key[0] in installed}
     return stated | known

@@ -1,7 +1,7 @@
 """Computes baselines from attempts."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -23,6 +23,24 @@ _NO_EVIDENCE = (Exclusion.WITHDRAWN, Exclusion.REPLAY_DIVERGED)
 class Figures:
     baselines: list[Baseline]  # not saved
     exclusions: dict[str, Exclusion]
+
+
+@dataclass(frozen=True)
+class Headcount:
+    participants: int  # with a run that counts
+    imported: int  # the fewest people who can have played the imported runs, which name nobody
+    target: int
+
+    def __str__(self) -> str:
+        return f"{'at least ' if self.imported else ''}{self.total:,}"
+
+    @property
+    def total(self) -> int:
+        return self.participants + self.imported
+
+    @property
+    def is_provisional(self) -> bool:
+        return self.total < self.target
 
 
 def compute_figures(
@@ -51,11 +69,13 @@ def figures_from(
             # A level cut short by the platform's fault is not the player's failure to finish it.
             if not attempt.exclusion and (count.completed or not attempt.faulted):
                 counted[key][attempt.run] = count
+    faulted = {attempt.run for attempt in attempts if attempt.faulted}
     known = {(*game, level + 1) for game, total in level_counts.items() for level in range(total)}
-    return Figures(
-        [_baseline(key, counted[key], fewest.get(key), rule) for key in sorted({*counted, *known})],
-        {attempt.run: attempt.exclusion for attempt in attempts if attempt.exclusion},
-    )
+    baselines = [
+        _baseline(key, counted[key], faulted, fewest.get(key), level_counts.get(key[:2]), rule)
+        for key in sorted({*counted, *known})
+    ]
+    return Figures(baselines, {each.run: each.exclusion for each in attempts if each.exclusion})
 
 
 def by_game(baselines: Iterable[Baseline]) -> dict[GameKey, list[Baseline]]:
@@ -64,13 +84,35 @@ def by_game(baselines: Iterable[Baseline]) -> dict[GameKey, list[Baseline]]:
     return {game: list(levels) for game, levels in games}
 
 
-def game_figures(levels: Sequence[Baseline]) -> GameFigures:
-    """Of one game, from its levels in order."""
-    return GameFigures(played=levels[0].n_reached, beaten=levels[-1].n_completed)
+def game_figures(levels: Sequence[Baseline], among: Set[str] | None = None) -> GameFigures:
+    """The one source of a game's solve rate, from its levels in order: of all runs, or of some."""
+    first = levels[0]
+    runs = {*first.runs} if among is None else {*first.runs} & among
+    played = runs - {*first.cut_short}
+    beaten = None
+    if first.level_count:
+        beaten = len(played & {*levels[first.level_count - 1].finishers})
+    return GameFigures(first.level_count, len(played), beaten, cut_short=len(runs - played))
+
+
+def headcount_of(counted: Iterable[tuple[int | None, GameKey]], target: int) -> Headcount:
+    """From the participant, if any, and the game of each counted run."""
+    runs = list(counted)
+    imported = Counter(game for participant, game in runs if participant is None)
+    return Headcount(
+        participants=len({participant for participant, _ in runs} - {None}),
+        imported=max(imported.values(), default=0),  # nobody has two first runs of a game
+        target=target,
+    )
 
 
 def _baseline(
-    key: _Level, counts: Mapping[str, LevelCount], fewest_known: int | None, rule: Rule
+    key: _Level,
+    counts: Mapping[str, LevelCount],
+    faulted: Set[str],
+    fewest_known: int | None,
+    level_count: int | None,
+    rule: Rule,
 ) -> Baseline:
     finished = [count for count in counts.values() if count.completed]
     return Baseline(
@@ -83,4 +125,6 @@ def _baseline(
         seconds=sorted(count.seconds for count in finished if count.seconds is not None),
         resets=sorted(count.resets for count in finished if count.resets is not None),
         fewest_known=fewest_known,
+        cut_short=[run for run in counts if run in faulted],
+        level_count=level_count,
     )

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 from studyplatform.analysis.funnel import funnel_of
 from studyplatform.analysis.selection import Exclusion, exclusion_of, with_exclusions
-from studyplatform.play.models import EndReason, Purpose, Run
+from studyplatform.play.models import Purpose
 from studyplatform.studies.models import Study
 
-_FAULT = "Cut short on level 1 by a platform fault"
 _FIELDS_READ = (
     *("study", "participant", "purpose", "verdict", "replay", "blind", "source_id"),
-    *("started_at", "ended_at", "end_reason", "levels_completed"),
+    *("started_at", "ended_at", "end_reason", "levels_completed", "trials"),
 )
 
 type Loss = tuple[str, int]  # a reason, and how many it applies to
@@ -55,16 +54,16 @@ def flow_of(study: Study, *, simulated: bool) -> Flow:
     people[-1].losses.clear()  # whoever leaves after that leaves runs behind
 
     runs = study.runs.filter(simulated=simulated, purpose=Purpose.STUDY).only(*_FIELDS_READ)
-    reasons: Counter[str] = Counter()
+    reasons: Counter[Exclusion] = Counter()
     counted: list[int | None] = []
     imported = 0
     for run in with_exclusions(runs).iterator():
         imported += run.participant_id is None
-        if reason := _reason_against(run):
+        if reason := exclusion_of(run):
             reasons[reason] += 1
         else:
             counted.append(run.participant_id)
-    losses = [(label, reasons[label]) for label in [*Exclusion.labels, _FAULT] if reasons[label]]
+    losses = [(reason.label, reasons[reason]) for reason in Exclusion if reasons[reason]]
     return Flow(
         people=people if people[0].count else [],
         runs=[
@@ -75,9 +74,3 @@ def flow_of(study: Study, *, simulated: bool) -> Flow:
         imported=imported,
         participants_counted=len(set(counted) - {None}),
     )
-
-
-def _reason_against(run: Run) -> str:
-    if exclusion := exclusion_of(run):
-        return exclusion.label
-    return _FAULT if run.end_reason == EndReason.FAULT and not run.levels_completed else ""

@@ -1,9 +1,10 @@
 from hashlib import sha256
 
-from django.db.models import Count, Exists, Max, OuterRef, QuerySet, Sum
+from django.db.models import Count, Exists, Max, OuterRef, QuerySet, Subquery, Sum
 
-from studyplatform.analysis.models import BaselineTable, Flag
+from studyplatform.analysis.models import BaselineTable, Flag, ImportedGame
 from studyplatform.analysis.selection import grounds_among, valid_first_runs
+from studyplatform.catalog.models import GameVersion
 from studyplatform.play.models import ProblemReport, Run
 from studyplatform.studies.models import Study
 
@@ -19,11 +20,25 @@ def _inputs(runs: QuerySet[Run]) -> dict[Population, str]:
     for row in grounds_among(ended):
         if digest := digests.get(row[:2]):
             digest.update(repr(row[2:]).encode())
+    # So does a game's number of levels, which installing it or importing a file can make known.
+    level_counts = GameVersion.objects.filter(identifier=OuterRef("game_identifier"))
+    imported = ended.exclude(source_id="").values_list("study_id", "simulated", "game_identifier")
+    installed = imported.annotate(count=Subquery(level_counts.values("level_count"))).distinct()
+    for row in installed.order_by("game_identifier"):
+        if digest := digests.get(row[:2]):
+            digest.update(repr(row[2:]).encode())
+    stated = ImportedGame.objects.filter(study__in={study_id for study_id, _ in digests})
+    for study_id, *count in stated.order_by("game_identifier", "seed", "level_count").values_list(
+        "study_id", "game_identifier", "seed", "level_count"
+    ):
+        for simulated in (False, True):
+            if digest := digests.get((study_id, simulated)):
+                digest.update(repr(count).encode())
     return {population: digest.hexdigest() for population, digest in digests.items()}
 
 
 def inputs_of(study: Study, *, simulated: bool) -> str:
-    """A value that changes whenever a run ends, changes, is excluded or goes. Empty at first."""
+    """A value that changes with anything that a stored table rests on. Empty at first."""
     return _inputs(study.runs.filter(simulated=simulated)).get((study.pk, simulated), "")
 
 

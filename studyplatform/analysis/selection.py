@@ -18,6 +18,7 @@ class Exclusion(models.TextChoices):
     IN_PROGRESS = "in_progress", "Still being played"
     NEVER_SHOWN = "never_shown", "Ended before its first frame"
     REPLAY_DIVERGED = "replay_diverged", "A replay differs from the log"
+    FAULT = "fault", "Cut short by a platform fault, with nothing to count"
     NOT_BLIND = "not_blind", "The player knew what is measured"
     FIRST = "first", "First run"
     REPEAT = "repeat", "Repeat run"
@@ -34,6 +35,13 @@ class Exclusion(models.TextChoices):
 
 
 BY_HAND = (Exclusion.HAND_PARTICIPANT, Exclusion.HAND_RUN)
+# What `exclusion_given` reads from a run's own row, for queries.
+_UNUSABLE = {
+    Exclusion.NEVER_SHOWN: Q(ended_at__isnull=False, started_at=None, source_id=""),
+    Exclusion.REPLAY_DIVERGED: Q(replay=Replay.DIVERGED),
+    Exclusion.FAULT: Q(end_reason=EndReason.FAULT)
+    & (Q(trials__isnull=False) | Q(levels_completed=0)),
+}
 
 
 def with_exclusions(runs: QuerySet[Run]) -> QuerySet[Run]:
@@ -70,6 +78,8 @@ def exclusion_given(
         return Exclusion.NEVER_SHOWN
     if run.replay == Replay.DIVERGED:
         return Exclusion.REPLAY_DIVERGED
+    if run.end_reason == EndReason.FAULT and (run.is_task or not run.levels_completed):
+        return Exclusion.FAULT
     if not ground and blind_only and run.blind is False:
         return Exclusion.NOT_BLIND
     return ground
@@ -79,13 +89,23 @@ def valid_first_runs(study: Study, *, simulated: bool) -> QuerySet[Run]:
     """The first runs played here that nothing has excluded, with those still being played."""
     runs = study.runs.filter(simulated=simulated, purpose=Purpose.STUDY, verdict=Verdict.FIRST)
     runs = runs.filter(source_id="")
-    runs = runs.exclude(replay=Replay.DIVERGED).exclude(ended_at__isnull=False, started_at=None)
+    for is_unusable in _UNUSABLE.values():
+        runs = runs.exclude(is_unusable)
     return runs.alias(ground=_ground()).filter(ground="")
 
 
-def excluded_by(runs: QuerySet[Run], kind: str) -> QuerySet[Run]:
-    """Those left out for one kind of ground: "withdrawn", "rule" or "hand"."""
-    return runs.alias(ground=_ground()).filter(ground__startswith=kind)
+def left_out(runs: QuerySet[Run], why: str = "") -> QuerySet[Run]:
+    """Those for which `exclusion_of` gives any reason, or one whose code begins with `why`."""
+    reason = Case(
+        When(~Q(purpose=Purpose.STUDY), then=F("purpose")),
+        When(ended_at=None, then=Value(Exclusion.IN_PROGRESS.value)),
+        When(ground=Exclusion.WITHDRAWN, then=F("ground")),
+        When(~Q(verdict__in=DEFAULT_VERDICTS), then=F("verdict")),
+        *(When(holds, then=Value(code.value)) for code, holds in _UNUSABLE.items()),
+        default=F("ground"),
+    )
+    runs = runs.alias(ground=_ground()).alias(reason=reason)
+    return runs.filter(reason__startswith=why) if why else runs.exclude(reason="")
 
 
 def grounds_among(runs: QuerySet[Run]) -> list[tuple[int | None, bool, int, str]]:

@@ -92,18 +92,26 @@ class LevelFigures:
 
 @dataclass(frozen=True)
 class GameFigures:
-    played: int  # counted runs
-    beaten: int  # those that completed its last level
+    """Nobody can be said to have beaten a game whose number of levels is not known."""
+
+    levels: int | None
+    played: int  # counted runs that had the chance to beat it
+    beaten: int | None  # those that completed its last level
+    cut_short: int = 0  # by a platform fault: their completed levels count, but they had no chance
+
+    @property
+    def counted(self) -> int:
+        return self.played + self.cut_short
 
     @property
     def solve_rate(self) -> float | None:
-        return self.beaten / self.played if self.played else None
+        return self.beaten / self.played if self.played and self.beaten is not None else None
 
     @property
     def solve_interval(self) -> Interval | None:
-        return wilson_interval(self.beaten, self.played)
+        return None if self.beaten is None else wilson_interval(self.beaten, self.played)
 
     @property
-    def beaten_by_two(self) -> bool:
+    def beaten_by_two(self) -> bool | None:
         """ARC Prize's bar for keeping a game."""
-        return self.beaten >= 2
+        return None if self.beaten is None else self.beaten >= 2

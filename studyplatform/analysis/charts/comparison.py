@@ -65,6 +65,7 @@ def completion_by_group_chart(comparison: Comparison) -> Chart:
     contrasts: list[tuple[int | None, Group, Cell, Estimate | None]] = [
         (None, row.group, cells.out_of(row.figures.beaten, row.figures.played), row.difference)
         for row in comparison.solving
+        if row.figures.beaten is not None
     ]
     for row in comparison.levels:
         completed = cells.out_of(row.figures.n_completed, row.figures.n_reached)

@@ -7,13 +7,25 @@ from functools import cached_property
 from itertools import accumulate
 
 from studyplatform.analysis.charts.axes import Axis, Upright
-from studyplatform.analysis.charts.drawing import BLUE, ORANGE, RIGHT, WHITE, Drawing, Point, Shape
+from studyplatform.analysis.charts.drawing import (
+    BLUE,
+    ORANGE,
+    QUIET,
+    RIGHT,
+    WHITE,
+    Drawing,
+    Point,
+    Shape,
+)
 from studyplatform.analysis.results.formats import counted
 from studyplatform.analysis.results.games import RunPath
 from studyplatform.scoring.quantiles import quartiles
 
 _LEFT, _PLOT_HEIGHT = 48, 360
 _MOST_LEVEL_TICKS = 15
+_WON: tuple[Shape, str] = ("dot", BLUE)
+_LOST: tuple[Shape, str] = ("cross", ORANGE)
+_UNDECIDED: tuple[Shape, str] = ("ring", QUIET)
 
 
 @dataclass(frozen=True)
@@ -96,9 +108,9 @@ class Plot:
 
     def _draw_run(self, group: Drawing, path: RunPath, opacity: float) -> None:
         points = self.through(list(accumulate(path.completed)), path.unfinished)
-        colour = BLUE if path.won else ORANGE
+        ending, colour = _UNDECIDED if path.is_undecided else _WON if path.won else _LOST
         group.line(points, colour, 1.2, opacity=f"{opacity:.2f}")
-        ending: Shape = "arrow" if self.is_beyond(path.actions) else "dot" if path.won else "cross"
+        ending = "arrow" if self.is_beyond(path.actions) else ending
         group.mark(ending, points[-1], colour, 3, opacity=min(1, 2.5 * opacity))
 
 

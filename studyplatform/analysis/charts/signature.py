@@ -1,23 +1,23 @@
 """The signature chart: levels completed against cumulative actions, a line per run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from studyplatform.analysis.charts.chart import Chart
-from studyplatform.analysis.charts.drawing import BLUE, GREEN, INK, ORANGE, Drawing
+from studyplatform.analysis.charts.drawing import BLUE, GREEN, INK, ORANGE, QUIET, Drawing, Shape
 from studyplatform.analysis.charts.paths import Plot
 from studyplatform.analysis.charts.table import Row, Table
-from studyplatform.analysis.results.formats import count, counted
+from studyplatform.analysis.results.formats import LEVELS_UNKNOWN, count, counted
 from studyplatform.analysis.results.games import GameResults
+from studyplatform.scoring.levels import GameFigures
 
 
 def signature_chart(
     game: GameResults, *, log: bool = False, links: Mapping[str, str] | None = None
 ) -> Chart:
     """With `links`, by run, each line leads somewhere. A file has none, and names no run."""
-    drawing, played, beaten = Drawing(), game.figures.played, game.figures.beaten
+    drawing = Drawing()
     top = drawing.legend(
-        ("dot", BLUE, f"Beat the game ({beaten:,})"),
-        ("cross", ORANGE, f"Ended sooner ({played - beaten:,})"),
+        *_endings(game.figures),
         ("square", INK, f"Baseline ({game.rule.label})"),
         ("diamond", GREEN, "Best known path"),
     )
@@ -28,11 +28,13 @@ def signature_chart(
     plot.draw_reference(drawing, game.baseline_path, INK, "square")
 
     note = (
-        f"A line for each of {counted(played, 'counted run')}, through the action that completed "
+        f"A line for each of {counted(game.figures.counted, 'counted run')}, through the action that completed "
         f"each level. The baseline adds up each level’s {game.rule.label} among those who "
         "completed it. The best known path adds up the fewest actions known for each level, "
         "which may come from different runs."
     )
+    if game.figures.levels is None:
+        note += f" Who beat the game cannot be said, as {LEVELS_UNKNOWN}."
     if beyond := sum(plot.is_beyond(path.actions) for path in game.paths):
         longest = max(path.actions for path in game.paths)
         note += (
@@ -41,6 +43,16 @@ def signature_chart(
         )
     title = f"{game.name}: levels completed against actions"
     return Chart(title, note, drawing, plot.bottom + 46, _table(game))
+
+
+def _endings(figures: GameFigures) -> Iterator[tuple[Shape, str, str]]:
+    if figures.beaten is None:
+        yield "ring", QUIET, f"Counted runs ({figures.counted:,})"
+        return
+    yield "dot", BLUE, f"Beat the game ({figures.beaten:,})"
+    yield "cross", ORANGE, f"Ended sooner ({figures.played - figures.beaten:,})"
+    if figures.cut_short:
+        yield "ring", QUIET, f"Cut short by a fault ({figures.cut_short:,})"
 
 
 def _table(game: GameResults) -> Table:

@@ -7,7 +7,14 @@ from studyplatform.analysis.charts.axes import Axis, Rows
 from studyplatform.analysis.charts.chart import Chart
 from studyplatform.analysis.charts.drawing import BLUE, ORANGE, QUIET, RIGHT, WIDTH, Drawing
 from studyplatform.analysis.charts.table import Remark, Row, Table
-from studyplatform.analysis.results.formats import MISSING, count, counted, percent, span
+from studyplatform.analysis.results.formats import (
+    LEVELS_UNKNOWN,
+    MISSING,
+    count,
+    counted,
+    percent,
+    span,
+)
 from studyplatform.analysis.results.games import GameResults
 from studyplatform.analysis.results.plan import GamePlan, Plan
 
@@ -25,7 +32,8 @@ def solve_rates_chart(games: Sequence[GameResults]) -> Chart:
     for game, y in zip(games, rows.middles, strict=True):
         figures = game.figures
         if not figures.solve_interval:
-            drawing.text(axis.left + 6, y, "No runs yet", fill=QUIET)
+            why = "No runs yet" if figures.levels else f"No solve rate: {LEVELS_UNKNOWN}"
+            drawing.text(axis.left + 6, y, why, fill=QUIET)
             continue
         low, high = figures.solve_interval
         drawing.whisker(axis.x(low), axis.x(high), y, QUIET)
@@ -35,10 +43,13 @@ def solve_rates_chart(games: Sequence[GameResults]) -> Chart:
         else:
             drawing.mark("cross", at, ORANGE, 5)
     note = (
-        "A run beats a game by completing its last level. Where a game’s number of levels is not "
-        "known, that is the last that any counted run reached. ARC Prize kept a game only if at "
-        "least two people beat it."
+        "A run beats a game by completing its last level. ARC Prize kept a game only if at least "
+        "two people beat it."
     )
+    if cut_short := sum(game.figures.cut_short for game in games):
+        note += f" The rates leave out {counted(cut_short, 'run')} that a platform fault cut short."
+    if any(game.figures.levels is None for game in games):
+        note += " A game’s number of levels is known once the game is installed."
     columns = ["Game", "Beat it", "Rate", "95% interval", "At least two"]
     table = Table(columns, [_solve_rate_row(game) for game in games])
     return Chart("Solve rate by game", note, drawing, rows.chart_height, table)
@@ -46,6 +57,8 @@ def solve_rates_chart(games: Sequence[GameResults]) -> Chart:
 
 def _solve_rate_row(game: GameResults) -> Row:
     figures = game.figures
+    if figures.beaten is None:
+        return Row(game.name, [Remark("levels unknown"), MISSING, MISSING, MISSING], game)
     written = [
         cells.out_of(figures.beaten, figures.played),
         percent(figures.solve_rate),

@@ -13,6 +13,7 @@ type Json = dict[str, Any]
 
 DATA_PACKAGE = "datapackage.json"
 CROISSANT = "croissant.json"
+FORMAT = 2  # raised when a figure's meaning changes, so that `verify` checks older ones by theirs
 
 _MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/x-parquet"}
 _REFERS_TO = {"run": "runs", "participant": "participants"}  # by the same name, in any other table
@@ -54,6 +55,7 @@ def data_package(contents: Contents, digests: Mapping[str, Digest]) -> Json:
         "homepage": credit.url,
         "contributors": [{"title": credit.creator, "role": "author"}],
         "studyplatform": {
+            "format": FORMAT,
             "study": extract.study.slug,
             "simulated": extract.simulated,
             "public": extract.public,

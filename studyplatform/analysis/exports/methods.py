@@ -140,8 +140,14 @@ def _figures(contents: Contents) -> Iterator[str]:
         f"{amount(raised, 'level')} and leaves it undefined on "
         f"{sum(km is None for _, km in both):,}."
     )
-    beaten = sum(game.figures.beaten_by_two for game in contents.games)
-    yield f"At least two counted runs beat {beaten:,} of the games."
+    known = [game.figures for game in contents.games if game.figures.levels]
+    if known:
+        beaten = sum(bool(figures.beaten_by_two) for figures in known)
+        yield f"At least two counted runs beat {beaten:,} of the games."
+    if cut_short := sum(figures.cut_short for figures in known):
+        yield f"Solve rates leave out {amount(cut_short, 'run')} that a platform fault cut short."
+    if unknown := len(contents.games) - len(known):
+        yield f"There is no solve rate for {amount(unknown, 'game')} with an unknown level count."
 
 
 def _counted(counts: Counter[str]) -> str:

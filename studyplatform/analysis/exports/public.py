@@ -28,7 +28,7 @@ def effect_on_baselines(contents: Contents) -> str:
         return _effect_on_tasks(contents)
     pairs = _pairs(contents)
     counted = contents.counted_verdicts.total()
-    in_all = sum(game.figures.played for game in contents.whole_study)
+    in_all = sum(game.figures.counted for game in contents.whole_study)
     differing = [pair for pair in pairs if pair.whole.actions != pair.public_actions]
     lost = sum(pair.public_actions is None for pair in differing)
     return (

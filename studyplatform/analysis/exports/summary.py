@@ -7,6 +7,7 @@ from studyplatform.analysis.attempts import Attempt, level_counts_in
 from studyplatform.analysis.exports.extract import Extract
 from studyplatform.analysis.figures import by_game, figures_from, game_figures
 from studyplatform.analysis.models import Baseline
+from studyplatform.analysis.results.formats import LEVELS_UNKNOWN
 from studyplatform.catalog.models import GameVersion
 from studyplatform.scoring.levels import GameFigures
 
@@ -24,7 +25,9 @@ class GameSummary:
 
     @property
     def metadata_withheld(self) -> str:
-        """Why, if so. The toolkit takes baselines by position, so a list cannot have a gap."""
+        """Why, if so. The toolkit takes baselines by position, so a list must be whole."""
+        if self.figures.levels is None:
+            return LEVELS_UNKNOWN
         missing = [str(level.level) for level in self.levels if level.actions is None]
         if not missing:
             return ""

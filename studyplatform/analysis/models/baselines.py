@@ -40,6 +40,10 @@ class Baseline(models.Model):
     seconds = models.JSONField(help_text="The finishers' times, where known, in rising order.")
     resets = models.JSONField(help_text="Their resets, likewise.")
     fewest_known = models.PositiveIntegerField(null=True, help_text="From any run of the study.")
+    cut_short = models.JSONField(
+        default=list, help_text="The finishers whose runs a platform fault ended later."
+    )
+    level_count = models.PositiveSmallIntegerField(null=True, help_text="The game's, if known.")
 
     class Meta:
         ordering = ["game_identifier", "seed", "level"]
@@ -57,6 +61,10 @@ class Baseline(models.Model):
             fewest_known=self.fewest_known,
             rule=Rule(self.rule),
         )
+
+    @property
+    def runs(self) -> list[str]:
+        return [*self.finishers, *self.non_finishers]
 
     @property
     def actions(self) -> float | None:

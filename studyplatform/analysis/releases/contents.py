@@ -1,18 +1,23 @@
 """What a release's checksum covers. It names no run and no participant, so it outlasts erasure."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
-from studyplatform.analysis.attempts import Attempt
+from studyplatform.analysis.attempts import Attempt, GameKey
 from studyplatform.analysis.exports.columns import as_records
-from studyplatform.analysis.exports.tables import BASELINES
+from studyplatform.analysis.exports.summary import GameSummary
+from studyplatform.analysis.exports.tables import BASELINES, GAMES
+from studyplatform.analysis.figures import by_game
 from studyplatform.analysis.models import Baseline
 from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.levels import GameFigures
 
 type Figure = bool | int | float | str | None
+
+_OF_A_DATASET = ("installed", "metadata", "metadata_withheld")  # columns that are no figures
 
 
 class LevelKey(NamedTuple):
@@ -81,18 +86,35 @@ class FrozenLevel(BaseModel, frozen=True):
         )
 
 
+class FrozenGame(BaseModel, frozen=True):
+    game: str
+    seed: int
+    counts: GameFigures
+    figures: dict[str, Figure]  # a row of games.csv, as it was computed then
+
+
+def frozen_games(baselines: Iterable[Baseline]) -> list[FrozenGame]:
+    columns = [column for column in GAMES.columns if column.name not in _OF_A_DATASET]
+    games = [GameSummary(*game, None, levels) for game, levels in by_game(baselines).items()]
+    return [
+        FrozenGame(game=each.identifier, seed=each.seed, counts=each.figures, figures=row)
+        for each, row in zip(games, as_records(columns, games), strict=True)
+    ]
+
+
 class UnlinkedRun(BaseModel, frozen=True):
     """A counted run with no id and no time: its counts alone."""
 
     game: str
     seed: int
     levels: list[tuple[int, int, bool]]  # each level reached, its actions, and if it was completed
+    cut_short: bool = False  # a platform fault ended it after these levels
 
     @classmethod
     def of(cls, attempt: Attempt) -> Self:
         fair = [count for count in attempt.levels if count.completed or not attempt.faulted]
         levels = [(count.level, count.actions, count.completed) for count in fair]
-        return cls(game=attempt.game, seed=attempt.seed, levels=levels)
+        return cls(game=attempt.game, seed=attempt.seed, levels=levels, cut_short=attempt.faulted)
 
 
 class Contents(BaseModel, frozen=True):
@@ -107,6 +129,7 @@ class Contents(BaseModel, frozen=True):
     target: int
     runs_counted: int
     runs_left_out: Mapping[str, int]  # by reason
+    games: list[FrozenGame] = []  # empty in a release from before they were frozen
     levels: list[FrozenLevel]
     levels_without_hand_exclusions: list[FrozenLevel] | None  # none if there were none
     # Each participant's counted runs; a run with no participant stands alone. Both lists are
@@ -122,11 +145,17 @@ class Contents(BaseModel, frozen=True):
                 game=run.game,
                 seed=run.seed,
                 levels=[LevelCount(*level) for level in run.levels],
+                faulted=run.cut_short,
                 participant_id=player,
             )
             for player, runs in enumerate(self.players, start=1)
             for place, run in enumerate(runs, start=1)
         ]
+
+    @property
+    def level_counts(self) -> dict[GameKey, int]:
+        """Of the games whose number of levels was known."""
+        return {(each.game, each.seed): n for each in self.games if (n := each.counts.levels)}
 
     @property
     def runs_excluded_by_hand(self) -> int:

@@ -8,8 +8,8 @@ from django.utils.text import slugify
 
 from studyplatform.analysis.exports.columns import Column, Value, as_csv
 from studyplatform.analysis.models import Release
-from studyplatform.analysis.releases.queries import contents_of
-from studyplatform.studies.models import Participant
+from studyplatform.analysis.releases.contents import Contents
+from studyplatform.analysis.releases.queries import contents_of, listed_runs
 
 type _Record = Mapping[str, Value]
 
@@ -19,6 +19,15 @@ class ReleaseFile:
     label: str
     description: str
     text: Callable[[Release], str]
+
+
+def files_of(contents: Contents) -> dict[str, ReleaseFile]:
+    """Those with something of their own to say about this release."""
+    has = {
+        "baselines-without-hand-exclusions.csv": contents.levels_without_hand_exclusions,
+        "games.csv": contents.games,
+    }
+    return {name: file for name, file in FILES.items() if has.get(name, True)}
 
 
 def download_name(release: Release, file: str) -> str:
@@ -36,10 +45,17 @@ def _baselines_without_hand_exclusions(release: Release) -> str:
     return _csv(release, [level.figures for level in levels])
 
 
+def _games(release: Release) -> str:
+    return _csv(release, [game.figures for game in contents_of(release).games])
+
+
 def _counts(release: Release) -> str:
-    names = ["player", "run", "game", "seed", "level", "actions", "completed"]
+    names = ["player", "run", "game", "seed", "level", "actions", "completed", "cut_short"]
     rows = (
-        (run.participant_id, run.run, run.game, run.seed, each.level, each.actions, each.completed)
+        (
+            *(run.participant_id, run.run, run.game, run.seed),
+            *(each.level, each.actions, each.completed, run.faulted),
+        )
         for run in contents_of(release).unlinked_attempts()
         for each in run.levels
     )
@@ -47,10 +63,13 @@ def _counts(release: Release) -> str:
 
 
 def _runs(release: Release) -> str:
-    runs = release.runs.exclude(run__participant__outcome=Participant.Outcome.WITHDRAWN)
-    rows = runs.order_by("run_id").values_list(
-        *("run__token", "run__participant__pseudonym", "run__game_identifier", "run__seed"),
-        *("exclusion", "levels"),
+    rows = (
+        listed_runs(release)
+        .order_by("run_id")
+        .values_list(
+            *("run__token", "run__participant__pseudonym", "run__game_identifier", "run__seed"),
+            *("exclusion", "levels"),
+        )
     )
     names = ["run", "participant", "game", "seed", "in_baseline", "excluded_because"]
     names += ["levels_completed", "level_actions"]
@@ -82,6 +101,7 @@ FILES = {
         "The same, with the runs that staff excluded counted again.",
         _baselines_without_hand_exclusions,
     ),
+    "games.csv": ReleaseFile("Solve rates", "A row per game: how many beat it.", _games),
     "counts.csv": ReleaseFile("Level counts", "By run and player, linked to nobody.", _counts),
     "runs.csv": ReleaseFile("Runs", "Counted, or left out with the reason.", _runs),
     "release.json": ReleaseFile(

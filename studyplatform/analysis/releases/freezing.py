@@ -13,12 +13,17 @@ from studyplatform.analysis.attempts import (
     level_counts_in,
     without_hand_exclusions,
 )
-from studyplatform.analysis.figures import figures_from
-from studyplatform.analysis.releases.contents import Contents, FrozenLevel, UnlinkedRun, is_by_hand
+from studyplatform.analysis.figures import figures_from, headcount_of
+from studyplatform.analysis.releases.contents import (
+    Contents,
+    FrozenLevel,
+    UnlinkedRun,
+    frozen_games,
+    is_by_hand,
+)
+from studyplatform.analysis.results.study import target_of
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
-from studyplatform.studies.queries import current_protocol
-from studyplatform.studies.spec.protocol import DEFAULT_TARGET_PARTICIPANTS
 
 
 @dataclass(frozen=True)
@@ -32,24 +37,24 @@ def freeze(study: Study, rule: Rule, *, simulated: bool) -> Snapshot:
     kept = [_without_unused_counts(attempt) for attempt in attempts]
     counted = [attempt for attempt in attempts if not attempt.exclusion]
     left_out = Counter(str(attempt.exclusion) for attempt in attempts if attempt.exclusion)
-    level_counts = level_counts_in(study, attempts)
+    baselines = figures_from(attempts, level_counts_in(study, attempts), rule).baselines
     unjudged = None
     if any(map(is_by_hand, left_out)):
         all_in = without_hand_exclusions(attempts)
         unjudged = frozen_levels(all_in, level_counts_in(study, all_in), rule)
-    named = {attempt.participant_id for attempt in counted} - {None}
-    imported = Counter((each.game, each.seed) for each in counted if not each.participant_id)
-    protocol = current_protocol(study)
+    players = ((each.participant_id, (each.game, each.seed)) for each in counted)
+    headcount = headcount_of(players, target_of(study))
     contents = Contents(
         study=study.slug,
         simulated=simulated,
         rule=rule,
-        participants=len(named) + max(imported.values(), default=0),  # one first run of a game each
-        has_imported_runs=bool(imported),
-        target=protocol.spec.games.target_participants if protocol else DEFAULT_TARGET_PARTICIPANTS,
+        participants=headcount.total,
+        has_imported_runs=bool(headcount.imported),
+        target=headcount.target,
         runs_counted=len(counted),
         runs_left_out=dict(sorted(left_out.items())),
-        levels=frozen_levels(attempts, level_counts, rule),
+        games=frozen_games(baselines),
+        levels=list(map(FrozenLevel.of, baselines)),
         levels_without_hand_exclusions=unjudged,
         players=unlinked_players(counted),
         seals=sorted(seals_of(study, kept)),
@@ -88,8 +93,8 @@ def level_rows(attempt: Attempt) -> list[list[float | None]]:
     ]
 
 
-def _by_counts(run: UnlinkedRun) -> tuple[str, int, list[tuple[int, int, bool]]]:
-    return run.game, run.seed, run.levels
+def _by_counts(run: UnlinkedRun) -> tuple[str, int, list[tuple[int, int, bool]], bool]:
+    return run.game, run.seed, run.levels, run.cut_short
 
 
 def _seal(attempt: Attempt, key: str) -> str:

@@ -21,6 +21,11 @@ def releases_holding(participant: Participant) -> QuerySet[Release]:
     return Release.objects.filter(pk__in=theirs).defer("document").order_by("pk")
 
 
+def listed_runs(release: Release) -> QuerySet[ReleasedRun]:
+    """What a page or a file may name. Those who withdrew are only in its figures."""
+    return release.runs.filter(run__participant__withdrawn_at=None)
+
+
 def contents_of(release: Release) -> Contents:
     return Contents.model_validate_json(release.document)
 
@@ -47,3 +52,9 @@ def released_attempts(release: Release) -> list[Attempt]:
 
 def snapshot_of(release: Release) -> Snapshot:
     return Snapshot(contents_of(release), released_attempts(release))
+
+
+def unlisted_runs(study: Study) -> set[str]:
+    """The ids that `listed_runs` keeps back, in any of its releases."""
+    theirs = study.runs.filter(participant__withdrawn_at__isnull=False)
+    return set(theirs.values_list("token", flat=True))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from studyplatform.analysis.figures import game_figures
 from studyplatform.analysis.models import Baseline
 from studyplatform.analysis.results.games import GameResults
 from studyplatform.analysis.results.groups import Group, Grouping
@@ -57,12 +58,11 @@ def compare(game: GameResults, grouping: Grouping, reference_key: str = "") -> C
         raise NotInResults(f"The reference must be a group that played {game.name}: {labels}.")
     reference = named[0] if named else max(groups, key=lambda group: len(group.runs & runs))
     others = [group for group in groups if group != reference]
-    theirs = _game_among(game, reference)
+    theirs = game_figures(game.levels, reference.runs)
     solving = [GameContrast(reference, theirs, None)]
     for group in others:
-        ours = _game_among(game, group)
-        difference = rate_difference((ours.beaten, ours.played), (theirs.beaten, theirs.played))
-        solving.append(GameContrast(group, ours, difference))
+        ours = game_figures(game.levels, group.runs)
+        solving.append(GameContrast(group, ours, _solve_difference(ours, theirs)))
     levels = [row for level in game.levels for row in _contrasts(level, others, reference)]
     return Comparison(game, grouping.name, reference, solving, levels)
 
@@ -80,11 +80,10 @@ def _contrasts(level: Baseline, others: Sequence[Group], reference: Group) -> li
     return rows
 
 
-def _game_among(game: GameResults, group: Group) -> GameFigures:
-    return GameFigures(
-        played=_level_among(game.levels[0], group).n_reached,
-        beaten=_level_among(game.levels[-1], group).n_completed,
-    )
+def _solve_difference(ours: GameFigures, theirs: GameFigures) -> Estimate | None:
+    if ours.beaten is None or theirs.beaten is None:
+        return None
+    return rate_difference((ours.beaten, ours.played), (theirs.beaten, theirs.played))
 
 
 def _level_among(level: Baseline, group: Group) -> LevelFigures:

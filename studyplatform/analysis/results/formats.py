@@ -5,6 +5,7 @@ from collections.abc import Callable
 from studyplatform.scoring.quantiles import Interval
 
 MISSING = "–"
+LEVELS_UNKNOWN = "its number of levels is not known"
 
 
 def count(value: float | None) -> str:

@@ -17,6 +17,7 @@ class RunPath:
     completed: list[int]  # actions on each level that it completed
     unfinished: int  # actions on the level on which it ended
     won: bool
+    is_undecided: bool = False  # a fault ended it, or the game's last level is not known
 
     @property
     def actions(self) -> int:
@@ -43,16 +44,18 @@ class GameResults:
 
     @property
     def runs(self) -> list[str]:
-        return [*self.levels[0].finishers, *self.levels[0].non_finishers]
+        return self.levels[0].runs
 
     @cached_property
     def paths(self) -> list[RunPath]:
         """The furthest first, and among those the shortest."""
-        paths = []
+        paths, last, cut_short = [], self.figures.levels, self.levels[0].cut_short
         for run in self.runs:
             completed = [level.finishers[run] for level in self.levels if run in level.finishers]
             unfinished = sum(level.non_finishers.get(run, 0) for level in self.levels)
-            paths.append(RunPath(run, completed, unfinished, len(completed) == len(self.levels)))
+            is_undecided = last is None or run in cut_short
+            won = not is_undecided and len(completed) >= (last or 0)
+            paths.append(RunPath(run, completed, unfinished, won, is_undecided))
         return sorted(paths, key=lambda path: (-len(path.completed), path.actions))
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from studyplatform.analysis.figures import compute_figures
+from studyplatform.analysis.figures import Headcount, compute_figures, headcount_of
 from studyplatform.analysis.models import Baseline, BaselineTable
 from studyplatform.analysis.queries import stored_table
 from studyplatform.analysis.results.games import GameResults, games_from
@@ -17,24 +17,6 @@ from studyplatform.studies.spec.protocol import DEFAULT_TARGET_PARTICIPANTS
 
 class NotInResults(LookupError):
     """What was asked for cannot be shown. The message says what can."""
-
-
-@dataclass(frozen=True)
-class Headcount:
-    participants: int  # with a run that counts
-    imported: int  # the fewest people who can have played the imported runs, which name nobody
-    target: int
-
-    def __str__(self) -> str:
-        return f"{'at least ' if self.imported else ''}{self.total:,}"
-
-    @property
-    def total(self) -> int:
-        return self.participants + self.imported
-
-    @property
-    def is_provisional(self) -> bool:
-        return self.total < self.target
 
 
 @dataclass(frozen=True)
@@ -74,7 +56,7 @@ class Results:
 
     @property
     def runs_counted(self) -> int:
-        return sum(game.figures.played for game in self.games)
+        return sum(game.figures.counted for game in self.games)
 
     @cached_property
     def seats(self) -> dict[str, Seat]:
@@ -84,13 +66,14 @@ class Results:
 
     @cached_property
     def headcount(self) -> Headcount:
-        imported = {run for run, seat in self._every_seat.items() if seat is None}
-        return Headcount(
-            participants=count_people(self.seats.values()),
-            # Nobody has two first runs of a game.
-            imported=max((len(imported & {*game.runs}) for game in self.games), default=0),
-            target=target_of(self.study),
+        seats = self._every_seat
+        counted = (
+            (seat.participant_id if (seat := seats[run]) else None, (game.identifier, game.seed))
+            for game in self.games
+            for run in game.runs
+            if run in seats  # a stored table can be a moment older than an erasure
         )
+        return headcount_of(counted, target_of(self.study))
 
     @property
     def warnings(self) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
-from studyplatform.analysis.selection import exclusion_of, is_fair_attempt, with_exclusions
+from studyplatform.analysis.selection import exclusion_of, with_exclusions
 from studyplatform.engine.contract import TaskAction
 from studyplatform.engine.frames import unpack_frames
 from studyplatform.engine.tasks.task import Grid, as_grid
@@ -52,7 +52,7 @@ class TaskRun:
 
     @property
     def counts(self) -> bool:
-        return not exclusion_of(self.run) and is_fair_attempt(self.run, self.solved)
+        return not exclusion_of(self.run)
 
     @property
     def as_try(self) -> Try:

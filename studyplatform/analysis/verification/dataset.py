@@ -37,7 +37,7 @@ def verify_dataset(path: Path, *, workers: int = 1, track: Track = untracked) ->
             if any(run.is_task for run in tables.runs):
                 with _noting_unreadable(report):
                     report.differences += task_differences(dataset, tables)
-            check_figures(dataset, options.rule, tables, report)
+            check_figures(dataset, options, tables, report)
         for table in tables_for(with_tasks=any(dataset.has(f"{name}.csv") for name in TASK_TABLES)):
             if table != "actions":  # compared run by run
                 with _noting_unreadable(report):

@@ -10,17 +10,16 @@ from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.analysis.exports.toolkit import metadata_of
 from studyplatform.analysis.figures import by_game, figures_from
 from studyplatform.analysis.verification.counts import figure_difference
-from studyplatform.analysis.verification.dataset_files import Dataset, Row, describe_row
+from studyplatform.analysis.verification.dataset_files import Dataset, Options, Row, describe_row
 from studyplatform.analysis.verification.dataset_tables import Tables
 from studyplatform.analysis.verification.report import Difference, Report
 from studyplatform.engine.contract import MAX_LEVELS
-from studyplatform.scoring.baselines import Rule
 
 
 class _GameRow(BaseModel):
     game: str
     seed: int
-    levels: int = Field(ge=1, le=MAX_LEVELS)
+    levels: int | None = Field(ge=1, le=MAX_LEVELS)
 
 
 class _Metadata(BaseModel):
@@ -28,9 +27,13 @@ class _Metadata(BaseModel):
     baseline_actions: list[float]
 
 
-def check_figures(dataset: Dataset, rule: Rule, tables: Tables, report: Report) -> None:
-    level_counts = {(row.game, row.seed): row.levels for row in dataset.records("games", _GameRow)}
-    baselines = figures_from(tables.attempts(), level_counts, rule).baselines
+def check_figures(dataset: Dataset, options: Options, tables: Tables, report: Report) -> None:
+    rows = dataset.records("games", _GameRow)
+    level_counts = {(row.game, row.seed): row.levels for row in rows if row.levels}
+    baselines = figures_from(tables.attempts(), level_counts, options.rule).baselines
+    if options.format == 1:  # its solve rates took a run that a fault cut short for a failure
+        for baseline in baselines:
+            baseline.cut_short = []
     games = [GameSummary(*game, None, levels) for game, levels in by_game(baselines).items()]
     report.checked["baselines recomputed"] += len(baselines)
     report.differences += row_differences(dataset, "baselines", baselines)

@@ -43,6 +43,7 @@ class Unreadable(Exception):
 class Options(BaseModel):
     """How the dataset was exported."""
 
+    format: int = 1
     public: bool
     rule: Rule
     recordings: bool

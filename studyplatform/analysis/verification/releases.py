@@ -6,9 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from pydantic import ValidationError
 
 from studyplatform.analysis.attempts import Attempt, without_hand_exclusions
+from studyplatform.analysis.figures import figures_from
 from studyplatform.analysis.models import Release
 from studyplatform.analysis.releases.changes import level_changes
-from studyplatform.analysis.releases.contents import Contents, FrozenLevel, checksum_of
+from studyplatform.analysis.releases.contents import (
+    Contents,
+    FrozenLevel,
+    checksum_of,
+    frozen_games,
+)
 from studyplatform.analysis.releases.freezing import frozen_levels, seals_of
 from studyplatform.analysis.releases.queries import contents_of, released_attempts
 from studyplatform.analysis.verification.counts import figure_difference, level_difference
@@ -39,8 +45,12 @@ def check_release(release: Release, current: Mapping[str, Attempt], report: Repo
     report.add(next(_run_differences(where, release, contents, attempts, current), None))
     for label, levels, runs in sides:
         report.add(next(_level_differences(label, release, contents.rule, levels, runs), None))
-    unlinked = frozen_levels(contents.unlinked_attempts(), {}, Rule.UPPER_MEDIAN)
-    for change in level_changes(contents.levels, unlinked):
+    unlinked = figures_from(contents.unlinked_attempts(), contents.level_counts).baselines
+    games = {(each.game, each.seed): each.figures for each in frozen_games(unlinked)}
+    for game in contents.games:
+        recomputed = games.get((game.game, game.seed), {"n_played": 0})
+        report.add(figure_difference(f"{where}, {game.game}", game.figures, recomputed))
+    for change in level_changes(contents.levels, map(FrozenLevel.of, unlinked)):
         if _tally(change.before) != _tally(change.after):
             report.differs(f"{where}, {change.key}", "its players' counts are not the level's")
     copied = {"rule", "participants", "target", "runs_counted", "simulated"}

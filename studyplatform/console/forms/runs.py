@@ -2,13 +2,15 @@ from django import forms
 from django.db.models import QuerySet
 from django.http import QueryDict
 
-from studyplatform.analysis.selection import excluded_by
+from studyplatform.analysis.selection import Exclusion, left_out
 from studyplatform.console.access import Scope
 from studyplatform.console.forms.people import CohortFilter
 from studyplatform.console.listing import holding
 from studyplatform.play.models import EndReason, Run, Verdict
 
 _SEARCH = "Run, participant or game"
+_ANY = "any"
+_UNUSED = (Exclusion.FIRST, Exclusion.IMPORTED, Exclusion.NOT_BLIND)  # but by `baselines`’ options
 
 
 class RunFilter(CohortFilter):
@@ -19,17 +21,23 @@ class RunFilter(CohortFilter):
     ending = forms.ChoiceField(choices=[("", "Any ending"), *EndReason.choices], required=False)
     excluded = forms.ChoiceField(
         choices=[
-            ("", "Excluded or not"),
+            ("", "Left out or not"),
+            (_ANY, "Left out, for any reason"),
             ("rule", "Excluded by rule"),
             ("hand", "Excluded by hand"),
-            ("withdrawn", "Withdrawn"),
+            ("One reason", [(each.value, each.label) for each in Exclusion if each not in _UNUSED]),
         ],
         required=False,
+    )
+    kind = forms.ChoiceField(
+        choices=[("", "Games and tasks"), ("game", "Games"), ("task", "Tasks")], required=False
     )
 
     def __init__(self, query: QueryDict, scope: Scope) -> None:
         super().__init__(query, scope)
         self.order_fields(["q", "cohort"])
+        if not scope.has_tasks:
+            del self.fields["kind"]
 
     def runs(self) -> QuerySet[Run]:
         found, chosen = super().runs(), self.cleaned_data
@@ -37,7 +45,9 @@ class RunFilter(CohortFilter):
             found = found.filter(verdict=verdict)
         if ending := chosen.get("ending"):
             found = found.filter(end_reason=ending)
-        if kind := chosen.get("excluded"):
-            found = excluded_by(found, kind)
+        if why := chosen.get("excluded"):
+            found = left_out(found, "" if why == _ANY else why)
+        if kind := chosen.get("kind"):
+            found = found.filter(trials__isnull=kind == "game")
         searched = ("token", "participant__pseudonym", "game_identifier", "source_id")
         return holding(found, chosen.get("q", ""), *searched)

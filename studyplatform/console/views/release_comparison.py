@@ -4,7 +4,7 @@ from django.views.decorators.http import require_safe
 
 from studyplatform.analysis.releases.changes import erased_from, level_changes, run_changes
 from studyplatform.analysis.releases.freezing import freeze
-from studyplatform.analysis.releases.queries import releases_of, snapshot_of
+from studyplatform.analysis.releases.queries import releases_of, snapshot_of, unlisted_runs
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.listing import PAGE_SIZE
 from studyplatform.console.release_charts import moves_of
@@ -29,7 +29,8 @@ def compare(request: StaffRequest, scope: Scope, release_id: int) -> HttpRespons
         after = snapshot_of(later)
     else:
         after = freeze(scope.study, Rule(release.rule), simulated=scope.simulated)
-    runs = run_changes(before, after)
+    changes, unlisted = run_changes(before, after), unlisted_runs(scope.study)
+    runs = [change for change in changes if change.attempt.run not in unlisted]
     names = (earlier.name, later.name if later else "Now")
     context = {
         "release": release,
@@ -41,8 +42,9 @@ def compare(request: StaffRequest, scope: Scope, release_id: int) -> HttpRespons
         "before": before.contents,
         "after": after.contents,
         "moves": moves_of(level_changes(before.contents.levels, after.contents.levels)),
-        "came": sum(change.came for change in runs),
-        "went": sum(not change.came for change in runs),
+        "came": sum(change.came for change in changes),
+        "went": sum(not change.came for change in changes),
+        "withdrawn": len(changes) - len(runs),
         "erased": [
             (name, count)
             for name, side in zip(names, (before, after), strict=True)

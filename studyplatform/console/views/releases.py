@@ -15,9 +15,10 @@ from studyplatform.agents.services.keys import offer_release, withdraw_offer
 from studyplatform.analysis.models import Release
 from studyplatform.analysis.releases.changes import level_changes
 from studyplatform.analysis.releases.contents import Contents
-from studyplatform.analysis.releases.files import FILES, download_name
-from studyplatform.analysis.releases.queries import contents_of, releases_of
+from studyplatform.analysis.releases.files import FILES, download_name, files_of
+from studyplatform.analysis.releases.queries import contents_of, listed_runs, releases_of
 from studyplatform.analysis.releases.services import make_release
+from studyplatform.analysis.results.formats import percent, span
 from studyplatform.analysis.selection import Exclusion
 from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers
 from studyplatform.console.forms.releases import ReleaseForm
@@ -68,10 +69,14 @@ def release_detail(request: StaffRequest, scope: Scope, release_id: int) -> Http
     context = {
         "release": release,
         "contents": contents,
+        "solve_rates": [
+            (game, percent(game.counts.solve_rate), span(game.counts.solve_interval, percent))
+            for game in contents.games
+        ],
         "games": [list(levels) for _, levels in games],
         "left_out": _left_out(contents),
         "by_hand": unjudged and moves_of(level_changes(contents.levels, unjudged)),
-        "files": {name: file for name, file in FILES.items() if unjudged or "hand" not in name},
+        "files": files_of(contents),
         "is_offered": offered_releases().filter(pk=release.pk).exists(),
         "pinned_keys": keys_pinned_to(release).count(),
     }
@@ -99,13 +104,16 @@ def release_runs(request: StaffRequest, scope: Scope, release_id: int) -> HttpRe
     reason = request.GET.get("reason", "")
     reason = reason if reason in _REASONS else ""
     page = page_of(
-        request, release.runs.filter(exclusion=reason).select_related("run__participant")
+        request, listed_runs(release).filter(exclusion=reason).select_related("run__participant")
     )
+    contents = contents_of(release)
+    frozen = contents.runs_left_out.get(reason, 0) if reason else contents.runs_counted
     context = {
         "release": release,
         "page": page,
+        "unlisted": frozen - page.paginator.count,
         "reason": reason,
-        "left_out": _left_out(contents_of(release)),
+        "left_out": _left_out(contents),
     }
     return scope.render(request, "releases/runs", context)
 

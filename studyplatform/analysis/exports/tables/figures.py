@@ -132,17 +132,28 @@ GAMES = FigureTable[GameSummary](
     description="A row per game and seed: how many beat it.",
     key=("game", "seed"),
     rows=lambda games: games,
+    notes="Where `levels` is empty, so are `n_beaten`, `beaten_by_two` and the solve rate.",
     columns=[
         Column("game", "The game id.", lambda game: game.identifier),
         Column("seed", "The game's seed.", lambda game: game.seed, INTEGER),
-        Column("levels", "How many levels it has.", lambda game: len(game.levels), INTEGER),
+        Column(
+            "levels",
+            "How many levels it has. Empty if that is not known.",
+            lambda game: game.figures.levels,
+            INTEGER,
+        ),
         Column(
             "installed",
-            "If false, `levels` is the highest that a counted run reached.",
+            "If false, `levels` is what imported files stated, if they did.",
             lambda game: game.version is not None,
             BOOLEAN,
         ),
-        Column("n_played", "Counted runs.", lambda game: game.figures.played, INTEGER),
+        Column(
+            "n_played",
+            "Counted runs, less `n_cut_short`.",
+            lambda game: game.figures.played,
+            INTEGER,
+        ),
         Column(
             "n_beaten",
             "Those that completed its last level.",
@@ -180,6 +191,12 @@ GAMES = FigureTable[GameSummary](
         ),
         Column(
             "metadata_withheld", "If it has none, why.", lambda game: game.metadata_withheld or None
+        ),
+        Column(
+            "n_cut_short",
+            "Counted runs that a platform fault ended. Only their completed levels count.",
+            lambda game: game.figures.cut_short,
+            INTEGER,
         ),
     ],
 )

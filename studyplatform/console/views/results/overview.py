@@ -55,10 +55,11 @@ def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
         "not_blind": count_first_runs_not_blind(scope.study, simulated=scope.simulated),
         "solve_rates": reading.panel("solve-rates"),
         "cards": [_card(game, game.identifier in pictured) for game in results.games],
-        "beaten_by_two": sum(game.figures.beaten_by_two for game in results.games),
+        "beaten_by_two": sum(bool(game.figures.beaten_by_two) for game in results.games),
+        "games_with_solve_rate": sum(bool(game.figures.levels) for game in results.games),
         "levels_with_baseline": sum(level.actions is not None for level in results.levels),
         "levels_with_interval": sum(bool(level.figures.interval) for level in results.levels),
-        "exclusions": [(Exclusion(code).label, runs) for code, runs in exclusions.most_common()],
+        "exclusions": [(Exclusion(code), runs) for code, runs in exclusions.most_common()],
         "downloads": COMMON_TABLES,
     }
     return reading.render("overview", context)
