@@ -136,7 +136,7 @@ def _ground() -> Case:
     # Rules come before staff, so that `hand_` marks just the runs on which discretion bore.
     # No subquery refers to the outer row, so the database evaluates each once.
     grounds = {
-        Exclusion.WITHDRAWN: Q(participant__outcome=outcome.WITHDRAWN),
+        Exclusion.WITHDRAWN: Q(participant__withdrawn_at__isnull=False),
         Exclusion.RULE_NOT_BLIND: Q(blind=False) & _has_rule("not_blind"),
         Exclusion.RULE_UNFINISHED: Q(participant__outcome__in=left_early) & _has_rule("unfinished"),
         **{

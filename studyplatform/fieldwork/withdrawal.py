@@ -6,8 +6,7 @@ from studyplatform.accounts.models import Staff
 from studyplatform.accounts.services import audit
 from studyplatform.analysis.erasure import discard_baselines, discard_copies
 from studyplatform.analysis.exports.stored import recall_exports
-from studyplatform.fieldwork import journey
-from studyplatform.fieldwork.departure import locked
+from studyplatform.fieldwork.departure import end_early, locked
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import rights
 
@@ -18,9 +17,9 @@ def withdraw(participant: Participant, *, actor: Staff | None) -> None:
 
     Without an `actor`, it is the participant's own doing.
     """
-    if locked(participant).outcome == Participant.Outcome.WITHDRAWN:
+    if locked(participant).withdrawn_at:
         return
-    journey.stop(participant)  # which after the last game is a completion, and paid as one
+    end_early(participant, Participant.Outcome.WITHDRAWN)  # if their part has not ended yet
     rights.record_withdrawal(participant)
     discard_copies(participant)
     discard_baselines(participant.study, simulated=participant.simulated)

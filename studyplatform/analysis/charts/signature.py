@@ -28,10 +28,10 @@ def signature_chart(
     plot.draw_reference(drawing, game.baseline_path, INK, "square")
 
     note = (
-        f"A line for each of {counted(game.figures.counted, 'counted run')}, through the action that completed "
-        f"each level. The baseline adds up each level’s {game.rule.label} among those who "
-        "completed it. The best known path adds up the fewest actions known for each level, "
-        "which may come from different runs."
+        f"A line for each of {counted(game.figures.counted, 'counted run')}, through the action "
+        f"that completed each level. The baseline adds up each level’s {game.rule.label} among "
+        "those who completed it. The best known path adds up the fewest actions known for each "
+        "level, which may come from different runs."
     )
     if game.figures.levels is None:
         note += f" Who beat the game cannot be said, as {LEVELS_UNKNOWN}."

@@ -52,7 +52,7 @@ class Extract:
 
     def participants(self) -> QuerySet[Participant]:
         everyone = self.study.participants.filter(simulated=self.simulated)
-        remaining = everyone.exclude(outcome=Participant.Outcome.WITHDRAWN)
+        remaining = everyone.filter(withdrawn_at=None)
         return remaining.filter(allows_release=True) if self.public else remaining
 
     def imported_runs(self) -> QuerySet[Run]:

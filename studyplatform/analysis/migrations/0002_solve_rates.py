@@ -1,7 +1,8 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
 
 
-def outdate_tables(apps, schema_editor):
+def outdate_tables(apps: Apps, schema_editor: object) -> None:
     """The job worker computes them again. Until then, installed games keep their solve rates."""
     versions = apps.get_model("catalog", "GameVersion").objects
     installed = versions.filter(identifier=models.OuterRef("game_identifier"))

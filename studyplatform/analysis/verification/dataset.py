@@ -19,6 +19,7 @@ from studyplatform.analysis.verification.dataset_tables import (
 from studyplatform.analysis.verification.dataset_tasks import task_differences
 from studyplatform.analysis.verification.report import Report, Track, untracked
 from studyplatform.analysis.verification.runs import check_runs
+from studyplatform.intake.text import open_text
 
 _CHECKSUM_LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")
 _CHUNK = 2**20
@@ -49,7 +50,7 @@ def verify_dataset(path: Path, *, workers: int = 1, track: Track = untracked) ->
 
 def _check_sums(dataset: Dataset, report: Report, track: Track) -> None:
     with dataset.open(CHECKSUMS) as file:
-        lines = [line for line in file.read().decode("utf-8-sig").splitlines() if line.strip()]
+        lines = [line.rstrip("\r\n") for line in open_text(file, "strict") if line.strip()]
     if not lines:
         report.differs(CHECKSUMS, "it is empty")
     for number, line in enumerate(track(lines, "Checksums", len(lines)), start=1):

@@ -1,7 +1,6 @@
 """Reads an exported dataset, in a folder or a zip, a few rows at a time."""
 
 import csv
-import io
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -20,6 +19,7 @@ from studyplatform.analysis.exports.columns import Kind
 from studyplatform.analysis.exports.descriptors import DATA_PACKAGE
 from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.analysis.verification.report import Difference, shown
+from studyplatform.intake.text import open_text
 from studyplatform.scoring.baselines import Rule
 
 type Row = dict[str, Any]
@@ -79,7 +79,7 @@ class Dataset:
 
     def document[Shape: BaseModel](self, name: str, shape: type[Shape]) -> Shape:
         with self.open(name) as file:
-            text = file.read().decode("utf-8-sig")
+            text = open_text(file, "strict").read()
         try:
             return shape.model_validate_json(text)
         except Mismatch as error:
@@ -92,7 +92,7 @@ class Dataset:
         """A cell that is not of its column's kind stays text, and so differs where it stands."""
         kinds = {each.name: each.kind for each in TABLES[table].columns_for(simulated=False)}
         with self.open(name := f"{table}.csv") as file:
-            lines = csv.reader(io.TextIOWrapper(file, "utf-8-sig", newline=""))
+            lines = csv.reader(open_text(file, "strict"))
             header = next(lines, [])
             if missing := [column for column in TABLES[table].key if column not in header]:
                 cause = "it was not saved with commas and its header first, as it was exported"

@@ -190,7 +190,7 @@ LEVELS = RecordTable[LevelResult](
     description="A row per ended run of a game and level reached. It can be imported again.",
     key=("run", "level"),
     rows=lambda batch: (level for run in batch.game_runs for level in levels_of(run)),
-    notes="A level that a platform fault cut short does not count, though the run's earlier ones do.",
+    notes="A level that a platform fault cut short does not count, though the run's others do.",
     columns=[
         Column("run", "The run's id.", lambda row: row.run.token),
         Column("game", "The game id.", lambda row: row.run.game_identifier),
