@@ -197,7 +197,7 @@ def test_changed_figures_are_named(played, folder, without_the_game):
         ("actions.parquet", b"PAR1", "actions.parquet: it cannot be read"),
         ("levels.csv", b"run;level\n", "levels.csv: the column run is missing"),
         ("runs.csv", b"run\nabc\n", "runs.csv, run abc: participant cannot be read"),
-        ("answers.csv", b"\xff\xfe", "answers.csv: it cannot be read"),
+        ("answers.csv", b"participant\xe9", "answers.csv: it cannot be read"),
         ("datapackage.json", b"[]", "datapackage.json: it cannot be read"),
         ("games.csv", None, "games.csv: the file is missing"),
         ("checksums.sha256", b"0" * 64 + b"  ../dataset/runs.csv", "../dataset/runs.csv: the file"),

@@ -75,7 +75,7 @@ def test_a_games_page_gives_each_figure_or_the_reason_that_there_is_none(shown):
     assert dropout[0] == ["1", "8", "6", "75%", "41% to 93%"]
     assert exploration[0] == ["1", "10", "30", "–", "–"]
     assert rows_of(page.context["signature"])[-1] == ["3", "1", "53", "22"]
-    assert "Beaten by at least two people No 1 beat it" in text_of(page)
+    assert "no solve rate, as its number of levels is not known" in text_of(page)
 
 
 def test_the_caveats_and_definitions_stand_wherever_the_figures_do(shown):

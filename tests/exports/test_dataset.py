@@ -105,7 +105,8 @@ def test_the_real_runs_pass_the_validators(db, human_data, tmp_path, monkeypatch
     stated = [row["baseline"] for row in baselines("real")]
     assert len(stated) == 123
     assert medians_by_the_readme(folder, monkeypatch) == stated
-    assert len(list(folder.glob("games/*/metadata.json"))) == 17
+    withheld = [row["metadata_withheld"] for row in rows_of(folder, "games")]
+    assert withheld == ["its number of levels is not known"] * 17  # as none is installed
     methods = (folder / "README.md").read_text()
     assert "101 have the 6 finishers" in methods
     assert "raises the median on 33 levels and leaves it undefined on 3" in methods
