@@ -7,11 +7,10 @@ from django.utils import timezone
 
 from studyplatform.fieldwork import tasks
 from studyplatform.fieldwork.lab.tending import tend_rooms
-from studyplatform.fieldwork.previews import clear_old_previews
+from studyplatform.fieldwork.previews import clear_old_previews, start_preview
 from studyplatform.play.models import Heartbeat
 from studyplatform.play.services.clock import end_overdue_runs
 from studyplatform.studies.models import Identifier, Study
-from studyplatform.studies.services.previews import start_preview
 from tests.support import factories, recruiting
 from tests.support.games import WINNING
 from tests.support.lab import Computer, new_room

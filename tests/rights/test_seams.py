@@ -11,13 +11,13 @@ from studyplatform.fieldwork.departure import end_early
 from studyplatform.fieldwork.erasure import erase
 from studyplatform.fieldwork.payment.accounts import accounts_in
 from studyplatform.fieldwork.personal_copy import personal_copy
+from studyplatform.fieldwork.previews import start_preview
 from studyplatform.fieldwork.rehearsal import simulated_cohort
 from studyplatform.fieldwork.removal import end_participation
 from studyplatform.fieldwork.tasks import enforce_retention
 from studyplatform.fieldwork.withdrawal import withdraw
 from studyplatform.play.services.provenance import record_played_before
 from studyplatform.studies.services.invitations import invite_roster
-from studyplatform.studies.services.previews import start_preview
 from tests.support import factories
 from tests.support.games import WINNING
 from tests.support.paying import arrive, finished_days_ago, finisher, paying_study

@@ -9,12 +9,12 @@ from django.views.decorators.http import require_POST
 from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers
 from studyplatform.console.editor.changes import changes_between
 from studyplatform.console.editor.steps import STEPS, render_editor
-from studyplatform.fieldwork import draft_deletion
+from studyplatform.fieldwork import draft_deletion, previews
 from studyplatform.studies.checklist import Finding, checklist
 from studyplatform.studies.drafts import asks_consent_again, working_spec
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol
-from studyplatform.studies.services import design, drafts, previews, publishing
+from studyplatform.studies.services import design, drafts, publishing
 
 _NOW_THAT_IT_IS = {
     Study.Status.OPEN: "The study is open.",

@@ -3,10 +3,9 @@
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from studyplatform.accounts.services import audit
 from studyplatform.catalog.queries import game_versions
 from studyplatform.console.access import StaffRequest, for_designers
-from studyplatform.fieldwork import free_play
+from studyplatform.fieldwork import free_play, previews
 from studyplatform.play.models import Purpose
 from studyplatform.studies import cookies
 
@@ -16,8 +15,7 @@ def preview(request: StaffRequest, identifier: str) -> HttpResponse:
     version = get_object_or_404(game_versions(), identifier=identifier)
     browser = cookies.browser_token(request.COOKIES) or cookies.new_browser_token()
     if request.method == "POST":
-        free_play.begin(browser, version, Purpose.PREVIEW, afresh=True)
-        audit(request.user, "preview_game", f"game:{version}")
+        previews.start_game_preview(browser, version, actor=request.user)
         response = redirect("console:preview_game", identifier)
         cookies.keep_browser_token(response, browser)
         cookies.mark_knows_purpose(response)

@@ -9,6 +9,7 @@ from studyplatform.console.access import Scope, StaffRequest, for_admins
 from studyplatform.console.forms.submitting import posted, refusals_on
 from studyplatform.console.forms.team import RoleForm, TeamInvitationForm
 from studyplatform.console.views.staff_links import shown_once
+from studyplatform.fieldwork.previews import clear_old_previews
 from studyplatform.studies.models import Role
 from studyplatform.studies.queries import members_of, open_invitations, role_of
 from studyplatform.studies.services import team
@@ -40,6 +41,7 @@ def member(request: StaffRequest, scope: Scope, pk: int) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             team.change_role(membership, **form.cleaned_data, actor=request.user)
+            clear_old_previews()
             messages.success(request, f"{membership.staff}’s role is now {membership.role}.")
             return _back(request, scope)
     return scope.render(request, "staff/member", {"form": form, "membership": membership})
@@ -54,6 +56,7 @@ def remove_member(request: StaffRequest, scope: Scope, pk: int) -> HttpResponse:
     except ValidationError as error:
         messages.error(request, error.messages[0])
     else:
+        clear_old_previews()
         messages.success(request, f"{membership.staff} is no longer on the team.")
     return _back(request, scope)
 

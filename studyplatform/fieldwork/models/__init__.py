@@ -7,6 +7,7 @@ from studyplatform.fieldwork.models.payments import (
     PaymentBatch,
     TopUp,
 )
+from studyplatform.fieldwork.models.previews import Preview
 from studyplatform.fieldwork.models.tally import RunTally
 from studyplatform.fieldwork.models.uptime import Uptime
 
@@ -17,6 +18,7 @@ __all__ = [
     "Payee",
     "Payment",
     "PaymentBatch",
+    "Preview",
     "Reservation",
     "RoomPause",
     "RunTally",

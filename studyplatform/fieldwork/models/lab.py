@@ -37,10 +37,17 @@ class Sitting(models.Model):
 
 
 class Reservation(models.Model):
-    """The roster id of whoever sits down next. It goes as they answer the consent form."""
+    """Holds a seat for someone who has yet to answer the consent form. It goes as they do.
+
+    It begins when a proctor enters their roster id, or else when they press Start.
+    """
 
     seat = models.OneToOneField(Seat, models.CASCADE, related_name="reservation")
-    roster_id = models.CharField(max_length=254)
+    roster_id = models.CharField(max_length=254, blank=True, help_text="If a proctor entered one.")
+    reader = models.CharField(
+        max_length=64, blank=True, help_text="The hash of the token that Start gave a browser."
+    )
+    reading_since = models.DateTimeField(null=True, help_text="From Start, or the last pause.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
