@@ -10,11 +10,11 @@ from studyplatform.analysis.exports.stored import recall_exports
 from studyplatform.analysis.services import store_baselines
 from studyplatform.fieldwork import journey
 from studyplatform.fieldwork.departure import locked
-from studyplatform.fieldwork.models import Payee, Reservation
+from studyplatform.fieldwork.lab.queries import reservations_of
+from studyplatform.fieldwork.models import Payee
 from studyplatform.fieldwork.payment.ledger import close_accounts, lock_ledger
 from studyplatform.fieldwork.storage import flush_deleted_text
 from studyplatform.play.services.erasure import erase_runs
-from studyplatform.studies.identity import identify_by_roster
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import design, invitations, rights
 
@@ -59,6 +59,4 @@ def delete_records(participant: Participant, *, actor: Staff | None, by: str) ->
 def _forget_roster_id(participant: Participant) -> None:
     """A roster and a seat's reservation hold an id, but no link to the participant."""
     invitations.forget_invitation(participant)
-    for reservation in Reservation.objects.filter(seat__room__study=participant.study):
-        if identify_by_roster(reservation.roster_id).key_hash == participant.person.key_hash:
-            reservation.delete()
+    reservations_of(participant.person.key_hash, participant.study).delete()

@@ -23,6 +23,8 @@ from tests.support.lab import Computer, board_path, new_room, proctor_of, sittin
 
 pytestmark = pytest.mark.django_db
 
+CARRY_ON = {"carry_on": "", "consent_version": "1"}
+
 
 def playing(room, number=1, actions=(RIGHT,)):
     computer = Computer(room, number)
@@ -87,9 +89,9 @@ def test_a_seat_paused_by_itself_stays_so_when_the_room_resumes():
 
 def test_a_pause_between_games_covers_the_page_and_holds_a_game_begun_under_it():
     room = new_room()
-    proctor_of(room).post(board_path(room), {"action": "pause"})
     computer = Computer(room)
     sitting = computer.sit_down()
+    proctor_of(room).post(board_path(room), {"action": "pause"})
     ready = f"/s/{sitting.participant.token}/ready/"
     assert "data-paused" in computer.get(ready).text
     assert computer.state_of(sitting)["paused"]
@@ -249,12 +251,12 @@ def test_someone_who_left_can_be_seated_again_and_carries_on_only_by_consenting(
 
     page, computer = seated_again(room, sitting, 2)
     assert "Would you like to carry on?" in page.text
-    assert "no place for you" in computer.post(finished, {"carry_on": ""}).text
+    assert "no place for you" in computer.post(finished, CARRY_ON).text
     assert not participant.consents.filter(ended_at=None).exists()
 
     journey.stop(other.participant)
     for _ in range(2):
-        computer.post(finished, {"carry_on": ""})
+        computer.post(finished, CARRY_ON)
     participant.refresh_from_db()
     assert [c.ended_at is None for c in participant.consents.order_by("pk")] == [False, True]
     assert journey.locate(participant).unasked_run == first
@@ -272,13 +274,13 @@ def test_leaving_is_final_without_the_proctor_and_so_is_being_removed():
     computer = Computer(room)
     left, removed = computer.sit_down(), Computer(room, 2).sit_down()
     journey.stop(left.participant)
-    page = computer.post(f"/s/{left.participant.token}/finished/", {"carry_on": ""})
+    page = computer.post(f"/s/{left.participant.token}/finished/", CARRY_ON)
     assert "You have left the study" in page.text
 
     proctor = proctor_of(room)
     proctor.post(sitting_path(removed), {"action": "end", "reason": "removed"})
     proctor.post(sitting_path(removed), {"action": "clear"})
     _, computer = seated_again(room, removed, 3)
-    page = computer.post(f"/s/{removed.participant.token}/finished/", {"carry_on": ""})
+    page = computer.post(f"/s/{removed.participant.token}/finished/", CARRY_ON)
     assert "has ended your part" in page.text
     assert removed.participant.rights_token in page.text

@@ -105,7 +105,6 @@ def test_staff_and_arcade_use_of_the_computer_does_not_reach_the_participant(db)
 def test_a_second_browser_gets_neither_the_seat_nor_the_person(db):
     room = new_room()
     sitter, late = Computer(room), Computer(room)
-    late.start()
     sitting = sitter.sit_down("0042")
     assert (
         sitter.post(sitter.path, AGREE).url == f"/s/{sitting.participant.token}/"
@@ -161,7 +160,8 @@ def test_two_browsers_racing_for_a_seat_make_one_participant(committed):
 
     def sit_down(_):
         try:
-            return seating.sit_down(seat, protocol, factories.browser_token()).seat.number
+            token = seating.start(seat, factories.browser_token())
+            return seating.sit_down(seat, protocol, token).seat.number
         except TurnedAway as refusal:
             return refusal.notice
         finally:

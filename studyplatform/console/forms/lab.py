@@ -30,5 +30,14 @@ class SeatForm(forms.Form):
         self.fields["seat"].queryset = seats  # type: ignore[attr-defined]
 
 
-class RosterIdForm(SeatForm):
-    roster_id = forms.CharField(max_length=MAX_ROSTER_ID, required=False)
+class RosterIdForm(forms.Form):
+    roster_id = forms.CharField(
+        max_length=MAX_ROSTER_ID, error_messages={"required": "Enter the roster id."}
+    )
+
+
+class ReleaseForm(SeatForm):
+    """What the board showed at that seat."""
+
+    reservation_id = forms.IntegerField(min_value=0, max_value=2**62)
+    is_reading = forms.BooleanField(required=False)

@@ -9,9 +9,9 @@ from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet
 from django.utils import timezone
 
 from studyplatform.catalog.models import GameVersion
-from studyplatform.fieldwork.lab.queries import open_sittings
+from studyplatform.fieldwork.lab.queries import is_room_paused, open_sittings
 from studyplatform.fieldwork.lab.tending import last_active
-from studyplatform.fieldwork.models import Incident, Reservation, RoomPause, Sitting
+from studyplatform.fieldwork.models import Incident, Reservation, Sitting
 from studyplatform.play.models import Purpose, Run
 from studyplatform.studies.models import Cohort, Participant, Seat
 
@@ -117,13 +117,21 @@ class Sitter:
 class Place:
     seat: Seat
     sitter: Sitter | None
-    is_reserved: bool
+    reservation: Reservation | None
+
+    @property
+    def state(self) -> str:
+        if self.sitter:
+            return self.sitter.state
+        if self.reservation:
+            return "consent" if self.reservation.reader else "expected"
+        return "free"
 
 
 def places_in(room: Cohort) -> list[Place]:
     seated = {each.sitting.seat_id: each for each in sitters(room, open_sittings())}
-    reserved = set(Reservation.objects.filter(seat__room=room).values_list("seat_id", flat=True))
-    return [Place(seat, seated.get(seat.pk), seat.pk in reserved) for seat in room.seats.all()]
+    reserved = {each.seat_id: each for each in Reservation.objects.filter(seat__room=room)}
+    return [Place(seat, seated.get(seat.pk), reserved.get(seat.pk)) for seat in room.seats.all()]
 
 
 def sitters(room: Cohort, among: QuerySet[Sitting]) -> list[Sitter]:
@@ -133,15 +141,11 @@ def sitters(room: Cohort, among: QuerySet[Sitting]) -> list[Sitter]:
     for run, report_count in _runs_with_reports(sitting.participant_id for sitting in sittings):
         runs[run.participant_id].append(run)
         reports[run.participant_id] += report_count
-    paused, now = is_room_paused(room), timezone.now()
+    paused, now = is_room_paused(room.pk), timezone.now()
     return [
         Sitter(sitting, runs[sitting.participant_id], reports[sitting.participant_id], paused, now)
         for sitting in sittings
     ]
-
-
-def is_room_paused(room: Cohort) -> bool:
-    return RoomPause.objects.filter(room=room).exists()
 
 
 def recently_left(room: Cohort, count: int) -> list[Sitting]:

@@ -1,22 +1,35 @@
 """What a proctor does. An action names a sitting, so a stale board never hits the next person."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import F, Q
+from django.utils import timezone
 
 from studyplatform.accounts.models import Staff
 from studyplatform.accounts.services import audit
 from studyplatform.fieldwork import journey
 from studyplatform.fieldwork.admission import TurnedAway
-from studyplatform.fieldwork.departure import end_early, lock_with_runs
+from studyplatform.fieldwork.departure import end_early, lock_with_runs, locked
 from studyplatform.fieldwork.lab import seating
 from studyplatform.fieldwork.lab.holds import follow_seat
-from studyplatform.fieldwork.lab.queries import locked_sitting, open_sittings
-from studyplatform.fieldwork.models import Incident, Reservation, RoomPause, Sitting
+from studyplatform.fieldwork.lab.queries import locked_sitting, open_sittings, reservations_of
+from studyplatform.fieldwork.models import Incident, Payee, Reservation, RoomPause, Sitting
+from studyplatform.fieldwork.payment.ledger import lock_ledger
+from studyplatform.play.services import provenance
 from studyplatform.studies.codes import new_token
-from studyplatform.studies.identity import BadRecruiterId, identify_by_roster
-from studyplatform.studies.models import Cohort, Participant, Seat
+from studyplatform.studies.identity import BadRecruiterId, Identity, identify, identify_by_roster
+from studyplatform.studies.models import (
+    Browser,
+    Cohort,
+    Identifier,
+    Participant,
+    Person,
+    Seat,
+    Study,
+)
 from studyplatform.studies.services import people
 from studyplatform.studies.services.locks import locked_cohort
 
@@ -44,6 +57,8 @@ def set_room_paused(room: Cohort, paused: bool, *, actor: Staff) -> None:
         RoomPause.objects.create(room=room)
     else:
         pause.delete()
+        readers = Reservation.objects.filter(seat__room=room).exclude(reader="")
+        readers.update(reading_since=timezone.now())
     sittings = open_sittings().filter(seat__room=room)
     lock_with_runs(Participant.objects.filter(sittings__in=sittings))
     for sitting in sittings:
@@ -105,29 +120,61 @@ def clear_seat(sitting: Sitting, *, actor: Staff) -> None:
 
 @transaction.atomic
 def expect(seat: Seat, roster_id: str, *, actor: Staff) -> None:
-    """Say who sits down next. An empty id takes that back."""
+    """Say who sits down next. It replaces an id entered before, until someone presses Start."""
     room = locked_cohort(seat.room_id)
-    Reservation.objects.filter(seat=seat).delete()
+    Reservation.objects.filter(seat=seat, reader="").delete()
+    _require_free(seat)
+    _unclaimed(roster_id, room.study)
+    Reservation.objects.create(seat=seat, roster_id=roster_id)
+    _audit(actor, "enter_roster_id", room, seat=seat.number)
+
+
+@transaction.atomic
+def release(seat: Seat, reservation_id: int, *, is_reading: bool, actor: Staff) -> None:
+    """Free a seat at which nobody has consented, if it is still as the board showed it."""
+    room = locked_cohort(seat.room_id)
+    held = Reservation.objects.filter(seat=seat, pk=reservation_id).first()
+    if held is None or bool(held.reader) != is_reading:
+        raise ValidationError(f"Seat {seat.number} has changed meanwhile, so nothing was done.")
+    held.delete()
+    _audit(actor, "release_seat" if is_reading else "remove_roster_id", room, seat=seat.number)
+
+
+@transaction.atomic
+def correct_id(sitting: Sitting, roster_id: str, *, actor: Staff) -> bool:
+    """Give someone's record to the person with this id, or with none to a new person.
+
+    It can also be done after they have gone. False if they had this id already.
+    """
+    room = locked_cohort(sitting.seat.room_id)
+    lock_ledger(room.study)
+    if not lock_with_runs(Participant.objects.filter(sittings=sitting.pk)):
+        raise ValidationError("Their data has been erased.")
+    participant = locked(sitting.participant)
+    retention = timedelta(days=participant.protocol.spec.consent.retention_days)
+    if participant.finished_at and timezone.now() - participant.finished_at >= retention:
+        raise ValidationError("Their retention period is over, so no id can be stored for them.")
+    mistaken = participant.person
+    if roster_id and _identity(roster_id).key_hash == mistaken.key_hash:
+        return False
+    if not roster_id and mistaken.basis != Person.Basis.ROSTER_ID:
+        return False
+    identity = _unclaimed(roster_id, room.study) if roster_id else identify(room, new_token())
+    _reidentify(participant, identity)
+    Identifier.objects.filter(participant=participant).delete()
     if roster_id:
-        _require_free(seat)
-        try:
-            seating.require_newcomer(room.study, identify_by_roster(roster_id))
-        except BadRecruiterId:
-            raise ValidationError("That cannot be a roster id.") from None
-        except TurnedAway:
-            raise ValidationError(
-                "Someone with this id has already joined the study. "
-                "If they have come back, find them under Recently left."
-            ) from None
-        Reservation.objects.create(seat=seat, roster_id=roster_id)
-    _audit(actor, "enter_roster_id" if roster_id else "remove_roster_id", room, seat=seat.number)
+        people.record_identifier(participant, roster_id)
+    Payee.objects.filter(participant=participant).update(external_id=roster_id)
+    _audit_sitting(actor, "correct_roster_id", sitting)
+    return True
 
 
 @transaction.atomic
 def replace_card(seat: Seat, *, actor: Staff) -> None:
     """Give a seat a new address, for when its card has left the room."""
     locked_cohort(seat.room_id)
-    _require_free(seat)
+    _require_no_sitter(seat)
+    Reservation.objects.filter(seat=seat).exclude(reader="").delete()  # it may be whoever took it
     Seat.objects.filter(pk=seat.pk).update(token=new_token())
     _audit(actor, "replace_seat_card", seat.room, seat=seat.number)
 
@@ -156,7 +203,6 @@ def note_on_room(room: Cohort, text: str, *, actor: Staff) -> None:
 
 
 def _keep_seat(seat: Seat, participant: Participant, *, paused: bool = False) -> Sitting:
-    Reservation.objects.filter(seat=seat).delete()
     code = new_token()[:_MOVE_CODE_LENGTH]
     kept = Sitting.objects.create(participant=participant, seat=seat, paused=paused, move_code=code)
     follow_seat(kept.pk)
@@ -170,9 +216,62 @@ def _still_seated(sitting: Sitting) -> Sitting:
     raise ValidationError(f"That person is no longer at seat {sitting.seat.number}.")
 
 
-def _require_free(seat: Seat) -> None:
+def _require_no_sitter(seat: Seat) -> None:
     if open_sittings().filter(seat=seat).exists():
         raise ValidationError(f"Seat {seat.number} is in use.")
+
+
+def _require_free(seat: Seat) -> None:
+    _require_no_sitter(seat)
+    if held := Reservation.objects.filter(seat=seat).first():
+        raise ValidationError(
+            f"Someone is reading the consent form at seat {seat.number}."
+            if held.reader
+            else f"Seat {seat.number} is kept for someone whose id was entered."
+        )
+
+
+def _identity(roster_id: str) -> Identity:
+    try:
+        return identify_by_roster(roster_id)
+    except BadRecruiterId:
+        raise ValidationError("That cannot be a roster id.") from None
+
+
+def _unclaimed(roster_id: str, study: Study) -> Identity:
+    """The id's identity, if nobody in the study has it and no seat is kept for it."""
+    identity = _identity(roster_id)
+    try:
+        seating.require_newcomer(study, identity)
+    except TurnedAway:
+        raise ValidationError(
+            "Someone with this id has already joined the study. If they have come back, find them "
+            "under Recently left. If it was given to someone else by mistake, correct theirs first."
+        ) from None
+    if held := reservations_of(identity.key_hash, study).first():
+        raise ValidationError(
+            f"This id is entered for seat {held.seat.number} of {held.seat.room}."
+        )
+    return identity
+
+
+def _reidentify(participant: Participant, identity: Identity) -> None:
+    mistaken = participant.person
+    person, _ = Person.objects.get_or_create(
+        key_hash=identity.key_hash, defaults={"basis": identity.basis}
+    )
+    used = Browser.objects.filter(
+        Q(sittings__participant=participant) | Q(participants=participant)
+    )
+    provenance.transfer_runs(participant, person, used)
+    debriefed = person.participants.exclude(completion_code="").values_list("finished_at")
+    if knew_since := min(debriefed.union(person.erasures.values_list("at")), default=None):
+        later = participant.runs.exclude(ended_at__lt=knew_since[0])
+        later.update(blind=False, revision=F("revision") + 1)
+        participant.blind = False
+    participant.person = person
+    participant.save(update_fields=["person", "blind"])
+    Person.objects.filter(pk=mistaken.pk, participants=None, erasures=None).delete()
 
 
 def _apply_pause(sitting: Sitting) -> None:

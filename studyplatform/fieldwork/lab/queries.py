@@ -1,9 +1,10 @@
 from django.db.models import QuerySet
 
-from studyplatform.fieldwork.models import RoomPause, Sitting
+from studyplatform.fieldwork.models import Reservation, RoomPause, Sitting
 from studyplatform.play.models import LoggedAction
-from studyplatform.studies.identity import hash_browser_token
-from studyplatform.studies.models import Participant, Seat
+from studyplatform.studies.identity import hash_browser_token, identify_by_roster
+from studyplatform.studies.models import Cohort, Participant, Protocol, Seat, Study
+from studyplatform.studies.queries import current_protocol
 
 _SHORT_CODE_LENGTH = 8
 
@@ -24,18 +25,46 @@ def locked_sitting(sitting_id: int) -> Sitting | None:
     return open_sittings().filter(pk=sitting_id).first()
 
 
+def free_seats(room: Cohort) -> QuerySet[Seat]:
+    return room.seats.filter(reservation=None).exclude(pk__in=open_sittings().values("seat"))
+
+
+def reservations_of(key_hash: str, study: Study) -> QuerySet[Reservation]:
+    """Those that hold the roster id of the person with this hash."""
+    named = Reservation.objects.filter(seat__room__study=study).exclude(roster_id="")
+    return named.filter(
+        pk__in=[r.pk for r in named if identify_by_roster(r.roster_id).key_hash == key_hash]
+    )
+
+
+def is_room_paused(room_id: int) -> bool:
+    return RoomPause.objects.filter(room_id=room_id).exists()
+
+
 def is_paused(sitting: Sitting) -> bool:
     """By itself, with its room, or on the way from another seat. The last page is never covered."""
-    if sitting.participant.finished_at:
+    if sitting.participant.finished_at and not _may_carry_on(sitting):
         return False
-    with_room = RoomPause.objects.filter(room_id=sitting.seat.room_id)
-    return sitting.paused or bool(sitting.move_code) or with_room.exists()
+    return sitting.paused or bool(sitting.move_code) or is_room_paused(sitting.seat.room_id)
+
+
+def _may_carry_on(sitting: Sitting) -> bool:
+    participant, outcome = sitting.participant, Participant.Outcome
+    is_back = participant.finished_at is not None and sitting.began_at > participant.finished_at
+    return is_back and participant.outcome in (outcome.STOPPED, outcome.TIMED_OUT)
 
 
 def was_seated_again(participant: Participant) -> bool:
     """Whether a proctor has given them their present seat since their part ended."""
     ended = participant.finished_at
     return bool(ended and open_sittings().filter(participant=participant, began_at__gt=ended))
+
+
+def protocol_on_return(participant: Participant) -> Protocol:
+    """What someone who left agrees to now: their own version, unless its form is superseded."""
+    own = participant.protocol
+    newest = current_protocol(participant.study) or own
+    return own if newest.consent_version.text == own.consent_version.text else newest
 
 
 def uses_patterns(participant: Participant) -> bool:

@@ -1,6 +1,7 @@
 """People sit down at a shared computer, arrive from another, and leave it clean."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
@@ -15,11 +16,17 @@ from studyplatform.fieldwork.lab.queries import (
 )
 from studyplatform.fieldwork.models import Reservation, Sitting
 from studyplatform.play.services import runs
-from studyplatform.studies.identity import Identity, identify, identify_by_roster
+from studyplatform.studies.cookies import next_browser_token
+from studyplatform.studies.identity import (
+    Identity,
+    hash_browser_token,
+    identify,
+    identify_by_roster,
+)
 from studyplatform.studies.models import Protocol, Seat, Study
 from studyplatform.studies.queries import find_participant
 from studyplatform.studies.services import people
-from studyplatform.studies.services.cohorts import tally
+from studyplatform.studies.services.cohorts import Counter, tally
 from studyplatform.studies.services.locks import locked_cohort
 
 
@@ -31,18 +38,46 @@ def require_newcomer(study: Study, identity: Identity) -> None:
 
 
 @transaction.atomic
+def start(seat: Seat, browser_token: str, typed_id: str = "") -> str:
+    """Hold the seat while someone reads the consent form. Returns their browser's new token.
+
+    From here on nobody else can start there, and no id can be entered for them.
+    """
+    room = locked_cohort(seat.room_id)
+    if open_sittings().filter(seat=seat).exists():
+        raise TurnedAway("in_use")
+    held, _ = Reservation.objects.get_or_create(seat=seat)
+    # Not at random: a second press, whose answer replaces the first's, must come to the same.
+    fresh = next_browser_token(browser_token, f"reservation {held.pk}")
+    if held.reader == hash_browser_token(fresh):
+        return fresh
+    if held.reader not in ("", hash_browser_token(browser_token)):
+        raise TurnedAway("in_use")
+    if typed_id:
+        identity = identify_by_roster(typed_id)
+        if held.roster_id and identify_by_roster(held.roster_id) != identity:
+            raise TurnedAway("other_id")
+        require_newcomer(room.study, identity)
+    if not held.reader:
+        tally(room, "arrived")
+    held.reader, held.reading_since = hash_browser_token(fresh), timezone.now()
+    held.save()
+    return fresh
+
+
+@transaction.atomic
 def sit_down(
-    seat: Seat, protocol: Protocol, browser_token: str, *, roster_id: str = "", blind: bool = True
+    seat: Seat, protocol: Protocol, browser_token: str, *, typed_id: str = "", blind: bool = True
 ) -> Sitting:
     """Record consent at a seat. Without a roster id, the new browser token makes a new person."""
     room = locked_cohort(seat.room_id)
     if own := sitting_in_browser(browser_token):  # the button was pressed twice
         return own
-    if open_sittings().filter(seat=seat).exists():
+    held = _held_for(seat, browser_token).first()
+    if held is None:
         raise TurnedAway("in_use")
-    if reservation := Reservation.objects.filter(seat=seat).first():
-        roster_id = reservation.roster_id
-        reservation.delete()
+    roster_id = held.roster_id or typed_id
+    held.delete()
     identity = identify_by_roster(roster_id) if roster_id else identify(room, browser_token)
     require_newcomer(room.study, identity)
     participant = admission.join(
@@ -55,9 +90,16 @@ def sit_down(
 
 
 @transaction.atomic
-def decline(seat: Seat) -> None:
-    tally(seat.room, "declined")
-    Reservation.objects.filter(seat=seat).delete()
+def stand_up(seat: Seat, browser_token: str, counted_as: Counter | None = None) -> None:
+    """Free the seat of someone who has not consented. Their id goes with them."""
+    room = locked_cohort(seat.room_id)
+    was_held, _ = _held_for(seat, browser_token).delete()
+    if was_held and counted_as:
+        tally(room, counted_as)
+
+
+def _held_for(seat: Seat, browser_token: str) -> QuerySet[Reservation]:
+    return Reservation.objects.filter(seat=seat, reader=hash_browser_token(browser_token))
 
 
 @transaction.atomic

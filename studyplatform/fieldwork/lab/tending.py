@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.utils import timezone
 
 from studyplatform.fieldwork.departure import end_early
@@ -18,10 +18,13 @@ from studyplatform.studies.services.locks import locked_cohort
 
 LAST_PAGE_STAYS = timedelta(minutes=15)
 RESERVATION_LASTS = timedelta(hours=2)
+CONSENT_PAGE_STAYS = timedelta(minutes=30)
 
 
 def tend_rooms() -> None:
-    Reservation.objects.filter(created_at__lt=timezone.now() - RESERVATION_LASTS).delete()
+    never_came = Q(reading_since=None, created_at__lt=timezone.now() - RESERVATION_LASTS)
+    walked_away = Q(reading_since__lt=uptime_ago(CONSENT_PAGE_STAYS), seat__room__pause=None)
+    Reservation.objects.filter(never_came | walked_away).delete()
     sweep(open_sittings().select_related("seat__room"), _tend)
 
 

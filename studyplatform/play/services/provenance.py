@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from studyplatform.play.models import BrowserExposure, Exposure, Reason, Run, Verdict, VerdictEntry
-from studyplatform.studies.models import Browser, Person
+from studyplatform.studies.models import Browser, Participant, Person
 
 
 def expose(person: Person, browser: Browser, game_name: str) -> tuple[Verdict, list[Reason]]:
@@ -62,6 +63,44 @@ def record_not_blind(run_id: int) -> None:
     Run.objects.filter(pk=run_id, ended_at=None).update(blind=False)
 
 
+@transaction.atomic
+def transfer_runs(participant: Participant, person: Person, browsers: QuerySet[Browser]) -> None:
+    """Their runs were this person's all along, and were recorded under a mistaken id.
+
+    The exposures move too, and whichever run of a game turns out to be the later is a repeat.
+    `browsers` are all that they have used for these runs.
+    """
+    mistaken = participant.person
+    runs = list(participant.runs.select_for_update(no_key=True).order_by("pk"))
+    for run in runs:
+        shown, is_new = person.exposures.get_or_create(game_name=run.game_name)
+        if is_new or run.created_at < shown.at:
+            person.exposures.filter(pk=shown.pk).update(at=run.created_at)
+            _repeat(person.runs.filter(game_name=run.game_name))
+        else:
+            _repeat(participant.runs.filter(pk=run.pk))
+        if run.verdict != Verdict.REPEAT:  # so it was this run that exposed the mistaken person
+            own = mistaken.runs.filter(game_name=run.game_name).exclude(participant=participant)
+            if not own.exists():
+                mistaken.exposures.filter(game_name=run.game_name).delete()
+        participant.runs.filter(pk=run.pk).update(person=person, revision=F("revision") + 1)
+    BrowserExposure.objects.filter(browser__in=browsers, person=mistaken).update(person=person)
+    for run in participant.runs.filter(ended_at__isnull=False).order_by("pk"):
+        review(run)
+
+
+def _repeat(runs: QuerySet[Run]) -> None:
+    for run in runs.exclude(verdict=Verdict.REPEAT).select_for_update(no_key=True).order_by("pk"):
+        run.verdict, run.verdict_reasons = Verdict.REPEAT, [Reason.EXPOSED]
+        _save_verdict(run)
+
+
+def _save_verdict(run: Run) -> None:
+    run.revision += 1
+    run.save(update_fields=["verdict", "verdict_reasons", "revision"])
+    verdict_entry(run).save()
+
+
 def verdict_entry(run: Run) -> VerdictEntry:
     return VerdictEntry(run=run, verdict=run.verdict, reasons=run.verdict_reasons)
 
@@ -76,9 +115,7 @@ def _doubt(run_id: int, reasons: Iterable[Reason]) -> None:
     if run.verdict == Verdict.FIRST:
         run.verdict, run.verdict_reasons = Verdict.DOUBTFUL, []
     run.verdict_reasons += new_reasons
-    run.revision += 1
-    run.save(update_fields=["verdict", "verdict_reasons", "revision"])
-    verdict_entry(run).save()
+    _save_verdict(run)
 
 
 def _browser_doubts(person_id: int, game_name: str, until: datetime) -> list[Reason]:

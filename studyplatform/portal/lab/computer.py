@@ -9,9 +9,8 @@ from django.http import HttpRequest, HttpResponse
 from studyplatform.studies import cookies
 from studyplatform.studies.models import Seat
 
-_NEWCOMER = "study_newcomer"
-# Someone who has not answered the consent form by then has walked away from it.
-_NEWCOMER_STAYS = timedelta(minutes=30)
+_TYPED_ID = "study_newcomer"
+_TYPED_ID_STAYS = timedelta(days=1)  # at most: it goes when the seat's page is next shown
 
 
 def start_afresh(
@@ -20,32 +19,28 @@ def start_afresh(
     """Make this browser a stranger to all that it has shown, to anyone, and sign any staff out."""
     logout(request)
     cookies.become_new_browser(response, browser_token, seat.token)
-    forget_newcomer(response)
+    forget_typed_id(response)
     response["Clear-Site-Data"] = '"storage"'
 
 
-def remember_newcomer(
-    response: HttpResponse, seat: Seat, browser_token: str, roster_id: str
-) -> None:
+def keep_typed_id(response: HttpResponse, seat: Seat, browser_token: str, roster_id: str) -> None:
     """Until they consent, the id that they typed is kept by their browser alone."""
-    response.cookies.pop(_NEWCOMER, None)  # or it would keep the expiry of a deletion
+    response.cookies.pop(_TYPED_ID, None)  # or it would keep the expiry of a deletion
     response.set_signed_cookie(
-        _NEWCOMER,
+        _TYPED_ID,
         roster_id.encode().hex(),  # a cookie cannot hold every letter
         salt=seat.token + browser_token,
-        max_age=_NEWCOMER_STAYS,
+        max_age=_TYPED_ID_STAYS,
         secure=settings.SESSION_COOKIE_SECURE,
         httponly=True,
         samesite="Lax",
     )
 
 
-def newcomers_id(request: HttpRequest, seat: Seat) -> str | None:
-    """Empty if they gave none. None if nobody has pressed Start in this browser."""
+def typed_id(request: HttpRequest, seat: Seat) -> str:
     salt = seat.token + cookies.browser_token(request.COOKIES)
-    kept = request.get_signed_cookie(_NEWCOMER, default=None, salt=salt, max_age=_NEWCOMER_STAYS)
-    return None if kept is None else bytes.fromhex(kept).decode()
+    return bytes.fromhex(request.get_signed_cookie(_TYPED_ID, default="", salt=salt) or "").decode()
 
 
-def forget_newcomer(response: HttpResponse) -> None:
-    response.delete_cookie(_NEWCOMER, samesite="Lax")
+def forget_typed_id(response: HttpResponse) -> None:
+    response.delete_cookie(_TYPED_ID, samesite="Lax")

@@ -15,10 +15,9 @@ from studyplatform.fieldwork.models import Reservation, Sitting
 from studyplatform.portal.lab import computer
 from studyplatform.portal.views.notices import notice
 from studyplatform.studies import cookies
-from studyplatform.studies.identity import BadRecruiterId, identify_by_roster
+from studyplatform.studies.identity import BadRecruiterId, hash_browser_token
 from studyplatform.studies.models import Seat
 from studyplatform.studies.queries import current_protocol
-from studyplatform.studies.services.cohorts import tally
 
 
 @dataclass(frozen=True)
@@ -41,18 +40,23 @@ class _Visit:
             return "finished" if self.own.participant.finished_at else "under_way"
         if sitting := queries.open_sittings().filter(seat=self.seat).first():
             return "arriving" if sitting.move_code else "in_use"
+        held = Reservation.objects.filter(seat=self.seat).first()
+        if held and held.reader not in ("", hash_browser_token(self.browser)):
+            return "being_read"
         try:
             admission.require_room(self.seat.room)
         except TurnedAway as refusal:
             return refusal.notice
-        if computer.newcomers_id(self.request, self.seat) is not None:
-            return "consent"
-        return "expected" if Reservation.objects.filter(seat=self.seat).exists() else "waiting"
+        if held is None:
+            return "waiting"
+        return "consent" if held.reader else "expected"
 
     def page(self, **context: Any) -> HttpResponse:
         shown = {"seat": self.seat, "state": self.state(), "own": self.own}
         response = render(self.request, "portal/lab/seat.html", shown | context)
         cookies.keep_browser_token(response, self.browser)
+        if shown["state"] == "waiting":
+            computer.forget_typed_id(response)
         return response
 
     def again(self, query: str = "") -> HttpResponse:
@@ -76,7 +80,7 @@ def seat(request: HttpRequest, token: str) -> HttpResponse:
     if request.method == "POST" and not visit.browser:
         return notice(request, "cookies", status=400)
     match request.POST.get("choice"), visit.state():
-        case "start", "waiting" | "expected" | "consent":
+        case "start", "waiting" | "expected" | "consent" | "being_read":
             return _start(visit)
         case "arrive", "arriving" | "in_use":
             return _arrive(visit)
@@ -92,8 +96,10 @@ def seat(request: HttpRequest, token: str) -> HttpResponse:
 @never_cache
 @require_safe
 def seat_state(request: HttpRequest, token: str) -> HttpResponse:
-    found = _seat_or_none(token)
-    return JsonResponse({"state": _Visit.to(request, found).state() if found else "gone"})
+    if (found := _seat_or_none(token)) is None:
+        return JsonResponse({"state": "gone"})
+    state = _Visit.to(request, found).state()
+    return JsonResponse({"state": state, "paused": queries.is_room_paused(found.room_id)})
 
 
 @never_cache
@@ -120,18 +126,16 @@ def hand_over(request: HttpRequest, token: str, sitting_id: int) -> HttpResponse
 
 
 def _start(visit: _Visit) -> HttpResponse:
-    roster_id = visit.request.POST.get("roster_id", "").strip()
+    typed = visit.request.POST.get("roster_id", "").strip()
     try:
-        if roster_id:
-            seating.require_newcomer(visit.seat.room.study, identify_by_roster(roster_id))
+        fresh = seating.start(visit.seat, visit.browser, typed)
     except BadRecruiterId:
-        return visit.page(problem="bad_id", typed=roster_id)
-    except TurnedAway:
-        return visit.page(problem="known", typed=roster_id)
-    tally(visit.seat.room, "arrived")
-    response, fresh = visit.again(), cookies.new_browser_token()
+        return visit.page(problem="bad_id", typed=typed)
+    except TurnedAway as refusal:
+        return visit.page(problem=refusal.notice, typed=typed)
+    response = visit.again()
     computer.start_afresh(visit.request, response, visit.seat, fresh)
-    computer.remember_newcomer(response, visit.seat, fresh, roster_id)
+    computer.keep_typed_id(response, visit.seat, fresh, typed)
     return response
 
 
@@ -140,33 +144,38 @@ def _consent(visit: _Visit) -> HttpResponse:
     protocol = current_protocol(seat.room.study)
     if protocol is None:
         return notice(request, "not_yet_open")
-    choice, roster_id = request.POST.get("choice"), computer.newcomers_id(request, seat) or ""
+    choice, typed = request.POST.get("choice"), computer.typed_id(request, seat)
+    paused = queries.is_room_paused(seat.room_id)
     response: HttpResponse
     # Agreement holds only for the text that was on the page.
     has_read = request.POST.get("consent_version") == str(protocol.consent_version.version)
-    if choice == "agree" and has_read:
+    if choice == "agree" and has_read and not paused:
         blind = not cookies.knows_purpose(request.COOKIES)
         try:
-            sitting = seating.sit_down(
-                seat, protocol, visit.browser, roster_id=roster_id, blind=blind
-            )
+            sitting = seating.sit_down(seat, protocol, visit.browser, typed_id=typed, blind=blind)
             response = redirect("portal:resume", sitting.participant.token)
         except TurnedAway as refusal:
-            tally(seat.room, "turned_away")
-            is_known = refusal.notice in ("known", "erased")
-            response = visit.page(state="waiting", problem="known") if is_known else visit.again()
+            seating.stand_up(seat, visit.browser, "turned_away")
+            response = visit.page(problem=refusal.notice)
     elif choice == "decline":
-        seating.decline(seat)
+        seating.stand_up(seat, visit.browser, "declined")
         response = visit.again("?declined")
     elif choice == "restart":
+        seating.stand_up(seat, visit.browser)
         response = visit.again()
     else:
-        context = {"seat": seat, "state": "consent", "roster_id": roster_id, "protocol": protocol}
-        context |= {"consent": protocol.consent_version, "text_changed": choice == "agree"}
-        return render(
-            request, "portal/lab/consent.html", context | {"simulated": seat.room.simulated}
-        )
-    computer.forget_newcomer(response)
+        context = {
+            "seat": seat,
+            "state": "consent",
+            "paused": paused,
+            "roster_id": typed,
+            "protocol": protocol,
+            "consent": protocol.consent_version,
+            "text_changed": choice == "agree" and not has_read,
+            "simulated": seat.room.simulated,
+        }
+        return render(request, "portal/lab/consent.html", context)
+    computer.forget_typed_id(response)
     return response
 
 

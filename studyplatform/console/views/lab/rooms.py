@@ -9,11 +9,11 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from studyplatform.console.access import Scope, StaffRequest, for_proctors, site_url
-from studyplatform.console.forms.lab import NoteForm, RosterIdForm, SeatForm
+from studyplatform.console.forms.lab import NoteForm, ReleaseForm, RosterIdForm, SeatForm
 from studyplatform.console.views.lab.frame import cleaned, for_room, live_page, pay_of
 from studyplatform.fieldwork import admission, quotas
 from studyplatform.fieldwork.lab import board, proctoring
-from studyplatform.fieldwork.lab.queries import short_code
+from studyplatform.fieldwork.lab.queries import is_room_paused, short_code
 from studyplatform.studies.models import Cohort
 from studyplatform.studies.queries import rooms_for
 
@@ -27,7 +27,8 @@ def rooms(request: StaffRequest, scope: Scope) -> HttpResponse:
     in_use = Q(seats__sittings__ended_at__isnull=True)
     own = rooms_for(request.user, scope.study).annotate(
         seat_count=Count("seats", distinct=True),
-        seated=Count("seats__sittings", filter=in_use, distinct=True),
+        seated=Count("seats__sittings", filter=in_use, distinct=True)
+        + Count("seats", filter=Q(seats__reservation__reading_since__isnull=False), distinct=True),
     )
     if len(own) == 1:
         return redirect("console:room", scope.study.slug, own[0].pk)
@@ -44,8 +45,13 @@ def room(request: StaffRequest, scope: Scope, room: Cohort) -> HttpResponse:
             case "pause" | "resume":
                 proctoring.set_room_paused(room, action == "pause", actor=request.user)
             case "expect":
-                told = cleaned(RosterIdForm(room.seats.all(), request.POST))
-                proctoring.expect(told["seat"], told["roster_id"], actor=request.user)
+                seat = cleaned(SeatForm(room.seats.all(), request.POST))["seat"]
+                roster_id = cleaned(RosterIdForm(request.POST))["roster_id"]
+                proctoring.expect(seat, roster_id, actor=request.user)
+            case "release":
+                proctoring.release(
+                    **cleaned(ReleaseForm(room.seats.all(), request.POST)), actor=request.user
+                )
             case "note" if note.is_valid():
                 proctoring.note_on_room(room, note.cleaned_data["text"], actor=request.user)
     except ValidationError as error:
@@ -58,10 +64,10 @@ def room(request: StaffRequest, scope: Scope, room: Cohort) -> HttpResponse:
     pay = pay_of(scope, [*seated, *left])
     context = {
         "room": room,
-        "is_paused": board.is_room_paused(room),
+        "is_paused": is_room_paused(room.pk),
         "shut": _why_shut(room),
         "places": [(each, each.sitter and pay.get(each.sitter.participant.pk)) for each in places],
-        "seated": len(seated),
+        "seated": sum(place.state not in ("free", "expected") for place in places),
         "taken": quotas.seats_taken(room),
         "left": [(sitting, pay.get(sitting.participant_id)) for sitting in left],
         "page": Paginator(board.notes_in(room), _NOTES_PER_PAGE).get_page(request.GET.get("page")),

@@ -1,18 +1,19 @@
 """One person at one seat, and what a proctor can do for them."""
 
+from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from studyplatform.console.access import Scope, StaffRequest
-from studyplatform.console.forms.lab import NoteForm, SeatForm
+from studyplatform.console.forms.lab import NoteForm, RosterIdForm, SeatForm
 from studyplatform.console.views.lab.frame import cleaned, for_room, live_page, pay_of
 from studyplatform.fieldwork.lab import board, proctoring
-from studyplatform.fieldwork.lab.queries import open_sittings
+from studyplatform.fieldwork.lab.queries import free_seats, open_sittings
 from studyplatform.fieldwork.models import Sitting
 from studyplatform.play.models import ProblemReport
-from studyplatform.studies.models import Cohort, Seat
+from studyplatform.studies.models import Cohort, Person, Seat
 
 
 @for_room
@@ -38,6 +39,7 @@ def sitting(request: StaffRequest, scope: Scope, room: Cohort, sitting_id: int) 
         "room": room,
         "sitting": found,
         "sitter": current[0] if current else None,
+        "has_roster_id": participant.person.basis == Person.Basis.ROSTER_ID,
         "seats": _seats_open_to(found),
         "pay": pay_of(scope, [found]).get(participant.pk),
         "reports": ProblemReport.objects.filter(run__participant=participant)
@@ -64,6 +66,12 @@ def _act(request: StaffRequest, sitting: Sitting, action: str) -> None:
             proctoring.end_session(sitting, has_left=reason == "left", actor=request.user)
         case "end":
             raise ValidationError("Say why the session ends.")
+        case "correct_id" | "remove_id":
+            is_given = action == "correct_id"
+            roster_id = cleaned(RosterIdForm(request.POST))["roster_id"] if is_given else ""
+            changed = proctoring.correct_id(sitting, roster_id, actor=request.user)
+            told = "The roster id of {} is changed." if changed else "That is what {} had already."
+            messages.success(request, told.format(sitting.participant))
         case "clear":
             proctoring.clear_seat(sitting, actor=request.user)
         case _:
@@ -71,5 +79,6 @@ def _act(request: StaffRequest, sitting: Sitting, action: str) -> None:
 
 
 def _seats_open_to(sitting: Sitting) -> QuerySet[Seat]:
-    taken = open_sittings().exclude(pk=sitting.pk).values("seat")
-    return sitting.seat.room.seats.exclude(pk__in=taken)
+    seats = sitting.seat.room.seats
+    is_theirs = Q(pk__in=open_sittings().filter(pk=sitting.pk).values("seat"))
+    return seats.filter(is_theirs | Q(pk__in=free_seats(sitting.seat.room)))
