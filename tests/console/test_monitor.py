@@ -31,7 +31,7 @@ def test_the_funnel_puts_each_person_at_the_furthest_stage_that_they_reached():
     Participant.objects.filter(pk=failed.pk).update(instructed_at=None)
     end_early(ineligible, "screened_out")
     end_early(failed, "failed_check")
-    end_early(factories.played(study, [LEFT]).participant, "stopped")
+    end_early(factories.played(study, [LEFT], end=None).participant, "stopped")
     people.finish(factories.played(study, WINNING).participant, "completed")
     assert funnel_of(list(study.cohorts.all()))[0].reached == 5  # whatever the counter says
 

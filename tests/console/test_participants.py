@@ -57,7 +57,7 @@ def test_the_list_is_searched_and_filtered(staff_client):
     hidden, excluded = flagged(study), factories.played(study, WINNING, cohort=late)
     exclude_run(excluded, "Why", actor=None)
     report_problem(hidden, "Hm")
-    end_early(excluded.participant, "stopped")
+    people.finish(excluded.participant, "stopped")
     factories.participant(factories.study())
 
     assert listed(staff_client, study) == names(hidden, excluded)

@@ -10,6 +10,7 @@ from studyplatform.fieldwork.admission import TurnedAway
 from studyplatform.fieldwork.assignment import choose_game
 from studyplatform.fieldwork.coverage import coverage_of, runs_towards_target
 from studyplatform.fieldwork.departure import end_early
+from studyplatform.fieldwork.withdrawal import withdraw
 from studyplatform.play.services import runs
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import people
@@ -56,6 +57,7 @@ def test_a_run_cut_short_fills_no_target_so_its_game_is_given_again(how):
         now = timezone.now()
         study.runs.filter(pk=lost.pk).update(deadline=now, connected_at=now - timedelta(minutes=20))
     elif how == "walked off":
+        study.participants.update(last_seen_at=timezone.now() - timedelta(hours=2))
         end_early(lost.participant, "timed_out")
 
     assert sorted(valid(study)) == [0, 1]
@@ -112,7 +114,7 @@ def test_older_runs_are_counted_ahead_and_newer_ones_as_they_come():
         play_out(factories.participant(study))
     assert valid(study) == [2, 2, 2]
 
-    end_early(oldest.participant, "withdrawn")
+    withdraw(oldest.participant, actor=None)
     tallies.refresh_tallies(newest=1)
     counts = tallies.first_run_counts(oldest.protocol, simulated=False)
     assert sum(count for *_, count in counts) == 5
