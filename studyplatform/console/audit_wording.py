@@ -63,6 +63,8 @@ PHRASES = {
     "clear_seat": "Cleared a seat",
     "enter_roster_id": "Entered a roster id for a seat",
     "remove_roster_id": "Removed a seat’s roster id",
+    "correct_roster_id": "Corrected someone’s roster id",
+    "release_seat": "Cleared a seat at which nobody had consented",
     "replace_seat_card": "Replaced a seat’s card",
     "note_incident": "Noted an incident",
     # Review
