@@ -18,7 +18,7 @@ from cryptography.fernet import Fernet
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
@@ -120,8 +120,10 @@ class _Form:
         answer = orjson.loads(zlib.decompress(self._cipher.decrypt(row.answer)))
         if _sender(self._cookies) not in answer["senders"]:
             return None
+        onward = answer["headers"].get("Location")
+        same = {"status": answer["status"], "headers": answer["headers"]}
         content = bytes.fromhex(answer["content"])
-        response = HttpResponse(content, status=answer["status"], headers=answer["headers"])
+        response = HttpResponseRedirect(onward, **same) if onward else HttpResponse(content, **same)
         for cookie in answer["cookies"]:
             response.cookies.load(cookie)
         return response
