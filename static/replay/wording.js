@@ -3,7 +3,7 @@
 /** @import { Log } from "./log.js" */
 
 // As the player's buttons name them, in the order of their ids.
-const ACTIONS = ["↺ Reset", "↑ Up", "↓ Down", "← Left", "→ Right", "Use", "Click", "Undo"];
+const ACTIONS = ["↺ Reset", "↑ Up", "↓ Down", "← Left", "→ Right", "Use", "Click", "Undo", "Not recorded"];
 const EDITS = ["Resize", "Copy the input", "Stroke", "Fill", "Paste", "Clear", "Undo", "Redo", "Describe the rule", "Submit"];
 const FIRST_EDIT = 10;
 const COUNTS = new Intl.NumberFormat("en");

@@ -10,6 +10,7 @@ from studyplatform.engine.frames import Frame, hash_frame, pack_frames
 RESET = 0
 CLICK = 6
 UNDO = 7
+UNKNOWN_ACTION = 8  # imported from a recording that does not say which action was taken
 BOARD_SIZE = 64
 MAX_LEVELS = 254  # arcengine's own limit
 
@@ -150,4 +151,4 @@ def allowed_actions(state: str, available_actions: Iterable[int]) -> tuple[int, 
 def action_name(action: Action) -> str:
     if action.id in TaskAction:
         return TaskAction(action.id).name
-    return "RESET" if action.id == RESET else f"ACTION{action.id}"
+    return {RESET: "RESET", UNKNOWN_ACTION: "UNKNOWN"}.get(action.id, f"ACTION{action.id}")

@@ -18,6 +18,10 @@ class BadFile(Exception):
         return [f"{problem}." for problem in self.args]
 
 
+class OtherFormat(BadFile):
+    """It is no faulty copy of what was wanted. In a folder, such a file is passed over."""
+
+
 class Problems:
     """Reading goes on after a bad row. The block ends by raising one `BadFile` for them all."""
 

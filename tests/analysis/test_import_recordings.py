@@ -1,7 +1,10 @@
+import json
+from pathlib import Path
+
 import pytest
 from django.core.management import CommandError
 
-from studyplatform.analysis.imports.services import import_runs
+from studyplatform.analysis.imports.services import Refused, import_runs
 from studyplatform.analysis.services.flags import inspect_ended_runs
 from studyplatform.play.models import LoggedAction, Run
 from studyplatform.studies.models import Study
@@ -28,6 +31,37 @@ def test_the_real_recordings_give_their_known_counts(human_data):
         for run in Run.objects.all()
     }
     assert completed == {"as66": [3], "ft09": [4, 3, 6, 10, 13, 10, 5, 16, 21, 17]}
+
+
+@pytest.mark.parametrize(
+    ("case", "levels"),
+    [("one-level", [(3, False, 0)]), ("two-levels", [(3, True, 0), (1, False, 0)])],
+)
+def test_a_recording_whose_ids_are_all_0_counts_every_line_and_no_reset(case, levels):
+    done = import_runs([Path(__file__).parent / "cases" / f"ids-all-zero-{case}.jsonl"], "outside")
+    assert [level[:3] for level in levels_of(Run.objects.get())] == levels
+    assert "their kinds are unknown" in done.notes[0]
+
+
+EVENT = {"time": 12, "state": {"grid": [[1]]}, "frame": 3, "action": "draw"}
+HISTORIES = {
+    "one.json": json.dumps({"user": "u", "task": "t", "history": [EVENT]}, indent=2),
+    "list.txt": json.dumps([EVENT]),
+    "events.jsonl": f"{json.dumps(EVENT)}\n" * 2,
+    "notes.jsonl": '{"event": "click"}\n',
+    "data.jsonl": '{"type": "click", "data": [1, 2]}\n',
+    "steps.jsonl": '{"game_id": "ab12", "action": 1, "state": "NOT_FINISHED", "score": 0}\n' * 2,
+}
+
+
+@pytest.mark.parametrize("name", HISTORIES)
+def test_another_tools_history_is_an_unknown_format_not_a_broken_recording(load, tmp_path, name):
+    with pytest.raises(Refused, match=f"^{name} is in an unknown format"):
+        load({name: HISTORIES[name]})
+    write_files(tmp_path, {"a.jsonl": RECORDING})
+    done = import_runs([tmp_path], "outside")
+    assert done.added == 1
+    assert f"unknown format: {tmp_path.name}/{name}" in done.notes[0]
 
 
 def test_a_recording_becomes_a_run_with_its_log(load, staff_client):
@@ -100,8 +134,8 @@ def test_a_dry_run_shows_the_baselines_and_stores_nothing(tmp_path):
 
 
 def test_every_bad_file_is_named_and_nothing_is_stored(tmp_path):
-    files = {"a.jsonl": RECORDING, "b.jsonl": "oops", "c.tar.gz": "", "d.json": "{}"}
-    causes = r"(?s)b\.jsonl, line 1.*c\.tar\.gz is an archive.*d\.json is not a recording"
+    files = {"a.jsonl": RECORDING, "b.jsonl": RECORDING + "oops", "c.tar.gz": "", "d.json": "{}"}
+    causes = r"(?s)b\.jsonl, line 10.*c\.tar\.gz is an archive.*d\.json is in an unknown format"
     with pytest.raises(CommandError, match=causes):
         output_of("import_runs", *write_files(tmp_path, files), "--study", "outside")
     assert (Study.objects.count(), Run.objects.count()) == (0, 0)

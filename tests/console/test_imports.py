@@ -150,3 +150,20 @@ def test_a_designer_makes_a_study_from_runs_but_never_adds_to_anothers(is_slug_t
     else:
         assert "1 run was added" in after_the_job(client, page)
         assert Study.objects.get(title="Theirs").memberships.get().staff == designer
+
+
+def test_the_page_asks_which_version_a_bare_name_means(client, study):
+    files = [
+        (f"{v}.csv", COUNTS.replace("-v1", v).replace("\na,", f"\nr{v},").encode())
+        for v in ("-v1", "-v2", "")
+    ]
+    page = send(client, *files)
+    assert "ab12 could be ab12-v1 or ab12-v2" in after_the_job(client, page)
+    for unanswered in ({"decision": "import"}, {"decision": "choose", "game-ab12": "cd34-v1"}):
+        client.post(page, unanswered)
+        assert "Which version was played?" in after_the_job(client, page)
+    client.post(page, {"decision": "choose", "game-ab12": "ab12-v2"})
+    assert "3 runs would be added" in after_the_job(client, page)
+    client.post(page, {"decision": "import"})
+    work_on_next_upload()
+    assert study.runs.get(source_id="r").game_identifier == "ab12-v2"

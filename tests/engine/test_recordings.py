@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from studyplatform.engine.contract import Action, State
+from studyplatform.engine.contract import UNKNOWN_ACTION, Action, State
 from studyplatform.engine.frames import unpack_frames
 from studyplatform.engine.recordings import BadRecording, lines, plays_in, read_recording
 from tests.support.imports import answer, as_lines, played
@@ -74,6 +74,19 @@ def test_a_restart_of_the_whole_game_begins_another_play(is_marked):
     assert (course(first), course(second), second.number) == (COURSE, [(1, 1)], 2)
 
 
+def test_where_every_id_is_0_only_the_resets_that_show_are_resets():
+    masked = [data | {"action_input": {"id": 0, "data": {}}} for data in played()]
+    expected = [(action and UNKNOWN_ACTION, levels) for action, levels in COURSE]
+    for recorded in (masked, masked[1:]):
+        assert [course(play) for play in plays(as_lines(recorded))] == [expected]
+    assert len(plays(as_lines([*masked, answer(0), answer(0, 1)]))) == 2
+
+
+def test_resets_that_change_nothing_are_not_taken_for_unknown_actions():
+    [play] = plays(as_lines([answer(0)] * 3))
+    assert course(play) == [(0, 0), (0, 0)]
+
+
 def test_interleaved_sessions_are_kept_apart():
     mixed = [each for data in played() for each in (data, data | {"guid": "g2"})]
     assert [course(play) for play in plays(as_lines(mixed))] == [COURSE, COURSE]
@@ -82,9 +95,10 @@ def test_interleaved_sessions_are_kept_apart():
 REFUSED = {
     "line 9: it is not a JSON object": CLEAN[:-2] + ",}",
     "line 2: it is not a JSON object": CLEAN.replace("\n", "\n{oops\n", 1),
-    "line 1: it is not a JSON object": "run,game\n",
-    "line 1: it is not of the form": '{"data": 1}',
-    "line 1: it is nested more than 200 deep": '{"data":' + "[" * 10**5,
+    "line 1: this is an unknown format": "run,game\n",
+    "line 10: it is not a JSON object": CLEAN + "run,game\n",
+    "line 10: it is not of the form": CLEAN + '{"data": 1}',
+    "line 10: it is nested more than 200 deep": CLEAN + '{"data":' + "[" * 10**5,
     "line 1: game_id is '../a'": as_lines([answer(0, game_id="../a")]),
     "line 1: state is 'LOST'": as_lines([answer(0, state="LOST")]),
     "line 1: seed is -1": as_lines([answer(0, seed=-1)]),
@@ -93,7 +107,7 @@ REFUSED = {
     "line 1: frame is [[[1], [1, 2]]]": as_lines([answer(0, frame=[[[1], [1, 2]]])]),
     "line 1: it begins in the middle": as_lines(played()[7:]),
     "line 10: the levels completed fall from 2 to 1": as_lines([*played(), answer(1, 1)]),
-    "line 2: a RESET completes a level": as_lines([answer(0), answer(0, 1)]),
+    "line 3: a RESET completes a level": as_lines([answer(0), answer(1), answer(0, 1)]),
     "line 3: the game goes on after it was won": as_lines(
         [answer(0), answer(1, 1, "WIN"), answer(1, 1)]
     ),

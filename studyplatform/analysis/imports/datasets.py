@@ -75,8 +75,10 @@ def read_dataset(dataset: Dataset, offer: Offer, on_bytes: OnBytes) -> None:
     _compare_baselines(dataset, runs, offer)
     if not any(offered.run.simulated for offered in runs):  # they must not shape the real table
         for row in dataset.rows("games", ("game", "seed", "levels")):
-            game = (game_of(row), seed_of(row))
-            offer.state_levels(game, row.whole_number("levels", 1, MAX_LEVELS))
+            # Release 0.1.0, which had no n_cut_short, guessed the levels of a game that it lacked.
+            if row.has("levels") and ("n_cut_short" in row.cells or row.truth("installed")):
+                game = (offer.spelling_of(game_of(row)), seed_of(row))
+                offer.listed_games[game] = row.whole_number("levels", 1, MAX_LEVELS)
     done = 0
     for index, offered in enumerate(runs):
         run = offered.run
@@ -165,7 +167,7 @@ def _with_exclusion(run: CountedRun, row: Row) -> CountedRun:
     if row.optional_truth("in_baseline") is bool(stated):
         raise row.problem("in_baseline and excluded_because disagree")
     evident = exclusion_given(run.as_run(None), None)
-    if evident and not stated:
+    if evident and not stated and evident != Exclusion.FAULT:  # which 0.1.0 did not state
         raise row.problem(f"excluded_because is empty, but the run cannot count: {evident.label}")
     return replace(run, left_out_as=stated) if stated and not evident else run
 

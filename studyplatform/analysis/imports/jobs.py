@@ -81,7 +81,11 @@ class _Job:
             self.refuse(Preview(problems=[cause]))
         elif upload.status == Status.READING:
             preview = preview_import(
-                upload.paths, upload.study, seed=upload.seed, on_progress=self._report
+                upload.paths,
+                upload.study,
+                seed=upload.seed,
+                games=upload.games,
+                on_progress=self._report,
             )
             if preview.problems:
                 raise Refused(preview)
@@ -92,6 +96,7 @@ class _Job:
                 upload.slug,
                 actor=upload.confirmed_by,
                 seed=upload.seed,
+                games=upload.games,
                 new_title=upload.title,
                 on_progress=self._report,
                 on_stored=self._note_stored,
@@ -99,11 +104,14 @@ class _Job:
             delete_files(upload)
 
     def refuse(self, preview: Preview) -> None:
-        if self.row.update(**self._outcome(Status.REFUSED, preview)):
+        if not preview.problems:  # only a question, which a version added meanwhile has raised
+            self.row.update(**self._outcome(Status.PREVIEWED, preview))
+        elif self.row.update(**self._outcome(Status.REFUSED, preview)):
             delete_files(self._upload)
 
     def _note_stored(self, study: Study, preview: Preview) -> Upload:
         self._finish(Status.IMPORTED, preview, study=study)
+        self._upload.study = study
         return self._upload
 
     def _finish(self, status: Status, preview: Preview, **fields: Any) -> None:

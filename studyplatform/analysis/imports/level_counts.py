@@ -6,8 +6,10 @@ from dataclasses import replace
 
 from studyplatform.analysis.imports.offers import Offer, OfferedRun, file_label
 from studyplatform.analysis.imports.spreadsheet import MAX_BYTES, Row, parse_rows
+from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.engine.folders import GAME_ID
 from studyplatform.intake import BadFile, Problems, Source
+from studyplatform.play.models import EndReason
 from studyplatform.play.services.imports import CountedRun
 from studyplatform.scoring.counts import LevelCount
 
@@ -36,7 +38,7 @@ def read_level_counts(source: Source, offer: Offer) -> None:
         for (name, game), rows in rows_by_run.items():
             if name not in faulty:
                 with problems.in_row(rows[0].number):
-                    runs.append(OfferedRun(_counted_run(name, game, rows, offer), rows[0].where))
+                    runs.append(_offered(name, game, rows, offer))
     if not runs:
         raise BadFile(f"{source.name} has a header but no runs to import")
     if left_out:
@@ -95,12 +97,20 @@ def _run_of(row: Row, offer: Offer) -> tuple[str, str]:
     return name, game
 
 
-def _counted_run(name: str, game: str, rows: list[Row], offer: Offer) -> CountedRun:
+def _offered(name: str, game: str, rows: list[Row], offer: Offer) -> OfferedRun:
     levels, seed = levels_of(name, rows, offer, game), seed_of(rows[0], offer.seed)
     for row in rows:
         if seed_of(row, offer.seed) != seed:
             raise row.problem(f"run {name!r} has more than one seed")
-    return CountedRun(name, file_label(rows[0].file_name), game, seed, levels)
+    run = CountedRun(name, file_label(rows[0].file_name), game, seed, levels)
+    if any(row.optional_truth("cut_short") for row in rows):
+        run = replace(run, end_reason=EndReason.FAULT)
+    stated = [
+        row.whole_number("win_levels", len(levels), MAX_LEVELS)
+        for row in rows
+        if row.has("win_levels")
+    ]
+    return OfferedRun(run, rows[0].where, level_count=max(stated, default=0))
 
 
 def _level(row: Row, offer: Offer, game: str) -> LevelCount:

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import IO
 
+from pydantic import BaseModel
+
 from studyplatform.analysis.attempts import Attempt, GameKey
 from studyplatform.analysis.selection import Exclusion, exclusion_given
 from studyplatform.engine.contract import MAX_LEVELS
@@ -43,6 +45,13 @@ class OfferedRun:
     log: int | None = None  # its place on the shelf
     dataset: str = ""  # where the one that it is part of lies
     hand_reason: str = ""  # if it was excluded by hand
+    level_count: int = 0  # of its game, if its file states it
+
+    @property
+    def known_level_count(self) -> int:
+        """A win shows it too. How far the best run got does not."""
+        won = self.run.end_reason == EndReason.WON
+        return self.level_count or (len(self.run.levels) if won else 0)
 
     @property
     def attempt(self) -> Attempt:
@@ -58,14 +67,29 @@ class OfferedRun:
         )
 
 
+class Question(BaseModel):
+    """A file names a game without its version, and no one version is evidently meant."""
+
+    name: str
+    versions: list[str]  # those that fit its runs
+    others: list[str]  # those that do not
+
+    def __str__(self) -> str:
+        if self.versions:
+            return f"The game {self.name} could be {' or '.join(self.versions)}"
+        return f"The levels of {self.name} in these files do not fit {' or '.join(self.others)}"
+
+
 @dataclass
 class Offer:
     logs: Shelf[Log]
     installed: Mapping[str, int]  # how many levels each game in the catalogue has
     seed: int  # for files that name none
     runs: list[OfferedRun] = field(default_factory=list)
-    level_counts: dict[GameKey, int] = field(default_factory=dict)  # as the files state them
+    # As a dataset states them, even of a game that nobody played.
+    listed_games: dict[GameKey, int] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
     _noted: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def __post_init__(self) -> None:
@@ -77,8 +101,16 @@ class Offer:
     def most_levels_of(self, game: str) -> int:
         return self.installed.get(game, MAX_LEVELS)
 
-    def state_levels(self, game: GameKey, count: int) -> None:
-        self.level_counts[game] = max(count, self.level_counts.get(game, 0))
+    @property
+    def level_counts(self) -> dict[GameKey, int]:
+        """As the files state them. Simulated runs must not shape the real table."""
+        counts = dict(self.listed_games)
+        for offered in self.runs:
+            run = offered.run
+            if offered.known_level_count and not run.simulated:
+                game = (run.game_identifier, run.seed)
+                counts[game] = max(offered.known_level_count, counts.get(game, 0))
+        return counts
 
     def note(self, remark: str, where: str) -> None:
         """A remark is made once, however many files it applies to."""

@@ -1,17 +1,23 @@
 """Sorts offered runs into those that are new to a study, already there, or refused."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import batched
+from itertools import batched, product
 
+from studyplatform.analysis.attempts import Attempt
 from studyplatform.analysis.imports.offers import OfferedRun
+from studyplatform.analysis.releases.queries import contents_of
+from studyplatform.engine.folders import game_name
 from studyplatform.play.models import EndReason, LevelResult, Run
 from studyplatform.play.services.imports import CountedRun
 from studyplatform.studies.models import Study
 
 type _Name = tuple[str, str]  # a run's id and its game
 type _Counts = list[tuple[int, bool]]  # each level's actions, and whether it was completed
+
+_RELEASED_ID = re.compile(r"[0-9]+-[0-9]+")  # a release numbers its runs afresh: player, then place
 
 
 @dataclass
@@ -75,7 +81,9 @@ class _Register:
             self._by_earlier_id[earlier_id, game.lower()].append(known)
 
     def holds(self, run: CountedRun) -> bool:
-        names = [(each, run.game_identifier.lower()) for each in (run.source_id, run.earlier_id)]
+        # It may have been imported under its game's bare name, before any version was known.
+        games = (run.game_identifier.lower(), game_name(run.game_identifier))
+        names = list(product((run.source_id, run.earlier_id), games))
         namesakes = [self._by_id[name] for name in names if name in self._by_id]
         namesakes += [known for name in names for known in self._by_earlier_id.get(name, ())]
         return any(known.fits(run) for known in namesakes)
@@ -89,12 +97,13 @@ def plan_import(offered_runs: Sequence[OfferedRun], study: Study | None) -> Plan
     plan, register = Plan(), _Register(study)
     own_datasets = {o.dataset for o in offered_runs if o.run.source_id in register.tokens} - {""}
     simulated = _simulated_among(o.run.source_id for o in offered_runs if not o.run.simulated)
+    released = _released_among(offered_runs, study) if study else {}
     for offered in offered_runs:
         run = offered.run
         named = f"run {run.source_id!r} of {run.game_identifier}"
-        if register.holds(run):
+        if released.get(offered) or register.holds(run):
             plan.already_there.append(offered)
-        elif register.has_id_of(run):
+        elif offered in released or register.has_id_of(run):
             cause = "is already there with other counts; if this is another run, give it another id"
             plan.refused.append((offered, f"{named} {cause}"))
         elif offered.dataset in own_datasets:
@@ -107,11 +116,37 @@ def plan_import(offered_runs: Sequence[OfferedRun], study: Study | None) -> Plan
     return plan
 
 
+def _released_among(offered_runs: Sequence[OfferedRun], study: Study) -> dict[OfferedRun, bool]:
+    """The runs in copies of the study's own releases' counts, each with whether it is unchanged.
+
+    Every release uses the same ids, so a file is taken for one only if most of its runs agree.
+    """
+    files = defaultdict(list)
+    for offered in offered_runs:
+        if _RELEASED_ID.fullmatch(offered.run.source_id):
+            files[offered.run.source_file].append(offered)
+    found: dict[OfferedRun, bool] = {}
+    for release in study.releases.filter(simulated=False) if files else ():
+        held = {
+            each.run: (each.game, each.seed, _counts(each))
+            for each in contents_of(release).unlinked_attempts()
+        }
+        for runs in files.values():
+            agree = {
+                offered: held.get(run.source_id) == (run.game_identifier, run.seed, _counts(run))
+                for offered in runs
+                for run in [offered.run]
+            }
+            if 2 * sum(agree.values()) > len(agree):
+                found |= {each: same or found.get(each, False) for each, same in agree.items()}
+    return found
+
+
 def _simulated_among(ids: Iterable[str]) -> set[str]:
     """A file can lose its mark, but this installation still knows its own simulated runs."""
     runs = Run.objects.filter(simulated=True).values_list("token", flat=True)
     return {token for some in batched(ids, 500) for token in runs.filter(token__in=some)}
 
 
-def _counts(run: CountedRun) -> _Counts:
+def _counts(run: CountedRun | Attempt) -> _Counts:
     return [(level.actions, level.completed) for level in run.levels]

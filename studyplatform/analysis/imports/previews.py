@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from studyplatform.analysis.attempts import Attempt, GameKey, attempts_in, level_counts_in
 from studyplatform.analysis.figures import by_game, figures_from
-from studyplatform.analysis.imports.offers import Offer, OfferedRun
+from studyplatform.analysis.imports.offers import Offer, OfferedRun, Question
 from studyplatform.analysis.imports.planning import Plan
 from studyplatform.intake.problems import MAX_PROBLEMS
 from studyplatform.studies.models import Study
@@ -51,6 +51,7 @@ class Preview(BaseModel):
     gone: int = 0
     notes: list[str] = []
     problems: list[str] = []
+    questions: list[Question] = []
 
     @property
     def already_there(self) -> int:
@@ -84,6 +85,7 @@ def preview_of(offer: Offer, plan: Plan, study: Study | None) -> Preview:
         gone=len(plan.gone),
         notes=notes,
         problems=problems,
+        questions=offer.questions,
     )
 
 

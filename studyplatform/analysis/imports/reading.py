@@ -11,11 +11,12 @@ from django.conf import settings
 from studyplatform.analysis.imports.datasets import read_dataset, set_datasets_apart
 from studyplatform.analysis.imports.level_counts import read_level_counts
 from studyplatform.analysis.imports.offers import Offer, Shelf
-from studyplatform.analysis.imports.recordings import OnBytes, read_recorded_runs
-from studyplatform.analysis.imports.spreadsheet import OtherTable
+from studyplatform.analysis.imports.recordings import OnBytes, read_recorded_runs, unknown_format
+from studyplatform.analysis.imports.versions import resolve_names
 from studyplatform.catalog.models import GameVersion
-from studyplatform.intake import BadFile, Source, sources_in
+from studyplatform.intake import BadFile, OtherFormat, Source, sources_in
 from studyplatform.intake.problems import MAX_PROBLEMS
+from studyplatform.studies.models import Study
 
 type OnProgress = Callable[[float], None]  # is told the share that is done, very often
 
@@ -26,7 +27,13 @@ _OTHER_ARCHIVES = (".gz", ".tgz", ".tar", ".bz2", ".xz", ".zst", ".7z", ".rar")
 
 
 @contextmanager
-def offer_in(paths: Sequence[Path], seed: int, on_progress: OnProgress) -> Iterator[Offer]:
+def offer_in(
+    paths: Sequence[Path],
+    study: Study | None,
+    seed: int,
+    games: Sequence[str],
+    on_progress: OnProgress,
+) -> Iterator[Offer]:
     """A bad file does not raise, but is listed in `problems`, so that all are told at once."""
     installed = dict(GameVersion.objects.values_list("identifier", "level_count"))
     # In the data folder, which is private and on disk. It has no name, so it never lingers.
@@ -41,6 +48,7 @@ def offer_in(paths: Sequence[Path], seed: int, on_progress: OnProgress) -> Itera
             offer.problems.append(
                 f"{_named(paths)} no recording, level counts or dataset with runs"
             )
+        resolve_names(offer, study, games)
         yield offer
 
 
@@ -73,19 +81,19 @@ def _read_file(source: Source, offer: Offer, on_bytes: OnBytes) -> None:
         raise BadFile(f"{source.name} is an archive, but not a zip; unpack it first")
     may_be_either = source.is_named or suffix in _EITHER
     opening = source.opening(2**17) if may_be_either else ""
-    if suffix in _RECORDINGS or _is_recording(opening):
-        read_recorded_runs(source, offer, on_bytes)
-    elif source.is_named and (suffix == ".json" or opening.startswith("{")):
-        raise BadFile(f"{source.name} is not a recording, which has one JSON object a line")
-    elif source.is_named or suffix in _TABLES or "completed" in opening.partition("{")[0]:
-        try:
+    try:
+        if suffix in _RECORDINGS or _is_recording(opening):
+            read_recorded_runs(source, offer, on_bytes)
+        elif suffix == ".json" or opening.startswith(("{", "[{")):
+            raise unknown_format(source)
+        elif source.is_named or suffix in _TABLES or "completed" in opening.partition("{")[0]:
             read_level_counts(source, offer)
-        except OtherTable:
-            if source.is_named:
-                raise
-            offer.note("Passed over, as it is a table of something else", source.name)
-    else:
-        offer.note("Passed over, as it is neither a recording nor level counts", source.name)
+        else:
+            raise unknown_format(source)
+    except OtherFormat:
+        if source.is_named:
+            raise
+        offer.note("Passed over, as it is in an unknown format", source.name)
 
 
 def _is_recording(opening: str) -> bool:

@@ -12,13 +12,25 @@ from django.utils import timezone
 
 from studyplatform.analysis.imports.offers import Log, Offer, OfferedRun, file_label
 from studyplatform.engine.contract import RESET, Action, State
-from studyplatform.engine.recordings import BadRecording, Play, Recording, plays_in, read_recording
-from studyplatform.intake import BadFile, Source
+from studyplatform.engine.recordings import (
+    BadRecording,
+    Play,
+    Recording,
+    UnknownFormat,
+    plays_in,
+    read_recording,
+)
+from studyplatform.intake import BadFile, OtherFormat, Source
 from studyplatform.play.models import EndReason, Reason, Replay, Verdict
 from studyplatform.play.services.imports import CountedRun
 from studyplatform.scoring.counts import LevelCount, Step, count_levels
 
 type OnBytes = Callable[[int], None]
+
+UNKNOWN_KINDS = (
+    "Every action is written as id 0, as an agent harness does, so the actions are counted "
+    "but their kinds are unknown"
+)
 
 
 def read_recorded_runs(source: Source, offer: Offer, on_bytes: OnBytes) -> None:
@@ -35,6 +47,8 @@ def read_recorded_runs(source: Source, offer: Offer, on_bytes: OnBytes) -> None:
     if any(play.has_reasoning for play in plays):
         remark = "Runs whose actions carry reasoning, as an agent’s do, will not count"
         offer.note(remark, source.name)
+    if any(play.has_unknown_actions for play in plays):
+        offer.note(UNKNOWN_KINDS, source.name)
     if not plays:
         offer.note("Passed over, as no game is played in it", source.name)
     if ignored := sum(play.ignored for play in plays):
@@ -59,8 +73,17 @@ def recording_in(source: Source, on_bytes: OnBytes) -> Recording:
 def naming(source: Source) -> Iterator[None]:
     try:
         yield
+    except UnknownFormat:
+        raise unknown_format(source) from None
     except BadRecording as error:
         raise BadFile(f"{source.name}, {error}") from None
+
+
+def unknown_format(source: Source) -> OtherFormat:
+    return OtherFormat(
+        f"{source.name} is in an unknown format; a recording has one JSON object a line, "
+        "with game_id and action_input"
+    )
 
 
 def counts_of(play: Play) -> list[LevelCount]:
@@ -116,8 +139,6 @@ def _offered(source: Source, play: Play, offer: Offer) -> OfferedRun:
     if play.last.levels_completed > most:
         raise BadFile(f"{where}: it completes more levels than the {most} that {game} has")
     seed = offer.seed if play.opening.seed is None else play.opening.seed
-    if play.level_count:
-        offer.state_levels((game, seed), play.level_count)
     verdict, reason = _verdict_on(play)
     moments = list(moments_of(play))
     run = CountedRun(
@@ -133,7 +154,7 @@ def _offered(source: Source, play: Play, offer: Offer) -> OfferedRun:
         started_at=moments[0],
         ended_at=moments[-1],
     )
-    return OfferedRun(run, where, offer.logs.put(log_of(play)))
+    return OfferedRun(run, where, offer.logs.put(log_of(play)), level_count=play.level_count)
 
 
 def _verdict_on(play: Play) -> tuple[Verdict, Reason]:

@@ -14,7 +14,7 @@ from studyplatform.analysis.imports.offers import Offer, OfferedRun
 from studyplatform.analysis.imports.planning import plan_import
 from studyplatform.analysis.imports.previews import Preview, preview_of
 from studyplatform.analysis.imports.reading import OnProgress, offer_in
-from studyplatform.analysis.models import HandExclusion, Upload
+from studyplatform.analysis.models import HandExclusion, ImportedGame, Upload
 from studyplatform.intake import BadFile
 from studyplatform.intake.sources import printable
 from studyplatform.play.models import LoggedAction, Run
@@ -29,7 +29,7 @@ _READING_SHARE = 0.8
 
 class Refused(BadFile):
     def __init__(self, preview: Preview) -> None:
-        super().__init__(*preview.problems)
+        super().__init__(*preview.problems, *map(str, preview.questions))
         self.preview = preview
 
 
@@ -54,10 +54,11 @@ def preview_import(
     study: Study | None,
     *,
     seed: int = 0,
+    games: Sequence[str] = (),
     on_progress: OnProgress = lambda _: None,
 ) -> Preview:
     """What `import_runs` would do. Nothing is stored."""
-    with offer_in(paths, seed, on_progress) as offer:
+    with offer_in(paths, study, seed, games, on_progress) as offer:
         return preview_of(offer, plan_import(offer.runs, study), study)
 
 
@@ -67,6 +68,7 @@ def import_runs(
     *,
     actor: Staff | None = None,
     seed: int = 0,
+    games: Sequence[str] = (),
     new_title: str = "",
     on_progress: OnProgress = lambda _: None,
     on_stored: Callable[[Study, Preview], Upload] | None = None,
@@ -74,15 +76,18 @@ def import_runs(
     """Raises `Refused`, and then nothing is stored. The study is created if need be.
 
     With `new_title` it has to be, so that nobody adds runs to a study that is not theirs.
+    `games` are the versions that are meant where a file gives only a game's name.
     `on_stored` is called inside the transaction in which the runs join the study, and gives the
     upload that they came from. Without it, one is recorded.
     """
     target = _Target(slug, new_title, actor)
-    with offer_in(paths, seed, lambda share: on_progress(share * _READING_SHARE)) as offer:
-        found = target.find()
+    found = target.find()
+    with offer_in(
+        paths, found, seed, games, lambda share: on_progress(share * _READING_SHARE)
+    ) as offer:
         plan = plan_import(offer.runs, found)
         preview = preview_of(offer, plan, found)
-        if preview.problems:
+        if preview.problems or preview.questions:
             raise Refused(preview)
         with _staged(plan.new, offer, on_progress) as staged, transaction.atomic():
             study = target.lock_or_create()
@@ -91,9 +96,9 @@ def import_runs(
             names = [printable(path.name) for path in paths[:_FILES_IN_AUDIT]]
             audit(actor, "import_runs", f"study:{study}", files=names, added=preview.added)
             if on_stored:
-                _link(on_stored(study, preview), added)
+                _link(on_stored(study, preview), added, offer)
             elif added:
-                _link(_record(study, paths, seed, preview, actor), added)
+                _link(_record(study, paths, seed, preview, actor), added, offer)
     return preview
 
 
@@ -130,8 +135,6 @@ def _admit(
         for offered in plan.new
         if offered.hand_reason
     )
-    if plan.new:
-        _note_games(study, offer)
     return run_ids
 
 
@@ -148,14 +151,17 @@ def _record(
     )
 
 
-def _link(upload: Upload, run_ids: Sequence[int]) -> None:
+def _link(upload: Upload, run_ids: Sequence[int], offer: Offer) -> None:
+    """All that an import adds belongs to its upload, so that undoing it leaves nothing."""
     for some in batched(run_ids, _RUNS_PER_COMMIT):
         upload.runs.add(*some)
-
-
-def _note_games(study: Study, offer: Offer) -> None:
-    for (game, seed), count in offer.level_counts.items():
-        row, _ = study.imported_games.get_or_create(
-            game_identifier=game, seed=seed, defaults={"level_count": count}
+    ImportedGame.objects.bulk_create(
+        ImportedGame(
+            study_id=upload.study_id,
+            upload=upload,
+            game_identifier=game,
+            seed=seed,
+            level_count=count,
         )
-        study.imported_games.filter(pk=row.pk, level_count__lt=count).update(level_count=count)
+        for (game, seed), count in (offer.level_counts if run_ids else {}).items()
+    )

@@ -9,10 +9,10 @@ from functools import partial
 from itertools import islice
 
 from studyplatform.analysis.imports.sheets import MAX_BYTES, Reading, not_utf8, readings_of
-from studyplatform.intake import BadFile
+from studyplatform.intake import BadFile, OtherFormat
 from studyplatform.intake.text import UNREADABLE
 
-__all__ = ["MAX_BYTES", "BadFile", "OtherTable", "Row", "parse_rows"]
+__all__ = ["MAX_BYTES", "BadFile", "Row", "parse_rows"]
 
 _ROWS_ABOVE_HEADER = 30
 _TRUTHS = dict.fromkeys(["true", "yes", "1", "t", "y"], True) | dict.fromkeys(
@@ -25,10 +25,6 @@ _DECIMAL = re.compile(r"[0-9]+(?:\.[0-9]*|,(?![0-9]{3}$)[0-9]+)?")
 _SCIENTIFIC = re.compile(r"[0-9](?:\.([0-9]{1,12}))?[eE]\+?([0-9]{1,2})")
 _NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "-"}
 _GROUPING_SPACE = re.compile(r"(?<=[0-9])\s(?=[0-9]{3}\b)")  # 1 200, which can mean nothing else
-
-
-class OtherTable(BadFile):
-    """It lacks most of the columns, so it is hardly a faulty copy of the table that was wanted."""
 
 
 @dataclass(frozen=True)
@@ -146,7 +142,7 @@ def _find_header(
     ]
     reading, line, header = max(candidates, key=lambda each: len({*each[2]} & {*required}))
     if missing := [name for name in required if name not in header]:
-        raise (OtherTable if 2 * len(missing) > len(required) else BadFile)(
+        raise (OtherFormat if 2 * len(missing) > len(required) else BadFile)(
             f"{file_name}, row {line}: the header lacks {', '.join(missing)}; "
             f"it needs the columns {', '.join(required)}"
         )

@@ -33,8 +33,9 @@ def undo_import(study: Study, upload: Upload, reason: str, *, actor: Staff | Non
         raise ValidationError("There is no import here to undo.")
     populations, count = set(runs.values_list("simulated", flat=True)), runs.count()
     discard_imported_runs(runs)
+    upload.stated_games.all().delete()
     left = study.runs.filter(game_identifier=OuterRef("game_identifier"), seed=OuterRef("seed"))
-    study.imported_games.exclude(Exists(left)).delete()
+    study.imported_games.filter(upload=None).exclude(Exists(left)).delete()
     for simulated in sorted(populations):
         discard_baselines(study, simulated=simulated)
         recall_exports(study, simulated=simulated, note=_RECALLED)

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from studyplatform.accounts.models import Staff
 from studyplatform.accounts.services import audit
+from studyplatform.analysis.imports.previews import Preview
 from studyplatform.analysis.models import Upload
 from studyplatform.intake.sources import printable
 from studyplatform.play.services.imports import discard_abandoned_runs
@@ -63,6 +64,17 @@ def confirm_upload(upload: Upload, *, actor: Staff) -> bool:
         return False
     _audit(actor, "confirm_upload", upload)
     return True
+
+
+def choose_versions(upload: Upload, games: Sequence[str]) -> bool:
+    """Answers the preview's questions, and has the files read again. False if it asks none."""
+    questions = Preview.model_validate(upload.preview or {}).questions
+    offered = {game for each in questions for game in (each.name, *each.versions)}
+    chosen = [game for game in games if game in offered]
+    waiting = Upload.objects.filter(pk=upload.pk, status=Status.PREVIEWED)
+    return bool(chosen) and bool(
+        waiting.update(status=Status.READING, games=[*upload.games, *chosen], percent=0, losses=0)
+    )
 
 
 @transaction.atomic

@@ -1,6 +1,11 @@
 from studyplatform.analysis.models.baselines import Baseline, BaselineTable
 from studyplatform.analysis.models.exports import Export
-from studyplatform.analysis.models.imports import ImportedGame, Upload
+from studyplatform.analysis.models.imports import (
+    ImportedGame,
+    ImportedTaskRun,
+    ImportedTaskSet,
+    Upload,
+)
 from studyplatform.analysis.models.releases import Release, ReleasedRun
 from studyplatform.analysis.models.review import Flag, HandExclusion, Inspection, SettledReport
 
@@ -11,6 +16,8 @@ __all__ = [
     "Flag",
     "HandExclusion",
     "ImportedGame",
+    "ImportedTaskRun",
+    "ImportedTaskSet",
     "Inspection",
     "Release",
     "ReleasedRun",

@@ -12,20 +12,51 @@ from studyplatform.studies.models import Study
 
 
 class ImportedGame(models.Model):
-    """How many levels a recording or a dataset says that a game has. It need not be installed."""
+    """How many levels one import says that a game has. It need not be installed."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="imported_games")
+    # Release 0.1.0 kept one row for all of a study's imports, which names none of them.
+    upload = models.ForeignKey("Upload", models.CASCADE, null=True, related_name="stated_games")
     game_identifier = models.CharField(max_length=100)
     seed = models.PositiveIntegerField()
     level_count = models.PositiveSmallIntegerField()
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["study", "game_identifier", "seed"], name="stated_once")
+            models.UniqueConstraint(
+                fields=["upload", "game_identifier", "seed"], name="stated_once_per_upload"
+            )
         ]
 
     def __str__(self) -> str:
         return self.game_identifier
+
+
+class ImportedTaskSet(models.Model):
+    """A set of tasks as a dataset's study offered it. It stands in for that study's protocol."""
+
+    upload = models.ForeignKey("Upload", models.CASCADE, related_name="task_sets")
+    name = models.CharField(max_length=60)
+    trials = models.PositiveSmallIntegerField()
+    task_ids = models.JSONField(help_text="By the task’s identifier.")
+    never_begun = models.PositiveIntegerField(help_text="Runs due from those who left early.")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ImportedTaskRun(models.Model):
+    """What results read from the log and the participant of a run that was played here."""
+
+    run = models.OneToOneField(Run, models.CASCADE, related_name="imported_task")
+    task_set = models.ForeignKey(ImportedTaskSet, models.CASCADE, null=True, related_name="runs")
+    player = models.CharField(max_length=40, help_text="Tells only which runs are one person’s.")
+    edits = models.PositiveIntegerField()
+    seconds = models.FloatField(null=True)
+    trials = models.JSONField(help_text="Each one’s action, test input, number, result and grid.")
+
+    def __str__(self) -> str:
+        return self.player
 
 
 class Upload(models.Model):
@@ -50,6 +81,7 @@ class Upload(models.Model):
     slug = models.SlugField(max_length=60, help_text="Of the study, which may not exist yet.")
     title = models.CharField(max_length=200, blank=True, help_text="For a new study.")
     seed = models.PositiveIntegerField(default=0)
+    games = models.JSONField(default=list, help_text="The versions that bare names stand for.")
     file_names = models.JSONField()
     made_by = models.ForeignKey(Staff, models.PROTECT, null=True, related_name="+")
     made_at = models.DateTimeField(auto_now_add=True)

@@ -68,7 +68,12 @@ def _decide(request: StaffRequest, upload: Upload, start: str) -> HttpResponse:
     if decision == "discard" and uploads.discard_upload(upload, actor=request.user):
         messages.success(request, "The files are deleted, and nothing was imported.")
         return redirect(start)
-    if decision != "import" or not uploads.confirm_upload(upload, actor=request.user):
+    if decision == "choose":
+        games = [game for field, game in request.POST.items() if field.startswith("game-")]
+        is_new = uploads.choose_versions(upload, list(map(str, games)))
+    else:
+        is_new = decision == "import" and uploads.confirm_upload(upload, actor=request.user)
+    if not is_new:
         messages.warning(request, "That had been decided already.")
     return redirect(request.get_full_path())
 

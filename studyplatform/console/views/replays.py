@@ -43,7 +43,7 @@ def choose_beside(request: StaffRequest, scope: Scope, token: str) -> HttpRespon
     run = get_object_or_404(scope.study.runs, token=token)
     search = _typed(request, "q")
     others = peers_of(run).exclude(pk=run.pk)
-    found = holding(others, search, "token", "participant__pseudonym", "source_id")
+    found = holding(others, search, "token", "participant__pseudonym", "source_id", "earlier_id")
     page = Paginator(_best_first(found), PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "run": run,

@@ -6,13 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from studyplatform.engine.contract import BOARD_SIZE, CLICK, MAX_LEVELS, RESET, UNDO, Action, State
+from studyplatform.engine.contract import (
+    BOARD_SIZE,
+    CLICK,
+    MAX_LEVELS,
+    RESET,
+    UNDO,
+    UNKNOWN_ACTION,
+    Action,
+    State,
+)
 from studyplatform.engine.folders import GAME_ID
 from studyplatform.engine.frames import Frame
 from studyplatform.intake.text import UNREADABLE
 
 _ACTION_IDS = {
     "RESET": RESET,
+    "UNKNOWN": UNKNOWN_ACTION,
     **{str(number): number for number in range(UNDO + 1)},
     **{f"ACTION{number}": number for number in range(1, UNDO + 1)},
 }

@@ -1,6 +1,7 @@
 """Reads a recording line by line. Which of the lines count is for `plays` to say."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -17,11 +18,17 @@ MAX_LINES = 200_000
 MAX_LINE_LENGTH = 16 * 2**20  # arcengine allows an action 1,000 frames, of 13 kB each
 MAX_DEPTH = 200  # pydantic's JSON parser stops there
 _NOT_JSON = "it is not a JSON object; a recording has one on each line"
+_UNKNOWN_FORMAT = "this is an unknown format; a recording’s lines hold game_id and action_input"
+_MARK = re.compile('"(action_input|cards)"')  # of an answer, or of a summary that stands alone
 
 
 class BadRecording(Exception):
     def __init__(self, line: int, cause: str) -> None:
         super().__init__(f"line {line}: {cause}")
+
+
+class UnknownFormat(BadRecording):
+    """Nothing in the file shows that it was meant as a recording."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,24 +61,34 @@ class Recording:
 def read_recording(file: IO[bytes], on_line: Callable[[], None] = lambda: None) -> Recording:
     """Raises `BadRecording`. The file must be able to seek back to its start."""
     recording = Recording()
-    broken = 0
+    broken, is_meant, has_entries = 0, False, False
     for number, text in _numbered(file):
         on_line()
-        if broken:
-            raise BadRecording(broken, _NOT_JSON)
+        is_meant = is_meant or ('"game_id"' in text and _MARK.search(text) is not None)
         try:
-            entry = _parsed(number, text)
+            if broken:
+                raise BadRecording(broken, _NOT_JSON)
+            _take(_parsed(number, text), number, recording)
+            has_entries = True
         except EOFError:
             broken = number
-            continue
-        data = entry.get("data", entry)
-        if not isinstance(data, dict):
-            raise BadRecording(number, "it is not of the form {timestamp, data}")
-        recording.is_simulated |= bool(entry.get("simulated") or data.get("simulated"))
-        if _is_an_answer(data):
-            recording.lines.append(_line(number, entry.get("timestamp"), data))
+        except BadRecording:
+            if is_meant:
+                raise
+            raise UnknownFormat(number, _UNKNOWN_FORMAT) from None
+    if has_entries and not is_meant:
+        raise UnknownFormat(1, _UNKNOWN_FORMAT)
     recording.is_cut_short = bool(broken)
     return recording
+
+
+def _take(entry: dict[str, Any], number: int, recording: Recording) -> None:
+    data = entry.get("data", entry)
+    if not isinstance(data, dict):
+        raise BadRecording(number, "it is not of the form {timestamp, data}")
+    recording.is_simulated |= bool(entry.get("simulated") or data.get("simulated"))
+    if _is_an_answer(data):
+        recording.lines.append(_line(number, entry.get("timestamp"), data))
 
 
 def _numbered(file: IO[bytes]) -> Iterator[tuple[int, str]]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from studyplatform.engine.contract import RESET, Action, State
+from studyplatform.engine.contract import RESET, UNKNOWN_ACTION, Action, State
 from studyplatform.engine.frames import pack_frames
 from studyplatform.engine.recordings.lines import BadRecording, Line
 
@@ -27,6 +27,10 @@ class Play:
         return any(line.has_reasoning for line in [self.opening, *self.steps])
 
     @property
+    def has_unknown_actions(self) -> bool:
+        return any(line.action == Action(UNKNOWN_ACTION) for line in self.steps)
+
+    @property
     def level_count(self) -> int:
         return max(line.level_count for line in [self.opening, *self.steps])
 
@@ -37,7 +41,26 @@ def plays_in(lines: Iterable[Line]) -> list[Play]:
     for line in lines:
         if line.state:
             sessions[line.game_id, line.guid].append(line)
-    return [play for session in sessions.values() for play in _plays(session)]
+    return [play for session in sessions.values() for play in _plays(_unmasked(session))]
+
+
+def _unmasked(session: list[Line]) -> list[Line]:
+    """One official harness writes RESET for every action, and leaves out the opening.
+
+    The game moves on all the same, which no series of resets could bring about.
+    """
+    boards = {(line.frame_hash, line.levels_completed, line.state) for line in session}
+    if len(boards) == 1 or not all(map(_is_reset, session)):
+        return session
+    return [
+        line if _is_evident_reset(line, before) else replace(line, action=Action(UNKNOWN_ACTION))
+        for before, line in zip([session[0], *session], session, strict=False)
+    ]
+
+
+def _is_evident_reset(line: Line, before: Line) -> bool:
+    is_back = before.state != State.NOT_FINISHED or line.levels_completed < before.levels_completed
+    return line.full_reset or (is_back and line.state == State.NOT_FINISHED)
 
 
 def _plays(session: list[Line]) -> Iterator[Play]:

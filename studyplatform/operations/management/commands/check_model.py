@@ -57,6 +57,11 @@ class Command(PlatformCommand):
                 for file, play in recorded_plays(sources, self.remark):
                     games.add(game := play.opening.game_id)
                     if not wanted or wanted.lower() in (game.lower(), game_name(game)):
+                        if play.has_unknown_actions:
+                            raise CommandError(
+                                f"{file} does not say which actions were taken, so no model can "
+                                "be checked against it."
+                            )
                         check.add(file, play)
         except BadModel as error:
             raise CommandError(error) from error

@@ -1,12 +1,26 @@
+from argparse import ArgumentTypeError
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from studyplatform.analysis.imports.offers import Question
 from studyplatform.analysis.imports.previews import Preview
 from studyplatform.analysis.imports.services import Refused, import_runs, preview_import
+from studyplatform.engine.folders import GAME_ID
 from studyplatform.operations.management.base import PlatformCommand, whole_number
 from studyplatform.studies.models import Study
+
+
+def _game_id(text: str) -> str:
+    if not GAME_ID.fullmatch(text):
+        raise ArgumentTypeError(f"{text!r} is not a game id such as ab12-v1")
+    return text
+
+
+def _asked(question: Question) -> str:
+    say_which = f"say which, as in --game {question.versions[0]}, or " if question.versions else ""
+    return f"{question}; {say_which}keep it apart as another version with --game {question.name}"
 
 
 class Command(PlatformCommand):
@@ -24,24 +38,42 @@ class Command(PlatformCommand):
             "--seed", type=whole_number(0), default=0, help="for files that name none; default: 0"
         )
         parser.add_argument(
+            "--game",
+            metavar="ID",
+            dest="games",
+            action="append",
+            default=[],
+            type=_game_id,
+            help="the version that is meant where a file gives only the game's name; repeatable",
+        )
+        parser.add_argument(
             "--dry-run", action="store_true", help="say what would happen, and store nothing"
         )
 
     def handle(
-        self, *args: Any, files: list[Path], study: str, seed: int, dry_run: bool, **options: Any
+        self,
+        *args: Any,
+        files: list[Path],
+        study: str,
+        seed: int,
+        games: list[str],
+        dry_run: bool,
+        **options: Any,
     ) -> None:
         if dry_run:
-            preview = preview_import(files, Study.objects.filter(slug=study).first(), seed=seed)
+            preview = preview_import(
+                files, Study.objects.filter(slug=study).first(), seed=seed, games=games
+            )
             self._list_games(preview)
         else:
             try:
-                preview = import_runs(files, study, seed=seed)
+                preview = import_runs(files, study, seed=seed, games=games)
             except Refused as refusal:
                 preview = refusal.preview
         for note in preview.notes:
             self.remark(note)
-        if preview.problems:
-            raise CommandError(".\n".join(preview.problems) + ". Nothing was imported.")
+        if problems := [*preview.problems, *map(_asked, preview.questions)]:
+            raise CommandError(".\n".join(problems) + ". Nothing was imported.")
         self.stdout.write(
             f"Runs {'that would be ' if dry_run else ''}added to {study}: {preview.added}. "
             f"Already there: {preview.already_there}."
