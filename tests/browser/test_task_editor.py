@@ -170,7 +170,7 @@ def test_a_finger_paints_with_patterns_on_a_phone_until_time_is_up(server, new_p
     page = new_page(viewport={"width": 360, "height": 700}, has_touch=True, is_mobile=True)
     editor = Editor(page, server, run)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    editor.resize(31, 3)
+    editor.resize(129, 3)
     expect(editor.notice("size")).to_be_visible()
     page.tap("#patterns")
     page.get_by_role("button", name="2, Red").tap()

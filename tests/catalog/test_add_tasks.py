@@ -72,7 +72,9 @@ def test_every_way_of_bringing_a_task_gives_the_same_task(folder):
     ("files", "cause"),
     [
         ({"x": changed("train", 1, "input", [[1, 2], [3]])}, "example 2, input, row 2: its length"),
-        ({"x": changed("test", 0, "output", [[0] * 31])}, "test 1, output: it is 1 high and 31 w"),
+        ({"x": changed("test", 0, "output", [[0] * 129])}, "output: it is 1 high and 129 .* 128"),
+        ({"x": changed("test", 0, "output", [[0] * 64] * 65)}, "at most 4,096 cells"),
+        ({"x": {"k" * 256: TASK}}, "an id has 1 to 255 characters"),
         ({"x": changed("train", 0, "input", [[]])}, "example 1, input: it is 1 high and 0 wide"),
         ({"x": changed("test", 1, "input", [[0, 10]])}, "test 2, input, row 1, column 2: 10 is"),
         ({"x": changed("test", 1, "input", [[True]])}, "column 1: true is not a colour"),

@@ -89,7 +89,8 @@ def test_trials_are_counted_across_tabs_and_a_resend_costs_none(server):
 
 
 BAD_EDITS = [
-    ("resize", {"height": 31, "width": 1}, "height"),
+    ("resize", {"height": 129, "width": 1}, "height"),
+    ("resize", {"height": 65, "width": 64}, "at most 4,096 cells"),
     ("stroke", {"colour": 10, "cells": [[0, 0]]}, "colour"),
     ("stroke", {"colour": 1, "cells": [[-1, 0]]}, "cells"),
     ("fill", {"colour": 1, "x": 0}, "y"),
@@ -106,7 +107,7 @@ def test_bad_edits_are_refused_by_name_and_the_largest_is_taken(server):
             refusal = edit(tab, tool, **data)
             assert (refusal["code"], cause in refusal["message"]) == ("malformed", True), refusal
         assert tab.act(1)["code"] == "unavailable"
-        every_cell = [[x, y] for x in range(30) for y in range(30)]
+        every_cell = [[x, y] for x in range(128) for y in range(32)]
         answer = edit(tab, "stroke", colour=4, cells=every_cell)
     assert (answer["n"], answer["frames"][-1]) == (1, bytes([4] * 9))
 

@@ -57,7 +57,7 @@ def test_a_malformed_grid_is_wrong_and_listed_and_spoils_no_other_attempt(score,
         [[1], [1, 2]],
         [[10]],
         [["1"]],
-        [[0] * 31],
+        [[0] * 129],
         [[1.5]],
     ):
         marks = score({"t1": [entry(grid)]})

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import IO, Any
 
 from studyplatform.catalog.models import TaskSet
-from studyplatform.engine.tasks.task import COLOURS, MAX_SIDE, Grid, Task, as_grid
+from studyplatform.engine.tasks.task import COLOURS, Grid, Task, as_grid, size_fault
 from studyplatform.intake import BadFile, text_of
 from studyplatform.intake.sources import as_size, printable
 
@@ -167,8 +167,8 @@ def _fault_in(grid: object) -> str:
         return "it is not a list of rows of cells"
     if len(set(map(len, grid))) > 1:
         return "its rows differ in length"
-    if max(len(grid), len(grid[0])) > MAX_SIDE:
-        return f"it is {len(grid)}×{len(grid[0])}, and a grid is at most {MAX_SIDE}×{MAX_SIDE}"
+    if fault := size_fault(len(grid), len(grid[0])):
+        return fault
     for number, row in enumerate(grid, start=1):
         # By type, since to Python `true` is 1.
         if not all(type(cell) in (int, float) and cell in range(COLOURS) for cell in row):
