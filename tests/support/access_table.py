@@ -311,17 +311,18 @@ def _releases(planted):
 def _scores(planted):
     card, run, person = planted.card.token, planted.agent_run.token, planted.run.token
     named = {"may_show": "the study's name"}  # an offered release is known by it
+    seeing = DESIGNERS | READERS  # the card is pinned to the study's release
     return [
-        *(get(route, DESIGNERS, **named) for route in ("leaderboard", "scorecards", "ablation")),
-        get("download_ablation", DESIGNERS, **named),
-        get("scorecard", DESIGNERS, card, **named),
+        *(get(route, seeing, **named) for route in ("leaderboard", "scorecards", "ablation")),
+        get("download_ablation", seeing, **named),
+        get("scorecard", seeing, card, **named),
         post("publish_cards", DESIGNERS, cards=card, is_audited=False, **named),
-        get("card_game", DESIGNERS, card, planted.game.identifier),
-        get("card_replay", DESIGNERS, card, run),
-        get("card_outline", DESIGNERS, card, run),
-        get("card_frames", DESIGNERS, card, run, 0),
-        get("beside_outline", OPERATORS, card, run, person),
-        get("beside_frames", OPERATORS, card, run, person, 0),
+        get("card_game", seeing, card, planted.game.identifier),
+        get("card_replay", seeing, card, run),
+        get("card_outline", seeing, card, run),
+        get("card_frames", seeing, card, run, 0),
+        get("beside_outline", READERS, card, run, person),
+        get("beside_frames", READERS, card, run, person, 0),
     ]
 
 
