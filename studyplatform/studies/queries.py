@@ -28,6 +28,14 @@ def studies_for(staff: Staff) -> QuerySet[Study]:
     return studies if staff.is_superuser else studies.filter(memberships__staff=staff)
 
 
+def studies_read_by(staff: Staff) -> QuerySet[Study]:
+    """Those whose results they may read, which a proctor may not."""
+    if staff.is_superuser:
+        return studies_for(staff)
+    reading = Membership.objects.filter(staff=staff, role__in=(Role.ADMIN, Role.RESEARCHER))
+    return studies_for(staff).filter(pk__in=reading.values("study"))
+
+
 def role_of(staff: Staff, study: Study) -> Role | None:
     """Those who run the installation are admins of every study."""
     if staff.is_superuser:

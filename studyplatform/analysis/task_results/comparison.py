@@ -82,6 +82,7 @@ def as_document(marks: Marks, comparison: Comparison | None) -> dict[str, Any]:
         "attempts": marks.attempts,
         "fraction_of_tasks_solved": marks.fraction_of_tasks_solved,
         "partial_credit_per_test_input": marks.partial_credit,
+        "fraction_of_test_outputs": marks.fraction_of_test_outputs,
         "n_tasks": len(marks.tasks),
         "n_tasks_solved": marks.solved,
         "missing_tasks": marks.missing_tasks,

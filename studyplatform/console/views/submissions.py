@@ -21,8 +21,8 @@ from studyplatform.console.access import Scope, StaffRequest, for_designers, for
 from studyplatform.console.charts import Rate
 from studyplatform.console.forms.submissions import SubmissionForm
 from studyplatform.intake import BadFile
-from studyplatform.studies.models import Role, Study
-from studyplatform.studies.queries import role_of, studies_for
+from studyplatform.studies.models import Study
+from studyplatform.studies.queries import studies_read_by
 
 
 @for_researchers
@@ -41,9 +41,8 @@ def score_in_study(request: StaffRequest, scope: Scope) -> HttpResponse:
 def score_on_set(request: StaffRequest, name: str) -> HttpResponse:
     task_set = get_object_or_404(TaskSet, name=name)
     scoring = _Scoring(request, task_set, f"set:{task_set}")
-    studies = studies_of(task_set, studies_for(request.user), simulated=False)
-    readers = (Role.ADMIN, Role.RESEARCHER)
-    scoring.compare([each for each in studies if role_of(request.user, each) in readers])
+    studies = studies_of(task_set, studies_read_by(request.user), simulated=False)
+    scoring.compare(studies)
     return scoring.download() or render(request, "console/score_on_set.html", scoring.context())
 
 
@@ -91,6 +90,7 @@ def _shown(marks: Marks, comparison: Comparison | None) -> dict[str, Any]:
         "marks": marks,
         "solved": percent(marks.fraction_of_tasks_solved),
         "partial_credit": percent(marks.partial_credit),
+        "test_outputs": percent(marks.fraction_of_test_outputs),
         "rows": [(each, None, None) for each in marks.tasks],
     }
     if comparison is None:

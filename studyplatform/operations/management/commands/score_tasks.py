@@ -117,6 +117,7 @@ def _summary(marks: Marks, comparison: Comparison | None) -> Iterator[str]:
         f"{counted(len(marks.tasks), 'task')}, with {counted(marks.attempts, 'attempt')})"
     )
     yield f"partial_credit_per_test_input: {marks.partial_credit:.4f}"
+    yield f"fraction_of_test_outputs: {marks.fraction_of_test_outputs:.4f}"
     if comparison:
         people = comparison.people
         who = "simulated player" if comparison.simulated else "person"
