@@ -1,7 +1,7 @@
 """What has been played on a card, as plain values: all that its scores rest on."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from studyplatform.agents.models import CardGame, CardRun, Scorecard
 from studyplatform.catalog.models import Game
@@ -36,6 +36,11 @@ class PlayedRun:
 class PlayedGame:
     pinned: CardGame
     runs: list[PlayedRun]  # oldest first; none if a competition left the game unplayed
+    is_only_practice: bool  # and so in no score
+
+    @property
+    def first_run_only(self) -> "PlayedGame":
+        return replace(self, runs=self.runs[:1])
 
     @property
     def is_held_out(self) -> bool:
@@ -52,9 +57,14 @@ def games_on(card: Scorecard) -> list[PlayedGame]:
         runs[entry.game_id].append(PlayedRun(entry.run, entry.guid, counts))
 
     pinned = card.games.select_related("version__game").defer(*_BULKY).order_by("pk").in_bulk()
-    games = [PlayedGame(pinned[pk], played) for pk, played in runs.items()]
+    games = [(pinned[pk], played) for pk, played in runs.items()]
     if card.competition:
-        begun = {game.pinned.version.game_id for game in games}
+        begun = {game.version.game_id for game, _ in games}
         left = (each for each in pinned.values() if each.version.game_id not in begun)
-        games += [PlayedGame(each, []) for each in left if each.listed]
-    return games
+        games += [(each, []) for each in left if each.listed]
+    return [PlayedGame(game, played, _is_only_practice(card, game)) for game, played in games]
+
+
+def _is_only_practice(card: Scorecard, game: CardGame) -> bool:
+    """A study measures nobody on its practice game, whose 0 would lower every pinned score."""
+    return bool(card.release_name) and game.version.is_practice and not game.baselines

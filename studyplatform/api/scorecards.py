@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from statistics import fmean
 
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.played import PlayedGame, PlayedRun, games_on
+from studyplatform.agents.scores.sheet import Sheet
 from studyplatform.api.card_bodies import (
     CardScore,
     CardTally,
@@ -20,7 +20,7 @@ from studyplatform.api.card_bodies import (
 )
 from studyplatform.engine.contract import RESET, State
 from studyplatform.play.models import LoggedAction
-from studyplatform.scoring.scores import ScoreRule, game_score, level_scores, weighted_score
+from studyplatform.scoring.scores import ScoreRule, level_scores, run_score, weighted_score
 
 _NO_BASELINE = "Human baseline actions are not available for this environment"
 _TOO_FEW_BASELINES = "Human baseline actions size mismatch"
@@ -40,28 +40,27 @@ class _Tally:
 type _Game = tuple[PlayedGame, list[_Tally]]
 
 
-def score_card(card: Scorecard) -> CardScore:
-    games = _tally(card)
+def score_card(card: Scorecard, game_id: str | None = None) -> CardScore:
+    """With a game's id or name, as if the card had no other."""
+    games = [(game, runs) for game, runs in _tally(card) if not game_id or _is_named(game, game_id)]
     scores = [_score_game(*game) for game in games]
-    counted = [
-        score.score
-        for (game, _), score in zip(games, scores, strict=True)
-        if not _is_only_practice(card, game)
-    ]
+    sheet = Sheet.of((game for game, _ in games), ScoreRule.RHAE)
     return CardScore(
         card_id=card.token,
         source_url=card.source_url or None,
         tags=card.tags,
         opaque=json.loads(card.opaque or "null"),
         competition_mode=card.competition or None,
-        score=fmean(counted) if counted else 0.0,
+        score=sheet.score,
+        release=card.release_name or None,
+        practice_games=sheet.practice_games or None,
         environments=scores,
         tags_scores=_score_tags(games),
         total_environments=len(scores),
-        total_environments_completed=sum(game.completed for game in scores),
+        total_environments_completed=sheet.games_completed,
         total_levels=sum(game.level_count for game in scores),
-        total_levels_completed=sum(game.levels_completed for game in scores),
-        total_actions=sum(game.actions for game in scores),
+        total_levels_completed=sheet.levels_completed,
+        total_actions=sheet.actions,
     )
 
 
@@ -75,14 +74,13 @@ def tally_card(card: Scorecard, game_id: str) -> CardTally:
         cards={
             game.pinned.version.identifier: _tally_game(game, runs)
             for game, runs in games
-            if game_id in (game.pinned.version.identifier, game.pinned.version.game.name)
+            if _is_named(game, game_id)
         },
     )
 
 
-def _is_only_practice(card: Scorecard, game: PlayedGame) -> bool:
-    """A study measures nobody on its practice game, whose 0 would lower every pinned score."""
-    return bool(card.release_name) and game.pinned.version.is_practice and not game.pinned.baselines
+def _is_named(game: PlayedGame, game_id: str) -> bool:
+    return game_id in (game.pinned.version.identifier, game.pinned.version.game.name)
 
 
 def _tally(card: Scorecard) -> list[_Game]:
@@ -158,29 +156,26 @@ def _score_run(game: PlayedGame, run: _Tally) -> RunScore:
         level_actions=reached,
         level_baseline_actions=[-1] * len(reached),
     )
-    if not _is_scorable(game, run):
+    earned = run_score(ScoreRule.RHAE, baselines, run.completed)
+    if earned is None:
         score.id, score.number_of_environments = game.pinned.version.identifier, 0
         score.message = _TOO_FEW_BASELINES if baselines else _NO_BASELINE
         return score
-    score.score = game_score(ScoreRule.RHAE, baselines, run.completed)
+    score.score = earned
     score.level_scores = level_scores(ScoreRule.RHAE, baselines, run.completed)
     score.level_actions = (reached + [0] * len(baselines))[: len(baselines)]
     score.level_baseline_actions = baselines
     return score
 
 
-def _is_scorable(game: PlayedGame, run: _Tally) -> bool:
-    return bool(game.pinned.baselines) and len(game.pinned.baselines) >= len(run.completed)
-
-
 def _score_tags(games: Sequence[_Game]) -> list[TagScore]:
     """All the levels of a tag's games together, from the run of each that went furthest."""
     by_tag = defaultdict(list)
     for game, runs in games:
-        furthest = max(runs, key=lambda run: len(run.completed))
-        if _is_scorable(game, furthest):
+        furthest = _score_run(game, max(runs, key=lambda run: len(run.completed)))
+        if not furthest.message:
             for tag in game.pinned.version.tags:
-                by_tag[tag].append(_score_run(game, furthest))
+                by_tag[tag].append(furthest)
     return [
         TagScore(
             id=tag,

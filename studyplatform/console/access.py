@@ -14,6 +14,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
 from studyplatform.accounts.models import Staff
+from studyplatform.agents.pages.audience import may_see_scores
 from studyplatform.analysis.task_results import offers
 from studyplatform.console.navigation import tabs_of
 from studyplatform.studies.models import Role, Study
@@ -53,6 +54,9 @@ def _for_those_who(may: Callable[[Staff], bool], refusal: str) -> Callable[[View
 for_designers = _for_those_who(
     lambda staff: staff.is_designer,
     "Creating studies and the game catalogue are for designers. An operator can make you one.",
+)
+for_score_readers = _for_those_who(
+    may_see_scores, "Agents’ scores are for designers, and for a study’s admins and researchers."
 )
 for_operators = _for_those_who(
     lambda staff: staff.is_superuser, "This page is for those who run the installation."

@@ -7,6 +7,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from studyplatform.accounts.models import Staff
+from studyplatform.agents.pages.audience import may_see_scores
 from studyplatform.studies.models import Role, Study
 from studyplatform.studies.queries import lab_rooms
 
@@ -53,7 +54,7 @@ def top_bar(request: HttpRequest) -> dict[str, Callable[[], list[Tab]]]:
             ("console:studies", "Studies", True),
             ("console:games", "Games", staff.is_designer),
             ("console:task_sets", "Tasks", staff.is_designer),
-            ("console:leaderboard", "Scores", staff.is_designer),
+            ("console:leaderboard", "Scores", may_see_scores(staff)),
             ("portal:arcade", "Arcade", staff.is_designer),
             ("console:staff", "Staff", staff.is_superuser),
             ("console:keys", "API keys", staff.is_superuser),

@@ -56,6 +56,20 @@ def game_score(rule: ScoreRule, baselines: Sequence[float], completed: Sequence[
     return fmean(scores) if scores else 0.0
 
 
+def run_score(
+    rule: ScoreRule, baselines: Sequence[float] | None, completed: Sequence[int]
+) -> float | None:
+    """None where the toolkit gives no score: with no baselines, or too few for this run."""
+    if not baselines or len(baselines) < len(completed):
+        return None
+    return game_score(rule, baselines, completed)
+
+
+def total_score(games: Iterable[float | None]) -> float:
+    """The toolkit's total, and the only one: the mean over games, with 0 for one with no score."""
+    return fmean([score or 0.0 for score in games] or [0.0])
+
+
 def efficiency(games: Iterable[tuple[Sequence[float], Sequence[int]]]) -> float | None:
     """η = Σh / Σa over completed levels, from each game's baselines and its completed counts."""
     levels = [level for game in games for level in zip(*game, strict=False)]

@@ -68,19 +68,17 @@ def test_the_best_run_is_scored_under_the_rule(tmp_path, rule, expected):
     assert (ours["games_completed"], ours["levels_completed"], ours["efficiency"]) == (0, 2, 0.8)
 
 
-def test_no_baseline_is_said_and_never_counted_as_zero(tmp_path):
-    without = [run([4], [-1])]
-    assert score(card_file(tmp_path, a=without))["score"] is None
-    assert "Score (rhae): no baseline" in output_of("score", tmp_path / "card.json")
-    both = card_file(tmp_path, a=without, b=[run([20], [10])])
-    assert "Score (rhae): 25.00, over 1 of 2 games" in output_of("score", both)
+def test_a_game_with_no_baseline_is_named_and_counts_as_0(tmp_path):
+    both = card_file(tmp_path, a=[run([4], [-1])], b=[run([20], [10])])
+    assert (score(both)["score"], score(both)["unscored_games"]) == (12.5, ["a-v1"])
+    assert "Score (rhae): 12.50\nNo baseline, so counted as 0: a-v1\n" in output_of("score", both)
 
 
 @pytest.mark.parametrize(
     ("stated", "origin"),
     [
-        (25, "25.00: its score under rhae."),
-        (12.5, "12.50: its score under rhae, counting a game with no baseline as 0."),
+        (12.5, "12.50: its score under rhae."),
+        (25, "25.00: its score under preview."),
         (7, "7.00: its score under none of the rules."),
     ],
 )
@@ -101,7 +99,9 @@ def test_our_own_card_recomputes_though_a_held_out_games_levels_are_withheld(db,
     path.write_text(score_card(agents.close(card)).model_dump_json(exclude_none=True))
     ours = score(path)
     assert ours["score"] == pytest.approx(ours["stated_score"])
-    assert score(path, "--rule", "linear")["games_scored"] == 1
+    under_another_rule = score(path, "--rule", "linear")
+    assert (under_another_rule["games_scored"], under_another_rule["score"]) == (1, None)
+    assert "Score (linear): unknown, levels withheld" in output_of("score", path, "--rule=linear")
 
 
 def test_recordings_take_the_games_own_a_studys_or_a_releases_baselines(db, tmp_path):
@@ -122,9 +122,19 @@ def test_recordings_take_the_games_own_a_studys_or_a_releases_baselines(db, tmp_
         {"game_id": version.identifier, "seed": 7},
     ):
         elsewhere = record(tmp_path / "b.jsonl", [RIGHT] * 3, **other)
-        assert score(elsewhere, "--baselines", study.slug)["score"] is None
+        assert score(elsewhere, "--baselines", study.slug)["unscored_games"] == [other["game_id"]]
     with pytest.raises(CommandError, match=r"no release 'v9'\. It has: v1"):
         score(path, "--baselines", f"{study.slug}/v9")
+
+
+def test_a_practice_games_recording_is_left_out_against_a_study_as_in_the_api(db, tmp_path):
+    version, practice = factories.game_version(), factories.game_version(tags=["practice"])
+    study = factories.study(version)
+    factories.played(study, WINNING)
+    for each in (version, practice):
+        record(tmp_path / f"{each.identifier}.jsonl", WINNING, game_id=each.identifier)
+    ours = score(tmp_path, "--baselines", study.slug)
+    assert (ours["score"], ours["practice_games"]) == (100, [practice.identifier])
 
 
 def test_a_zip_of_recordings_is_scored_against_a_folder_of_games(tmp_path):

@@ -6,10 +6,9 @@ import pytest
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
-from django.urls import reverse
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.agents.models import CardResult, Scorecard
+from studyplatform.agents.models import CardResult
 from studyplatform.agents.scores.leaderboard import cards_awaiting_results
 from studyplatform.agents.services import keys
 from studyplatform.agents.tasks import score_closed_cards
@@ -20,7 +19,7 @@ from studyplatform.play.services.runs import end_run
 from studyplatform.studies import cookies
 from studyplatform.studies.models import Participant
 from tests.support import agents, factories
-from tests.support.contest import Contest, game, scored, taking
+from tests.support.contest import Contest, game, public, publish, result_of, scored, taking
 from tests.support.staff import client_of, url
 
 USAGE = {"input_tokens": 120, "cached_tokens": 60, "output_tokens": 9}  # costs 20
@@ -29,18 +28,6 @@ USAGE = {"input_tokens": 120, "cached_tokens": 60, "output_tokens": 9}  # costs 
 @pytest.fixture
 def contest(db):
     return Contest()
-
-
-def public(name, *arguments):
-    return reverse(f"portal:{name}", args=arguments)
-
-
-def publish(*cards):
-    Scorecard.objects.filter(pk__in=[card.pk for card in cards]).update(published=True)
-
-
-def result_of(card, visibility="public", rule="rhae"):
-    return card.set_results.get(game_set__visibility=visibility, rule=rule)
 
 
 def ranking(client, address, card, **query):
@@ -58,13 +45,13 @@ def test_the_job_stores_each_rule_with_an_interval_and_keeps_visibilities_apart(
     score_closed_cards()
 
     result = result_of(card)
-    assert result.score == pytest.approx((25 + 2 * 100) / 6)
-    assert result_of(card, rule="preview").score == pytest.approx((50 + 100) / 3)
-    assert result.low < result.score < result.high
+    assert result.first_run_mean == pytest.approx((25 + 2 * 100) / 6)
+    assert result_of(card, rule="preview").first_run_mean == pytest.approx((50 + 100) / 3)
+    assert result.low < result.first_run_mean < result.high
     assert (result.games_completed, result.levels_completed, result.actions) == (0, 2, 12)
     assert (result.efficiency, result.cost_tokens) == (8 / 12, 12 * 20)
     held_out = result_of(card, "held_out")
-    assert (held_out.score, held_out.interval, held_out.cost_tokens) == (None, None, None)
+    assert (held_out.first_run_mean, held_out.interval, held_out.cost_tokens) == (None, None, None)
     assert (held_out.games_completed, held_out.levels_completed) == (1, 3)
     assert card not in cards_awaiting_results()
 
@@ -77,7 +64,8 @@ def test_a_card_takes_the_best_run_as_the_api_does_and_a_set_takes_the_first(con
     assert card.result.score == score_card(card).score == 100
     assert card.result.cost_tokens == 20
     first = result_of(card)
-    assert (first.score, first.cost_tokens, first.cost_is_wider) == (25 / 6, 20, True)
+    assert (first.first_run_mean, first.cost_tokens, first.cost_is_wider) == (25 / 6, 20, True)
+    assert first.score == 100
 
 
 def test_an_unplayed_game_scores_0_and_one_with_no_baseline_says_so(db, staff_client):
@@ -88,8 +76,8 @@ def test_an_unplayed_game_scores_0_and_one_with_no_baseline_says_so(db, staff_cl
         agents.play(card, version, taking(3, 3, 3))
     assert "Still open" in staff_client.get(url("scorecard", card.token)).text
     scored(card)
-    assert (result_of(card).score, result_of(card).interval) == (50, None)
-    assert card.result.score == 50
+    assert (result_of(card).first_run_mean, result_of(card).interval) == (50, None)
+    assert card.result.score == pytest.approx(100 / 3)
     for address in (
         url("card_game", card.token, without.identifier),
         f"{url('leaderboard')}?set={result_of(card, 'study_only').game_set_id}",
@@ -166,7 +154,12 @@ def test_the_public_gets_only_totals_of_games_that_are_not_public(contest, clien
     text = client.get(public("scorecard", card.token)).text
     text += client.get(public("leaderboard"), {"set": result_of(card, "held_out").game_set_id}).text
     assert "Held out: 1 game" in text
-    for secret in (contest.held_out.game.name, "a secret", 'href="javascript', *card.played):
+    for secret in (
+        *(each.game.name for each in hidden),
+        "a secret",
+        'href="javascript',
+        *card.played,
+    ):
         assert str(secret) not in text
     assert "a secret" in staff_client.get(url("scorecard", card.token)).text
     for version, run in zip(hidden, card.played, strict=True):
@@ -235,7 +228,7 @@ def test_any_two_labels_pivot_with_their_spread_and_export_as_text(contest, staf
         (8, {"model": "m8"}),
     ]:
         card = contest.card(count, labels=labels)
-    query = {"set": result_of(card).game_set_id, "rule": "preview"}
+    query = {"set": result_of(card).game_set_id, "rule": "preview", "measure": "first_run_mean"}
     page = staff_client.get(url("ablation"), query)
     pivot = page.context["pivot"]
     assert (pivot.rows, pivot.columns) == (["=cmd()", "m8", "m70"], ["low", "high", None])

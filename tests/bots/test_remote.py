@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as LocalServer
 from django.core.management.base import CommandError
 
-from studyplatform.agents.services.keys import withdraw_offer
+from studyplatform.agents.services.keys import offer_release, withdraw_offer
 from studyplatform.analysis.releases.services import make_release
 from studyplatform.bots.remote.client import Client, Refusal
 from studyplatform.fieldwork import rehearsal
@@ -42,6 +42,15 @@ def test_an_agent_plays_its_budget_with_reasons_and_its_recording_scores_the_sam
     assert result["score"] == pytest.approx(caller.get(f"scorecard/{card}").json()["score"])
     recorded = json.loads(output_of("score", tmp_path, "--format=json"))
     assert (recorded["score"], recorded["actions"]) == (result["score"], result["actions"])
+
+
+def test_it_prints_the_name_of_the_release_that_its_key_is_pinned_to(server):
+    study = factories.study(version := factories.game_version())
+    factories.played(study, WINNING)
+    offer_release(release := make_release(study, "v1", actor=None), actor=None)
+    caller = Caller(server.url, release=release)
+    result = run_agent(caller, "random", "--game", version.identifier, "--actions", 1)
+    assert result["baselines"] == f"release {study.slug}/v1"
 
 
 def test_a_cut_off_ends_one_game_and_the_next_is_played(server):
@@ -80,8 +89,8 @@ def test_ctrl_c_closes_the_card_even_while_waiting_and_no_database_is_made(serve
         agent.send_signal(signal.SIGINT)
         printed, _ = agent.communicate(timeout=60)
     assert agent.returncode == 130
-    assert f"Scorecard: {caller.key.cards.get(closing='asked')}" in printed
-    assert "Score (rhae): no baseline" in printed
+    assert f"Scorecard: {caller.key.cards.get(closing='aborted')}" in printed
+    assert f"No baseline, so counted as 0: {version.identifier}" in printed
     assert not list(tmp_path.rglob("*.sqlite3"))
 
 

@@ -1,5 +1,8 @@
 """A release with people behind it, a game of each visibility, and cards scored against it."""
 
+from django.urls import reverse
+
+from studyplatform.agents.models import Scorecard
 from studyplatform.agents.services import keys
 from studyplatform.agents.services.results import store_results
 from studyplatform.analysis.releases.services import make_release
@@ -44,6 +47,18 @@ class Contest:
             for version in games or [self.public]
         ]
         return scored(card, usage)
+
+
+def result_of(card, visibility="public", rule="rhae"):
+    return card.set_results.get(game_set__visibility=visibility, rule=rule)
+
+
+def publish(*cards):
+    Scorecard.objects.filter(pk__in=[card.pk for card in cards]).update(published=True)
+
+
+def public(name, *arguments):
+    return reverse(f"portal:{name}", args=arguments)
 
 
 def scored(card, usage=None):

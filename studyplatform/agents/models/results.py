@@ -20,15 +20,17 @@ class GameSet(models.Model):
     scored_games = models.PositiveIntegerField(help_text="Those that have baselines.")
     level_count = models.PositiveIntegerField()
     thin_levels = models.PositiveIntegerField(help_text="Those with too few finishers to resample.")
+    unscored_games = models.JSONField(default=list, help_text="The ids of those with no baseline.")
+    peoples_scores = models.JSONField(default=dict, help_text="By rule, or null if there is none.")
 
     def __str__(self) -> str:
-        games = f"{self.game_count} {self.get_visibility_display().lower().replace(' ', '-')} game"
+        games = f"{self.game_count} game{'s' * (self.game_count != 1)}"
         against = self.release_name or "their own baselines"
-        return f"Set {self.pk}: {games}{'s' * (self.game_count != 1)}, against {against}"
+        return f"Set {self.pk}: {games} ({self.get_visibility_display()}), against {against}"
 
 
 class Figures(models.Model):
-    score = models.FloatField(null=True, help_text="None if no game has baselines.")
+    score = models.FloatField(default=0, help_text="The whole card's, as the toolkit gives it.")
     games_completed = models.PositiveIntegerField()
     levels_completed = models.PositiveIntegerField()
     actions = models.PositiveBigIntegerField()
@@ -42,17 +44,20 @@ class CardResult(Figures):
     """A whole card, by each game's best run under the official rule."""
 
     card = models.OneToOneField(Scorecard, models.CASCADE, primary_key=True, related_name="result")
+    unscored_games = models.JSONField(default=list, help_text="The ids of those that count as 0.")
 
     def __str__(self) -> str:
         return f"result of card {self.card_id}"
 
 
 class SetResult(Figures):
-    """A card's first runs of one game set, under one rule."""
+    """A card's first runs of one game set, under one rule. An aborted card has none."""
 
     card = models.ForeignKey(Scorecard, models.CASCADE, related_name="set_results", db_index=False)
     game_set = models.ForeignKey(GameSet, models.CASCADE, related_name="results", db_index=False)
     rule = models.CharField(max_length=20)
+    card_games = models.PositiveIntegerField(default=0, help_text="How many the score is over.")
+    first_run_mean = models.FloatField(null=True, help_text="None if no game has baselines.")
     games_played = models.PositiveIntegerField()
     low = models.FloatField(null=True)
     high = models.FloatField(null=True)

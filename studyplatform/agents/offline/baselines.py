@@ -83,7 +83,8 @@ def _by_seed(name: str, levels: Iterable[_Level]) -> Baselines:
         known = [math.floor(each.baseline + 0.5) for each in found if each.baseline is not None]
         return known if len(known) == len(found) else None
 
-    return Baselines(name, of)
+    is_practice = {version.identifier: version.is_practice for version in game_versions()}
+    return Baselines(name, of, lambda game: bool(_entry_for(game, is_practice)))
 
 
 def _entry_for[Entry](game: str, entries: Mapping[str, Entry]) -> Entry | None:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from studyplatform.agents.offline.sheet import ON_THE_CARD, ReportedRun, score_runs
+from studyplatform.agents.offline.sheet import Baselines, ReportedRun, score_runs
 from studyplatform.engine.contract import MAX_LEVELS, State
 from studyplatform.intake import BadFile
 from studyplatform.intake.sources import printable
@@ -60,6 +60,8 @@ class Card(BaseModel):
     card_id: str | None = None
     score: _Score | None = None
     environments: list[_Game]
+    release: str | None = None  # this and the next are only on this server's cards
+    practice_games: list[str] = []
 
     @classmethod
     def read(cls, document: Any, name: str) -> Self:
@@ -76,14 +78,20 @@ class Card(BaseModel):
     def runs(self) -> list[ReportedRun]:
         return [run.reported(game) for game in self.environments for run in game.runs]
 
-    def rules_that_agree(self, *, unscored_as_zero: bool = False) -> list[ScoreRule]:
+    @property
+    def baselines(self) -> Baselines:
+        name = f"release {printable(self.release)}" if self.release else "the scorecard’s own"
+        return Baselines(
+            name, lambda run: run.baselines, self.practice_games.__contains__, are_the_cards=True
+        )
+
+    def rules_that_agree(self) -> list[ScoreRule]:
         """A card does not name its rule, but these give the score that it states."""
 
         def agrees(rule: ScoreRule) -> bool:
-            sheet = score_runs(self.runs, rule, ON_THE_CARD)
-            if self.score is None or sheet.score is None:
-                return False
-            share = len(sheet.scores) / len(sheet.games) if unscored_as_zero else 1
-            return abs(sheet.score * share - self.score) <= _SAME_SCORE
+            ours = score_runs(self.runs, rule, self.baselines).score
+            return (
+                not (ours is None or self.score is None) and abs(ours - self.score) <= _SAME_SCORE
+            )
 
         return [*filter(agrees, ScoreRule)]

@@ -11,7 +11,7 @@ from studyplatform.agents.offline.sheet import ReportedRun
 from studyplatform.analysis.imports.recordings import counts_of, naming, recording_in
 from studyplatform.engine.contract import State
 from studyplatform.engine.recordings import Play, plays_in
-from studyplatform.intake import BadFile, Source, sources_in
+from studyplatform.intake import BadFile, Source, sources_in, text_of
 
 type Remark = Callable[[str], None]
 
@@ -73,25 +73,25 @@ def run_of(play: Play) -> ReportedRun:
 
 
 def _is_recording(source: Source) -> bool:
-    first_line = source.words(_HEAD).partition(b"\n")[0]
-    return source.place.suffix.lower() in _RECORDINGS or b'"action_input"' in first_line
+    first_line = source.opening(_HEAD).partition("\n")[0]
+    return source.place.suffix.lower() in _RECORDINGS or '"action_input"' in first_line
 
 
 def _is_card(source: Source) -> bool:
-    start = source.words(_HEAD)
-    if b'"level_actions"' in start and b'"action_input"' not in start:
+    start = source.opening(_HEAD)
+    if '"level_actions"' in start and '"action_input"' not in start:
         return True
     return not _is_recording(source) and (
-        source.place.suffix.lower() == ".json" or b'"environments"' in start
+        source.place.suffix.lower() == ".json" or '"environments"' in start
     )
 
 
 def _read_card(source: Source) -> Card:
     with source.open() as file:
         try:
-            document = json.load(file)  # json detects UTF-8, -16 and -32 itself
+            document = json.loads(text_of(source.name, file.read()))
         except json.JSONDecodeError as error:
             raise BadFile(f"{source.name}, line {error.lineno}: not JSON ({error.msg})") from None
         except (ValueError, RecursionError):
-            raise BadFile(f"{source.name} is not JSON in UTF-8") from None
+            raise BadFile(f"{source.name} cannot be read as JSON") from None
     return Card.read(document, source.name)

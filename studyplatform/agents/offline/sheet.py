@@ -3,12 +3,18 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Any
 
-from studyplatform.scoring.scores import ScoreRule, efficiency, game_score, level_scores
+from studyplatform.scoring.scores import (
+    ScoreRule,
+    efficiency,
+    game_score,
+    level_scores,
+    total_score,
+)
 
 NO_BASELINE = "no baseline"
+PRACTICE = "practice"
 WITHHELD = "levels withheld"
 
 
@@ -33,9 +39,8 @@ class ReportedRun:
 class Baselines:
     name: str
     of: Callable[[ReportedRun], Sequence[float] | None]
-
-
-ON_THE_CARD = Baselines("the scorecard’s own", lambda run: run.baselines)
+    is_practice: Callable[[str], bool] = lambda game: False  # and so left out, if it has none
+    are_the_cards: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,8 +72,13 @@ class Sheet:
 
     @property
     def score(self) -> float | None:
-        """A game with no baseline is left out, rather than counted as 0."""
-        return fmean(self.scores) if self.scores else None
+        """Unknown if a game's levels are withheld, and its stated score does not apply."""
+        if any(game.note == WITHHELD and game.score is None for game in self.games):
+            return None
+        return total_score(game.score for game in self.games if game.note != PRACTICE)
+
+    def noted(self, note: str) -> list[str]:
+        return [game.game for game in self.games if game.note == note]
 
     def totals(self) -> dict[str, Any]:
         counts = [game.level_count for game in self.games if game.level_count]
@@ -78,6 +88,8 @@ class Sheet:
             "baselines": self.baselines,
             "games": len(self.games),
             "games_scored": len(self.scores),
+            "unscored_games": self.noted(NO_BASELINE),
+            "practice_games": self.noted(PRACTICE),
             "games_completed": sum(game.completed for game in self.games),
             "levels": sum(counts) if len(counts) == len(self.games) else None,
             "levels_completed": sum(game.levels_completed for game in self.games),
@@ -103,11 +115,16 @@ def _score_game(runs: Sequence[ReportedRun], rule: ScoreRule, source: Baselines)
 
     best = max(runs, key=rank)
     score, baselines = _score_of(best, rule, source), _fitting(best, source)
-    is_withheld = best.completed is None and best.official_score is not None
+    if best.completed is None and (baselines or best.official_score is not None):
+        note = WITHHELD
+    elif score is None:
+        note = PRACTICE if source.is_practice(best.game) else NO_BASELINE
+    else:
+        note = ""
     return ScoredGame(
         game=best.game,
         score=score,
-        note=WITHHELD if is_withheld else NO_BASELINE if score is None else "",
+        note=note,
         runs=len(runs),
         completed=any(run.won for run in runs),
         levels_completed=max(run.levels_completed for run in runs),
@@ -123,7 +140,8 @@ def _score_game(runs: Sequence[ReportedRun], rule: ScoreRule, source: Baselines)
 
 def _score_of(run: ReportedRun, rule: ScoreRule, source: Baselines) -> float | None:
     if run.completed is None:
-        return run.official_score if (rule, source) == (ScoreRule.RHAE, ON_THE_CARD) else None
+        is_stated = (rule == ScoreRule.RHAE and source.are_the_cards) or not run.levels_completed
+        return run.official_score if is_stated else None
     baselines = _fitting(run, source)
     return game_score(rule, baselines, run.completed) if baselines else None
 

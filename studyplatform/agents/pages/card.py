@@ -1,11 +1,13 @@
-"""A scorecard's page."""
+"""A scorecard's page, and the list of them."""
 
 import json
 from dataclasses import dataclass
 
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from studyplatform.agents.models import CardResult, Scorecard
+from studyplatform.agents.models import CardResult, Scorecard, SetResult
 from studyplatform.agents.pages.audience import Audience, chosen_rule
 from studyplatform.agents.played import games_on
 from studyplatform.agents.scores.exposures import Exposures, exposures_before
@@ -13,7 +15,8 @@ from studyplatform.agents.scores.leaderboard import results_of
 from studyplatform.agents.scores.panel import panel_of
 from studyplatform.agents.scores.sheet import ScoredGame, Sheet, by_visibility
 from studyplatform.catalog.models import Game
-from studyplatform.scoring.scores import ScoreRule
+
+PAGE_SIZE = 50
 
 
 @dataclass(frozen=True)
@@ -21,45 +24,56 @@ class Part:
     """A card's games of one visibility."""
 
     visibility: Game.Visibility
-    first: Sheet
+    sheet: Sheet
     exposures: Exposures
-    rows: list[tuple[ScoredGame, ScoredGame]]  # best and first runs; none if they may not be named
-    may_open: bool
-    game_set: int | None  # once it has results there
+    rows: list[tuple[ScoredGame, ScoredGame]]  # best and first runs, of those that may be seen
+    results: list[SetResult]  # on the game sets that it is compared on
+
+    @property
+    def hidden(self) -> int:
+        return len(self.sheet.games) - len(self.rows)
 
 
 def card_page(request: HttpRequest, audience: Audience, token: str) -> HttpResponse:
     card, rule = audience.card(token), chosen_rule(request)
     games, panel = games_on(card), panel_of(card.release)
-    sets, parts = _sets_of(card, rule), []
+    results = results_of(Scorecard.objects.filter(pk=card.pk), rule).select_related("game_set")
+    results, parts = results.order_by("game_set"), []
     for visibility, theirs in by_visibility(games).items():
-        first = Sheet.of_first_runs(theirs, rule, panel)
-        rows = zip(Sheet.of_best_runs(theirs, rule, panel).games, first.games, strict=True)
+        best = Sheet.of(theirs, rule, panel)
+        first = Sheet.of((game.first_run_only for game in theirs), rule, panel)
+        rows = zip(best.games, first.games, strict=True)
         parts.append(
             Part(
                 visibility,
-                first,
+                best,
                 exposures_before(card.key, first.runs),
-                list(rows) if audience.may_name(visibility) else [],
-                audience.may_open(visibility),
-                sets.get(visibility),
+                [row for row in rows if audience.may_see(row[0].version.identifier)],
+                [result for result in results if result.game_set.visibility == visibility],
             )
         )
+    source = audience.masked(card.source_url)
     context = {
         "card": card,
-        "best": Sheet.of_best_runs(games, rule, panel),
-        "actions": sum(run.actions for game in games for run in game.runs),
+        "sheet": Sheet.of(games, rule, panel),
         "result": CardResult.objects.filter(card=card).first(),
         "parts": parts,
-        "is_source_a_link": card.source_url.startswith(("https://", "http://")),
-        "opaque": _readable(card.opaque) if audience.staff else "",
+        "source": source,
+        "is_source_a_link": source == card.source_url
+        and source.startswith(("https://", "http://")),
+        "opaque": _readable(card.opaque) if audience.sees_everything else "",
     }
     return audience.render(request, "card", context)
 
 
-def _sets_of(card: Scorecard, rule: ScoreRule) -> dict[str, int]:
-    results = results_of(Scorecard.objects.filter(pk=card.pk), rule)
-    return dict(results.values_list("game_set__visibility", "game_set"))
+def cards_page(
+    request: HttpRequest, audience: Audience, cards: QuerySet[Scorecard] | None = None
+) -> HttpResponse:
+    """The newest first: all that the audience may see, or those of them that a search found."""
+    cards = audience.cards() if cards is None else cards
+    listed = cards.select_related("key", "result").defer("opaque").order_by("-pk")
+    page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
+    return audience.render(request, "cards", {"page": page})
 
 
 def _readable(kept: str) -> str:

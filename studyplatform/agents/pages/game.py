@@ -41,7 +41,7 @@ def game_page(
 ) -> HttpResponse:
     card = audience.card(token)
     game = next((g for g in games_on(card) if g.pinned.version.identifier == identifier), None)
-    if not (game and game.runs and audience.may_open(game.pinned.version.game.visibility)):
+    if not (game and game.runs and audience.may_see(identifier)):
         raise Http404
     rule, panel = chosen_rule(request), panel_of(card.release)
     runs = [ScoredGame(game, run, rule, panel) for run in game.runs]

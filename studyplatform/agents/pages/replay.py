@@ -38,18 +38,19 @@ def watched_run(audience: Audience, token: str, run: str, beside: str = "") -> R
     return get_object_or_404(_people_beside(audience, card, entry), token=beside)
 
 
-def replay_data(run: Run, index: int | None) -> HttpResponse:
+def replay_data(audience: Audience, run: Run, index: int | None) -> HttpResponse:
     """A piece of its frames, or with no index its outline."""
     if index is None:
         return JsonResponse(outline_of(run), json_dumps_params={"separators": (",", ":")})
-    piece = piece_of(run, index, with_reasoning=run.purpose == Purpose.AGENT)
+    reasoning_as = audience.masked_json if run.purpose == Purpose.AGENT else None
+    piece = piece_of(run, index, reasoning_as=reasoning_as)
     return HttpResponse(piece, content_type="application/octet-stream")
 
 
 def _agents_run(audience: Audience, card: Scorecard, token: str) -> CardRun:
-    entries = CardRun.objects.filter(game__card=card).select_related("run", "game__version__game")
+    entries = CardRun.objects.filter(game__card=card).select_related("run", "game__version")
     entry = get_object_or_404(entries.defer("game__version__source"), run__token=token)
-    if not audience.may_open(entry.game.version.game.visibility):
+    if not audience.may_see(entry.game.version.identifier):
         raise Http404
     return entry
 

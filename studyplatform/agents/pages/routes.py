@@ -12,6 +12,7 @@ def routes_to(views: ModuleType) -> list[URLPattern]:
     data = views.card_replay_data
     return [
         path("", views.leaderboard, name="leaderboard"),
+        path("cards/", views.scorecards, name="scorecards"),
         path("cards/<slug:token>/", views.scorecard, name="scorecard"),
         path("cards/<slug:token>/games/<str:identifier>/", views.card_game, name="card_game"),
         path(_RUN, views.card_replay, name="card_replay"),

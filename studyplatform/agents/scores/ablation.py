@@ -2,24 +2,26 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from studyplatform.agents.models import GameSet, SetResult
 from studyplatform.analysis.exports.columns import csv_lines
 from studyplatform.scoring.scores import ScoreRule
 
 MEASURES = {
-    "score": "Score",
+    "score": "Score of the whole card",
+    "first_run_mean": "First-run mean on this set",
     "games_completed": "Games completed",
     "levels_completed": "Levels completed",
     "actions": "Actions",
     "efficiency": "η",
-    "cost_tokens": "Cost tokens",
+    "cost_tokens": "Cost tokens on this set",
+    "card_cost_tokens": "Cost tokens of the whole card",
 }
 _CSV_HEADER = (
     *("game_set", "visibility", "release", "rule"),
@@ -29,7 +31,7 @@ _CSV_HEADER = (
 _GRADES = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 type Heading = str | None  # none for the cards that lack the label
-type Repeat = dict[str, Any]  # a card's measures, and its `card__labels`
+type Repeat = dict[str, Any]  # a card's measures, its `labels`, and how wide the card is
 
 
 class Spread(NamedTuple):
@@ -48,8 +50,19 @@ class Spread(NamedTuple):
         return cls(len(values), fmean(values), sd, min(values), max(values))
 
 
-def repeats_in(results: QuerySet[SetResult]) -> list[Repeat]:
-    return list(results.order_by("card_id").values("card__labels", *MEASURES))
+def repeats_in(results: QuerySet[SetResult], shown: Callable[[str], str]) -> list[Repeat]:
+    """`shown` gives a label's text as the reader may see it."""
+    results = results.annotate(
+        labels=F("card__labels"), card_cost_tokens=F("card__result__cost_tokens")
+    )
+    repeats = list(
+        results.order_by("card_id").values("labels", "card_games", "cost_is_wider", *MEASURES)
+    )
+    for repeat in repeats:
+        repeat["labels"] = {shown(name): shown(value) for name, value in repeat["labels"].items()}
+        if repeat["cost_is_wider"]:
+            repeat["cost_tokens"] = None
+    return repeats
 
 
 def labels_among(repeats: Sequence[Repeat]) -> list[str]:
@@ -57,7 +70,7 @@ def labels_among(repeats: Sequence[Repeat]) -> list[str]:
     cards: Counter[str] = Counter()
     values = defaultdict(set)
     for repeat in repeats:
-        for name, value in repeat["card__labels"].items():
+        for name, value in repeat["labels"].items():
             cards[name] += 1
             values[name].add(value)
     return sorted(
@@ -75,7 +88,7 @@ class Pivot:
     def of(cls, repeats: Iterable[Repeat], row_label: str, column_label: str) -> "Pivot":
         cells = defaultdict(list)
         for repeat in repeats:
-            labels = repeat["card__labels"]
+            labels = repeat["labels"]
             cells[labels.get(row_label), labels.get(column_label)].append(repeat)
         return cls(row_label, column_label, dict(cells))
 

@@ -7,7 +7,7 @@ from studyplatform.agents.models import GameSet, Scorecard, SetResult
 from studyplatform.catalog.models import Game
 from studyplatform.scoring.scores import ScoreRule
 
-_MERIT = (F("score").desc(nulls_last=True), F("levels_completed").desc())
+_MERIT = (F("first_run_mean").desc(nulls_last=True), F("levels_completed").desc())
 
 
 def outdated_sets() -> QuerySet[GameSet]:
@@ -29,7 +29,7 @@ def results_of(cards: QuerySet[Scorecard], rule: ScoreRule) -> QuerySet[SetResul
 
 
 def sets_among(results: QuerySet[SetResult]) -> dict[GameSet, int]:
-    """With their numbers of cards. Those with scores come first, then public, then most played."""
+    """With their numbers of cards. Those with scores come first, then public, then fullest."""
     cards = dict(results.values_list("game_set").annotate(Count("pk")).order_by())
     sets = GameSet.objects.filter(pk__in=results.values("game_set"))
     ordered = sorted(
@@ -37,7 +37,7 @@ def sets_among(results: QuerySet[SetResult]) -> dict[GameSet, int]:
         key=lambda each: (
             not each.scored_games,
             Game.Visibility.values.index(each.visibility),
-            -cards.get(each.pk, 0),
+            -cards.get(each.pk, 0) * (each.scored_games or 1),
             -each.pk,
         ),
     )
@@ -45,6 +45,6 @@ def sets_among(results: QuerySet[SetResult]) -> dict[GameSet, int]:
 
 
 def ranked(results: QuerySet[SetResult]) -> QuerySet[SetResult]:
-    """By score, then by levels completed. Equals share a rank, and the earlier is listed first."""
+    """By first runs, then by levels completed. Equals share a rank, the earlier first."""
     places = results.annotate(rank=Window(Rank(), order_by=_MERIT))
     return places.order_by(*_MERIT, "card_id").prefetch_related("card__key")

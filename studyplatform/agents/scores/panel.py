@@ -23,9 +23,11 @@ class Panel:
         return self.games.get((pinned.version.identifier, pinned.seed))
 
 
+NOBODY = Panel({}, Resampling(0))
+
+
 def panel_of(release: Release | None) -> Panel:
-    """With no release, nobody."""
-    return _read(release, release.checksum) if release else Panel({}, Resampling(0))
+    return _read(release, release.checksum) if release else NOBODY
 
 
 @functools.lru_cache(maxsize=4)

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
+import numpy as np
+
 from studyplatform.agents.played import PlayedGame, PlayedRun
-from studyplatform.agents.scores.panel import Panel
+from studyplatform.agents.scores.panel import NOBODY, Panel
 from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.scoring.people import People
 from studyplatform.scoring.quantiles import FEWEST_FOR_INTERVAL, Interval
-from studyplatform.scoring.resampling import interval_of_mean
-from studyplatform.scoring.scores import ScoreRule, efficiency, game_score
+from studyplatform.scoring.resampling import DRAWS, interval_of_mean
+from studyplatform.scoring.scores import ScoreRule, efficiency, run_score, total_score
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,7 @@ class ScoredGame:
 
     @property
     def baselines(self) -> list[int]:
-        """Empty unless every level has one."""
-        pinned = self.game.pinned.baselines or []
-        return pinned if len(pinned) >= self.version.level_count else []
+        return self.game.pinned.baselines or []
 
     @property
     def people(self) -> People | None:
@@ -43,7 +43,20 @@ class ScoredGame:
 
     @cached_property
     def score(self) -> float | None:
-        return game_score(self.rule, self.baselines, self.completed) if self.baselines else None
+        return run_score(self.rule, self.baselines, self.completed)
+
+    @property
+    def won(self) -> bool:
+        """In any run. The toolkit takes this and the next two from them all."""
+        return any(run.won for run in self.game.runs)
+
+    @property
+    def levels_completed(self) -> int:
+        return max((len(run.completed) for run in self.game.runs), default=0)
+
+    @property
+    def actions(self) -> int:
+        return sum(run.actions for run in self.game.runs)
 
     @cached_property
     def alone(self) -> "Sheet":
@@ -67,33 +80,42 @@ class ScoredGame:
 
 @dataclass(frozen=True)
 class Sheet:
-    """One run of each game. A game with no baseline is in every figure but the scores and η."""
+    """Each game by its best run, totalled as the toolkit does."""
 
     games: Sequence[ScoredGame]
 
     @classmethod
-    def of_first_runs(cls, games: Iterable[PlayedGame], rule: ScoreRule, panel: Panel) -> "Sheet":
-        return cls([ScoredGame(game, next(iter(game.runs), None), rule, panel) for game in games])
-
-    @classmethod
-    def of_best_runs(cls, games: Iterable[PlayedGame], rule: ScoreRule, panel: Panel) -> "Sheet":
+    def of(cls, games: Iterable[PlayedGame], rule: ScoreRule, panel: Panel = NOBODY) -> "Sheet":
         return cls([best_run_of(game, rule, panel) for game in games])
 
     @cached_property
+    def counted(self) -> list[ScoredGame]:
+        return [game for game in self.games if not game.game.is_only_practice]
+
+    @cached_property
     def scored(self) -> list[ScoredGame]:
-        return [game for game in self.games if game.baselines]
+        return [game for game in self.games if game.score is not None]
+
+    @property
+    def unscored_games(self) -> list[str]:
+        """Those that count as 0 for want of a baseline."""
+        return sorted(game.version.identifier for game in self.counted if game.score is None)
+
+    @property
+    def practice_games(self) -> list[str]:
+        return sorted(game.version.identifier for game in self.games if game.game.is_only_practice)
 
     @cached_property
     def runs(self) -> list[PlayedRun]:
         return [game.run for game in self.games if game.run]
 
     @property
-    def score(self) -> float | None:
-        return fmean(game.score or 0 for game in self.scored) if self.scored else None
+    def score(self) -> float:
+        return total_score(game.score for game in self.counted)
 
     @cached_property
     def interval(self) -> Interval | None:
-        draws = []
+        draws = [np.zeros(DRAWS) for _ in self.unscored_games]
         for game in self.scored:
             resampling = game.panel.resampling
             if not game.people or resampling.participants < 2:
@@ -101,13 +123,16 @@ class Sheet:
             draws.append(
                 resampling.game_scores(game.rule, game.people, game.baselines, game.completed)
             )
-        return None if self.score is None else interval_of_mean(draws, self.score)
+        return interval_of_mean(draws, self.score) if self.scored else None
 
     @property
     def peoples_score(self) -> float | None:
-        """The mean over games of people's mean, since no one person need have played them all."""
-        theirs = [game.peoples_scores for game in self.scored]
-        return fmean(map(fmean, theirs)) if theirs and all(theirs) else None
+        """Totalled like the agent's, from people's mean on each game: no one need play them all."""
+        if not (self.scored and all(game.peoples_scores for game in self.scored)):
+            return None
+        return total_score(
+            None if game.score is None else fmean(game.peoples_scores) for game in self.counted
+        )
 
     @property
     def efficiency(self) -> float | None:
@@ -115,11 +140,11 @@ class Sheet:
 
     @property
     def games_completed(self) -> int:
-        return sum(run.won for run in self.runs)
+        return sum(game.won for game in self.games)
 
     @property
     def levels_completed(self) -> int:
-        return sum(len(run.completed) for run in self.runs)
+        return sum(game.levels_completed for game in self.games)
 
     @property
     def level_count(self) -> int:
@@ -131,14 +156,14 @@ class Sheet:
 
     @property
     def actions(self) -> int:
-        return sum(run.actions for run in self.runs)
+        return sum(game.actions for game in self.games)
 
 
 def best_run_of(game: PlayedGame, rule: ScoreRule, panel: Panel) -> ScoredGame:
     """Of equal scores, or with no baseline, the one that went furthest; then the earliest."""
     return max(
         (ScoredGame(game, run, rule, panel) for run in game.runs),
-        key=lambda each: (each.score or 0, len(each.completed)),
+        key=lambda each: (each.score or 0, each.score is not None, len(each.completed)),
         default=ScoredGame(game, None, rule, panel),
     )
 

@@ -1,10 +1,8 @@
 """Scores closed cards, and stores what lists and leaderboards show of them."""
 
-import hashlib
-import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby, takewhile
+from itertools import takewhile
 
 from django.db import transaction
 
@@ -13,7 +11,8 @@ from studyplatform.agents.played import PlayedGame, games_on
 from studyplatform.agents.scores.exposures import exposures_before
 from studyplatform.agents.scores.leaderboard import cards_awaiting_results
 from studyplatform.agents.scores.panel import panel_of
-from studyplatform.agents.scores.sheet import Sheet, by_visibility
+from studyplatform.agents.scores.sheet import Sheet
+from studyplatform.agents.services.game_sets import sets_for
 from studyplatform.play.models import LoggedAction
 from studyplatform.play.sweeps import sweep
 from studyplatform.scoring.scores import ScoreRule
@@ -32,52 +31,55 @@ def store_awaited_results(*, seconds: float) -> None:
 def store_results(card: Scorecard) -> None:
     """Of a closed card. It is all worked out first: on SQLite a transaction holds up players."""
     games, usage = games_on(card), _usage_by_run(card)
-    best = Sheet.of_best_runs(games, ScoreRule.RHAE, panel_of(card.release))
+    whole = {rule: Sheet.of(games, rule) for rule in ScoreRule}
+    official = whole[ScoreRule.RHAE]
     in_all = Usage(**card.usage) if card.usage else total_usage(usage.values())
-    whole = CardResult(
+    card_result = CardResult(
         card=card,
-        score=best.score,
-        games_completed=best.games_completed,
-        levels_completed=best.levels_completed,
-        actions=sum(run.actions for game in games for run in game.runs),
+        score=official.score,
+        unscored_games=official.unscored_games,
+        games_completed=official.games_completed,
+        levels_completed=official.levels_completed,
+        actions=official.actions,
         cost_tokens=in_all.cost if in_all else None,
     )
-    run_count = sum(len(game.runs) for game in games)
-    results = [
+    set_results = [
         result
-        for visibility, theirs in by_visibility(games).items()
-        for result in _set_results(card, visibility, theirs, usage, run_count)
+        for game_set, first_runs in sets_for(card, games)
+        for result in _set_results(card, game_set, first_runs, whole, usage)
     ]
     with transaction.atomic():
         Scorecard.objects.select_for_update(no_key=True).get(pk=card.pk)
-        whole.save()
+        card_result.save()
         card.set_results.all().delete()
-        SetResult.objects.bulk_create(results)
+        SetResult.objects.bulk_create(set_results)
 
 
 def _set_results(
     card: Scorecard,
-    visibility: str,
-    games: Sequence[PlayedGame],
+    game_set: GameSet,
+    first_runs: Sequence[PlayedGame],
+    whole: Mapping[ScoreRule, Sheet],
     usage: _UsageByRun,
-    runs_on_card: int,
 ) -> Iterator[SetResult]:
-    sheets = {rule: Sheet.of_first_runs(games, rule, panel_of(card.release)) for rule in ScoreRule}
-    runs = sheets[ScoreRule.RHAE].runs
-    game_set = _game_set(card, visibility, sheets[ScoreRule.RHAE])
+    runs = [run for game in first_runs for run in game.runs]
+    runs_on_card = sum(len(each.game.runs) for each in whole[ScoreRule.RHAE].games)
     exposures = exposures_before(card.key, runs)
     used = total_usage(usage.get(played.run.pk) for played in runs)
     is_wider = False
     # A total given at the close cannot be shared out among the runs.
     if card.usage and (not used or len(runs) == runs_on_card):
         used, is_wider = Usage(**card.usage), len(runs) < runs_on_card
-    for rule, sheet in sheets.items():
+    for rule in ScoreRule:
+        sheet = Sheet.of(first_runs, rule, panel_of(card.release))
         low, high = sheet.interval or (None, None)
         yield SetResult(
             card=card,
             game_set=game_set,
             rule=rule,
-            score=sheet.score,
+            score=whole[rule].score,
+            card_games=len(whole[rule].counted),
+            first_run_mean=sheet.score if game_set.scored_games else None,
             low=low,
             high=high,
             games_played=len(runs),
@@ -92,31 +94,10 @@ def _set_results(
         )
 
 
-@transaction.atomic
-def _game_set(card: Scorecard, visibility: str, sheet: Sheet) -> GameSet:
-    games = sorted((each.version.pk, each.game.pinned.seed, each.baselines) for each in sheet.games)
-    facts = json.dumps([visibility, card.release_id, card.release_name, games])
-    game_set, is_new = GameSet.objects.get_or_create(
-        fingerprint=hashlib.sha256(facts.encode()).hexdigest(),
-        defaults={
-            "visibility": visibility,
-            "release": card.release,
-            "release_name": card.release_name,
-            "game_count": len(sheet.games),
-            "scored_games": len(sheet.scored),
-            "level_count": sheet.level_count,
-            "thin_levels": sheet.thin_levels,
-        },
-    )
-    if is_new:
-        game_set.versions.set(game.version for game in sheet.games)
-    return game_set
-
-
 def _usage_by_run(card: Scorecard) -> _UsageByRun:
     log = LoggedAction.objects.filter(run__on_card__game__card=card, reasoning__contains="_tokens")
-    rows = log.order_by("run_id").values_list("run_id", "reasoning").iterator(chunk_size=500)
-    return {
-        run_id: total_usage(usage_in(reasoning) for _, reasoning in theirs)
-        for run_id, theirs in groupby(rows, key=lambda row: row[0])
+    reasonings = log.values_list("reasoning", flat=True)
+    return {  # run by run, as a whole card's reasoning can take gigabytes
+        run_id: total_usage(map(usage_in, reasonings.filter(run_id=run_id)))
+        for run_id in log.order_by("run_id").values_list("run_id", flat=True).distinct()
     }

@@ -1,9 +1,12 @@
 """How figures about scores are written."""
 
+from collections.abc import Sequence
+
 from django import template
 from django.utils.html import format_html
 
 from studyplatform.agents.models import Scorecard
+from studyplatform.agents.pages.audience import Audience
 from studyplatform.analysis.results.formats import MISSING, span
 from studyplatform.scoring.quantiles import Interval
 
@@ -31,6 +34,17 @@ def figure(value: float | None, decimals: int = 0) -> str:
 @register.filter
 def whose(card: Scorecard) -> str:
     return "Simulated players’" if card.is_against_simulated else "People’s"
+
+
+@register.filter
+def named(identifiers: Sequence[str], audience: Audience) -> str:
+    return audience.named(identifiers)
+
+
+@register.filter
+def masked(text: object, audience: Audience) -> str:
+    """For all that an agent or staff wrote, since any of it may name a game."""
+    return audience.masked(str(text))
 
 
 @register.filter

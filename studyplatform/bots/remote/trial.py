@@ -76,7 +76,8 @@ class _Player:
             self._remark(f"Scorecard {card} is open.")
             await asyncio.wait([playing])
         try:
-            return Result(await self._close(card), playing.cancelled())
+            aborted = playing.cancelled() or playing.exception() is not None
+            return Result(await self._close(card, aborted), playing.cancelled())
         finally:
             if not playing.cancelled():
                 playing.result()  # its failure says more than a failure to close
@@ -91,9 +92,9 @@ class _Player:
         with _expecting("scorecard"):
             return str((await self._client.ask("scorecard/open", body))["card_id"])
 
-    async def _close(self, card: str) -> Any:
+    async def _close(self, card: str, aborted: bool) -> Any:
         try:
-            return await self._client.ask("scorecard/close", {"card_id": card})
+            return await self._client.ask("scorecard/close", {"card_id": card, "aborted": aborted})
         except Refusal as refusal:
             if refusal.status != 404:
                 raise

@@ -5,7 +5,6 @@ from studyplatform.console.views import ablation, scores
 
 urlpatterns = [
     *routes_to(scores),
-    path("cards/", scores.scorecards, name="scorecards"),
     path("publish/", scores.publish_cards, name="publish_cards"),
     path("ablation/", ablation.ablation, name="ablation"),
     path("ablation.csv", ablation.download_ablation, name="download_ablation"),

@@ -19,11 +19,13 @@ from studyplatform.agents.scores.ablation import (
     repeats_in,
 )
 from studyplatform.agents.scores.leaderboard import cards_awaiting_results, results_of
-from studyplatform.console.access import StaffRequest, for_designers
+from studyplatform.console.access import StaffRequest, for_score_readers
 from studyplatform.console.views.scores import audience_of
 
 MOST_CELLS = 2000
-_DECIMALS = {"score": 2, "efficiency": 2, "cost_tokens": 0}
+_DECIMALS = dict.fromkeys(["score", "first_run_mean", "efficiency"], 2) | dict.fromkeys(
+    ["cost_tokens", "card_cost_tokens"], 0
+)
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,15 @@ class Cell:
     places: list[str]  # of the least, the mean and the most, along a bar that all cells share
 
 
-@for_designers
+@for_score_readers
 @require_safe
 def ablation(request: StaffRequest) -> HttpResponse:
     context = _chosen(request)
-    measure = _one_of(request, "measure", list(MEASURES))
+    # Whole cards compare only if they cover the same games.
+    usual = "first_run_mean" if context["are_cards_unlike"] else "score"
+    measure = _one_of(request, "measure", [usual, *MEASURES])
     context |= {
-        "awaiting": cards_awaiting_results().count(),
+        "awaiting": cards_awaiting_results().filter(pk__in=audience_of(request).cards()).count(),
         "measures": MEASURES.items(),
         "measure": measure,
         "measure_name": MEASURES[measure],
@@ -50,7 +54,7 @@ def ablation(request: StaffRequest) -> HttpResponse:
     return audience_of(request).render(request, "ablation", context)
 
 
-@for_designers
+@for_score_readers
 @require_safe
 def download_ablation(request: StaffRequest) -> HttpResponse:
     chosen, rule = _chosen(request), chosen_rule(request)
@@ -71,14 +75,20 @@ def _chosen(request: StaffRequest) -> dict[str, Any]:
     audience, competitions = audience_of(request), "competitions" in request.GET
     cards = audience.cards().filter(competition=True) if competitions else audience.cards()
     results = results_of(cards, chosen_rule(request))
-    choice = choice_of_set(request, audience, results)
-    repeats = repeats_in(results.filter(game_set=choice["game_set"]))
+    choice = choice_of_set(request, results)
+    repeats = repeats_in(results.filter(game_set=choice["game_set"]), audience.masked)
     pivot = None
     if labels := labels_among(repeats):
         rows = _one_of(request, "rows", labels)
         columns = _one_of(request, "columns", [*(each for each in labels if each != rows), ""])
         pivot = Pivot.of(repeats, rows, columns)
-    return choice | {"competitions": competitions, "labels": labels, "pivot": pivot}
+    return choice | {
+        "competitions": competitions,
+        "labels": labels,
+        "pivot": pivot,
+        "are_cards_unlike": len({repeat["card_games"] for repeat in repeats}) > 1,
+        "wider_costs": sum(repeat["cost_is_wider"] for repeat in repeats),
+    }
 
 
 def _one_of(request: StaffRequest, name: str, choices: list[str]) -> str:

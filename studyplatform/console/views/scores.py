@@ -1,4 +1,4 @@
-"""Every scorecard and leaderboard. They cover held-out games, so they are for designers."""
+"""Scorecards and leaderboards: all for designers, and those of its releases for a study's team."""
 
 import functools
 from collections.abc import Callable
@@ -12,22 +12,22 @@ from django.views.decorators.http import require_POST, require_safe
 
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.pages.audience import Audience
-from studyplatform.agents.pages.card import card_page
+from studyplatform.agents.pages.card import card_page, cards_page
 from studyplatform.agents.pages.game import game_page
 from studyplatform.agents.pages.leaderboard import leaderboard_page
 from studyplatform.agents.pages.replay import replay_data, replay_page, watched_run
 from studyplatform.agents.services.publishing import set_published
 from studyplatform.analysis.results.formats import counted
-from studyplatform.console.access import StaffRequest, View, for_designers
-from studyplatform.console.listing import search_and_page
+from studyplatform.console.access import StaffRequest, View, for_designers, for_score_readers
+from studyplatform.console.listing import holding
 
 
 def audience_of(request: StaffRequest) -> Audience:
     return Audience("console", "console/scores/page.html", request.user)
 
 
-def _for_designers(page: Callable[..., HttpResponse]) -> View:
-    @for_designers
+def _for_readers(page: Callable[..., HttpResponse]) -> View:
+    @for_score_readers
     @require_safe
     @functools.wraps(page)
     def view(request: StaffRequest, **route: Any) -> HttpResponse:
@@ -36,24 +36,27 @@ def _for_designers(page: Callable[..., HttpResponse]) -> View:
     return view
 
 
-leaderboard = _for_designers(leaderboard_page)
-scorecard = _for_designers(card_page)
-card_game = _for_designers(game_page)
-card_replay = _for_designers(replay_page)
+leaderboard = _for_readers(leaderboard_page)
+scorecard = _for_readers(card_page)
+card_game = _for_readers(game_page)
+card_replay = _for_readers(replay_page)
 
 
-@for_designers
+@for_score_readers
 @require_safe
 def card_replay_data(request: StaffRequest, index: int | None = None, **route: str) -> HttpResponse:
-    return replay_data(watched_run(audience_of(request), **route), index)
+    audience = audience_of(request)
+    return replay_data(audience, watched_run(audience, **route), index)
 
 
-@for_designers
+@for_score_readers
 @require_safe
 def scorecards(request: StaffRequest) -> HttpResponse:
-    cards = Scorecard.objects.select_related("key", "result").defer("opaque")
-    listed = search_and_page(request, cards, "token", "key__name", "labels", "release_name")
-    return audience_of(request).render(request, "cards", listed)
+    audience, search = audience_of(request), request.GET.get("q", "").replace("\0", "").strip()
+    # A search of what agents wrote would spell out the names that are masked there.
+    written = ("key__name", "labels") if audience.sees_everything else ()
+    found = holding(audience.cards(), search, "token", "release_name", *written)
+    return cards_page(request, audience, found)
 
 
 @for_designers

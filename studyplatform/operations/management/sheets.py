@@ -7,7 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from studyplatform.agents.offline.sheet import Sheet
+from studyplatform.agents.offline.sheet import NO_BASELINE, PRACTICE, WITHHELD, Sheet
 
 
 def sheet_as_json(sheet: Sheet, **more: object) -> str:
@@ -35,7 +35,11 @@ def sheet_as_text(sheet: Sheet) -> str:
         console.print(table)
     totals = sheet.totals()
     lines = {
-        f"Score ({sheet.rule})": _score(sheet),
+        f"Score ({sheet.rule})": f"unknown, {WITHHELD}"
+        if sheet.score is None
+        else f"{sheet.score:.2f}",
+        "No baseline, so counted as 0": ", ".join(sheet.noted(NO_BASELINE)),
+        "Practice, so left out": ", ".join(sheet.noted(PRACTICE)),
         "Baselines": sheet.baselines,
         "Games completed": _share(totals["games_completed"], totals["games"]),
         "Levels completed": _share(totals["levels_completed"], totals["levels"]),
@@ -43,13 +47,6 @@ def sheet_as_text(sheet: Sheet) -> str:
         "Efficiency (η)": totals["efficiency"] and f"{totals['efficiency']:.2f}",
     }
     return printed.get() + "\n".join(f"{name}: {text}" for name, text in lines.items() if text)
-
-
-def _score(sheet: Sheet) -> str:
-    if sheet.score is None:
-        return ", ".join(sorted({game.note for game in sheet.games})) or "no game was played"
-    scored, games = len(sheet.scores), len(sheet.games)
-    return f"{sheet.score:.2f}" + (f", over {scored} of {games} games" if scored < games else "")
 
 
 def _share(part: int, whole: int | None) -> str:

@@ -9,7 +9,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from studyplatform.agents.pages.audience import Audience
-from studyplatform.agents.pages.card import card_page
+from studyplatform.agents.pages.card import card_page, cards_page
 from studyplatform.agents.pages.game import game_page
 from studyplatform.agents.pages.leaderboard import leaderboard_page
 from studyplatform.agents.pages.replay import replay_data, replay_page, watched_run
@@ -18,7 +18,9 @@ from studyplatform.studies import cookies
 
 type View = Callable[..., HttpResponse]
 
-PUBLIC = Audience("portal", "scores/public.html")
+
+def public_audience() -> Audience:
+    return Audience("portal", "scores/public.html")
 
 
 def _public(page: View) -> View:
@@ -28,9 +30,10 @@ def _public(page: View) -> View:
     @require_safe
     @functools.wraps(page)
     def view(request: HttpRequest, **route: Any) -> HttpResponse:
-        if not PUBLIC.cards().exists():
+        audience = public_audience()
+        if not audience.cards().exists():
             raise Http404
-        response = page(request, PUBLIC, **route)
+        response = page(request, audience, **route)
         cookies.keep_browser_token(response, cookies.browser_token(request.COOKIES))
         cookies.mark_knows_purpose(response)
         return response
@@ -39,6 +42,7 @@ def _public(page: View) -> View:
 
 
 leaderboard = _public(leaderboard_page)
+scorecards = _public(cards_page)
 scorecard = _public(card_page)
 card_game = _public(game_page)
 card_replay = _public(replay_page)
@@ -48,10 +52,11 @@ card_replay = _public(replay_page)
 @require_safe
 def card_replay_data(request: HttpRequest, index: int | None = None, **route: str) -> HttpResponse:
     """The exposure is stored before any of the game is sent, so a browser must be known."""
-    run = watched_run(PUBLIC, **route)
+    audience = public_audience()
+    run = watched_run(audience, **route)
     if not (browser := cookies.browser_token(request.COOKIES)):
         return HttpResponse("A replay needs cookies.", content_type="text/plain", status=400)
     free_play.watch(browser, run.game_name)
-    response = replay_data(run, index)
+    response = replay_data(audience, run, index)
     cookies.mark_knows_purpose(response)
     return response

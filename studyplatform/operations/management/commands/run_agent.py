@@ -7,7 +7,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from studyplatform.agents.offline.cards import Card
-from studyplatform.agents.offline.sheet import ON_THE_CARD, score_runs
+from studyplatform.agents.offline.sheet import score_runs
 from studyplatform.bots.remote.client import ApiFailure
 from studyplatform.bots.remote.trial import AGENTS, DEFAULT_ACTIONS, Trial, run_trial
 from studyplatform.operations.management.base import PlatformCommand, whole_number
@@ -73,10 +73,12 @@ class Command(PlatformCommand):
         except ApiFailure as failure:
             raise CommandError(failure) from failure
         card = Card.read(result.card, "The server’s answer")
-        sheet = score_runs(card.runs, ScoreRule.RHAE, ON_THE_CARD)
+        sheet = score_runs(card.runs, ScoreRule.RHAE, card.baselines)
         if options["format"] == "json":
             self.stdout.write(sheet_as_json(sheet, card_id=card.card_id))
         else:
             self.stdout.write(f"{sheet_as_text(sheet)}\nScorecard: {card.card_id}")
         if result.was_stopped:
-            raise CommandError("Stopped early. The scorecard is closed.", returncode=130)
+            raise CommandError(
+                "Stopped early. The scorecard is closed, and not ranked.", returncode=130
+            )

@@ -7,7 +7,7 @@ from django.core.management.base import CommandParser
 from studyplatform.agents.offline import baselines
 from studyplatform.agents.offline.cards import Card
 from studyplatform.agents.offline.files import card_among, files_in, recorded_plays, run_of
-from studyplatform.agents.offline.sheet import NO_BASELINE, ON_THE_CARD, Baselines, score_runs
+from studyplatform.agents.offline.sheet import NO_BASELINE, Baselines, score_runs
 from studyplatform.operations.database import prepare_database
 from studyplatform.operations.management.base import PlatformCommand
 from studyplatform.operations.management.sheets import sheet_as_json, sheet_as_text
@@ -55,28 +55,25 @@ class Command(PlatformCommand):
             self.stdout.write(sheet_as_json(sheet, stated_score=card.score if card else None))
         else:
             self.stdout.write(sheet_as_text(sheet))
-        if any(game.note == NO_BASELINE for game in sheet.games):
+        if sheet.noted(NO_BASELINE):
             self.remark(
                 "A game is scored only with a baseline for every level of that version. "
                 "--baselines or --games names others."
             )
-        if card and card.score is not None and sheet.scores and source is ON_THE_CARD:
+        if card and card.score is not None and sheet.scores and source.are_the_cards:
             self.remark(f"The scorecard states {card.score:.2f}: {_origin_of_score(card, rule)}.")
 
 
 def _origin_of_score(card: Card, rule: str) -> str:
-    for unscored_as_zero in (False, True):
-        if agreeing := card.rules_that_agree(unscored_as_zero=unscored_as_zero):
-            under = rule if rule in agreeing else " or ".join(agreeing)
-            counting = ", counting a game with no baseline as 0" if unscored_as_zero else ""
-            return f"its score under {under}{counting}"
-    return "its score under none of the rules"
+    agreeing = card.rules_that_agree()
+    under = rule if rule in agreeing else " or ".join(agreeing) or "none of the rules"
+    return f"its score under {under}"
 
 
 def _baselines(card: Card | None, study: str | None, folder: Path | None) -> Baselines:
     if folder:
         return baselines.of_folder(folder)
     if card and study is None:
-        return ON_THE_CARD
+        return card.baselines
     prepare_database(may_migrate=settings.EMBEDDED_DATABASE)
     return baselines.of_catalogue() if study is None else baselines.of_study(study)
