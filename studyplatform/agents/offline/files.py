@@ -8,7 +8,7 @@ from pathlib import Path
 
 from studyplatform.agents.offline.cards import Card
 from studyplatform.agents.offline.sheet import ReportedRun
-from studyplatform.analysis.imports.recordings import counts_of, naming, recording_in
+from studyplatform.analysis.imports.recordings import UNKNOWN_KINDS, counts_of, naming, recording_in
 from studyplatform.engine.contract import State
 from studyplatform.engine.recordings import Play, plays_in
 from studyplatform.intake import BadFile, Source, sources_in, text_of
@@ -50,6 +50,8 @@ def recorded_plays(sources: Sequence[Source], remark: Remark) -> Iterator[tuple[
             remark(f"{source.name} is marked simulated.")
         if ignored := sum(play.ignored for play in plays):
             remark(f"{source.name}: actions after a game over or a win, left out: {ignored:,}.")
+        if any(play.has_unknown_actions for play in plays):
+            remark(f"{source.name}: {UNKNOWN_KINDS}.")
         if not plays and len(sources) > 1:
             remark(f"{source.name}: no game is played in it.")
         found |= bool(plays)
