@@ -13,6 +13,7 @@ from studyplatform.scoring.scores import ScoreRule, game_score
 class HumanRun(NamedTuple):
     participant: int  # from 0, and the same in every game
     levels: Sequence[LevelCount]
+    cut_short: bool = False  # by a fault, so it makes baselines but has no score
 
 
 class Finish(NamedTuple):
@@ -67,6 +68,7 @@ class People:
             self._own_scores[rule, level_count] = [
                 OwnScore(run.participant, self._own_score(run, rule, level_count))
                 for run in self.runs
+                if not run.cut_short
             ]
         return self._own_scores[rule, level_count]
 

@@ -13,9 +13,12 @@ import pytest
 
 from studyplatform.agents.models import GameSet, Scorecard
 from studyplatform.agents.services.cards import close_card
+from studyplatform.agents.services.keys import offer_release
 from studyplatform.agents.tasks import score_closed_cards
+from studyplatform.analysis.releases.services import make_release
 from studyplatform.api.scorecards import score_card
-from tests.support import agents
+from studyplatform.play.models import EndReason, Run
+from tests.support import agents, factories
 from tests.support.commands import output_of
 from tests.support.contest import Contest, game, public, publish, result_of, scored, taking
 from tests.support.installation import Installation
@@ -180,6 +183,22 @@ def test_people_have_a_row_among_the_cards_but_no_rank(contest, staff_client):
     assert (best.rank, worst.rank, worst.card) == (1, 2, card)
     assert "<strong>66.85%</strong>" in page.text
     assert "People" in page.text
+
+
+def test_a_run_that_a_fault_cut_short_is_not_a_persons_failure(db, staff_client):
+    study = factories.study(version := game("public"))
+    for _ in range(2):
+        factories.played(study, taking(3, 3, 3))
+    faulted = factories.played(study, taking(3))
+    Run.objects.filter(pk=faulted.pk).update(end_reason=EndReason.FAULT)
+    offer_release(release := make_release(study, "v1", actor=None), actor=None)
+    card = agents.card(agents.key(release=release), competition=True)
+    agents.play(card, version, taking(3))
+    scored(card)
+    assert board(staff_client)["rows"][0].first_run_mean == 100
+    text = staff_client.get(url("card_game", card.token, version.identifier)).text
+    assert "Cut short by a fault (1)" in text
+    assert "who ended sooner (0)" in text
 
 
 def test_with_no_release_the_baselines_have_that_row(db, staff_client):

@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from studyplatform.agents.scores.sheet import ScoredGame
 from studyplatform.analysis.charts.chart import Chart
-from studyplatform.analysis.charts.drawing import BLUE, INK, ORANGE, WHITE, Drawing, Shape
+from studyplatform.analysis.charts.drawing import BLUE, INK, ORANGE, QUIET, WHITE, Drawing, Shape
 from studyplatform.analysis.charts.paths import Plot
 from studyplatform.analysis.charts.table import Table
 from studyplatform.analysis.results.games import RunPath
@@ -23,6 +23,7 @@ def agent_chart(
     simulated: bool,
 ) -> Chart:
     drawing, won = Drawing(), sum(path.won for path in people)
+    cut_short = sum(path.is_undecided for path in people)
     baseline, completions = list(accumulate(game.baselines)), list(accumulate(agent.completed))
     legend: list[tuple[Shape, str, str]] = [("diamond", _PURPLE, "The agent")]
     if baseline:
@@ -30,7 +31,10 @@ def agent_chart(
     if people:
         who = "Simulated players" if simulated else "People"
         legend.append(("dot", BLUE, f"{who} who beat the game ({won:,})"))
-        legend.append(("cross", ORANGE, f"{who} who ended sooner ({len(people) - won:,})"))
+        sooner = len(people) - won - cut_short
+        legend.append(("cross", ORANGE, f"{who} who ended sooner ({sooner:,})"))
+    if cut_short:
+        legend.append(("ring", QUIET, f"Cut short by a fault ({cut_short:,})"))
     # An agent's fruitless thousands on its last level would squash everything else.
     in_view = [*baseline, *completions, agent.actions if log or not (people or baseline) else 0]
     top = drawing.legend(*legend)

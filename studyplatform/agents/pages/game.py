@@ -94,16 +94,22 @@ def human_runs_of(audience: Audience, card: Scorecard, game: CardGame) -> QueryS
 def _human_paths(runs: QuerySet[ReleasedRun], game: ScoredGame) -> tuple[list[RunPath], list[str]]:
     """The furthest first; and which of them have a log to replay."""
     has_log = Exists(LoggedAction.objects.filter(run=OuterRef("run")))
-    rows = list(runs.values_list("run__token", "levels", has_log))
-    paths = [_path(run, [LevelCount(*row) for row in levels], game) for run, levels, _ in rows]
+    rows = list(runs.values_list("run__token", "levels", "faulted", has_log))
+    paths = [
+        _path(run, [LevelCount(*row) for row in levels], game, faulted=faulted)
+        for run, levels, faulted, _ in rows
+    ]
     paths.sort(key=lambda path: (-len(path.completed), path.actions, path.run))
-    return paths, [run for run, _, is_logged in rows if is_logged]
+    return paths, [run for run, *_, is_logged in rows if is_logged]
 
 
-def _path(run: str, levels: Sequence[LevelCount], game: ScoredGame) -> RunPath:
+def _path(
+    run: str, levels: Sequence[LevelCount], game: ScoredGame, *, faulted: bool = False
+) -> RunPath:
     completed = [count.actions for count in levels if count.completed]
     unfinished = sum(count.actions for count in levels if not count.completed)
-    return RunPath(run, completed, unfinished, len(completed) >= game.version.level_count)
+    won = len(completed) >= game.version.level_count
+    return RunPath(run, completed, unfinished, won, is_undecided=faulted and not won)
 
 
 def _levels(game: ScoredGame, counts: Sequence[LevelCount]) -> list[LevelRow]:

@@ -38,6 +38,6 @@ def _read(release: Release, checksum: str) -> Panel:
     for participant, played in enumerate(contents.players):
         for run in played:
             levels = [LevelCount(*level) for level in run.levels]
-            runs[run.game, run.seed].append(HumanRun(participant, levels))
+            runs[run.game, run.seed].append(HumanRun(participant, levels, run.cut_short))
     games = {game: People(theirs, Rule(contents.rule)) for game, theirs in runs.items()}
     return Panel(games, Resampling(len(contents.players)))
