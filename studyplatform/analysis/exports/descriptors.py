@@ -1,7 +1,9 @@
 """A dataset described for programs: as a Data Package, and in Croissant."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
+
+from django.utils.encoding import iri_to_uri
 
 from studyplatform.analysis.exports.columns import Column, Kind
 from studyplatform.analysis.exports.contents import Contents
@@ -16,6 +18,13 @@ CROISSANT = "croissant.json"
 FORMAT = 2  # raised when a figure's meaning changes, so that `verify` checks older ones by theirs
 
 _MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/x-parquet"}
+_DIALECT = {
+    "delimiter": ",",
+    "lineTerminator": "\n",
+    "quoteChar": '"',
+    "doubleQuote": True,
+    "skipInitialSpace": False,
+}
 _REFERS_TO = {"run": "runs", "participant": "participants"}  # by the same name, in any other table
 _CROISSANT_TYPES = {
     Kind.TEXT: "sc:Text",
@@ -49,10 +58,11 @@ _CONTEXT = {
 def data_package(contents: Contents, digests: Mapping[str, Digest]) -> Json:
     credit, extract = contents.credit, contents.extract
     package: Json = {
+        "profile": "tabular-data-package",
         "name": extract.name.lower(),
         "title": contents.title,
         "description": contents.description,
-        "homepage": credit.url,
+        "homepage": iri_to_uri(credit.url),
         "contributors": [{"title": credit.creator, "role": "author"}],
         "studyplatform": {
             "format": FORMAT,
@@ -64,47 +74,42 @@ def data_package(contents: Contents, digests: Mapping[str, Digest]) -> Json:
         },
     }
     if credit.licence:
-        licence = {"name": credit.licence_id, "path": credit.licence_url}
+        licence = {"name": credit.licence_id, "path": iri_to_uri(credit.licence_url)}
         package["licenses"] = [{key: value for key, value in licence.items() if value}]
-    return package | {
-        "resources": [each for name in contents.tables for each in _resources(name, digests)]
-    }
+    return package | {"resources": [_resource(name, digests) for name in contents.tables]}
 
 
-def _resources(name: str, digests: Mapping[str, Digest]) -> Iterator[Json]:
-    def file(extension: str) -> Json:
-        digest = digests[path := f"{name}.{extension}"]
-        return {
-            "path": path,
-            "format": extension,
-            "mediatype": _MEDIA_TYPES[extension],
-            "bytes": digest.size,
-            "hash": f"sha256:{digest.sha256}",
-        }
-
-    table = TABLES[name]
+def _resource(name: str, digests: Mapping[str, Digest]) -> Json:
+    """A tabular package's files are CSV. Croissant describes the Parquet files."""
+    table, digest = TABLES[name], digests[path := f"{name}.csv"]
     columns = table.columns_for(simulated=False)
-    schema = {
+    schema: Json = {
         "fields": [
             {"name": each.name, "type": each.kind, "description": each.description}
             for each in columns
         ],
         "primaryKey": table.key,
-        "foreignKeys": [
-            {"fields": [each.name], "reference": {"resource": other, "fields": [each.name]}}
-            for each in columns
-            if (other := _referred_to(name, each))
-        ],
     }
-    yield {
+    foreign_keys = [
+        {"fields": [each.name], "reference": {"resource": other, "fields": [each.name]}}
+        for each in columns
+        if (other := _referred_to(name, each))
+    ]
+    if foreign_keys:  # the profiles refuse an empty list
+        schema["foreignKeys"] = foreign_keys
+    return {
+        "profile": "tabular-data-resource",
         "name": name,
         "description": table.description,
-        **file("csv"),
+        "path": path,
+        "format": "csv",
+        "mediatype": _MEDIA_TYPES["csv"],
+        "bytes": digest.size,
+        "hash": f"sha256:{digest.sha256}",
         "encoding": "utf-8",
-        "dialect": {"delimiter": ",", "quoteChar": '"', "skipInitialSpace": False},
+        "dialect": _DIALECT,
         "schema": schema,
     }
-    yield {"name": f"{name}-parquet", "type": "file", **file("parquet")}
 
 
 def croissant(contents: Contents, digests: Mapping[str, Digest]) -> Json:
