@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from studyplatform.analysis.charts.drawing import EDGE, GRID, QUIET, Drawing, shortened, width_of
+from studyplatform.analysis.charts.drawing import EDGE, GRID, QUIET, Drawing, width_of, wrapped
 
 _MOST_TICKS = 8
-_WIDEST_LABEL = 190
+_WIDEST_LABEL = 230
+_LINE = 14
 
 
 @dataclass(frozen=True)
@@ -92,17 +93,22 @@ class Upright:
 
 
 class Rows:
-    """Draws the labels, and says where each row lies."""
+    """Draws the labels, each whole, and says where each row lies."""
 
     def __init__(
         self, drawing: Drawing, labels: Sequence[str], top: float, each: float = 28
     ) -> None:
-        shown = [shortened(label, _WIDEST_LABEL) for label in labels]
-        self.left = max(map(width_of, shown), default=0) + 22
-        self.top, self.bottom = top, top + each * len(labels)
-        self.middles = [top + each * (index + 0.5) for index in range(len(labels))]
-        for label, y in zip(shown, self.middles, strict=True):
-            drawing.text(self.left - 14, y, label, "end")
+        shown = [wrapped(label, _WIDEST_LABEL) for label in labels]
+        self.left = max((width_of(line) for lines in shown for line in lines), default=0) + 22
+        self.top = self.bottom = top
+        self.middles: list[float] = []
+        for lines in shown:
+            height = max(each, _LINE * (len(lines) + 1))
+            self.middles.append(middle := self.bottom + height / 2)
+            self.bottom += height
+            for index, line in enumerate(lines):
+                y = middle + _LINE * (index - (len(lines) - 1) / 2)
+                drawing.text(self.left - 14, y, line, "end")
 
     @property
     def chart_height(self) -> float:

@@ -1,13 +1,20 @@
 """A finished chart: inside a page, or as a file that explains itself."""
 
-import textwrap
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, tostring
 
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import slugify
 
-from studyplatform.analysis.charts.drawing import FONT_SIZE, INK, QUIET, WHITE, WIDTH, Drawing
+from studyplatform.analysis.charts.drawing import (
+    FONT_SIZE,
+    INK,
+    QUIET,
+    WHITE,
+    WIDTH,
+    Drawing,
+    wrapped,
+)
 from studyplatform.analysis.charts.table import Table
 from studyplatform.analysis.results.study import Results
 
@@ -60,7 +67,7 @@ def _root(width: float, height: float, attributes: dict[str, str]) -> Element:
 
 def _paragraph(page: Drawing, top: float, words: str, size: float, **style: str) -> float:
     """Returns where it ends."""
-    for line in textwrap.wrap(words, int(WIDTH / (0.53 * size))):
+    for line in wrapped(words, WIDTH, size):
         page.text(_MARGIN, top + 0.7 * size, line, font_size=size, **style)
         top += 1.4 * size
     return top

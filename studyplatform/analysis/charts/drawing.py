@@ -84,17 +84,29 @@ class Drawing:
         return y + 24
 
 
-def width_of(words: str) -> float:
+def width_of(words: str, size: float = FONT_SIZE) -> float:
     """A generous guess, since the reader's font is not known."""
-    return sum(FONT_SIZE * (1 if ord(letter) > 0x2E80 else 0.55) for letter in words)
+    return size * sum(map(_ems, words))
 
 
-def shortened(words: str, room: float) -> str:
-    if width_of(words) <= room:
-        return words
-    while width_of(f"{words}…") > room:
-        words = words[:-1]
-    return f"{words}…"
+def wrapped(words: str, room: float, size: float = FONT_SIZE) -> list[str]:
+    """In lines that fit. A word is broken only if it is longer than a line."""
+    lines = [""]
+    for word in words.split():
+        if width_of(joined := f"{lines[-1]} {word}".lstrip(), size) <= room:
+            lines[-1] = joined
+            continue
+        lines += [""] * bool(lines[-1])
+        for letter in word:
+            lines += [""] * (width_of(lines[-1] + letter, size) > room)
+            lines[-1] += letter
+    return lines
+
+
+def _ems(letter: str) -> float:
+    if ord(letter) > 0x2E80 or letter in "mwMW@%":
+        return 1
+    return 0.75 if letter.isupper() or not letter.isascii() else 0.55
 
 
 def _written(value: str | float) -> str:
