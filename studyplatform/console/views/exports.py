@@ -81,8 +81,12 @@ def cancel(request: StaffRequest, scope: Scope, pk: int) -> HttpResponse:
     return redirect(scope.url("exports"))
 
 
-@require_POST
 @for_researchers
 def delete(request: StaffRequest, scope: Scope, pk: int) -> HttpResponse:
-    stored.delete_export(get_object_or_404(scope.study.exports, pk=pk), actor=request.user)
+    export = get_object_or_404(scope.study.exports, pk=pk)
+    if request.method == "POST":
+        stored.delete_export(export, actor=request.user)
+        messages.success(request, "The export is deleted from the server.")
+    elif export.status == Export.Status.READY:
+        return scope.render(request, "results/delete_export", {"export": export})
     return redirect(scope.url("exports"))
