@@ -58,7 +58,7 @@ def _tables(tables: Mapping[str, Table[Any]]) -> Iterator[str]:
             (
                 f"`{column.name}`",
                 column.description,
-                f"{column.kind}{', empty if public' * column.is_withheld}",
+                f"{column.kind}{', empty if public' * table.withholds(column)}",
             )
             for column in table.columns_for(simulated=False)
         )

@@ -4,13 +4,13 @@ import csv
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 from itertools import batched
 from types import NoneType
-from typing import Any, Self
+from typing import Any
 
 type Value = str | int | float | Decimal | bool | datetime | None
 type Block = Sequence[Sequence[Value]]  # some rows' values, column by column
@@ -32,10 +32,6 @@ class Kind(StrEnum):
 TEXT, INTEGER, NUMBER, BOOLEAN, TIME = Kind
 
 
-def withheld(row: object) -> None:
-    """Stands in for what a public dataset must not hold."""
-
-
 @dataclass(frozen=True)
 class Column[Row]:
     name: str
@@ -43,14 +39,6 @@ class Column[Row]:
     read: Callable[[Row], Value]
     kind: Kind = TEXT
     in_public: Callable[[Row], Value] | None = None  # read instead, for a public dataset
-
-    @property
-    def is_withheld(self) -> bool:
-        """From a public dataset. Every time is, so that a new column cannot leak a date."""
-        return self.kind == TIME or self.in_public is withheld
-
-    def for_public(self) -> Self:
-        return replace(self, read=withheld if self.is_withheld else self.in_public or self.read)
 
 
 def one_of(codes: Iterable[str]) -> str:

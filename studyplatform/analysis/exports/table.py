@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from studyplatform.analysis.attempts import attempts_in
+from studyplatform.analysis.exports.allowed import PUBLIC_COLUMNS
 from studyplatform.analysis.exports.columns import BOOLEAN, Column, as_csv
 from studyplatform.analysis.exports.extract import Batch, Extract
 from studyplatform.analysis.exports.summary import GameSummary, summarise
@@ -15,6 +16,7 @@ from studyplatform.studies.models import Study
 
 @dataclass(frozen=True, kw_only=True)
 class Table[Row](ABC):
+    name: str
     description: str
     key: Sequence[str]  # the columns that identify a row
     columns: Sequence[Column[Row]]
@@ -29,7 +31,16 @@ class Table[Row](ABC):
 
     def columns_for(self, *, simulated: bool, public: bool = False) -> list[Column[Row]]:
         marker = Column[Row]("simulated", "True if programs played.", lambda _: simulated, BOOLEAN)
-        return [*(column.for_public() if public else column for column in self.columns), marker]
+        return [*(map(self._for_public, self.columns) if public else self.columns), marker]
+
+    def withholds(self, column: Column[Row]) -> bool:
+        """From a public dataset, in which the column is then empty."""
+        return column.name not in ["simulated", *PUBLIC_COLUMNS.get(self.name, "").split()]
+
+    def _for_public(self, column: Column[Row]) -> Column[Row]:
+        if self.withholds(column):
+            return replace(column, read=lambda _: None)
+        return replace(column, read=column.in_public or column.read)
 
     @abstractmethod
     def _all_rows(self, extract: Extract) -> Iterator[Row]: ...

@@ -12,23 +12,14 @@ from studyplatform.analysis.exports.tables.task_runs import TASK_RUNS, TASK_TRIA
 
 __all__ = ["BASELINES", "COMMON_TABLES", "TABLES", "TASK_TABLES", "tables_for"]
 
-COMMON_TABLES: dict[str, Table[Any]] = {
-    "baselines": BASELINES,
-    "games": GAMES,
-    "runs": RUNS,
-    "levels": LEVELS,
-    "actions": ACTIONS,
-    "exclusions": EXCLUSIONS,
-    "participants": PARTICIPANTS,
-    "answers": ANSWERS,
-}
-TASK_TABLES: dict[str, Table[Any]] = {
-    "task_sets": TASK_SETS,
-    "tasks": TASKS,
-    "wrong_answers": WRONG_ANSWERS,
-    "task_runs": TASK_RUNS,
-    "task_trials": TASK_TRIALS,
-}
+_COMMON: list[Table[Any]] = [
+    *(BASELINES, GAMES, RUNS, LEVELS),
+    *(ACTIONS, EXCLUSIONS, PARTICIPANTS, ANSWERS),
+]
+_OF_TASKS: list[Table[Any]] = [TASK_SETS, TASKS, WRONG_ANSWERS, TASK_RUNS, TASK_TRIALS]
+
+COMMON_TABLES = {table.name: table for table in _COMMON}
+TASK_TABLES = {table.name: table for table in _OF_TASKS}
 TABLES = COMMON_TABLES | TASK_TABLES
 
 

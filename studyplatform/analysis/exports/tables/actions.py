@@ -51,6 +51,7 @@ def _elapsed(row: _Row) -> float | None:
 
 
 ACTIONS = RecordTable[_Row](
+    name="actions",
     description="A row per counted action, with its timing and input device.",
     key=("run", "number"),
     rows=_rows,

@@ -27,6 +27,7 @@ def _part(values: Sequence[float] | None, index: int) -> float | None:
 
 
 BASELINES = FigureTable[Baseline](
+    name="baselines",
     description="A row per level: the baseline, its uncertainty, and the runs that it rests on.",
     key=("game", "seed", "level"),
     rows=lambda games: (level for game in games for level in game.levels),
@@ -129,6 +130,7 @@ BASELINES = FigureTable[Baseline](
 )
 
 GAMES = FigureTable[GameSummary](
+    name="games",
     description="A row per game and seed: how many beat it.",
     key=("game", "seed"),
     rows=lambda games: games,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from studyplatform.analysis.exports.allowed import may_publish_answers_to
 from studyplatform.analysis.exports.columns import BOOLEAN, INTEGER, TIME, Column, one_of
 from studyplatform.analysis.exports.extract import Batch
 from studyplatform.analysis.exports.table import RecordTable
@@ -10,7 +11,7 @@ from studyplatform.play.models import Run
 from studyplatform.studies.models import Answer, Consent, Participant, Person
 from studyplatform.studies.question_wording import question_behind, wording_of
 from studyplatform.studies.spec.cohort import CohortKind
-from studyplatform.studies.spec.questions import Check, Kind, Question
+from studyplatform.studies.spec.questions import Check
 
 COHORT = "The cohort through which they joined. A public dataset numbers it instead."
 IDENTITY_BASES = one_of(Person.Basis)
@@ -27,15 +28,10 @@ def cohort_label(participant: Participant) -> str:
     return f"cohort {participant.cohort_id}"
 
 
-def is_free_text(question: Check | Question | None) -> bool:
-    """An answer to a question that is not known could be anything."""
-    return question is None or (isinstance(question, Question) and question.kind == Kind.TEXT)
-
-
 def _replies(batch: Batch) -> Iterator[_Reply]:
     games = {(run.participant_id, run.position): run for run in batch.runs}
     for answer in batch.answers:
-        if batch.extract.public and is_free_text(question_behind(answer)):
+        if batch.extract.public and not may_publish_answers_to(question_behind(answer)):
             continue
         is_about_game = answer.stage == Answer.Stage.AFTER_GAME
         run = games.get((answer.participant_id, answer.turn)) if is_about_game else None
@@ -52,6 +48,7 @@ def _is_accepted(reply: _Reply) -> bool | None:
 
 
 PARTICIPANTS = RecordTable[Participant](
+    name="participants",
     description="A row per participant: their cohort, consent and outcome.",
     key=("participant",),
     rows=lambda batch: batch.participants,
@@ -94,11 +91,12 @@ PARTICIPANTS = RecordTable[Participant](
 )
 
 ANSWERS = RecordTable[_Reply](
+    name="answers",
     description="A row per answer to a question or a check.",
     key=("participant", "stage", "key", "turn"),
     rows=_replies,
     notes="Free text is as it was typed, and can name its writer: read it before you share it. "
-    "A public dataset has no rows for it.",
+    "A public dataset has rows only for checks, choices, scales and numbers.",
     columns=[
         Column("participant", "Their pseudonym.", lambda row: row.answer.participant.pseudonym),
         Column("stage", f"{one_of(Answer.Stage)}.", lambda row: row.answer.stage),

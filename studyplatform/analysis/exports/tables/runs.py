@@ -11,7 +11,6 @@ from studyplatform.analysis.exports.columns import (
     TIME,
     Column,
     one_of,
-    withheld,
 )
 from studyplatform.analysis.exports.extract import Batch, levels_of
 from studyplatform.analysis.exports.table import RecordTable
@@ -54,6 +53,7 @@ def _seconds(length: timedelta) -> float:
 
 
 RUNS = RecordTable[Run](
+    name="runs",
     description="A row per run: its provenance, how it ended, and whether it counts.",
     key=("run",),
     rows=lambda batch: batch.runs,
@@ -168,9 +168,8 @@ RUNS = RecordTable[Run](
             "source_file",
             "The file that it was imported from.",
             lambda run: run.source_file,
-            in_public=withheld,
         ),
-        Column("source_id", "Its id in that file.", lambda run: run.source_id, in_public=withheld),
+        Column("source_id", "Its id in that file.", lambda run: run.source_id),
         Column(
             "trials_allowed",
             "For each test input of a task. Empty for a game.",
@@ -187,6 +186,7 @@ RUNS = RecordTable[Run](
 )
 
 LEVELS = RecordTable[LevelResult](
+    name="levels",
     description="A row per ended run of a game and level reached. It can be imported again.",
     key=("run", "level"),
     rows=lambda batch: (level for run in batch.game_runs for level in levels_of(run)),
@@ -214,6 +214,7 @@ LEVELS = RecordTable[LevelResult](
 )
 
 EXCLUSIONS = RecordTable[_LeftOut](
+    name="exclusions",
     description="A row per run that is left out of the baselines, with the reason.",
     key=("run",),
     rows=_left_out,

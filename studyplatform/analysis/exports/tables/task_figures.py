@@ -44,6 +44,7 @@ def _by_trial(trials: int, read: Callable[[int], float | None]) -> str | None:
 
 
 TASK_SETS = TaskFigureTable[SetResults](
+    name="task_sets",
     description="A row per set of tasks: the share that the average person solves.",
     key=("task_set", "trials_allowed"),
     rows=lambda _, sets: sets,
@@ -109,6 +110,7 @@ TASK_SETS = TaskFigureTable[SetResults](
 )
 
 TASKS = TaskFigureTable[TaskResults](
+    name="tasks",
     description="A row per task: how many solved it, by which trial, in what time and edits.",
     key=("task_set", "trials_allowed", "task_id"),
     rows=lambda _, sets: (task for each in sets for task in each.tasks),
@@ -158,6 +160,7 @@ TASKS = TaskFigureTable[TaskResults](
 )
 
 WRONG_ANSWERS = TaskFigureTable[_Wrong](
+    name="wrong_answers",
     description="A row per distinct wrong grid in counted runs of a task, from the commonest.",
     key=("task_set", "trials_allowed", "task_id", "test_input", "rank"),
     rows=_wrong_answers,

@@ -9,7 +9,6 @@ from studyplatform.analysis.exports.columns import (
     NUMBER,
     Column,
     as_json,
-    withheld,
 )
 from studyplatform.analysis.exports.extract import Batch
 from studyplatform.analysis.exports.table import RecordTable
@@ -58,6 +57,7 @@ def _trials(batch: Batch) -> Iterator[_TrialRow]:
 
 
 TASK_RUNS = RecordTable[_RunRow](
+    name="task_runs",
     description="A row per ended run of a task: whether it was solved, and what that took.",
     key=("run",),
     rows=_runs,
@@ -112,16 +112,14 @@ TASK_RUNS = RecordTable[_RunRow](
             "first_rule",
             "The rule in their words, before any feedback.",
             lambda row: row.first_rule,
-            in_public=withheld,
         ),
-        Column(
-            "final_rule", "The same, at the end.", lambda row: row.final_rule, in_public=withheld
-        ),
+        Column("final_rule", "The same, at the end.", lambda row: row.final_rule),
         Column("in_results", "Whether the run counts.", lambda row: row.of.counts, BOOLEAN),
     ],
 )
 
 TASK_TRIALS = RecordTable[_TrialRow](
+    name="task_trials",
     description="A row per grid that was submitted in an ended run of a task.",
     key=("run", "test_input", "trial"),
     rows=_trials,
