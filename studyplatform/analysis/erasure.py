@@ -1,7 +1,7 @@
 """Takes runs out of what analysis has stored about them."""
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from studyplatform.accounts.services import audit
@@ -9,7 +9,7 @@ from studyplatform.analysis.exports.stored import recall_exports
 from studyplatform.analysis.models import Release, ReleasedRun
 from studyplatform.analysis.releases.queries import releases_holding
 from studyplatform.play.models import Run
-from studyplatform.play.services.erasure import copies_of, erase_copies
+from studyplatform.play.services.erasure import copies_of
 from studyplatform.studies.models import Participant, Study
 
 
@@ -35,7 +35,7 @@ def unlink_from_releases(participant: Participant) -> list[Release]:
 
 def discard_copies(participant: Participant) -> None:
     """Their runs may have been exported, and imported into other studies. Those copies go."""
-    copies = copies_of(participant)
+    copies = copies_of(participant.runs.all())
     for study in Study.objects.filter(pk__in=copies.values("study")).order_by("pk"):
         holding = ReleasedRun.objects.filter(run__in=copies).values("release")
         for release in study.releases.filter(pk__in=holding).defer("document"):
@@ -43,7 +43,15 @@ def discard_copies(participant: Participant) -> None:
         discard_baselines(study, simulated=participant.simulated)
         recall_exports(study, simulated=participant.simulated)
         audit(None, "erase_copies", f"study:{study}", count=copies.filter(study=study).count())
-    erase_copies(participant)
+    copies.delete()
+
+
+def recall_public_exports(participant: Participant) -> None:
+    """Of their own study, and of every study that holds an imported copy of one of their runs."""
+    with_copies = copies_of(participant.runs.all()).values("study")
+    holding = Study.objects.filter(Q(pk=participant.study_id) | Q(pk__in=with_copies))
+    for study in holding.order_by("pk"):
+        recall_exports(study, simulated=participant.simulated, only_public=True)
 
 
 def _unlink(release: Release, runs: QuerySet[Run]) -> None:

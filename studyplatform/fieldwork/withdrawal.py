@@ -4,7 +4,7 @@ from django.db import transaction
 
 from studyplatform.accounts.models import Staff
 from studyplatform.accounts.services import audit
-from studyplatform.analysis.erasure import discard_baselines, discard_copies
+from studyplatform.analysis.erasure import discard_baselines, discard_copies, recall_public_exports
 from studyplatform.analysis.exports.stored import recall_exports
 from studyplatform.fieldwork.departure import end_early, locked
 from studyplatform.studies.models import Participant
@@ -34,4 +34,4 @@ def choose_release(participant: Participant, allows: bool) -> None:
     had_allowed = locked(participant).allows_release
     rights.choose_release(participant, allows)
     if had_allowed and not allows:
-        recall_exports(participant.study, simulated=participant.simulated, only_public=True)
+        recall_public_exports(participant)

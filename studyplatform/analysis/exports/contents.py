@@ -27,6 +27,7 @@ class Contents:
     made_on: date = field(default_factory=lambda: timezone.now().date())
 
     participant_ids: set[int] = field(default_factory=set)
+    imported_ids: set[int] = field(default_factory=set)
     outcomes: Counter[str] = field(default_factory=Counter)
     cohort_kinds: Counter[str] = field(default_factory=Counter)
     protocol_ids: set[int] = field(default_factory=set)
@@ -64,6 +65,8 @@ class Contents:
             if not self.extract.shows_play_of(run.game_identifier):
                 self.hidden_games.add(run.game_identifier)
         for run in batch.runs:
+            if not run.participant_id:
+                self.imported_ids.add(run.pk)
             if run.protocol_id:
                 self.protocol_ids.add(run.protocol_id)
             if run.started_at and not run.is_imported:

@@ -36,7 +36,7 @@ def write_dataset(
         folder.adopt(f"{name}.parquet")
     _write_documents(contents, folder)
     folder.seal()
-    if not extract.still_holds(contents.participant_ids):
+    if not extract.still_holds(contents.participant_ids, contents.imported_ids):
         raise Outdated
     return contents
 

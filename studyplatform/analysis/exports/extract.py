@@ -4,7 +4,7 @@ Every table is written from the same batch, and baselines from the runs that wer
 dataset agrees with itself while people play, and no transaction stays open to hold them up.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +18,7 @@ from studyplatform.analysis.task_results.offers import Offer, offers_in
 from studyplatform.analysis.task_results.runs import TaskRun, task_runs_of
 from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.play.models import EndReason, LevelResult, Reason, Run
+from studyplatform.play.services.erasure import copies_of
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.studies.models import Answer, Consent, Participant, Protocol, Study
@@ -63,9 +64,8 @@ class Extract:
             return runs.none()
         # The original may be here, and its player may have changed their mind since the import.
         played_here = Run.objects.filter(participant__isnull=False)
-        refused = played_here.exclude(participant__allows_release=True).values("token")
-        is_copy = Q(source_id__in=refused) | Q(earlier_id__in=refused)
-        return runs.exclude(Q(release_refused=True) | is_copy)
+        refused = copies_of(played_here.exclude(participant__allows_release=True))
+        return runs.exclude(Q(release_refused=True) | Q(pk__in=refused))
 
     def runs(self) -> QuerySet[Run]:
         return self.study.runs.filter(
@@ -86,9 +86,11 @@ class Extract:
         for imported in _pages(self.imported_runs().only("pk")):
             yield Batch(self, [], Run.objects.filter(pk__in=[run.pk for run in imported]))
 
-    def still_holds(self, participant_ids: Collection[int]) -> bool:
-        """False if one of them has since withdrawn, been erased or taken back their permission."""
-        return set(self.participants().values_list("pk", flat=True)).issuperset(participant_ids)
+    def still_holds(self, participant_ids: Set[int], imported_ids: Set[int]) -> bool:
+        """False if a player has since withdrawn, been erased or taken back their permission."""
+        participants = set(self.participants().values_list("pk", flat=True))
+        imported = set(self.imported_runs().values_list("pk", flat=True))
+        return participant_ids <= participants and imported_ids <= imported
 
 
 class Batch:

@@ -51,12 +51,14 @@ def _games(release: Release) -> str:
 
 def _counts(release: Release) -> str:
     names = ["player", "run", "game", "seed", "level", "actions", "completed", "cut_short"]
+    contents = contents_of(release)
+    is_marked = bool(contents.games)  # a release from before solve rates did not note faults
     rows = (
         (
             *(run.participant_id, run.run, run.game, run.seed),
-            *(each.level, each.actions, each.completed, run.faulted),
+            *(each.level, each.actions, each.completed, run.faulted if is_marked else None),
         )
-        for run in contents_of(release).unlinked_attempts()
+        for run in contents.unlinked_attempts()
         for each in run.levels
     )
     return _csv(release, [dict(zip(names, row, strict=True)) for row in rows], names)

@@ -22,11 +22,20 @@ def erase_runs(participant: Participant) -> None:
     shown.exclude(game_name__in=played_elsewhere).delete()
 
 
-def copies_of(participant: Participant) -> QuerySet[Run]:
-    """Their runs as they came back in an import, directly or through another copy."""
-    tokens = participant.runs.values("token")
-    return Run.objects.filter(Q(source_id__in=tokens) | Q(earlier_id__in=tokens), participant=None)
+def copies_of(originals: QuerySet[Run]) -> QuerySet[Run]:
+    """These runs as they came back in imports, directly or through any number of other copies."""
+    found = newest = _is_copy_of(originals)
+    # A copy names only the two runs before it, and only one if it came by a public dataset.
+    while further := list(
+        Run.objects.filter(_is_copy_of(Run.objects.filter(newest)))
+        .exclude(found)
+        .values_list("pk", flat=True)
+    ):
+        newest = Q(pk__in=further)
+        found |= newest
+    return Run.objects.filter(found)
 
 
-def erase_copies(participant: Participant) -> None:
-    copies_of(participant).delete()
+def _is_copy_of(runs: QuerySet[Run]) -> Q:
+    tokens = runs.values("token")
+    return Q(participant=None) & (Q(source_id__in=tokens) | Q(earlier_id__in=tokens))
