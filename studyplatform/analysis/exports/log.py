@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from studyplatform.engine.contract import UNDO, Action, TaskAction, action_name
+from studyplatform.engine.contract import UNKNOWN_ACTION, Action, TaskAction, action_name
 from studyplatform.play.models import LoggedAction, Run
 
-ACTION_NAMES = {number: action_name(Action(number)) for number in (*range(UNDO + 1), *TaskAction)}
+ACTION_NAMES = {
+    number: action_name(Action(number)) for number in (*range(UNKNOWN_ACTION + 1), *TaskAction)
+}
 _PAGE = 2000
 
 

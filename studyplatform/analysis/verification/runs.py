@@ -7,7 +7,7 @@ from functools import cache
 from studyplatform.analysis.verification.replays import Claim, Job, replay_all
 from studyplatform.analysis.verification.report import Difference, Report, shown
 from studyplatform.catalog.models import GameVersion
-from studyplatform.engine.contract import Rules
+from studyplatform.engine.contract import UNKNOWN_ACTION, Rules
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +49,10 @@ def _jobs(
         elif run.content_hash not in ("", version.content_hash):
             what = f"it was played on other code than the installed {version}"
             found[run.run] = Difference(f"run {run.run}", what)
+        elif any(claim.action.id == UNKNOWN_ACTION for claim in run.log):
+            report.not_replayed["its recording does not say which actions were taken"].append(
+                run.run
+            )
         elif run.log:
             blueprint = version.blueprint.under(run.rules)
             yield Job(run.run, blueprint, run.seed, run.log, run.refuses_unavailable)

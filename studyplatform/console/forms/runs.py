@@ -1,5 +1,5 @@
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import QueryDict
 
 from studyplatform.analysis.selection import Exclusion, left_out
@@ -49,5 +49,9 @@ class RunFilter(CohortFilter):
             found = left_out(found, "" if why == _ANY else why)
         if kind := chosen.get("kind"):
             found = found.filter(trials__isnull=kind == "game")
-        searched = ("token", "participant__pseudonym", "game_identifier", "source_id")
-        return holding(found, chosen.get("q", ""), *searched)
+        search = chosen.get("q", "")
+        # An imported id such as "r1" is part of many others, among which it would be lost.
+        if search and (named := found.filter(Q(source_id=search) | Q(earlier_id=search))).exists():
+            return named
+        searched = ("token", "participant__pseudonym", "game_identifier", "source_id", "earlier_id")
+        return holding(found, search, *searched)

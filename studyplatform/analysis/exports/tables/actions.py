@@ -65,7 +65,8 @@ ACTIONS = RecordTable[_Row](
         Column("level", "The level that it counts for.", lambda row: row.level, INTEGER),
         Column(
             "action",
-            "`RESET`, or `ACTION1` to `ACTION7`. On a task, "
+            "`RESET`, `ACTION1` to `ACTION7`, or `UNKNOWN` if a recording does not say. "
+            "On a task, "
             f"{one_of(each.name for each in TaskAction)}.",
             lambda row: ACTION_NAMES[row.action_id],
         ),
