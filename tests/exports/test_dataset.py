@@ -27,6 +27,7 @@ from tests.support.datasets import (
     ROUNDABOUT,
     STAFF_WROTE,
     TYPED,
+    against_the_profiles,
     export,
     finisher,
     recording_of,
@@ -41,7 +42,8 @@ def check_with_outside_tools(folder):
     frictionless, mlcroissant = map(import_module, ("frictionless", "mlcroissant"))
     report = frictionless.validate(str(folder / "datapackage.json"))
     assert report.flatten(["type", "message"]) == []
-    assert len(report.tasks) == 2 * len(COMMON_TABLES)
+    assert len(report.tasks) == len(COMMON_TABLES)
+    assert against_the_profiles(folder) == []
     described = mlcroissant.Dataset(folder / "croissant.json")  # it raises on any error
     assert not described.metadata.ctx.issues.warnings
     assert {each.name for each in described.metadata.record_sets} == set(COMMON_TABLES)

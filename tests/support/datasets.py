@@ -2,7 +2,10 @@
 
 import csv
 import json
+from importlib.metadata import distribution
 from types import SimpleNamespace
+
+from jsonschema.validators import validator_for
 
 from studyplatform.analysis.services.exclusions import exclude_run
 from studyplatform.catalog.models import Game
@@ -26,6 +29,13 @@ ROUNDABOUT = [
     LOSE,
     RESET,
     *[RIGHT] * 6,
+]
+# The standard's own JSON Schemas, as its maintainers' packages ship them.
+_PROFILES = [
+    ("datapackage", "datapackage/profiles/data-package.json"),
+    ("datapackage", "datapackage/profiles/tabular-data-package.json"),
+    ("dplib-py", "dplib/profiles/1.0/datapackage.json"),
+    ("dplib-py", "dplib/profiles/2.0/datapackage.json"),
 ]
 _SEEDED = "cells[20] = self.seed + 10"
 
@@ -81,6 +91,17 @@ def export(study, folder, *options):
 def rows_of(folder, table):
     with (folder / f"{table}.csv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def against_the_profiles(folder):
+    """All that the official Data Package profiles find wrong with a dataset's descriptor."""
+    descriptor, mistakes = json.loads((folder / "datapackage.json").read_bytes()), []
+    for package, path in _PROFILES:
+        profile = json.loads(distribution(package).locate_file(path).read_bytes())
+        kind = validator_for(profile)
+        found = kind(profile, format_checker=kind.FORMAT_CHECKER).iter_errors(descriptor)
+        mistakes += [f"{path}: {each.json_path}: {each.message[-80:]}" for each in found]
+    return mistakes
 
 
 def recording_of(folder, run):
