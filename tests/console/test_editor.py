@@ -41,7 +41,7 @@ def test_a_template_lacks_only_games_and_consent_details(staff_client, template)
     study = Study.objects.get(slug="my-pilot", status="draft")
     assert [finding.step for finding in protocol_findings(spec_of(study))] == ["consent", "games"]
     assert "no games to choose from" in step(staff_client, study, "games").text
-    refused = staff_client.post("/staff/new-study/", form).text
+    refused = staff_client.post("/staff/new-study/", form | {"slug": "my-pilot"}).text
     assert "already a study" in refused
     assert 'value="My pilot"' in refused
 

@@ -1,6 +1,8 @@
+from itertools import count
 from typing import Any
 
 from django import forms
+from django.db.models.functions import Lower
 from django.utils.text import slugify
 
 from studyplatform.accounts.models import Staff
@@ -45,7 +47,12 @@ class NewStudyForm(TitleForm):
     def clean_slug(self) -> str:
         if slug := self.cleaned_data["slug"]:
             return str(slug)
-        return slugify(self.cleaned_data.get("title", ""))[:60].strip("-") or "study"
+        # Titles that differ only in letters of another script, or near their end, give one stem.
+        stem = slugify(self.cleaned_data.get("title", ""))[:54].strip("-")
+        stem = stem if any(map(str.isalpha, stem)) else "study"
+        taken = set(Study.objects.values_list(Lower("slug"), flat=True))
+        slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        return next(slug for slug in slugs if slug not in taken)
 
     def clean_original(self) -> Study | None:
         original: Study | None = self.cleaned_data["original"]

@@ -16,7 +16,7 @@ class TaskUploadForm(forms.Form):
         label="Set",
         max_length=60,
         help_text="Such as arc-agi-1-evaluation. A name that exists adds to that set.",
-        error_messages={"invalid": "Use letters, digits, hyphens and underscores."},
+        error_messages={"invalid": "Use the letters a to z, digits, hyphens and underscores."},
     )
     uploaded = FilesField(
         max_bytes=LIMITS.file_bytes, if_larger="Zip them, or use the add_tasks command."
