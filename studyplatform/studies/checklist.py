@@ -10,16 +10,22 @@ from django.utils.text import get_text_list
 from studyplatform.catalog.models import Game, GameAudit
 from studyplatform.catalog.queries import game_versions, telling_audits
 from studyplatform.studies.drafts import fingerprint
+from studyplatform.studies.duration import minutes_allowed
 from studyplatform.studies.models import Study
 from studyplatform.studies.pool import content_mistakes
 from studyplatform.studies.spec.cohort import CohortKind
-from studyplatform.studies.spec.protocol import ProtocolSpec
+from studyplatform.studies.spec.protocol import PROLIFIC_MINIMUM, ProtocolSpec, usual_trials
 from studyplatform.studies.spec.questions import Check, Question, When
 from studyplatform.studies.task_pool import chosen_tasks
 from studyplatform.studies.wording import find_giveaways
 
 _TASKS_IN_A_SITTING = 30
-_ARC_AGI_2 = re.compile(r"arc[-_]?(agi)?[-_]?v?2(?!\d)", re.IGNORECASE)
+# ARC-AGI-3's public games. Solutions, replays and source code of all of them are on the web.
+_OFFICIAL_GAMES = re.compile(
+    "ar25|bp35|cd82|cn04|dc22|ft09|g50t|ka59|lf52|lp85|ls20|m0r0|r11l|re86|s5i5|sb26|sc25|sk48|"
+    "sp80|su15|tn36|tr87|tu93|vc33|wa30",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -34,11 +40,20 @@ class Finding:
 
 
 def checklist(study: Study, spec: ProtocolSpec) -> list[Finding]:
-    return [*protocol_findings(spec), *_cohorts(study), *_server()]
+    return [*protocol_findings(_held_to_recruiter(study, spec)), *_cohorts(study), *_server()]
+
+
+def _held_to_recruiter(study: Study, spec: ProtocolSpec) -> ProtocolSpec:
+    """Prolific's hourly minimum holds for its participants, whatever the protocol's own is."""
+    theirs = PROLIFIC_MINIMUM.get(spec.pay.currency, 0)
+    is_higher = theirs > (spec.pay.minimum_hourly or 0)
+    if not (is_higher and study.cohorts.filter(kind=CohortKind.PROLIFIC).exists()):
+        return spec
+    return spec.model_copy(update={"pay": spec.pay.model_copy(update={"minimum_hourly": theirs})})
 
 
 def protocol_findings(spec: ProtocolSpec) -> list[Finding]:
-    checks = (_consent, _texts, _giveaways, _games, _tasks, _unused, _pay)
+    checks = (_consent, _texts, _giveaways, _games, _tasks, _unused, _pay, _length)
     return [finding for check in checks for finding in check(spec)]
 
 
@@ -97,6 +112,12 @@ def _games(spec: ProtocolSpec) -> Iterator[Finding]:
             f"Anyone can play {get_text_list([*public], 'and')} in the arcade, "
             "and earlier play is noticed only in the same browser.",
         )
+    if official := sorted(v.game.name for v in pool if _OFFICIAL_GAMES.fullmatch(v.game.name)):
+        yield Finding(
+            "games",
+            f"Solutions to {get_text_list([*official], 'and')} are public, as for all 25 official "
+            "games. Participants can look them up, or may have played elsewhere unnoticed.",
+        )
     audits = telling_audits(GameAudit.objects.filter(version__in=pool))
     for version in pool:
         if (audit := audits.get(version.pk)) and audit.report and audit.report.problems:
@@ -109,7 +130,7 @@ def _tasks(spec: ProtocolSpec) -> Iterator[Finding]:
         return
     if not tasks.per_person and (count := len(chosen_tasks(tasks))) > _TASKS_IN_A_SITTING:
         yield Finding("tasks", f"Each person would get all {count:,} tasks. Set tasks per person.")
-    if _ARC_AGI_2.search(tasks.set) and tasks.trials != 2:
+    if usual_trials(tasks.set) == 2 and tasks.trials != 2:
         yield Finding("tasks", f"ARC-AGI-2 allows 2 trials per test input, not {tasks.trials}.")
 
 
@@ -136,10 +157,31 @@ def _pay(spec: ProtocolSpec) -> Iterator[Finding]:
         yield Finding(
             "pay",
             f"The base fee comes to {pay.base_hourly} {pay.currency} an hour, "
-            f"under your minimum of {pay.minimum_hourly}.",
+            f"under the minimum of {pay.minimum_hourly}.",
         )
     elif pay.minimum_hourly and not pay.expected_minutes:
-        yield Finding("pay", "With no expected length, pay cannot be held to your hourly minimum.")
+        yield Finding("pay", "With no expected length, pay cannot be held to the hourly minimum.")
+
+
+def _length(spec: ProtocolSpec) -> Iterator[Finding]:
+    """Someone who uses all the time that they are given must not be misled or underpaid."""
+    pay, (allowed, _) = spec.pay, minutes_allowed(spec)
+    if allowed <= (pay.expected_minutes or 0):
+        return
+    if pay.expected_minutes:
+        yield Finding(
+            "limits" if spec.games.pool else "tasks",
+            f"The time limits add up to {allowed:,} minutes, "
+            f"but the study is advertised as {pay.expected_minutes:,}.",
+        )
+    slowest = pay.model_copy(update={"expected_minutes": allowed})
+    if slowest.is_under_minimum:
+        yield Finding(
+            "pay",
+            f"Someone who uses all {allowed:,} minutes that the time limits allow gets "
+            f"{slowest.base_hourly} {pay.currency} an hour, "
+            f"under the minimum of {pay.minimum_hourly}.",
+        )
 
 
 def _cohorts(study: Study) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from studyplatform.studies.duration import minutes_allowed
 from studyplatform.studies.spec.protocol import Pay, ProtocolSpec
 
 _INLINE_MARKUP = re.compile(r"[\\`*_\[\]<>&]")
@@ -49,6 +50,7 @@ def _facts(spec: ProtocolSpec) -> Iterator[tuple[str, str]]:
     yield _("Ethics reference"), terms.ethics_reference
     yield _("Contact"), terms.contact
     yield _("Age"), _("You must be %(age)d or older to take part.") % {"age": terms.minimum_age}
+    yield _("Time"), " ".join(_time_terms(spec))
     yield _("Pay"), " ".join(_pay_terms(spec.pay))
     retention = ngettext(
         "Any id from a recruiting service or roster is deleted %(days)d day after you finish.",
@@ -56,6 +58,23 @@ def _facts(spec: ProtocolSpec) -> Iterator[tuple[str, str]]:
         terms.retention_days,
     )
     yield _("Retention"), retention % {"days": terms.retention_days}
+
+
+def _time_terms(spec: ProtocolSpec) -> Iterator[str]:
+    expected, (allowed, is_capped) = spec.pay.expected_minutes, minutes_allowed(spec)
+    if expected:
+        words = ngettext("About %(minutes)d minute.", "About %(minutes)d minutes.", expected)
+        yield words % {"minutes": expected}
+    if is_capped and allowed > (expected or 0):
+        words = ngettext(
+            "The timed puzzles take up to %(minutes)d minute in all.",
+            "The timed puzzles take up to %(minutes)d minutes in all.",
+            allowed,
+        )
+        yield words % {"minutes": allowed}
+        yield _("Instructions, practice and questions come on top of that.")
+    elif not expected:
+        yield _("There is no fixed length. You go at your own pace, and can stop at any moment.")
 
 
 def _pay_terms(pay: Pay) -> Iterator[str]:

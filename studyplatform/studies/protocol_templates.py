@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from studyplatform.catalog.queries import game_versions
-from studyplatform.studies.spec.protocol import Device, Exclusions, Games, Pay, ProtocolSpec, Tasks
+from studyplatform.studies.spec.protocol import Device, Games, Pay, ProtocolSpec, Tasks
 from studyplatform.studies.spec.questions import Check, Kind, Question, When
 
 _EYESIGHT = Check(
@@ -126,14 +126,13 @@ TEMPLATES = {
                 expected_minutes=25,
                 minimum_hourly=Decimal(6),
             ),
-            "exclusions": Exclusions(flags=("inhuman_timing",)),
         },
     ),
     "lab": Template(
         "Proctored lab study",
         "Modelled on ARC Prize’s own human study.",
         (
-            "About 90 minutes, 4 games each",
+            "About 90 minutes, 3 games each",
             "20 minutes a game, 30 at most",
             "$30 plus $5 for each game completed",
         ),
@@ -141,7 +140,7 @@ TEMPLATES = {
             "eligibility": _ELIGIBILITY,
             "comprehension": _COMPREHENSION,
             "questions": (_AGE, _HABIT, _DIFFICULTY, _GOAL, _COMMENTS),
-            "games": Games(per_person=4, soft_minutes=20, hard_minutes=30),
+            "games": Games(per_person=3, soft_minutes=20, hard_minutes=30),
             "pay": Pay(
                 base=Decimal(30),
                 per_game=Decimal(5),
@@ -154,8 +153,8 @@ TEMPLATES = {
         "Static tasks",
         "For ARC-AGI-1, ARC-AGI-2 or your own set.",
         (
-            "About 35 minutes, 5 tasks each",
-            "3 trials, and the rule in their words",
+            "About 45 minutes, 4 tasks each",
+            "2 or 3 trials, and the rule in their words",
             "£5 plus £0.25 for each task solved",
         ),
         {
@@ -163,12 +162,12 @@ TEMPLATES = {
             "eligibility": (_EYESIGHT,),
             "comprehension": (_EXACTNESS,),
             "questions": (_HABIT, _TASK_DIFFICULTY, _COMMENTS),
-            "tasks": Tasks(per_person=5, ask_rule=True, soft_minutes=8, hard_minutes=15),
+            "tasks": Tasks(per_person=4, ask_rule=True, soft_minutes=8, hard_minutes=10),
             "pay": Pay(
                 currency="GBP",
                 base=Decimal(5),
                 per_task=Decimal("0.25"),
-                expected_minutes=35,
+                expected_minutes=45,
                 minimum_hourly=Decimal(6),
             ),
         },

@@ -42,7 +42,7 @@ def test_opening_needs_no_blocker_every_warning_accepted_and_the_draft_as_review
     instructions.submit(instructions="Beat the AI.")
     OpenPage(staff_client, "protocol_step", study, "pay").submit(base=1)
     page = OpenPage(staff_client, "checklist", study)
-    for warning in ("ethics reference", "“AI” in the instructions", "under your minimum", "public"):
+    for warning in ("ethics reference", "“AI” in the instructions", "under the minimum", "public"):
         assert warning in page.text
     assert "tick it to go ahead" in page.submit()
     instructions.submit(instructions="Play.")
@@ -58,7 +58,7 @@ def test_opening_needs_no_blocker_every_warning_accepted_and_the_draft_as_review
 
 
 def test_an_amendment_shows_its_changes_and_whether_it_asks_again(staff_client):
-    study = factories.study()
+    study = factories.specified_study(games={"hard_minutes": 30}, pay={"expected_minutes": 35})
     early = factories.participant(study)
     OpenPage(staff_client, "protocol_step", study, "limits").submit(hard_minutes=12.5)
     assert current_protocol(study).version == 1

@@ -238,7 +238,8 @@ def test_a_file_that_names_no_known_set_is_refused_at_its_line(tmp_path):
 
 def test_the_checklist_warns_of_settings_that_do_not_fit_the_tasks():
     store_set("arc-agi-2-eval", {str(n): factories.task() for n in range(31)}, actor=None)
-    spec = ProtocolSpec.model_validate({"tasks": {"set": "arc-agi-2-eval"}, "pay": {"per_game": 1}})
+    tasks = {"set": "arc-agi-2-eval", "trials": 3}
+    spec = ProtocolSpec.model_validate({"tasks": tasks, "pay": {"per_game": 1}})
     assert [each.text for each in protocol_findings(spec) if each.step != "consent"] == [
         "Each person would get all 31 tasks. Set tasks per person.",
         "ARC-AGI-2 allows 2 trials per test input, not 3.",

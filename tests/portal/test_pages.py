@@ -203,8 +203,7 @@ def test_reading_a_debrief_in_mid_study_marks_the_runs_from_then_on():
 
     before.refresh_from_db()
     assert (before.blind, after.blind) == (True, False)
-    assert compute_figures(study).exclusions == {}
-    assert compute_figures(study, blind_only=True).exclusions == {after.token: "not_blind"}
+    assert compute_figures(study).exclusions == {after.token: "rule_not_blind"}
 
 
 def test_a_problem_report_is_tied_to_the_board_and_bad_ones_say_why():

@@ -11,7 +11,7 @@ from studyplatform.accounts.models import Staff
 from studyplatform.studies.models import Study
 from studyplatform.studies.pool import games_on_offer, pool_mistakes
 from studyplatform.studies.spec.mistakes import Mistakes
-from studyplatform.studies.spec.protocol import Games, ProtocolSpec, Tasks
+from studyplatform.studies.spec.protocol import Games, ProtocolSpec, Tasks, usual_trials
 from studyplatform.studies.task_pool import sets_on_offer, task_mistakes
 
 
@@ -165,7 +165,9 @@ class TasksForm(SettingsForm):
     part = "tasks"
     set = forms.TypedChoiceField(label="Task set", required=False, empty_value=None)
     per_person = _whole("Tasks per person", "Empty for all of them.")
-    trials = _whole("Trials per test input", "3 for ARC-AGI-1, 2 for ARC-AGI-2.", required=True)
+    trials = _whole(
+        "Trials per test input", "Empty for the usual: 2 in a set named for ARC-AGI-2, or else 3."
+    )
     soft_minutes = _Minutes(
         label="Soft limit, in minutes", required=False, help_text="They are invited to move on."
     )
@@ -190,9 +192,13 @@ class TasksForm(SettingsForm):
         sets = sets_on_offer(study, staff).annotate(size=Count("tasks"))
         self.has_sets = bool(sets)
         self._offer("set", [("", "No tasks"), *((s.name, f"{s} ({s.size:,})") for s in sets)])
+        if spec.tasks.trials == usual_trials(spec.tasks.set):
+            self.initial["trials"] = None  # so that it follows a change of set
 
     def clean(self) -> None:
         if not self.errors:
+            if self.cleaned_data["trials"] is None:
+                self.cleaned_data["trials"] = usual_trials(self.cleaned_data["set"])
             self.add_refusal(Mistakes(task_mistakes(Tasks.model_construct(**self.cleaned_data))))
 
 

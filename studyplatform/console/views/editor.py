@@ -49,7 +49,8 @@ def step_page(request: StaffRequest, scope: Scope, name: str) -> HttpResponse:
     if step.form:
         data = request.POST if request.method == "POST" else None
         form = step.form(data, spec, scope.study, request.user)
-        context |= {"form": form, "seen": request.POST.get("seen", fingerprint(form.initial))}
+        seen = request.POST.get("seen", fingerprint(form.values_in(spec)))
+        context |= {"form": form, "seen": seen}
         try:
             if form.is_valid():
                 return _save(request, scope, step, form)

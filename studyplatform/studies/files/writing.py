@@ -53,7 +53,7 @@ def _item(value: Any) -> Item:
 def _table(part: BaseModel) -> Table:
     table = tomlkit.table()
     for key, value in part:
-        was_emptied = value == "" and _default_of(part, key)
+        was_emptied = value in ("", ()) and _default_of(part, key)
         if was_emptied or not _is_blank(value):
             table[key] = _item(value)
     return table

@@ -1,8 +1,9 @@
 """A protocol. A draft may be incomplete: what opening needs is the checklist's to say."""
 
+import re
 from collections import Counter
 from decimal import ROUND_DOWN, Decimal
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
@@ -12,6 +13,9 @@ from studyplatform.studies.spec.values import CENT, FilledLine, Line, Minutes, M
 from studyplatform.studies.wording import default_text, is_default_text
 
 DEFAULT_TARGET_PARTICIPANTS = 200
+PROLIFIC_MINIMUM = {"GBP": Decimal("6.00"), "USD": Decimal("8.00")}  # an hour
+# As the dataset is called, or the competitions that use it.
+_ARC_AGI_2 = re.compile(r"(?<![a-z])arc[-_]?((agi)?[-_]?v?2|prize[-_]?202[56])(?!\d)", re.I)
 
 # The flags that do not rest on how well someone played. Only these may exclude by rule.
 type ConductFlag = Literal["inhuman_timing", "tab_hidden", "shared_browser"]
@@ -68,6 +72,11 @@ class Games(Block):
         return (*self.pool, self.practice) if self.practice else self.pool
 
 
+def usual_trials(set_name: str | None) -> int:
+    """ARC-AGI-2 allows two trials for each test input. Its sets are known by their names."""
+    return 2 if _ARC_AGI_2.search(set_name or "") else Rules().trials
+
+
 class Tasks(Block):
     set: FilledLine | None = None  # without one, the protocol has no tasks
     only: tuple[FilledLine, ...] = ()  # ids in the set; all of them
@@ -75,6 +84,13 @@ class Tasks(Block):
     ask_rule: bool = False
     tutorial: bool = True
     before_games: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _trials_follow_the_set(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "trials" not in given:
+            return given | {"trials": usual_trials(str(given.get("set")))}
+        return given
 
     @property
     def rules(self) -> Rules:
@@ -106,9 +122,9 @@ class Pay(Part):
 class Exclusions(Part):
     """Rules fixed in advance. Repeat and doubtful runs are left out whatever these say."""
 
-    not_blind: bool = False
+    not_blind: bool = True
     unfinished: bool = False  # the runs of those who did not complete the study
-    flags: tuple[ConductFlag, ...] = ()
+    flags: tuple[ConductFlag, ...] = ("inhuman_timing",)
 
 
 class ProtocolSpec(Part):
