@@ -6,6 +6,7 @@ import pickle
 import signal
 import sys
 import time
+import traceback
 from typing import BinaryIO
 
 from studyplatform.engine.contract import Blueprint, Environment, Outcome
@@ -48,11 +49,14 @@ class Worker:
 
 
 def _take_standard_streams() -> tuple[BinaryIO, BinaryIO]:
-    """Keep the pipes for the protocol, so that a game's print() or input() cannot touch it."""
+    """Keep a game's print() and input() from the protocol's pipes, and from the server's log."""
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    log = os.fdopen(os.dup(2), "w", buffering=1)
+    # What a game raises is caught, so an error that gets this far is our own.
+    sys.excepthook = lambda *error: traceback.print_exception(*error, file=log)
     nowhere = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nowhere, 0)
-    os.dup2(nowhere, 1)
+    for stream in (0, 1, 2):
+        os.dup2(nowhere, stream)
     return incoming, outgoing
 
 

@@ -44,12 +44,22 @@ def test_only_the_failing_game_is_blamed(special, cause, neighbour_survives):
     with_pool(scenario, step_timeout=2)
 
 
-def test_a_game_that_prints_does_not_corrupt_the_protocol():
+def test_a_game_that_prints_reaches_neither_the_protocol_nor_the_log(capfd):
+    noisy = """
+import logging, sys, warnings
+print('x' * 99999, flush=True)
+print('x' * 99999, file=sys.stderr)
+os.write(2, b'x')
+logging.error('x')
+warnings.warn('x')
+"""
+
     async def scenario(pool):
-        game, opening = await pool.open(games.blueprint("print('x' * 99999, flush=True)"), 0)
+        game, opening = await pool.open(games.blueprint(noisy), 0)
         assert await game.step(Action(SPECIAL)) == replace(opening, level_untouched=False)
 
     with_pool(scenario)
+    assert capfd.readouterr() == ("", "")
 
 
 def test_a_long_replay_gives_way_to_other_games():
