@@ -1,8 +1,7 @@
 """Makes deleted rows leave SQLite's files. PostgreSQL's are its operator's to look after."""
 
-import sqlite3
-from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 
 from django.db import connection
 from django.db.models import Max
@@ -10,6 +9,7 @@ from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.accounts.services import audit
+from studyplatform.fieldwork.checkpoints import checkpoint
 from studyplatform.play.models import Run
 
 _PATIENCE_SECONDS = 1  # players' commits wait meanwhile
@@ -24,9 +24,7 @@ def flush_deleted_text() -> None:
     A reader can keep the log from being emptied, so the retention job does this too.
     """
     if _owns_the_files():
-        path = connection.settings_dict["NAME"]
-        with closing(sqlite3.connect(path, timeout=_PATIENCE_SECONDS)) as database:
-            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        checkpoint(Path(connection.settings_dict["NAME"]), "TRUNCATE", _PATIENCE_SECONDS)
 
 
 def rewrite_after_deletions() -> None:
