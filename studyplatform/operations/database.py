@@ -1,5 +1,6 @@
 """Makes sure that the tables exist before a command needs them."""
 
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
@@ -11,7 +12,8 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-_MIGRATIONS_LOCK = int.from_bytes(b"migrate")
+_MIGRATIONS_LOCK = int.from_bytes(b"prepare")
+_RETRY_SECONDS = 0.2
 
 
 def prepare_database(*, may_migrate: bool) -> None:
@@ -28,16 +30,24 @@ def prepare_database(*, may_migrate: bool) -> None:
 
 @contextmanager
 def _one_at_a_time() -> Iterator[None]:
-    """Machines that share a PostgreSQL share no folder, so there the database holds the lock."""
+    """Machines that share a PostgreSQL share no folder, so there the database holds the lock.
+
+    It belongs to a transaction, since PgBouncer keeps a session alive after its client has left.
+    """
     if settings.EMBEDDED_DATABASE:
         with FileLock(settings.HOME / "migrations.lock"):
             yield
         return
     with closing(_connect()) as holder:  # closing it, or dying, gives the lock up
         with connection.wrap_database_errors:
-            holder.autocommit = True
-            holder.execute("SELECT pg_advisory_lock(%s)", [_MIGRATIONS_LOCK])
+            take = "SELECT pg_try_advisory_xact_lock(%s)"
+            while holder.execute(take, [_MIGRATIONS_LOCK]).fetchone() != (True,):
+                holder.rollback()  # or those who wait could take all of PgBouncer's connections
+                time.sleep(_RETRY_SECONDS)
+            holder.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         yield
+        with connection.wrap_database_errors:
+            holder.rollback()
 
 
 def try_to_connect() -> None:

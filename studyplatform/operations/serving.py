@@ -10,7 +10,6 @@ from django.conf import settings
 from django.db import connections
 from filelock import FileLock, Timeout
 from kombu import Connection
-from kombu.exceptions import OperationalError
 
 from studyplatform.operations.supervisor import CannotServe, Supervisor
 
@@ -79,7 +78,7 @@ def serve(
     address: Address, on_ready: Callable[[Supervisor], None], roles: Collection[str] = ROLES
 ) -> None:
     """Run until Ctrl-C or SIGTERM."""
-    if settings.EMBEDDED_BROKER or set(roles) != {WEB}:  # people can play while Redis is away
+    if settings.EMBEDDED_BROKER:  # Redis may be away: play needs none, and the jobs wait for it
         _prepare_broker()
     connections.close_all()
     environment = {
@@ -149,13 +148,6 @@ def _hosts(address: Address) -> str:
 
 
 def _prepare_broker() -> None:
-    """Fail early if Redis is away, and create the embedded tables before two processes race to."""
-    try:
-        with (
-            FileLock(settings.HOME / "broker.lock"),
-            Connection(settings.CELERY_BROKER_URL, connect_timeout=5) as broker,
-        ):
-            broker.ensure_connection(max_retries=0)
-            broker.SimpleQueue(settings.CELERY_TASK_DEFAULT_QUEUE).close()
-    except OperationalError as error:
-        raise CannotServe(f"The Redis named by REDIS_URL cannot be reached: {error}") from None
+    """Create the embedded broker's tables before two processes race to."""
+    with FileLock(settings.HOME / "broker.lock"), Connection(settings.CELERY_BROKER_URL) as broker:
+        broker.SimpleQueue(settings.CELERY_TASK_DEFAULT_QUEUE).close()

@@ -51,7 +51,7 @@ def closed_port():
     [
         ({"DATABASE_URL": "mysql://x"}, "DATABASE_URL must start with postgresql://"),
         ({"DATABASE_URL": "postgresql://127.0.0.1:{port}/x"}, "DATABASE_URL cannot be used"),
-        ({"REDIS_URL": "redis://127.0.0.1:{port}"}, "REDIS_URL cannot be reached"),
+        ({"REDIS_URL": "127.0.0.1:{port}"}, "REDIS_URL must start with redis://"),
         ({"DATABASE_URL": "postgresql://u:pass/word@127.0.0.1:{port}/x"}, "percent-encode"),
         ({"STUDYPLATFORM_STEP_TIMEOUT": "soon"}, "must be a number above zero"),
         ({"STUDYPLATFORM_HOME": "/dev/null/x"}, "Set STUDYPLATFORM_HOME to another"),

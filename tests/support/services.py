@@ -1,4 +1,4 @@
-"""A PostgreSQL, a Redis and a Caddy of a test's own, on loopback, which it may stop and start."""
+"""PostgreSQL, PgBouncer, Redis and Caddy of a test's own, on loopback, to stop and start."""
 
 import json
 import os
@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 import pytest
@@ -17,6 +18,7 @@ from tests.support.installation import eventually
 
 _CADDYFILE = Path(__file__).parents[2] / "deploy" / "Caddyfile"
 _DEBIAN_POSTGRES = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
+_MORE_PROGRAMS = [*_DEBIAN_POSTGRES, "/usr/sbin"]
 
 
 def free_address():
@@ -24,7 +26,7 @@ def free_address():
 
 
 def _program(name):
-    found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *_DEBIAN_POSTGRES]))
+    found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *_MORE_PROGRAMS]))
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return found
@@ -80,6 +82,27 @@ def postgresql():
         # SIGQUIT ends it with no checkpoint, so that it starts again by crash recovery.
         with Service([*command, "-k", folder], answers, signal.SIGQUIT, **owner).running(url) as it:
             yield it
+
+
+@contextmanager
+def pgbouncer(postgres):
+    """In transaction mode, with few connections, and another of them for each transaction."""
+    program, address = _program("pgbouncer"), free_address()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "pgbouncer.ini").write_text(
+            f"[databases]\npostgres = host=127.0.0.1 port={urlsplit(postgres.url).port}"
+            " user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = {address.host}\nlisten_port = {address.port}\n"
+            "unix_socket_dir =\nauth_type = any\npool_mode = transaction\n"
+            "default_pool_size = 3\nmin_pool_size = 3\nserver_round_robin = 1\n"
+        )
+        owner = {"cwd": folder}
+        if os.geteuid() == 0:  # nor will PgBouncer run as root
+            shutil.chown(folder, "postgres")
+            owner["user"] = "postgres"
+        service = Service([program, "pgbouncer.ini"], address.is_listening, **owner)
+        with service.running(f"postgresql://postgres@{address.host}:{address.port}/postgres"):
+            yield service
 
 
 def redis(folder):
