@@ -9,11 +9,11 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyplatform.settings")
 _pages = get_asgi_application()
 
 from studyplatform.api import serving as api  # noqa: E402 (these need the models)
+from studyplatform.operations.bodies import limit_bodies  # noqa: E402
 from studyplatform.operations.metrics import count_sockets, measure_requests  # noqa: E402
 from studyplatform.play.live.heartbeat import start_heartbeat  # noqa: E402
 from studyplatform.portal.sockets.routing import sockets  # noqa: E402
 
 start_heartbeat()
-application = ProtocolTypeRouter(
-    {"http": measure_requests(api.beside(_pages)), "websocket": count_sockets(sockets)}
-)
+_http = measure_requests(limit_bodies(api.beside(_pages)))
+application = ProtocolTypeRouter({"http": _http, "websocket": count_sockets(sockets)})

@@ -1,4 +1,4 @@
-"""Daphne, with its own arguments, made to drain on SIGTERM where it would cut everything off."""
+"""Daphne, with its own arguments, made to stream bodies, and to drain on SIGTERM."""
 
 import asyncio
 import contextlib
@@ -6,6 +6,7 @@ import gc
 import resource
 import signal
 import sys
+from functools import partial
 from typing import Any
 
 from daphne.cli import CommandLineInterface
@@ -14,6 +15,7 @@ from daphne.ws_protocol import WebSocketProtocol
 from django.urls import get_resolver
 
 from studyplatform.operations.leaving import leaving
+from studyplatform.operations.streaming import StreamedRequest, StreamingChannel
 
 DRAIN_SECONDS = 9  # longer than a game's step may take, and shorter than `serve` waits
 _CLOSING_SECONDS = 10
@@ -42,14 +44,21 @@ class DrainingServer(Server):  # type: ignore[misc]
         # After its default of a second the link is reset, and a slow client loses our last words.
         # `setProtocolOptions` would also put back one of the options that Daphne has set.
         self.ws_factory.closeHandshakeTimeout = _CLOSING_SECONDS
+        self.http_factory.protocol = StreamingChannel
         self._ports.append(port)
         super().listen_success(port)
 
+    def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
+        if not isinstance(protocol, StreamedRequest):
+            return super().create_application(protocol, scope)
+        scope["asgi"] = {"version": "3.0"}
+        handling = self.application(scope, protocol.receive, partial(self.handle_reply, protocol))
+        self.connections[protocol]["application_instance"] = twisted_loop.create_task(handling)
+        return asyncio.Queue()
+
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
-        if self._draining and message["type"] == "http.response.start" and protocol.channel:
-            # The proxy must not send another request down a link that is about to go.
-            protocol.channel.persistent = False
-            protocol.setHeader(b"connection", b"close")
+        if self._draining and message["type"] == "http.response.start":
+            protocol.close_afterwards()  # or the proxy would send more down a link about to go
         await super().handle_reply(protocol, message)
 
     def _begin_to_drain(self) -> None:

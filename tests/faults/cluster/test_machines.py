@@ -90,13 +90,14 @@ def test_two_processes_that_both_hold_a_run_cannot_fork_it(cluster, link):
 
 
 @pytest.mark.parametrize("path", ["study_from_runs", "login"])
-def test_the_proxy_turns_a_strangers_upload_away_before_its_body(cluster, path):
+def test_a_strangers_upload_is_refused_through_the_proxy_before_its_body(cluster, path):
     link = HTTPConnection(urlsplit(cluster.proxy.url).netloc, timeout=30)
     headers = {"Content-Type": "multipart/form-data; boundary=x", "Content-Length": 10**9}
     with closing(link):
         link.request("POST", url(path), headers=headers)
+        link.send(bytes(2**20))  # Caddy passes the headers on with the first of the body
         answer = link.getresponse()
-    assert (answer.status, answer.getheader("Location")) == (302, f"{url('login')}?next=/staff/")
+        assert (answer.status, b"2.5 MB" in answer.read()) == (413, True)
 
 
 def test_uploads_and_exports_go_through_the_storage(cluster):
