@@ -93,5 +93,19 @@ def _tally(cohorts: Sequence[Cohort]) -> Counter[tuple[int, str]]:
         default=Value(_Reach.CONSENT.value),
     )
     participants = Participant.objects.filter(cohort__in=cohorts).annotate(furthest=furthest)
-    groups = participants.values_list("furthest", "outcome").annotate(Count("pk")).order_by()
+    # Someone who completed and then withdrew is shown as leaving at the last stage.
+    ending = Case(
+        When(
+            outcome=Participant.Outcome.COMPLETED,
+            withdrawn_at__isnull=False,
+            then=Value(Participant.Outcome.WITHDRAWN.value),
+        ),
+        default="outcome",
+    )
+    groups = (
+        participants.annotate(ending=ending)
+        .values_list("furthest", "ending")
+        .annotate(Count("pk"))
+        .order_by()
+    )
     return Counter({(reach, outcome): count for reach, outcome, count in groups})

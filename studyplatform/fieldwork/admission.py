@@ -7,6 +7,8 @@ from django.utils import timezone
 
 from studyplatform.fieldwork import quotas
 from studyplatform.fieldwork.departure import locked
+from studyplatform.fieldwork.models import Payee
+from studyplatform.fieldwork.payment.prolific_export import OVER
 from studyplatform.play.services import provenance
 from studyplatform.studies.identity import Identity
 from studyplatform.studies.models import Cohort, Invitation, Participant, Protocol, Study
@@ -96,8 +98,9 @@ def come_back(
     invitation: Invitation | None = None,
 ) -> None:
     """Carry on in this browser, perhaps under a new submission or another invitation."""
-    if submission_id:
-        people.record_submission(participant, submission_id)
+    if submission_id and people.record_submission(participant, submission_id):
+        # Prolific may yet pay for this one, so the last one's lapse no longer speaks for them.
+        Payee.objects.filter(participant=participant, status__in=OVER).update(status="")
     if invitation:
         invitations.use_invitation(invitation)
     admit_browser(participant, browser_token)

@@ -27,6 +27,12 @@ class Intake:
         return None if self.cohort.quota is None else max(0, self.cohort.quota - self.taken)
 
     @property
+    def default_codes(self) -> list[str]:
+        """Those in use that staff did not enter, and so may not have given to the recruiter."""
+        defaults = self.cohort.recruiter.default_exits
+        return [code for ending, code in defaults.items() if not self.cohort.exits.get(ending)]
+
+    @property
     def state(self) -> str:
         """The name of the notice that a newcomer gets, or else "open"."""
         return why_shut(self.cohort) or ("full" if self.free == 0 else "open")

@@ -1,14 +1,23 @@
 """Where a participant goes at the end, for their recruiter to know how it went."""
 
+from dataclasses import replace
+
 from studyplatform.studies.models import Cohort, Identifier, Participant
 from studyplatform.studies.recruiters import Exit
 
-__all__ = ["Exit", "exit_of", "exit_through"]
+__all__ = ["Exit", "exit_of", "exit_through", "exits_in"]
 
 
-def exit_through(cohort: Cohort, outcome: str, external_id: str = "") -> Exit:
-    """`outcome` is a participant's, or "turned_away"."""
-    return cohort.recruiter.exit(cohort.exits.get(outcome, ""), external_id)
+def exits_in(cohort: Cohort) -> dict[str, str]:
+    """The code or address of each ending that has one."""
+    given = {ending: setting for ending, setting in cohort.exits.items() if setting}
+    return {**cohort.recruiter.default_exits, **given}
+
+
+def exit_through(cohort: Cohort, ending: str, external_id: str = "") -> Exit:
+    """`ending` is a participant's outcome, or "turned_away"."""
+    found = cohort.recruiter.exit(exits_in(cohort).get(ending, ""), external_id)
+    return replace(found, keeps_records=ending in cohort.recruiter.default_exits)
 
 
 def exit_of(participant: Participant, *, completes: bool = False) -> Exit:
@@ -18,10 +27,20 @@ def exit_of(participant: Participant, *, completes: bool = False) -> Exit:
     someone whose completion is about to be recorded.
     """
     known_as = Identifier.objects.filter(participant=participant).first()
-    external_id = known_as.external_id if known_as else ""
-    has_completed = completes or participant.completion_code
-    outcome = Participant.Outcome.COMPLETED if has_completed else participant.outcome
-    found = exit_through(participant.cohort, outcome, external_id)
+    ending = Participant.Outcome.COMPLETED if completes else _ending(participant)
+    found = exit_through(participant.cohort, ending, known_as.external_id if known_as else "")
     if participant.completion_code and not found.url:
         return Exit(code=participant.completion_code)
     return found
+
+
+def _ending(participant: Participant) -> str:
+    outcomes = Participant.Outcome
+    if participant.completion_code:
+        return outcomes.COMPLETED
+    if participant.withdrawn_at:
+        return "withdrawn"  # which has no code: on Prolific they return their submission
+    # Unlike someone who never consented, one who declines an amendment has played.
+    if participant.outcome == outcomes.NO_CONSENT and "stopped" in exits_in(participant.cohort):
+        return outcomes.STOPPED
+    return participant.outcome

@@ -1,6 +1,7 @@
 """What each recruiter puts in a study's link, and how it is told how things went."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import parse_qs, parse_qsl, quote, urlencode, urlsplit
 
@@ -8,6 +9,9 @@ from django.core.exceptions import ValidationError
 from django.core.validators import URLValidator
 
 ID_PLACEHOLDER = "{id}"
+# The endings of someone who has begun, and whose runs and bonus stand. On Prolific each has this
+# code unless the cohort gives another: the only way out without a code is to withdraw.
+EARLY_CODES = {"stopped": "LEFTEARLY", "timed_out": "TIMEDOUT", "removed": "ENDEDBYTEAM"}
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,7 @@ class Exit:
     url: str = ""
     code: str = ""  # to copy by hand
     must_return: bool = False  # they are to return their submission on Prolific themselves
+    keeps_records: bool = False  # a return that follows this code is not a withdrawal
 
 
 class Recruiter:
@@ -25,6 +30,7 @@ class Recruiter:
     id_parameter = ""  # where the recruiter fixes it
     submission_parameter = ""
     ids_name_people = True  # else they name sign-ups, which mean nothing in another study
+    default_exits: Mapping[str, str] = {}
 
     def link_query(self, id_parameter: str) -> str:
         return f"?{id_parameter}=" if id_parameter else ""
@@ -52,6 +58,7 @@ class Prolific(Recruiter):
     name = "Prolific"
     id_parameter = "PROLIFIC_PID"
     submission_parameter = "SESSION_ID"
+    default_exits = EARLY_CODES
 
     def link_query(self, id_parameter: str) -> str:
         names = (self.id_parameter, "STUDY_ID", self.submission_parameter)

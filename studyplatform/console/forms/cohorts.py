@@ -17,6 +17,14 @@ _ENDINGS = {
     "failed_check": "Failed the comprehension check",
     "incompatible_device": "Unsuitable device",
     "turned_away": "Turned away (full or closed)",
+    "stopped": "Left early",
+    "timed_out": "Timed out",
+    "removed": "Ended by staff",
+}
+_RETURN = "Action on Prolific: Request a return."
+_PROLIFIC_ACTIONS = dict.fromkeys(_ENDINGS, _RETURN) | {
+    "completed": "Action on Prolific: Approve and pay, or Manually review.",
+    "screened_out": "Action on Prolific: Screen out, with its fixed pay, or Request a return.",
 }
 _ONLINE = ("idle_minutes", *_ENDINGS)
 _OWN_FIELDS = {
@@ -75,6 +83,11 @@ class CohortForm(forms.Form):
         for ending, label in _ENDINGS.items():
             self.fields[ending] = forms.CharField(label=label, required=False)
             self.fields[ending].widget.attrs.update(autocomplete="off", spellcheck="false")
+            if kind == CohortKind.PROLIFIC:
+                self.fields[ending].help_text = _PROLIFIC_ACTIONS[ending]
+        for ending, code in kind.recruiter.default_exits.items():
+            self.fields[ending].widget.attrs["placeholder"] = code
+            self.fields[ending].help_text += f" Left empty, the code is {code}."
         if kind == CohortKind.SONA:
             self.fields["completed"].label = "Credit address"
         self.fields = {

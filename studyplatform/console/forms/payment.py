@@ -17,11 +17,15 @@ class _ForCohort(forms.Form):
         self.fields["cohort"].queryset = cohorts  # type: ignore[attr-defined]
 
 
-class BatchForm(_ForCohort):
+class _ForCurrency(_ForCohort):
     currency = forms.RegexField(r"^[A-Z]{3}\Z")
 
 
-class TopUpForm(BatchForm):
+class BatchForm(_ForCurrency):
+    rewards = forms.BooleanField(required=False)
+
+
+class TopUpForm(_ForCurrency):
     amount = forms.DecimalField(max_digits=14, decimal_places=2)
 
 
@@ -37,7 +41,7 @@ class ExportForm(_ForCohort):
         try:
             return read_export(upload.name, upload.read(MAX_BYTES + 1))
         except BadFile as error:
-            raise forms.ValidationError(str(error)) from None
+            raise forms.ValidationError(error.sentences) from None
 
 
 class PreviewedForm(_ForCohort):

@@ -98,7 +98,9 @@ class ParticipantFilter(CohortFilter):
     def participants(self) -> QuerySet[Participant]:
         found = super().participants()
         chosen: dict[str, Any] = self.cleaned_data
-        if outcome := chosen.get("outcome"):
+        if (outcome := chosen.get("outcome")) == Participant.Outcome.WITHDRAWN:
+            found = found.exclude(withdrawn_at=None)  # at any time
+        elif outcome:
             found = found.filter(outcome="" if outcome == UNDER_WAY else outcome)
         if mark := chosen.get("mark"):
             found = found.filter(_marked(mark))

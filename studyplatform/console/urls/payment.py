@@ -10,6 +10,7 @@ in_a_study = [
     path("payment/batches/<int:number>/", payment.batch, name="payment_batch"),
     path("payment/batches/<int:number>/download/", payment.download, name="payment_download"),
     path("payment/batches/<int:number>/paid/", payment.mark_paid, name="payment_mark_paid"),
+    path("payment/batches/<int:number>/unpaid/", payment.unmark_paid, name="payment_unmark_paid"),
     path("payment/batches/<int:number>/cancel/", payment.cancel, name="payment_cancel"),
     path("payment/reconcile/", reconciliation.preview, name="reconcile"),
     path("payment/reconcile/apply/", reconciliation.apply, name="reconcile_apply"),

@@ -54,6 +54,8 @@ def payment(request: StaffRequest, scope: Scope) -> HttpResponse:
         "purge_warnings": overview.purge_warnings(accounts),
         "rates": rates,
         "shortfalls": hourly.shortfalls(rates),
+        "awaiting_review": overview.unfinished_awaiting_review(study),
+        "most_lines": ledger.BONUS_FILE_LINES,
         "batches": overview.batches_in(study),
         "uses_prolific": study.cohorts.filter(kind=CohortKind.PROLIFIC, simulated=False).exists(),
     }
@@ -78,7 +80,8 @@ def batch(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
     context = {
         "batch": shown,
         "page": Paginator(lines, PAGE_SIZE).get_page(request.GET.get("page")),
-        "returned": lines.filter(payee__returned=True).count(),
+        "rewarded_twice": files.rewarded_twice(shown),
+        "most_lines": ledger.BONUS_FILE_LINES,
     }
     return scope.render(request, "payment/batch", context)
 
@@ -101,8 +104,10 @@ def top_up(request: StaffRequest, scope: Scope) -> HttpResponse:
     form = TopUpForm(scope.study.cohorts.all(), request.POST)
     if not form.is_valid():
         raise BadRequest
-    hourly.add_top_up(**form.cleaned_data, actor=request.user)
-    messages.success(request, "The top-up is added to what is due. The next batch pays it.")
+    if hourly.add_top_up(**form.cleaned_data, actor=request.user).is_prolifics:
+        messages.success(request, "The adjustment is recorded. Prolific pays it with the reward.")
+    else:
+        messages.success(request, "The top-up is added to what is due. The next batch pays it.")
     return redirect(scope.url("payment"))
 
 
@@ -123,8 +128,17 @@ def download(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
 @_showing_refusals
 def mark_paid(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
     ledger.mark_paid(_batch(scope, number), actor=request.user)
-    messages.success(request, f"Batch {number} is marked as paid.")
+    messages.success(request, f"Batch {number} is marked as paid. Its page can undo that.")
     return redirect(scope.url("payment"))
+
+
+@for_admins
+@require_POST
+@_showing_refusals
+def unmark_paid(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
+    ledger.unmark_paid(_batch(scope, number), actor=request.user)
+    messages.success(request, f"Batch {number} is not marked as paid.")
+    return redirect(scope.url("payment_batch", number))
 
 
 @for_admins

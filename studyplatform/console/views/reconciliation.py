@@ -25,7 +25,7 @@ def preview(request: StaffRequest, scope: Scope) -> HttpResponse:
     plan = reconciliation.plan_reconciliation(cohort, entries)
     audit(request.user, "view_identifiers", f"study:{scope.study}", page="reconciliation")
     groups = [
-        (kind.label, ADVICE[kind], found)
+        (kind, ADVICE[kind], found)
         for kind in Kind
         if (found := [each for each in plan.mismatches if each.kind == kind])
     ]
@@ -47,7 +47,7 @@ def apply(request: StaffRequest, scope: Scope) -> HttpResponse:
         messages.error(request, "That preview is no longer valid. Choose the export again.")
         return redirect(scope.url("reconcile"))
     plan = reconciliation.reconcile(**form.cleaned_data, actor=request.user)
-    done = f"Submissions updated: {len(plan.updated)}. Newly returned: {len(plan.returned)}."
+    done = f"Submissions updated: {len(plan.updated)}. Withdrawn: {len(plan.returned)}."
     messages.success(request, done if plan.changes_anything else "That was applied already.")
     return redirect(scope.url("payment"))
 

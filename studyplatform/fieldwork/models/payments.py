@@ -34,7 +34,9 @@ class Payee(models.Model):
     code = models.CharField(
         max_length=40, default=new_completion_code, help_text="What they quote to be paid."
     )
-    returned = models.BooleanField(default=False, help_text="Their submission, on Prolific.")
+    status = models.CharField(
+        max_length=30, blank=True, help_text="Of their submission on Prolific, as last reconciled."
+    )
     purge_at = models.DateTimeField(null=True, help_text="Set by erasure.")
 
     def __str__(self) -> str:
@@ -74,6 +76,7 @@ class TopUp(models.Model):
     cohort = models.ForeignKey(Cohort, models.CASCADE, related_name="top_ups")
     currency = models.CharField(max_length=3)
     amount = _money()
+    adjusted = _money()  # the part of it that Prolific pays, as a rise in the reward
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cohort", "currency"], name="one_top_up")]

@@ -48,6 +48,8 @@ def _milestones(participant: Participant) -> Iterator[Event]:
         "instructed": participant.instructed_at,
         "outcome": participant.finished_at,
     }
+    if participant.outcome != Participant.Outcome.WITHDRAWN:
+        moments["withdrawn"] = participant.withdrawn_at
     for kind, at in moments.items():
         if at:
             yield Event(at, kind, participant)

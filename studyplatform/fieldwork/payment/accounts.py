@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from studyplatform.fieldwork.models import FinalEarnings, Payee, Payment, PaymentBatch
 from studyplatform.fieldwork.payment.earnings import Earner, earners_in
 from studyplatform.fieldwork.payment.money import NOTHING, ZERO, Amounts
+from studyplatform.fieldwork.payment.prolific_export import LAPSED
 from studyplatform.studies.models import Cohort, Participant, Study
 from studyplatform.studies.spec.cohort import CohortKind
 
@@ -33,8 +34,9 @@ class Account:
         return self.cohort.kind == CohortKind.PROLIFIC
 
     @property
-    def returned(self) -> bool:
-        return bool(self.payee and self.payee.returned)
+    def status(self) -> str:
+        """Prolific's, as last reconciled. It decides who pays the base, never what is earned."""
+        return self.payee.status if self.payee else ""
 
     @property
     def external_id(self) -> str:
@@ -54,14 +56,19 @@ class Account:
     @cached_property
     def due(self) -> Amounts:
         """What the team owes that no batch holds. Prolific itself pays the base."""
-        if self.returned:
+        if self.earner and not self.earner.outcome:
             return NOTHING
         left = self.earned.beyond(self.batched)
         return Amounts(bonus=left.bonus, top_up=left.top_up) if self.on_prolific else left
 
     @property
+    def reward_owed(self) -> Decimal:
+        """The base that Prolific will not pay unless staff approve the submission after all."""
+        return self.earned.beyond(self.batched).base if self.status in LAPSED else ZERO
+
+    @property
     def unpaid(self) -> Decimal:
-        return self.due.total + self.batched.total - self.paid
+        return self.due.total + self.reward_owed + self.batched.total - self.paid
 
     @property
     def is_reachable(self) -> bool:

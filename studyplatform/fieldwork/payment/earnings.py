@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from django.db.models import Count, Q, QuerySet, Sum
 
-from studyplatform.fieldwork.models import TopUp
-from studyplatform.fieldwork.payment.money import NOTHING, ZERO, Amounts
+from studyplatform.fieldwork.models import Payment, TopUp
+from studyplatform.fieldwork.payment.money import NOTHING, Amounts
 from studyplatform.play.models import EndReason, Purpose, Run
 from studyplatform.studies.models import Participant, Study
 from studyplatform.studies.spec.protocol import Pay
@@ -22,7 +22,7 @@ class Earner:
     external_id: str
     terms: Pay  # of the version that they finished under
     took: timedelta
-    purge_at: datetime
+    purge_at: datetime | None  # none while they are taking part
     games: int = 0
     levels: int = 0
     tasks: int = 0
@@ -30,8 +30,7 @@ class Earner:
 
     @property
     def completed(self) -> bool:
-        """Even if they have withdrawn since: the work was done."""
-        return self.outcome == Participant.Outcome.COMPLETED or bool(self.code)
+        return bool(self.code)
 
     def credit(self, currency: str, amounts: Amounts) -> None:
         if amounts.total:
@@ -39,9 +38,13 @@ class Earner:
 
 
 def earners_in(study: Study, among: QuerySet[Participant] | None = None) -> dict[int, Earner]:
-    """The real participants who have finished, in whatever way, by their id."""
+    """The real participants who have finished, in whatever way, by their id.
+
+    With them are those who were put in a batch after a time-out, and have come back since.
+    """
     everyone = study.participants.all() if among is None else among
-    finished = everyone.filter(simulated=False, finished_at__isnull=False)
+    in_batches = Payment.objects.filter(batch__cohort__study=study).values("payee__participant")
+    finished = everyone.filter(Q(finished_at__isnull=False) | Q(pk__in=in_batches), simulated=False)
     specs = {protocol.pk: protocol.spec for protocol in study.protocols.all()}
     named = ("pk", "cohort_id", "pseudonym", "outcome", "completion_code")
     further = ("identifier__external_id", "protocol_id", "joined_at", "finished_at")
@@ -49,9 +52,10 @@ def earners_in(study: Study, among: QuerySet[Participant] | None = None) -> dict
     for row in finished.order_by("pk").values_list(*named, *further):
         pk, cohort_id, pseudonym, outcome, code, external_id, protocol_id, joined, ended = row
         spec = specs[protocol_id]
-        purge_at = ended + timedelta(days=spec.consent.retention_days)
+        purge_at = ended and ended + timedelta(days=spec.consent.retention_days)
+        took = ended - joined if ended else timedelta()
         who = (pk, cohort_id, pseudonym, outcome, code, external_id or "")
-        earners[pk] = Earner(*who, terms=spec.pay, took=ended - joined, purge_at=purge_at)
+        earners[pk] = Earner(*who, terms=spec.pay, took=took, purge_at=purge_at)
     _credit_completion(study, earners)
     _credit_play(finished, earners, {pk: spec.pay for pk, spec in specs.items()})
     return earners
@@ -59,14 +63,16 @@ def earners_in(study: Study, among: QuerySet[Participant] | None = None) -> dict
 
 def _credit_completion(study: Study, earners: dict[int, Earner]) -> None:
     top_ups = {
-        (top_up.cohort_id, top_up.currency): top_up.amount
+        (top_up.cohort_id, top_up.currency): Amounts(
+            base=top_up.adjusted, top_up=top_up.amount - top_up.adjusted
+        )
         for top_up in TopUp.objects.filter(cohort__study=study)
     }
     for earner in earners.values():
         if earner.completed:
             terms = earner.terms
-            top_up = top_ups.get((earner.cohort_id, terms.currency), ZERO)
-            earner.credit(terms.currency, Amounts(base=terms.base, top_up=top_up))
+            top_up = top_ups.get((earner.cohort_id, terms.currency), NOTHING)
+            earner.credit(terms.currency, Amounts(base=terms.base) + top_up)
 
 
 def _credit_play(

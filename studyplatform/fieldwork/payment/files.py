@@ -9,6 +9,7 @@ from studyplatform.accounts.models import Staff
 from studyplatform.analysis.exports.columns import Column, as_csv
 from studyplatform.fieldwork.models import Payment, PaymentBatch
 from studyplatform.fieldwork.payment.ledger import PaymentRefused, record_download
+from studyplatform.fieldwork.payment.prolific_export import APPROVALS
 from studyplatform.studies.spec.cohort import CohortKind
 
 SHEET = [
@@ -38,6 +39,11 @@ def lines_of(batch: PaymentBatch) -> QuerySet[Payment]:
     return batch.payments.select_related("payee__participant").order_by("pk")
 
 
+def rewarded_twice(batch: PaymentBatch) -> int:
+    """How many of its lines hold a reward that Prolific has paid too."""
+    return batch.payments.filter(base__gt=0, payee__status__in=APPROVALS).count()
+
+
 @transaction.atomic
 def hand_out(batch: PaymentBatch, *, actor: Staff | None) -> BatchFile:
     """The same sums every time. From the second on, the file's name says that it is a copy."""
@@ -58,5 +64,10 @@ def _bonus_file(batch: PaymentBatch) -> str:
         raise PaymentRefused(
             f"Batch {batch.number} cannot be written out any more: {purged} of its {len(lines)} "
             "ids have been purged. If it was never used, cancel it and make another for the rest."
+        )
+    if batch.status == PaymentBatch.Status.MADE and (twice := rewarded_twice(batch)):
+        raise PaymentRefused(
+            f"Batch {batch.number} holds the reward of {twice} whom Prolific has since approved. "
+            "If it was never used, cancel it and make another for the rest."
         )
     return "".join(f"{line.payee.external_id},{line.total:.2f}\n" for line in lines)

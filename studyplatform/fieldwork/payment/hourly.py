@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import ROUND_DOWN, Decimal
+from math import ceil
 from statistics import median
 
 from django.db import transaction
@@ -14,7 +15,7 @@ from studyplatform.accounts.services import audit
 from studyplatform.fieldwork.payment.earnings import Earner, earners_in
 from studyplatform.fieldwork.payment.ledger import PaymentRefused, lock_ledger
 from studyplatform.fieldwork.payment.money import CENT, NOTHING, ZERO
-from studyplatform.fieldwork.payment.prolific_export import Status
+from studyplatform.fieldwork.payment.prolific_export import APPROVALS, Status
 from studyplatform.studies.models import Cohort, Participant, Study, Submission
 from studyplatform.studies.spec.cohort import CohortKind
 
@@ -33,7 +34,7 @@ class HourlyPay:
     median_minutes: int
     median: Decimal
     minimum: Decimal | None
-    is_prolifics: bool  # held against Prolific's minimum, and so without the bonus for play
+    is_prolifics: bool  # held against Prolific's minimum, which counts the reward and no bonus
     top_up: Decimal  # the least, for each of them, that brings the median to the minimum
 
 
@@ -51,8 +52,11 @@ def hourly_pay(study: Study, earners: dict[int, Earner] | None = None) -> list[H
 
 
 def shortfalls(figures: list[HourlyPay]) -> list[HourlyPay]:
-    """For each cohort and currency that is under a minimum, the figure that needs most."""
-    under = sorted((each for each in figures if each.top_up), key=lambda each: each.top_up)
+    """For each cohort and currency that is under a minimum, the figure to mend first.
+
+    That is Prolific's, since an adjustment counts towards both minimums and a bonus does not.
+    """
+    under = sorted((each for each in figures if each.top_up), key=lambda each: each.is_prolifics)
     return list({(each.cohort, each.currency): each for each in under}.values())
 
 
@@ -61,28 +65,37 @@ def underpaid(study: Study) -> list[HourlyPay]:
 
 
 @transaction.atomic
-def add_top_up(cohort: Cohort, currency: str, amount: Decimal, *, actor: Staff | None) -> None:
-    """`amount` is what the admin was shown, so a second click adds nothing."""
+def add_top_up(cohort: Cohort, currency: str, amount: Decimal, *, actor: Staff | None) -> HourlyPay:
+    """`amount` is what the admin was shown, so a second click adds nothing.
+
+    Up to Prolific's minimum it records an adjustment made there, which no bonus file holds.
+    """
     lock_ledger(cohort.study)
     needed = [
-        figure.top_up
+        figure
         for figure in underpaid(cohort.study)
         if (figure.cohort, figure.currency) == (cohort, currency)
     ]
-    if needed != [amount]:
+    if [figure.top_up for figure in needed] != [amount]:
         raise PaymentRefused("No top-up was added: the figures have changed. Here they are now.")
     top_up, _ = cohort.top_ups.get_or_create(currency=currency)
-    top_up.amount += amount
+    if needed[0].is_prolifics:
+        top_up.adjusted += amount
+        top_up.amount = max(top_up.amount, top_up.adjusted)
+    else:
+        top_up.amount += amount
     top_up.save()
     detail = {"cohort": cohort.name, "amount": f"{amount} {currency}"}
-    audit(actor, "add_top_up", f"study:{cohort.study}", **detail)
+    verb = "record_adjustment" if needed[0].is_prolifics else "add_top_up"
+    audit(actor, verb, f"study:{cohort.study}", **detail)
+    return needed[0]
 
 
 def _timed_by_prolific(study: Study) -> dict[int, int]:
     """Seconds by participant. Of several submissions, the one that was handed in."""
     handed_in = Submission.objects.filter(
         identifier__participant__study=study,
-        status__in=[Status.APPROVED, Status.AWAITING_REVIEW, Status.REJECTED],
+        status__in=[*APPROVALS, Status.AWAITING_REVIEW, Status.REJECTED],
         seconds_taken__gt=0,
     )
     rows = handed_in.order_by("pk").values_list("identifier__participant", "seconds_taken")
@@ -98,8 +111,7 @@ def _figures(
     ]
     earned = [earner.earned.get(currency, NOTHING) for earner in group]
 
-    def figure(pay: list[Decimal], minimum: Decimal | None, *, is_prolifics: bool) -> HourlyPay:
-        work = list(zip(pay, seconds, strict=True))
+    def figure(work: list[_Work], minimum: Decimal | None, *, is_prolifics: bool) -> HourlyPay:
         rate = _median_rate(work).quantize(CENT, ROUND_DOWN)
         top_up = _top_up(work, minimum) if minimum and rate < minimum else ZERO
         minutes = round(median(seconds) / 60)
@@ -107,10 +119,11 @@ def _figures(
 
     ours = max(earner.terms.minimum_hourly or ZERO for earner in group)
     if ours or any(each.total for each in earned):
-        yield figure([each.total for each in earned], ours or None, is_prolifics=False)
+        work = [(each.total, took) for each, took in zip(earned, seconds, strict=True)]
+        yield figure(work, ours or None, is_prolifics=False)
     if cohort.kind == CohortKind.PROLIFIC and currency in PROLIFIC_MINIMUM:
-        assured = [each.base + each.top_up for each in earned]
-        yield figure(assured, PROLIFIC_MINIMUM[currency], is_prolifics=True)
+        typical = (median(each.base for each in earned), ceil(median(seconds)))  # Prolific's way
+        yield figure([typical], PROLIFIC_MINIMUM[currency], is_prolifics=True)
 
 
 def _median_rate(work: list[_Work], extra: Decimal = ZERO) -> Decimal:

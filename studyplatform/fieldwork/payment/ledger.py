@@ -1,5 +1,6 @@
 """Writes the ledger. Each change holds the study's lock, so that no sum enters two batches."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from django.db import transaction
@@ -10,8 +11,12 @@ from studyplatform.accounts.services import audit
 from studyplatform.fieldwork.models import FinalEarnings, Ledger, Payee, Payment, PaymentBatch
 from studyplatform.fieldwork.payment.accounts import Account, accounts_in, accounts_of
 from studyplatform.fieldwork.payment.earnings import Earner, earners_in
+from studyplatform.fieldwork.payment.money import Amounts
 from studyplatform.studies.codes import new_completion_code
 from studyplatform.studies.models import Cohort, Participant, Study
+from studyplatform.studies.spec.cohort import CohortKind
+
+BONUS_FILE_LINES = 200  # the most ids that Prolific advises for one bulk payment
 
 
 class PaymentRefused(Exception):
@@ -24,18 +29,28 @@ def lock_ledger(study: Study) -> Ledger:
 
 
 @transaction.atomic
-def make_batch(cohort: Cohort, currency: str, *, actor: Staff | None) -> PaymentBatch:
-    """Gather all that a cohort is due in one currency."""
+def make_batch(
+    cohort: Cohort, currency: str, *, rewards: bool = False, actor: Staff | None
+) -> PaymentBatch:
+    """Gather what a cohort is due in one currency, or else the `rewards` that Prolific left unpaid.
+
+    Those are kept apart because approving the submission would pay them too.
+    """
     ledger = lock_ledger(cohort.study)
+
+    def owed(account: Account) -> Amounts:
+        return Amounts(base=account.reward_owed) if rewards else account.due
+
+    earners = earners_in(cohort.study, cohort.participants.all())
     accounts = [
         account
-        for account in accounts_in(
-            cohort.study, earners_in(cohort.study, cohort.participants.all())
-        )
+        for account in accounts_in(cohort.study, earners)
         if (account.cohort, account.currency) == (cohort, currency)
-        and account.due.total
+        and owed(account).total
         and account.is_reachable
     ]
+    if cohort.kind == CohortKind.PROLIFIC:
+        del accounts[BONUS_FILE_LINES:]
     if not accounts:
         raise PaymentRefused(
             f"No batch was made: all that {cohort} is owed is in a batch already. "
@@ -48,7 +63,7 @@ def make_batch(cohort: Cohort, currency: str, *, actor: Staff | None) -> Payment
     )
     _name_payees(accounts)
     lines = Payment.objects.bulk_create(
-        Payment(batch=batch, payee_id=account.payee.pk, **asdict(account.due))
+        Payment(batch=batch, payee_id=account.payee.pk, **asdict(owed(account)))
         for account in accounts
         if account.payee
     )
@@ -60,6 +75,16 @@ def make_batch(cohort: Cohort, currency: str, *, actor: Staff | None) -> Payment
 @transaction.atomic
 def mark_paid(batch: PaymentBatch, *, actor: Staff | None) -> None:
     _settle(batch, PaymentBatch.Status.PAID, "mark_batch_paid", actor)
+
+
+@transaction.atomic
+def unmark_paid(batch: PaymentBatch, *, actor: Staff | None) -> None:
+    """For a slip. Its sums stay in the batch, so none is due again."""
+    lock_ledger(batch.cohort.study)
+    marked = PaymentBatch.objects.filter(pk=batch.pk, status=PaymentBatch.Status.PAID)
+    if marked.update(status=PaymentBatch.Status.MADE, settled_at=None):
+        _audit(actor, "unmark_batch_paid", batch)
+    batch.refresh_from_db()
 
 
 @transaction.atomic
@@ -80,23 +105,30 @@ def record_download(batch: PaymentBatch, *, actor: Staff | None) -> None:
     _audit(actor, "download_payment_batch", batch, copy=batch.downloads)
 
 
-def note_returned(participant: Participant) -> None:
-    """Their submission was returned on Prolific, so no bonus is filed. Hold the lock."""
-    for earner in _as_earner(participant):
-        payee = Payee.objects.filter(participant=participant).first() or _new_payee(earner)
-        payee.returned = True
-        payee.save()
+@transaction.atomic
+def store_statuses(study: Study, payees: Sequence[Payee]) -> None:
+    """Keep Prolific's status where an erasure leaves it. Some of `payees` may be new."""
+    lock_ledger(study)
+    Payee.objects.bulk_update([payee for payee in payees if payee.pk], ["status"])
+    new = {payee.participant_id: payee for payee in payees if not payee.pk}
+    # Read under the lock: they may have been erased, or their id purged, since the plan was made.
+    present = study.participants.filter(pk__in=new).values_list("pk", "identifier__external_id")
+    for participant_id, external_id in present:
+        new[participant_id].external_id = external_id or ""
+    Payee.objects.bulk_create(
+        [new[participant_id] for participant_id, _ in present],
+        update_conflicts=True,
+        update_fields=["status"],
+        unique_fields=["participant"],
+    )
 
 
 def close_accounts(participant: Participant) -> Payee | None:
     """Write down what they earned, before the runs go. Hold the lock.
 
-    Returns the record that will outlast them, of which there is none if they are owed nothing
-    and no batch names them.
+    Returns the record that will outlast them, of which there is none if they earned nothing.
     """
-    accounts = [
-        account for account in accounts_of(participant) if account.unpaid or account.batched.total
-    ]
+    accounts = accounts_of(participant)
     _name_payees(accounts[:1])
     payee = Payee.objects.filter(participant=participant).first()
     if payee is None:
@@ -109,9 +141,7 @@ def close_accounts(participant: Participant) -> Payee | None:
         for account in accounts
     )
     payee.participant = None
-    payee.purge_at = min(
-        (each.purge_at for each in _as_earner(participant)), default=timezone.now()
-    )
+    payee.purge_at = (accounts[0].purge_at if accounts else None) or timezone.now()
     payee.save()
     return payee
 
@@ -124,16 +154,10 @@ def _settle(
     if batch.status == status:
         return
     if batch.status != PaymentBatch.Status.MADE:
-        raise PaymentRefused(f"Batch {batch.number} is already {batch.status}, which is final.")
+        raise PaymentRefused(f"Batch {batch.number} is already {batch.status}.")
     batch.status, batch.settled_at = status, timezone.now()
     batch.save()
     _audit(actor, verb, batch)
-
-
-def _as_earner(participant: Participant) -> list[Earner]:
-    """Empty for someone who is simulated, or still taking part."""
-    only = Participant.objects.filter(pk=participant.pk)
-    return list(earners_in(participant.study, only).values())
 
 
 def _name_payees(accounts: list[Account]) -> None:

@@ -8,9 +8,10 @@ from decimal import Decimal
 from django.db.models import Count, F, QuerySet, Sum
 from django.utils import timezone
 
-from studyplatform.fieldwork.models import PaymentBatch
+from studyplatform.fieldwork.models import Payee, PaymentBatch
 from studyplatform.fieldwork.payment.accounts import Account
 from studyplatform.fieldwork.payment.money import ZERO
+from studyplatform.fieldwork.payment.prolific_export import OVER, Status
 from studyplatform.studies.models import Cohort, Study
 
 WARN_BEFORE_PURGE = timedelta(days=14)
@@ -24,18 +25,22 @@ class Balance:
     people_due: int = 0
     awaiting: Decimal = ZERO  # in batches that are not marked as paid
     paid: Decimal = ZERO
-    through_prolific: Decimal = ZERO  # the base, which never enters a batch
+    through_prolific: Decimal = ZERO  # the base of those whom it has approved, or still may
+    rewards_owed: Decimal = ZERO  # the base of those whose submission lapsed
+    people_owed_rewards: int = 0
     unreachable: Decimal = ZERO  # due to people whom no bonus file can name any more
 
     def add(self, account: Account) -> None:
         if not account.is_reachable:
-            self.unreachable += account.due.total
-        elif account.due.total:
+            self.unreachable += account.due.total + account.reward_owed
+        else:
             self.due += account.due.total
-            self.people_due += 1
+            self.people_due += bool(account.due.total)
+            self.rewards_owed += account.reward_owed
+            self.people_owed_rewards += bool(account.reward_owed)
         self.awaiting += account.batched.total - account.paid
         self.paid += account.paid
-        if account.on_prolific and not account.returned:
+        if account.on_prolific and account.status not in OVER:
             self.through_prolific += account.earned.base
 
 
@@ -70,6 +75,12 @@ def purge_warnings(accounts: list[Account]) -> list[PurgeWarning]:
         PurgeWarning(currency, len(owed), sum((unpaid for _, unpaid in owed), ZERO), min(owed)[0])
         for currency, owed in sorted(at_risk.items())
     ]
+
+
+def unfinished_awaiting_review(study: Study) -> int:
+    """How many did not complete, and yet will get the full reward if staff do nothing."""
+    waiting = Payee.objects.filter(cohort__study=study, status=Status.AWAITING_REVIEW)
+    return waiting.filter(participant__completion_code="").count()
 
 
 def batches_in(study: Study) -> QuerySet[PaymentBatch]:

@@ -6,8 +6,11 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from studyplatform.analysis.imports.spreadsheet import BadFile, Row, parse_rows
+from studyplatform.intake import Problems
 
 _REQUIRED = ("submission_id", "participant_id", "status")
+# Researchers rename the id columns to join the export with data that came by the study's link.
+_LINK_PARAMETERS = {"prolific_pid": "participant_id", "session_id": "submission_id"}
 _UNKNOWN = {"", "consent_revoked", "data_expired", "n/a", "na", "null", "none", "nan", "-"}
 # Three digits after the mark could as well be thousands.
 _FRACTIONAL = re.compile(r"([0-9]{1,8})[.,](?![0-9]{3}$)[0-9]+")
@@ -15,13 +18,21 @@ _LONGEST_SECONDS = 10**8
 
 
 class Status(StrEnum):
+    RESERVED = "RESERVED"
     ACTIVE = "ACTIVE"
     AWAITING_REVIEW = "AWAITING REVIEW"
     APPROVED = "APPROVED"
+    PARTIALLY_APPROVED = "PARTIALLY APPROVED"
     REJECTED = "REJECTED"
     RETURNED = "RETURNED"
     TIMED_OUT = "TIMED-OUT"
     SCREENED_OUT = "SCREENED OUT"
+    UNKNOWN = "UNKNOWN"
+
+
+APPROVALS = (Status.APPROVED, Status.PARTIALLY_APPROVED)
+LAPSED = (Status.RETURNED, Status.TIMED_OUT)  # unpaid, though nobody decided against paying
+OVER = (*LAPSED, Status.REJECTED, Status.SCREENED_OUT)
 
 
 class Entry(NamedTuple):
@@ -37,20 +48,28 @@ class Entry(NamedTuple):
 
 def read_export(file_name: str, content: bytes) -> list[Entry]:
     entries: dict[tuple[str, str], Entry] = {}
-    for row in parse_rows(file_name, content, _REQUIRED):
-        entry = Entry(
-            row.text("submission_id", 128).casefold(),
-            row.text("participant_id", 128).casefold(),
-            _status(row.text("status", 30)),
-            row.cells["completion_code"][:100] if "completion_code" in row.cells else None,
-            _seconds(row),
-            _started(row),
-        )
-        if entries.setdefault(entry[:2], entry).status != entry.status:
-            raise row.problem("this submission is also listed above, with another status")
+    with Problems(file_name) as problems:
+        for row in parse_rows(file_name, content, _REQUIRED, _LINK_PARAMETERS):
+            with problems.in_row(row.number):
+                entry = _entry(row)
+                if entries.setdefault(entry[:2], entry).status != entry.status:
+                    raise row.problem("this submission is also listed above, with another status")
     if not entries:
         raise BadFile(f"{file_name} lists no submissions")
     return list(entries.values())
+
+
+def _entry(row: Row) -> Entry:
+    has_codes = "completion_code" in row.cells
+    return Entry(
+        row.text("submission_id", 128).casefold(),
+        row.text("participant_id", 128).casefold(),
+        _status(row.text("status", 30)),
+        # People type anything here, at any length.
+        row.optional_text("completion_code", 100_000)[:100] if has_codes else None,
+        _seconds(row),
+        _started(row),
+    )
 
 
 def _status(word: str) -> str:

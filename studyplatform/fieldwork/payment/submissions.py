@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-from studyplatform.fieldwork.payment.prolific_export import Entry, Status
+from studyplatform.fieldwork.payment.prolific_export import APPROVALS, OVER, Entry, Status
 from studyplatform.studies.models import Submission
-
-_OVER = {Status.REJECTED, Status.RETURNED, Status.TIMED_OUT, Status.SCREENED_OUT}
 
 
 def history(exported: Sequence[Entry], stored: Sequence[Submission]) -> list[Entry]:
@@ -16,7 +14,7 @@ def history(exported: Sequence[Entry], stored: Sequence[Submission]) -> list[Ent
         key = submission.external_id.casefold()
         known = Entry(key, "", submission.status, seconds=submission.seconds_taken)
         entry = listed.pop(key, known)
-        seen_here.append(known if _is_outdated(entry.status, known.status) else entry)
+        seen_here.append(known if is_outdated(entry.status, known.status) else entry)
     # One that never reached this server came, as a rule, before the one that did.
     entries = [*listed.values(), *seen_here]
     if all(entry.started for entry in entries):
@@ -26,17 +24,20 @@ def history(exported: Sequence[Entry], stored: Sequence[Submission]) -> list[Ent
 
 def decisive(entries: Sequence[Entry]) -> Entry:
     """An approved one, else the latest that is live, else the latest."""
-    approved = [entry for entry in entries if entry.status == Status.APPROVED]
-    live = [entry for entry in entries if entry.status and entry.status not in _OVER]
+    approved = [entry for entry in entries if entry.status in APPROVALS]
+    live = [entry for entry in entries if entry.status and entry.status not in OVER]
     return (approved or live or entries)[-1]
 
 
-def _is_outdated(exported: str, stored: str) -> bool:
+def is_outdated(exported: str, stored: str) -> bool:
     """An older export, brought in after a newer one, must not turn the clock back."""
-    if exported == stored:
+    if exported == stored or not stored or stored == Status.UNKNOWN:
         return False
-    if exported == Status.ACTIVE:
-        return bool(stored)
-    if exported == Status.AWAITING_REVIEW and stored in (Status.REJECTED, Status.RETURNED):
-        return True
-    return stored == Status.APPROVED
+    match exported:
+        case Status.UNKNOWN | Status.RESERVED:
+            return True
+        case Status.ACTIVE:
+            return stored != Status.RESERVED
+        case Status.AWAITING_REVIEW:  # Prolific can reopen a submission that timed out
+            return stored not in (Status.RESERVED, Status.ACTIVE, Status.TIMED_OUT)
+    return stored in APPROVALS and exported != Status.APPROVED

@@ -38,7 +38,7 @@ def join(request: HttpRequest, token: str, *, declined: bool = False) -> HttpRes
         if declined:
             return _declined(request, cohort)
         return notice(request, "incomplete_link", status=400, recruiter=cohort.recruiter.name)
-    return _declined(request, cohort, arrival.external_id) if declined else _enter(request, arrival)
+    return _declined(request, cohort, arrival) if declined else _enter(request, arrival)
 
 
 @never_cache
@@ -48,11 +48,7 @@ def invitation(request: HttpRequest, token: str, *, declined: bool = False) -> H
     if found.revoked_at:
         return notice(request, "revoked")
     arrival = Arrival.by_invitation(found, cookies.browser_token(request.COOKIES))
-    return (
-        _declined(request, found.cohort, found.external_id)
-        if declined
-        else _enter(request, arrival)
-    )
+    return _declined(request, found.cohort, arrival) if declined else _enter(request, arrival)
 
 
 def _enter(request: HttpRequest, arrival: Arrival) -> HttpResponse:
@@ -119,16 +115,21 @@ def _ask_for_consent(request: HttpRequest, arrival: Arrival) -> HttpResponse:
     return page
 
 
-def _declined(request: HttpRequest, cohort: Cohort, external_id: str = "") -> HttpResponse:
-    """Those who say no are offered the debrief too, unless this browser is still taking part."""
+def _declined(request: HttpRequest, cohort: Cohort, arrival: Arrival | None = None) -> HttpResponse:
+    """The link says who declined: the browser may have been someone else's before."""
     here = participants_in_browser(cookies.browser_token(request.COOKIES))
-    taking_part = here.filter(study=cohort.study, finished_at=None).order_by("pk").last()
+    taking_part = list(here.filter(study=cohort.study, finished_at=None))
+    joined = arrival.participant() if arrival else None
+    if joined and joined not in taking_part:  # their own last page has the exit that pays them
+        return redirect(f"{request.path.removesuffix('declined/')}?{request.GET.urlencode()}")
+    external_id = arrival.external_id if arrival else ""
     context = {
-        "participant": taking_part,
-        "protocol": current_protocol(cohort.study),
+        "participant": joined,
+        # The debrief would unblind whoever is still taking part in this browser.
+        "protocol": None if taking_part else current_protocol(cohort.study),
         "exit": exit_through(cohort, Participant.Outcome.NO_CONSENT, external_id),
     }
-    if request.method != "POST" or taking_part or not context["protocol"]:
+    if request.method != "POST" or not context["protocol"]:
         return render(request, "portal/declined.html", context)
     response = render(request, "portal/debrief.html", context)
     cookies.mark_knows_purpose(response)

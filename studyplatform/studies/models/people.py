@@ -57,7 +57,7 @@ class Participant(models.Model):
         FAILED_CHECK = "failed_check", "Failed the comprehension check"
         NO_CONSENT = "no_consent", "Declined an amendment"
         TIMED_OUT = "timed_out", "Timed out"
-        WITHDRAWN = "withdrawn", "Withdrew"
+        WITHDRAWN = "withdrawn", "Withdrew"  # while taking part; `withdrawn_at` marks them all
         REMOVED = "removed", "Ended by staff"
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="participants")

@@ -70,10 +70,11 @@ def record_identifier(participant: Participant, external_id: str) -> None:
     Identifier.objects.get_or_create(participant=participant, defaults={"external_id": external_id})
 
 
-def record_submission(participant: Participant, submission_id: str) -> None:
-    """Nothing is kept for someone whose identifier has been purged."""
+def record_submission(participant: Participant, submission_id: str) -> bool:
+    """True if it is new. Nothing is kept for someone whose identifier has been purged."""
     if identifier := Identifier.objects.filter(participant=participant).first():
-        identifier.submissions.get_or_create(external_id=submission_id)
+        return identifier.submissions.get_or_create(external_id=submission_id)[1]
+    return False
 
 
 def record_not_blind(participant: Participant) -> None:

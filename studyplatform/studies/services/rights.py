@@ -10,9 +10,9 @@ from studyplatform.studies.services import people
 
 @transaction.atomic
 def record_withdrawal(participant: Participant) -> None:
-    """For someone who has finished. It replaces their outcome, and takes back every permission."""
+    """For someone who has finished. It takes back every permission, and leaves their outcome."""
     Participant.objects.filter(pk=participant.pk).update(
-        outcome=Participant.Outcome.WITHDRAWN, withdrawn_at=timezone.now(), allows_release=False
+        withdrawn_at=timezone.now(), allows_release=False
     )
     participant.consents.filter(ended_at=None).update(ended_at=timezone.now())
     participant.refresh_from_db()

@@ -15,7 +15,7 @@ from pydantic import (
 )
 from pydantic_core import InitErrorDetails
 
-from studyplatform.studies.recruiters import ID_PLACEHOLDER, Prolific, Recruiter, Sona
+from studyplatform.studies.recruiters import EARLY_CODES, ID_PLACEHOLDER, Prolific, Recruiter, Sona
 from studyplatform.studies.spec.values import FilledLine, Line, Part
 
 MAX_INVITATIONS = 10_000
@@ -46,6 +46,9 @@ class Exits(Part):
     failed_check: _Exit = ""
     incompatible_device: _Exit = ""
     turned_away: _Exit = ""
+    stopped: _Exit = ""
+    timed_out: _Exit = ""
+    removed: _Exit = ""
 
 
 # The settings that one kind alone has, and how a message names that kind.
@@ -129,4 +132,9 @@ def _checked_exit(kind: CohortKind, ending: str, setting: str, earlier: dict[str
     setting = kind.recruiter.checked_exit(ending, setting)
     if kind == CohortKind.PROLIFIC and setting == earlier.get("completed"):
         raise ValueError("This is the code for completing. Give this ending a code of its own.")
+    if kind == CohortKind.PROLIFIC and ending in EARLY_CODES:
+        # Reconciling knows by the code that a return is not a withdrawal.
+        others = {code.upper() for name, code in earlier.items() if name not in EARLY_CODES}
+        if setting.upper() in others:
+            raise ValueError("Another ending has this code. Those who had begun need their own.")
     return setting

@@ -1,5 +1,7 @@
 """Leaving, each outcome's page, the debrief and the permission that follows it."""
 
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -8,6 +10,7 @@ from django.views.decorators.http import require_POST
 from studyplatform.fieldwork import admission, journey
 from studyplatform.fieldwork.journey import Place, Step
 from studyplatform.fieldwork.lab.queries import was_seated_again
+from studyplatform.fieldwork.payment.accounts import accounts_of
 from studyplatform.fieldwork.withdrawal import choose_release
 from studyplatform.portal.views.access import for_participant
 from studyplatform.portal.views.steps.frame import at_step, onward, page
@@ -33,7 +36,7 @@ def leave(request: HttpRequest, participant: Participant) -> HttpResponse:
 @at_step(Step.FINISHED)
 def finished(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
     if participant.withdrawn_at:
-        return page(request, participant, "outcomes/withdrawn", exit=exit_of(participant))
+        return page(request, participant, "outcomes/withdrawn", **_way_out(participant))
     if participant.outcome == Outcome.COMPLETED:
         return redirect("portal:debrief", participant.token)
     may_rejoin = participant.outcome == Outcome.STOPPED and was_seated_again(participant)
@@ -43,7 +46,7 @@ def finished(request: HttpRequest, participant: Participant, place: Place) -> Ht
     if wants_back and take_seat(participant):
         return onward(participant)
     name = "outcomes/seated_again" if may_rejoin else f"outcomes/{participant.outcome}"
-    return page(request, participant, name, exit=exit_of(participant), no_seat=wants_back)
+    return page(request, participant, name, no_seat=wants_back, **_way_out(participant))
 
 
 @at_step(Step.FINISHED)
@@ -53,7 +56,7 @@ def debrief(request: HttpRequest, participant: Participant, place: Place) -> Htt
         if request.method != "POST":
             return redirect("portal:finished", participant.token)
         people.record_not_blind(participant)
-    context = {"exit": exit_of(participant), "asks_release": rights.may_choose_release(participant)}
+    context = _way_out(participant) | {"asks_release": rights.may_choose_release(participant)}
     response = page(request, participant, "debrief", **context)
     cookies.mark_knows_purpose(response)
     return response
@@ -66,3 +69,9 @@ def release(request: HttpRequest, participant: Participant, place: Place) -> Htt
     if answer in ("yes", "no"):
         choose_release(participant, answer == "yes")
     return redirect(reverse("portal:debrief", args=[participant.token], fragment="release"))
+
+
+def _way_out(participant: Participant) -> dict[str, Any]:
+    """Someone who did not complete is told that their bonus stands."""
+    accounts = [] if participant.completion_code else accounts_of(participant)
+    return {"exit": exit_of(participant), "accounts": accounts}
