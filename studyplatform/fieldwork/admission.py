@@ -127,13 +127,13 @@ def reclaim_seat(participant: Participant) -> bool:
 
 
 @transaction.atomic
-def rejoin(participant: Participant) -> bool:
+def rejoin(participant: Participant, protocol: Protocol) -> bool:
     """Record the new consent of someone who left early, if there is room. True if under way."""
     cohort = locked_cohort(participant.cohort_id)
     if _may_come_back(locked(participant), Participant.Outcome.STOPPED) and quotas.make_room(
         cohort
     ):
-        people.undo_leaving(participant)
+        people.undo_leaving(participant, protocol)
     participant.refresh_from_db()
     return not participant.outcome
 

@@ -144,7 +144,8 @@ def test_an_admin_ends_participation_for_good_and_leaves_the_finished_alone(staf
 
     fields = asked(staff_client, study, "end", all_matching="on")
     assert "ended: 2." in confirm(staff_client, study, fields)
-    assert "ended: 0." in confirm(staff_client, study, fields)
+    again = fields | {"csrfmiddlewaretoken": "another page"}
+    assert "ended: 0." in confirm(staff_client, study, again)
     playing.refresh_from_db()
     assert playing.end_reason == "stopped"
     assert study.participants.exclude(outcome="removed").get() == done

@@ -158,8 +158,9 @@ def test_erasures_since_a_backup_are_applied_again(db, tmp_path):
     assert report.strip() == "Erased: 1. Withdrawn: 1. Taken out of public datasets: 1."
     assert list_erasures() == wanted
     assert set(study.participants.values_list("pk", "outcome", "allows_release")) == {
-        (withdrawn.pk, "withdrawn", False),
+        (withdrawn.pk, "completed", False),
         (private.pk, "completed", False),
         (kept.pk, "completed", True),
     }
+    assert study.participants.exclude(withdrawn_at=None).get().pk == withdrawn.pk
     assert not apply_erasures(wanted)

@@ -14,9 +14,11 @@ from studyplatform.accounts.models import AuditEntry
 from studyplatform.analysis.services.exclusions import exclude_run
 from studyplatform.console.urls.payment import in_a_study
 from studyplatform.fieldwork import admission
+from studyplatform.fieldwork.models import FinalEarnings, Payee
 from studyplatform.fieldwork.payment import files, hourly, ledger
 from studyplatform.fieldwork.payment.accounts import accounts_in, accounts_of
 from studyplatform.fieldwork.payment.money import Amounts
+from studyplatform.fieldwork.payment.overview import balances
 from studyplatform.fieldwork.payment.reconciliation import reconcile
 from studyplatform.fieldwork.withdrawal import withdraw
 from studyplatform.play.services import provenance
@@ -29,7 +31,16 @@ from studyplatform.studies.spec.cohort import CohortSpec
 from studyplatform.studies.spec.protocol import Pay
 from tests.support import factories
 from tests.support.games import LEFT, WINNING
-from tests.support.paying import PAY, arrive, export, finisher, line, paying_study
+from tests.support.paying import (
+    PAY,
+    arrive,
+    export,
+    finisher,
+    line,
+    paying_study,
+    prolific_id,
+    start_again,
+)
 
 
 def earned(participant):
@@ -110,7 +121,9 @@ def test_exporting_bonuses_twice_pays_once(staff_client):
 def test_someone_who_timed_out_and_came_back_is_paid_the_rest(db):
     back = finisher(paying_study(cohort={}), outcome="timed_out")
     first = ledger.make_batch(back.cohort, "GBP", actor=None).payments.get()
+    ledger.mark_paid(first.batch, actor=None)
     assert admission.reclaim_seat(back)
+    assert [str(each.paid) for each in balances(accounts_in(back.study))] == ["1.40"]
     people.finish(back, "completed")
     second = ledger.make_batch(back.cohort, "GBP", actor=None).payments.get()
     assert (first.total, second.total) == (Decimal("1.40"), Decimal("3.00"))
@@ -134,6 +147,56 @@ def test_only_an_unused_batch_can_be_cancelled(staff_client):
     assert "already paid" in post("cancel", 2, never_used="on")
     (account,) = accounts_of(winner)
     assert (account.paid, account.unpaid) == (Decimal("1.40"), 0)
+
+
+def test_a_stray_click_on_mark_as_paid_is_undone_and_audited(staff_client):
+    study = paying_study()
+    winner = finisher(study)
+    make(staff_client, study)
+    for name in ("mark_paid", "unmark_paid", "unmark_paid"):
+        staff_client.post(url(study, f"payment_{name}", 1))
+    (account,) = accounts_of(winner)
+    assert (account.paid, account.due.total, account.unpaid) == (0, 0, Decimal("1.40"))
+    assert AuditEntry.objects.filter(verb="unmark_batch_paid").count() == 1
+    assert "PAID" not in staff_client.post(url(study, "payment_download", 1))["Content-Disposition"]
+
+
+def test_a_bonus_file_holds_200_people_and_the_next_one_the_rest(staff_client):
+    study = paying_study()
+    cohort = study.cohorts.get()
+    payees = Payee.objects.bulk_create(
+        Payee(cohort=cohort, external_id=prolific_id()) for _ in range(201)
+    )
+    FinalEarnings.objects.bulk_create(
+        FinalEarnings(payee=each, currency="GBP", bonus=1) for each in payees
+    )
+    assert "for 200 of 201 people" in staff_client.get(url(study, "payment")).text
+    texts = [
+        files.hand_out(ledger.make_batch(cohort, "GBP", actor=None), actor=None).text
+        for _ in range(2)
+    ]
+    assert [text.count("\n") for text in texts] == [200, 1]
+    assert "".join(texts) == "".join(f"{each.external_id},1.00\n" for each in payees)
+
+
+def test_a_reward_that_prolific_left_unpaid_is_paid_as_a_bonus_only_once(staff_client):
+    study = paying_study()
+    late, again = finisher(study, []), finisher(study, [])
+    cohort = late.cohort
+    reconcile(cohort, export(line(late, "TIMED-OUT"), line(again, "TIMED-OUT")), actor=None)
+    start_again(again)  # which Prolific may yet approve
+    assert "A further 3.00 GBP of base pay" in staff_client.get(url(study, "payment")).text
+    assert "No batch was made" in make(staff_client, study).text
+
+    form = {"cohort": cohort.pk, "currency": "GBP", "rewards": "yes"}
+    staff_client.post(url(study, "payment_make_batch"), form)
+    assert staff_client.post(url(study, "payment_download", 1)).text == f"{late.pid},3.00\n"
+    assert accounts_of(late)[0].reward_owed == 0
+
+    plan = reconcile(cohort, export(line(late, "APPROVED")), actor=None)
+    assert "paid_twice" in [each.kind for each in plan.mismatches]
+    refusal = staff_client.post(url(study, "payment_download", 1), follow=True)
+    assert "whom Prolific has since approved" in refusal.text
 
 
 def test_admins_who_click_at_once_make_one_batch(committed):
@@ -165,7 +228,7 @@ def test_a_sheet_holds_the_base_and_is_safe_in_a_spreadsheet(db):
 
 
 def test_low_pay_is_mended_by_the_least_top_up_once(staff_client):
-    study = paying_study(pay=PAY | {"minimum_hourly": "9"})
+    study = paying_study(cohort={}, pay=PAY | {"minimum_hourly": "9"})
     slow, *_ = (finisher(study, minutes=minutes) for minutes in (90, 40, 10))
     (short,) = hourly.underpaid(study)
     assert (short.median, short.top_up) == (Decimal("6.60"), Decimal("1.60"))
@@ -175,7 +238,7 @@ def test_low_pay_is_mended_by_the_least_top_up_once(staff_client):
     for _ in range(2):
         staff_client.post(url(study, "payment_top_up"), form)
     assert hourly.underpaid(study) == []
-    assert accounts_of(slow)[0].due == amounts("0", "1.40", "1.60")
+    assert accounts_of(slow)[0].due == amounts("3.00", "1.40", "1.60")
 
 
 def test_prolifics_minimum_is_on_its_own_time_and_without_the_bonus(db):
@@ -185,6 +248,25 @@ def test_prolifics_minimum_is_on_its_own_time_and_without_the_bonus(db):
     reconcile(winner.cohort, export(line(winner, "APPROVED", seconds=2400)), actor=None)
     (short,) = hourly.underpaid(study)
     assert (short.median, short.minimum, short.top_up) == (Decimal("4.50"), 6, 1)
+
+
+def test_prolifics_minimum_is_met_by_an_adjustment_and_the_protocols_by_a_bonus(staff_client):
+    study = paying_study(pay=PAY | {"minimum_hourly": "9"})
+    slow, _ = finisher(study, minutes=20), finisher(study, minutes=60)  # a median of 40
+
+    def top_up(amount):
+        form = {"cohort": slow.cohort_id, "currency": "GBP", "amount": amount}
+        return staff_client.post(url(study, "payment_top_up"), form, follow=True).text
+
+    assert "adjust the reward by 1.00" in staff_client.get(url(study, "payment")).text
+    assert "The adjustment is recorded" in top_up("1.00")
+    assert earned(slow) == {"GBP": amounts("4.00", "1.40")}
+    assert accounts_of(slow)[0].due == amounts("0", "1.40")
+
+    finisher(study, minutes=40)
+    assert "The top-up is added" in top_up("0.60")
+    assert accounts_of(slow)[0].due == amounts("0", "1.40", "0.60")
+    assert hourly.underpaid(study) == []
 
 
 @pytest.mark.parametrize("role", ["researcher", "proctor"])

@@ -134,7 +134,7 @@ def test_erasure_neither_loses_pay_nor_repeats_it(db):
     study = paying_study()
     filed = finisher(study)
     first = ledger.make_batch(filed.cohort, "GBP", actor=None)
-    owed, idle = finisher(study, WINNING[:3]), finisher(study, [])
+    owed, idle = finisher(study, WINNING[:3]), finisher(study, [], "stopped")
     assert [bool(erase(each, actor=None)) for each in (filed, owed, idle)] == [True, True, False]
     second = ledger.make_batch(filed.cohort, "GBP", actor=None)
     assert files.hand_out(first, actor=None).text == f"{filed.pid},1.40\n"

@@ -70,7 +70,11 @@ def test_they_change_their_mind_withdraw_and_erase():
     assert "You have withdrawn" in visit(done, "_withdraw", go="on").text
     visit(done, "_release", allows_release="yes")
     done.refresh_from_db()
-    assert (done.outcome, done.allows_release) == ("withdrawn", False)
+    assert (done.outcome, bool(done.withdrawn_at), done.allows_release) == (
+        "completed",
+        True,
+        False,
+    )
 
     assert "Nothing has been erased" in visit(done, "_erase", go="on").text
     assert done.completion_code in visit(done, "_erase", understood="on").text

@@ -49,6 +49,7 @@ def test_erasing(stage):
     browser, link, participant = from_prolific(stage)
     address, unfinished = f"/my-data/{participant.rights_token}/erase/", stage == "begun"
     assert ("without being completed" in browser.get(address).text) == unfinished
-    assert (COMPLETION in browser.post(address, {"understood": "on"}).text) != unfinished
+    last_page = browser.post(address, {"understood": "on"}).text
+    assert (COMPLETION in last_page, RETURN in last_page) == (not unfinished, unfinished)
     page = browser.get(link).text
     assert ("only if you did not complete" in page, RETURN in page) == (True, False)

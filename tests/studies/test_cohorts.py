@@ -67,7 +67,7 @@ def test_prolific_has_a_code_for_each_ending_and_else_asks_for_a_return(db):
     assert exit_through(cohort, "completed") == Exit("Prolific", f"{address}DONE1", "DONE1")
     assert exit_through(cohort, "failed_check").code == "FAIL1"
     left = factories.participant(cohort.study, recruiter_id="abc")
-    people.finish(left, "stopped")
+    people.finish(left, "screened_out")
     assert exit_of(left) == Exit("Prolific", must_return=True)
 
 

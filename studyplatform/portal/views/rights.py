@@ -17,7 +17,7 @@ from studyplatform.fieldwork.places import Counts
 from studyplatform.portal.lab.pages import only_while_seated
 from studyplatform.portal.views.erased import unless_erased
 from studyplatform.studies import cookies
-from studyplatform.studies.exits import exit_of
+from studyplatform.studies.exits import exit_of, exit_through
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import rights
 
@@ -92,9 +92,13 @@ def erase(request: HttpRequest, participant: Participant) -> HttpResponse:
     completes = _completes(participant)
     if request.method == "POST" and request.POST.get("understood"):
         # This is the last page that can tell their recruiter of the completion.
-        way_back = exit_of(participant, completes=True) if completes else None
+        way_back = (
+            exit_of(participant, completes=True)
+            if completes
+            else exit_through(participant.cohort, "withdrawn")
+        )
         payee = erasure.erase(participant, actor=None)
-        shown = way_back if way_back and way_back.url else None
+        shown = way_back if way_back.url or (way_back.must_return and not completes) else None
         return _page(request, "erased", participant, {"payee": payee, "exit": shown})
     unconfirmed = request.method == "POST"
     return _page(

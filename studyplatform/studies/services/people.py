@@ -131,12 +131,12 @@ def undo_time_out(participant: Participant) -> None:
 
 
 @transaction.atomic
-def undo_leaving(participant: Participant) -> None:
+def undo_leaving(participant: Participant, protocol: Protocol) -> None:
     """They were offered the debrief, so they are no longer blind. Release is asked again."""
     left = Participant.objects.filter(pk=participant.pk, outcome=Participant.Outcome.STOPPED)
     under_way = {"finished_at": None, "outcome": "", "last_seen_at": timezone.now()}
-    if left.update(**under_way, blind=False, allows_release=None):
-        participant.consents.create(version_id=participant.protocol.consent_version_id)
+    if left.update(**under_way, protocol=protocol, blind=False, allows_release=None):
+        participant.consents.create(version_id=protocol.consent_version_id)
 
 
 @transaction.atomic

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from studyplatform.fieldwork import admission, journey
 from studyplatform.fieldwork.journey import Place, Step
-from studyplatform.fieldwork.lab.queries import was_seated_again
+from studyplatform.fieldwork.lab.queries import protocol_on_return, was_seated_again
 from studyplatform.fieldwork.payment.accounts import accounts_of
 from studyplatform.fieldwork.withdrawal import choose_release
 from studyplatform.portal.views.access import for_participant
@@ -39,14 +39,30 @@ def finished(request: HttpRequest, participant: Participant, place: Place) -> Ht
         return page(request, participant, "outcomes/withdrawn", **_way_out(participant))
     if participant.outcome == Outcome.COMPLETED:
         return redirect("portal:debrief", participant.token)
-    may_rejoin = participant.outcome == Outcome.STOPPED and was_seated_again(participant)
-    may_carry_on = may_rejoin or participant.outcome == Outcome.TIMED_OUT
-    wants_back = may_carry_on and "carry_on" in request.POST
-    take_seat = admission.rejoin if may_rejoin else admission.reclaim_seat
-    if wants_back and take_seat(participant):
+    if participant.outcome == Outcome.STOPPED and was_seated_again(participant):
+        return _seated_again(request, participant)
+    wants_back = participant.outcome == Outcome.TIMED_OUT and "carry_on" in request.POST
+    if wants_back and admission.reclaim_seat(participant):
         return onward(participant)
-    name = "outcomes/seated_again" if may_rejoin else f"outcomes/{participant.outcome}"
+    name = f"outcomes/{participant.outcome}"
     return page(request, participant, name, no_seat=wants_back, **_way_out(participant))
+
+
+def _seated_again(request: HttpRequest, participant: Participant) -> HttpResponse:
+    protocol = protocol_on_return(participant)
+    consent, wants_back = protocol.consent_version, "carry_on" in request.POST
+    # Agreement holds only for the text that was on the page.
+    agrees = wants_back and request.POST.get("consent_version") == str(consent.version)
+    if agrees and admission.rejoin(participant, protocol):
+        return onward(participant)
+    context = {
+        "consent": consent,
+        "is_amended": protocol != participant.protocol,
+        "text_changed": wants_back and not agrees,
+        "no_seat": agrees,
+        **_way_out(participant),
+    }
+    return page(request, participant, "outcomes/seated_again", **context)
 
 
 @at_step(Step.FINISHED)
