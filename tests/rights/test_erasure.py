@@ -16,7 +16,7 @@ from studyplatform.analysis.services import store_baselines
 from studyplatform.analysis.services.exclusions import exclude_participants, exclude_run
 from studyplatform.fieldwork import admission
 from studyplatform.fieldwork.erasure import erase
-from studyplatform.fieldwork.models import Payee, Reservation
+from studyplatform.fieldwork.models import Payee, Preview, Reservation
 from studyplatform.fieldwork.payment import files, ledger
 from studyplatform.fieldwork.payment.accounts import accounts_in
 from studyplatform.fieldwork.storage import flush_deleted_text, rewrite_after_deletions
@@ -39,7 +39,7 @@ from tests.support.recruiting import another_cohort
 from tests.support.traces import tables_holding
 
 QUESTION = {"key": "job", "when": "end", "kind": "text", "text": "Your job?"}
-NEVER_A_PARTICIPANTS = (CardRun, Upload.runs.through)  # of agents' and of imported runs
+NEVER_A_PARTICIPANTS = (CardRun, Upload.runs.through, Preview)  # of agents, imports and staff
 
 
 def rows_hanging_from(model, rows):

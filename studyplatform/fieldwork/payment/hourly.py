@@ -18,8 +18,7 @@ from studyplatform.fieldwork.payment.money import CENT, NOTHING, ZERO
 from studyplatform.fieldwork.payment.prolific_export import APPROVALS, Status
 from studyplatform.studies.models import Cohort, Participant, Study, Submission
 from studyplatform.studies.spec.cohort import CohortKind
-
-PROLIFIC_MINIMUM = {"GBP": Decimal("6.00"), "USD": Decimal("8.00")}
+from studyplatform.studies.spec.protocol import PROLIFIC_MINIMUM
 
 type _Work = tuple[Decimal, int]  # someone's pay, and their seconds
 
