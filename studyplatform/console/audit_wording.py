@@ -95,6 +95,8 @@ PHRASES = {
     "make_payment_batch": "Made a payment batch",
     "download_payment_batch": "Downloaded a payment batch",
     "mark_batch_paid": "Marked a payment batch as paid",
+    "unmark_batch_paid": "Undid marking a payment batch as paid",
+    "record_adjustment": "Recorded an adjustment of the reward on Prolific",
     "cancel_payment_batch": "Cancelled a payment batch",
     "reconcile": "Reconciled with Prolific’s export",
     # Data
