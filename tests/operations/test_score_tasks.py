@@ -37,6 +37,9 @@ def test_a_task_is_all_or_nothing_and_partial_credit_is_named_apart(score, tasks
     marks = score(submission)
     assert marks["fraction_of_tasks_solved"] == 1 / 3
     assert marks["partial_credit_per_test_input"] == 0.5
+    one_of_four = score({"t1": submission["t1"]})
+    assert one_of_four["partial_credit_per_test_input"] == 1 / 3
+    assert one_of_four["fraction_of_test_outputs"] == 1 / 4
     assert (marks["missing_tasks"], marks["unknown_tasks"]) == (["t3"], ["t9"])
     assert (marks["malformed"], marks["people"]) == ([], None)
     strict = score(submission, "--attempts", 1)
