@@ -15,11 +15,12 @@ WINDOW = timedelta(minutes=15)
 
 
 class Throttled(ValidationError):
-    def __init__(self, wait: timedelta) -> None:
+    def __init__(self, wait: timedelta, failures: int) -> None:
         self.seconds = max(1, math.ceil(wait.total_seconds()))
         minutes = math.ceil(self.seconds / 60)
         when = "a minute" if minutes == 1 else f"{minutes} minutes"
-        super().__init__(f"Too many failed attempts. Try again in {when}.")
+        limit = f"{failures} in {WINDOW.seconds // 60} minutes"
+        super().__init__(f"Too many failed attempts: the limit is {limit}. Try again in {when}.")
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,8 @@ class Attempt:
 
 
 def _require_room(budgets: Sequence[Budget], *, pending: int) -> None:
-    if waits := [wait for budget in budgets if (wait := budget.wait(pending=pending))]:
-        raise Throttled(max(waits))
+    if waits := [(wait, each.failures) for each in budgets if (wait := each.wait(pending=pending))]:
+        raise Throttled(*max(waits))
 
 
 def forget_old_attempts() -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_POST
@@ -79,4 +80,6 @@ def report(request: HttpRequest, participant: Participant, run_token: str) -> Ht
         runs.report_problem(run, form.cleaned_data["text"])
     except Refused as refusal:
         return JsonResponse({"error": str(refusal)}, status=400)
+    except ValidationError as error:
+        return JsonResponse({"error": error.messages[0]}, status=400)
     return JsonResponse({})
