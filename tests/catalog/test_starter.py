@@ -6,13 +6,15 @@ import pytest
 from django.core.management import CommandError
 
 from studyplatform.catalog.models import Game
+from studyplatform.catalog.queries import find_game_version
 from studyplatform.catalog.starter import write_starter
 from studyplatform.engine.contract import Action, State
 from studyplatform.engine.environments import build_environment
 from studyplatform.engine.folders import read_game_folder
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol
-from tests.support.commands import output_of
+from tests.support import factories
+from tests.support.commands import output_of, remarks_of
 from tests.support.installation import Installation
 
 GUIDE = Path(__file__).parents[2] / "docs" / "writing-games.md"
@@ -30,6 +32,31 @@ def test_any_valid_id_gives_a_game_that_its_solution_wins(game_id, tmp_path):
     game = read_game_folder(write_starter(game_id, tmp_path / "new" / "folder"))
     assert game.metadata.game_id == (game_id if "-" in game_id else f"{game_id}-v1")
     assert last_seen(game, [action for level in game.solution for action in level]).state == "WIN"
+
+
+@pytest.mark.parametrize(
+    ("wanted", "game_id"),
+    [
+        ("mobi-garden", "mobi_garden-v1"),
+        ("my-3d-maze", "my_3d_maze-v1"),
+        ("mobi-garden-v2", "mobi_garden-v2"),
+        ("ab12-8e8e7b34", "ab12-8e8e7b34"),
+    ],
+)
+def test_a_hyphen_belongs_to_the_name_unless_a_version_follows(wanted, game_id, tmp_path):
+    assert read_game_folder(write_starter(wanted, tmp_path)).metadata.game_id == game_id
+
+
+def test_a_new_game_never_takes_a_bundled_games_place(db, tmp_path):
+    mobi = factories.bundled_version("mobi")
+    for wanted in ("mobi", "Mobi-2"):
+        with pytest.raises(CommandError, match="mobi is a bundled game"):
+            output_of("new_game", wanted, "--into", tmp_path)
+    assert "audit_game mobi_garden" in remarks_of("new_game", "mobi-garden", "--into", tmp_path)
+    assert output_of("add_games", tmp_path).split() == ["mobi_garden-v1"]
+    assert find_game_version("mobi") == mobi
+    second = write_starter("mobi-garden-v2", tmp_path)
+    assert "is a new version of mobi_garden" in remarks_of("add_games", second)
 
 
 def test_the_starter_shows_a_blocked_move_and_can_be_lost(tmp_path):

@@ -7,17 +7,35 @@ import re
 from importlib.resources import files
 from pathlib import Path
 
-from studyplatform.engine.folders import GAME_ID, METADATA, BadGame, game_name
+from django.conf import settings
+
+from studyplatform.engine.folders import (
+    GAME_ID,
+    METADATA,
+    BadGame,
+    find_game_folders,
+    game_name,
+    read_metadata,
+)
+
+_VERSION = re.compile(r"-(v?\d[\d.]*|[0-9a-f]{8,})(-|$)", re.IGNORECASE)
 
 
-def write_starter(game_id: str, parent: Path) -> Path:
-    """Create the folder `parent/game_id`, and return it. An id with no version gets `-v1`."""
-    if not GAME_ID.fullmatch(game_id):
+def write_starter(wanted: str, parent: Path) -> Path:
+    """Create the folder `parent/wanted`, and return it."""
+    game_id = _id_for(wanted)
+    if not (GAME_ID.fullmatch(wanted) and GAME_ID.fullmatch(game_id)):
         raise BadGame(
-            f"{game_id!r} is not a game id. Give a name of up to 40 letters, digits or "
+            f"{wanted!r} is not a game id. Give a name of up to 40 letters, digits or "
             "underscores, such as ab12, or a name and a version, such as ab12-v1."
         )
-    folder = parent / game_id
+    bundled = (read_metadata(each).game_id for each in find_game_folders(settings.BUNDLED_GAMES))
+    if (name := game_name(game_id)) in map(game_name, bundled):
+        raise BadGame(
+            f"{name} is a bundled game, and {game_id} would replace it as its newest version. "
+            "Choose another name."
+        )
+    folder = parent / wanted
     try:
         if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
             raise BadGame(f"{folder} exists already. Choose another id, or another --into.")
@@ -29,13 +47,20 @@ def write_starter(game_id: str, parent: Path) -> Path:
     return folder
 
 
+def _id_for(wanted: str) -> str:
+    """An id's name ends at its first hyphen, which would make `ab12-garden` a version of `ab12`."""
+    version = _VERSION.search(wanted)
+    name = wanted[: version.start()] if version else wanted
+    return name.replace("-", "_") + (wanted.removeprefix(name) or "-v1")
+
+
 def _contents(game_id: str) -> dict[str, str]:
     name = game_name(game_id)
     template = _read("template.py")
     class_name = _class_name(name, template)
     metadata = {
-        "game_id": game_id if "-" in game_id else f"{game_id}-v1",
-        "title": name.capitalize(),
+        "game_id": game_id,
+        "title": name.replace("_", " ").strip().capitalize() or name,
         "class_name": class_name,
         "tags": ["keyboard"],
         "default_fps": 20,

@@ -49,6 +49,11 @@ class Command(PlatformCommand):
                 self.stderr.write(f"Refused {result.name}: {result.cause}")
                 refused += 1
             else:
+                if result.is_new and result.version.game.versions.count() > 1:
+                    self.remark(
+                        f"{result.version} is a new version of {result.version.game}, and takes "
+                        "its place for new studies and agents. Existing studies keep theirs."
+                    )
                 if options["visibility"]:
                     change_visibility(result.version.game, options["visibility"], actor=None)
                 elif result.is_new and result.version.game.visibility == Game.Visibility.PUBLIC:

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from studyplatform.catalog.starter import write_starter
-from studyplatform.engine.folders import game_name
+from studyplatform.engine.folders import game_name, read_metadata
 from studyplatform.operations.management.base import PlatformCommand
 
 
@@ -25,8 +25,9 @@ class Command(PlatformCommand):
     def handle(self, *args: Any, game_id: str, into: Path, **options: Any) -> None:
         folder = write_starter(game_id, Path(into))
         self.stdout.write(str(folder))
+        game_id = read_metadata(folder).game_id
         self.remark(
-            "It works as it is. Change its levels and rules, then:\n"
+            f"Its id is {game_id}. It works as it is. Change its levels and rules, then:\n"
             f"  studyplatform add_games {shlex.quote(str(folder))}\n"
             f"  studyplatform audit_game {game_name(game_id)}"
         )
