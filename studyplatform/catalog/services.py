@@ -114,8 +114,11 @@ def _name_of(folder: Path) -> str:
 def _add_game(folder: GameFolder, vet: _Vet) -> Registered:
     known = GameVersion.objects.filter(identifier__iexact=folder.metadata.game_id).first()
     if known is None:
-        return _create_version(folder, vet(folder))
+        opening = vet(folder)
+        folder.metadata.require_baselines_for(opening.level_count)
+        return _create_version(folder, opening)
     _require_same_code(known, folder)
+    folder.metadata.require_baselines_for(known.level_count)
     notes = {name: value for name, value in _notes(folder).items() if value != getattr(known, name)}
     if "solution" in notes:
         vet(folder)

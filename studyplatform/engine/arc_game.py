@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 import numpy as np
 from arcengine import ActionInput, ARCBaseGame, FrameDataRaw, GameAction
+from arcengine.base_game import MAX_FRAME_PER_ACTION
 
 from studyplatform.engine.contract import (
     BOARD_SIZE,
@@ -62,15 +63,29 @@ class ArcGame:
     def _perform(self, action: Action) -> Observation:
         action_input = ActionInput(id=_ENGINE_ACTIONS[action.id], data=dict(action.data))
         with self._own_randomness():
-            answer = self._game.perform_action(action_input, raw=True)
+            try:
+                answer = self._game.perform_action(action_input, raw=True)
+            except ValueError as error:
+                if str(error) != "Action took too many frames":  # arcengine's words
+                    raise
+                raise GameFault(
+                    f"the game did not call complete_action() within {MAX_FRAME_PER_ACTION:,} "
+                    "frames, which is the limit for one action"
+                ) from None
         if not isinstance(answer, FrameDataRaw) or not answer.frame:
             raise GameFault("the game answered with no frame")
         frames = [np.asarray(frame).astype(np.uint8) for frame in answer.frame]
         if any(frame.shape != (BOARD_SIZE, BOARD_SIZE) for frame in frames):
             raise GameFault(f"the game drew a frame that is not {BOARD_SIZE}×{BOARD_SIZE}")
-        if not (0 <= answer.levels_completed <= MAX_LEVELS and 0 < answer.win_levels <= MAX_LEVELS):
-            progress = f"{answer.levels_completed} of {answer.win_levels}"
-            raise GameFault(f"the game says that {progress} levels are completed")
+        if not 1 <= answer.win_levels <= MAX_LEVELS:
+            raise GameFault(
+                f"the game has {answer.win_levels} levels, and the limit is {MAX_LEVELS}"
+            )
+        if not 0 <= answer.levels_completed <= MAX_LEVELS:
+            raise GameFault(
+                f"the game counts {answer.levels_completed} completed levels, "
+                f"and the limit is {MAX_LEVELS}"
+            )
         self._last = Observation(
             frames=frames,
             state=State(answer.state.value),

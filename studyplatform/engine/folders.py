@@ -15,6 +15,7 @@ from studyplatform.intake import BadFile, text_of
 
 METADATA = "metadata.json"
 DEFAULT_FPS = 5
+MAX_BASELINE = 1_000_000
 GAME_ID = re.compile(r"[A-Za-z0-9_]{1,40}(-[A-Za-z0-9_.-]{1,59})?")
 
 type _Label = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
@@ -41,8 +42,27 @@ class Metadata(BaseModel):
     @classmethod
     def _check_game_id(cls, game_id: str) -> str:
         if not GAME_ID.fullmatch(game_id):
-            raise ValueError("expected <name>-<version> in letters and digits, such as ab12-v1")
+            raise ValueError(
+                "expected <name>-<version> in letters and digits, such as ab12-v1, with a name of "
+                "up to 40 characters and a version of up to 59"
+            )
         return game_id
+
+    @field_validator("baseline_actions")
+    @classmethod
+    def _check_baselines(cls, baselines: list[int] | None) -> list[int] | None:
+        for level, actions in enumerate(baselines or [], start=1):
+            if not 1 <= actions <= MAX_BASELINE:
+                raise ValueError(f"level {level} has {actions}, but each is 1 to {MAX_BASELINE:,}")
+        return baselines
+
+    def require_baselines_for(self, level_count: int) -> None:
+        """Levels are weighted by their number, so one too many or too few changes every score."""
+        if self.baseline_actions and len(self.baseline_actions) != level_count:
+            raise BadGame(
+                f"{METADATA}, baseline_actions: its length is {len(self.baseline_actions)}, but "
+                f"the game has {level_count} levels. Give one number for each level, or none"
+            )
 
 
 @dataclass(frozen=True)
