@@ -23,12 +23,19 @@ class Offer:
     listed: bool
 
 
+def open_to_keys(*, anonymous: bool = False) -> Q:
+    """A condition on `GameVersion`: what a key reaches if staff choose nothing for it."""
+    if anonymous:
+        return Q(game__visibility=Game.Visibility.PUBLIC)
+    return ~Q(game__visibility=Game.Visibility.HELD_OUT)
+
+
 def playable_by(key: ApiKey) -> Q:
-    """A condition on `GameVersion`."""
-    public = Q(game__visibility=Game.Visibility.PUBLIC)
-    if key.anonymous:
-        return public
-    return public | Q(game__visibility=Game.Visibility.STUDY_ONLY) | Q(game__in=key.grants.all())
+    """A condition on `GameVersion`. Only a grant reaches a game once it is held out."""
+    usual = open_to_keys(anonymous=key.anonymous)
+    if key.narrowed:
+        usual &= Q(game__in=key.only.all())
+    return usual if key.anonymous else usual | Q(game__in=key.grants.all())
 
 
 def offers_to(key: ApiKey, release: Release | None) -> list[Offer]:
@@ -46,8 +53,15 @@ def offers_to(key: ApiKey, release: Release | None) -> list[Offer]:
     return offers
 
 
+def listed_to(key: ApiKey) -> list[Offer]:
+    """One version of each game that the key reaches."""
+    return [offer for offer in offers_to(key, key.release) if offer.listed]
+
+
 def offer_named(key: ApiKey, name_or_id: str) -> Offer:
-    for offer in offers_to(key, key.release):
+    """A harness opens a card, and then asks here for the version and baselines to play it with."""
+    card = key.cards.filter(closed_at=None).defer("opaque").order_by("pk").last()
+    for offer in offers_to(key, (card and card.release) or key.release):
         version = offer.version
         if name_or_id == version.identifier or (offer.listed and name_or_id == version.game.name):
             return offer
@@ -55,9 +69,10 @@ def offer_named(key: ApiKey, name_or_id: str) -> Offer:
 
 
 def games_withheld_from(key: ApiKey) -> list[str]:
-    """The names of the games in the key's release that it may not play."""
+    """The names of the held-out games in the key's release that it has no grant for."""
     released = _released_levels(key.release) if key.release else {}
     withheld = GameVersion.objects.filter(identifier__in=released).exclude(playable_by(key))
+    withheld = withheld.exclude(open_to_keys())
     return sorted(set(withheld.values_list("game__name", flat=True)))
 
 

@@ -15,7 +15,7 @@ class Game(models.Model):
 
     class Visibility(models.TextChoices):
         PUBLIC = "public", "Public"
-        STUDY_ONLY = "study_only", "Study-only"
+        STUDY_ONLY = "study_only", "Studies and keys"
         HELD_OUT = "held_out", "Held out"
 
     name = models.CharField(max_length=40, unique=True)

@@ -78,14 +78,19 @@ def test_only_the_newest_version_is_listed_and_a_later_game_is_not_on_the_card()
         game_to_start(card.key, card.token, factories.game_version().identifier, restarts=False)
 
 
-def test_a_minute_gives_exactly_the_rate_and_then_starts_again():
-    key = agents.key(rate=125)
-    assert sum(draw_allowance(key.pk).requests for _ in range(70)) == 125
-    ApiKey.objects.update(minute_began_at=F("minute_began_at") - timedelta(minutes=1))
-    assert draw_allowance(key.pk).requests == 2
+def test_a_minutes_worth_goes_at_once_and_later_requests_wait_their_turn(monkeypatch):
+    key, now = agents.key(rate=120), timezone.now()
+    monkeypatch.setattr(timezone, "now", lambda: now)
+    drawn = [draw_allowance(key.pk) for _ in range(70)]
+    waits = [(each.turn_at - now).total_seconds() for each in drawn for _ in range(each.requests)]
+    assert max(waits[:120]) <= 0
+    assert waits[120:] == [1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
+    now += timedelta(hours=1)
+    assert sum(draw_allowance(key.pk).requests for _ in range(70)) == 130
 
 
-def test_an_idle_card_closes_but_an_outage_is_not_idleness():
+def test_an_idle_card_closes_but_an_outage_is_not_idleness(settings):
+    settings.CARD_IDLE_MINUTES = 15
     version = factories.game_version()
     card = agents.card()
     run = agents.play(card, version, [RIGHT] * 4)
@@ -181,7 +186,7 @@ def test_a_key_that_cannot_play_its_release_is_told_which_grant_it_lacks():
     version, slug = released_game("held_out")
     command, name = ("api_key", "Ours", "--release", slug), version.game.name
     assert f"They need --grant {name}." in remarks_of(*command)
-    assert remarks_of(*command, "--grant", name) == ""
+    assert "They need" not in remarks_of(*command, "--grant", name)
 
 
 @pytest.mark.parametrize(("tags", "expected"), [(["practice"], 100), ([], 50)])

@@ -10,7 +10,7 @@ from django.utils import timezone
 from studyplatform.agents.denials import TooFast
 from studyplatform.agents.live.database import in_database
 from studyplatform.agents.models import ApiKey
-from studyplatform.agents.services.allowance import Allowance, draw_allowance
+from studyplatform.agents.services.allowance import LONGEST_WAIT, Allowance, draw_allowance
 from studyplatform.agents.services.keys import key_with
 
 # Revoking a key ends its runs in the database, so a key trusted for this long cannot act.
@@ -53,12 +53,14 @@ class Gate:
 async def _spend(holder: _Holder) -> None:
     async with holder.lock:
         left, now = holder.allowance, timezone.now()
-        if left is None or left.ends_at <= now or not (left.requests or left.is_last):
+        if left is None or (not left.requests and left.turn_at <= now + LONGEST_WAIT):
             left = holder.allowance = await in_database(draw_allowance, holder.key.pk)
+        wait = (left.turn_at - timezone.now()).total_seconds()
         if not left.requests:
-            wait = (left.ends_at - timezone.now()).total_seconds()
             raise TooFast(f"This key may send {holder.key.rate} requests a minute.", wait)
         left.requests -= 1
+    if wait > 0:
+        await asyncio.sleep(wait)
 
 
 @functools.cache

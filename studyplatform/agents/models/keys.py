@@ -29,14 +29,15 @@ class ApiKey(models.Model):
     revoked_at = models.DateTimeField(null=True)
 
     grants = models.ManyToManyField(Game, related_name="+", help_text="Held-out games it may play.")
+    narrowed = models.BooleanField(default=False, help_text="To `only`, and its grants.")
+    only = models.ManyToManyField(Game, related_name="+", help_text="Unless they are held out.")
     release = models.ForeignKey(
         Release, models.SET_NULL, null=True, related_name="+", help_text="Its cards’ default."
     )
     cut_off = models.FloatField(null=True, help_text="As a multiple of each level’s baseline.")
 
     rate = models.PositiveIntegerField(default=DEFAULT_RATE, help_text="A minute; 0 for no limit.")
-    minute_began_at = models.DateTimeField(null=True)
-    minute_used = models.PositiveIntegerField(default=0)
+    refilled_at = models.DateTimeField(null=True, help_text="When it has a minute’s worth again.")
 
     def __str__(self) -> str:
         return self.name

@@ -80,6 +80,13 @@ def readable_card(key: ApiKey, token: str) -> Scorecard:
     return card
 
 
+def closed_card(key: ApiKey, token: str) -> Scorecard:
+    card = own_card(key, token)
+    if not card.closed_at:
+        raise Missing(f"Scorecard {token} is still open. GET /api/scorecard/{token} reads it.")
+    return card
+
+
 def close_own_card(
     key: ApiKey, token: str, usage: Mapping[str, int] | None, aborted: bool = False
 ) -> Scorecard:

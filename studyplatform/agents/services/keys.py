@@ -34,6 +34,7 @@ class Terms:
     cut_off: float | None = None
     release: Release | None = None
     grants: Collection[Game] = ()
+    only: Collection[Game] | None = None  # or else every game that is not held out, later ones too
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ def make_key(name: str, terms: Terms, *, actor: Staff | None) -> NewKey:
 
 @transaction.atomic
 def change_terms(key: ApiKey, terms: Terms, *, actor: Staff | None) -> None:
+    if ApiKey.objects.select_for_update(no_key=True).get(pk=key.pk).revoked_at:
+        raise ValidationError("This key has been revoked, so its terms stay as they were.")
     audit(actor, "change_api_key", _subject(key), **_apply(key, terms))
 
 
@@ -127,14 +130,22 @@ def _apply(key: ApiKey, terms: Terms) -> dict[str, object]:
         raise ValidationError(f"A cut-off is a multiple of the baseline from 1 to {MAX_CUT_OFF}.")
     if terms.release and not OfferedRelease.objects.filter(release=terms.release).exists():
         raise ValidationError(f"{reference_to(terms.release)} is not offered to agents.")
+    if terms.only is not None and not (terms.only or terms.grants):
+        raise ValidationError("This key would reach no game. Choose at least one.")
+    for game in terms.only or ():
+        if game.visibility == Game.Visibility.HELD_OUT and game not in terms.grants:
+            raise ValidationError(f"{game} is held out, so a key reaches it only by a grant.")
     key.rate, key.cut_off, key.release = terms.rate, terms.cut_off, terms.release
-    key.save(update_fields=["rate", "cut_off", "release"])
+    key.narrowed = terms.only is not None
+    key.save(update_fields=["rate", "cut_off", "release", "narrowed"])
+    key.only.set(terms.only or ())
     key.grants.set(terms.grants)
     return {
         "rate": terms.rate,
         "cut_off": terms.cut_off,
         "release": reference_to(terms.release) if terms.release else None,
         "grants": sorted(game.name for game in terms.grants),
+        "only": None if terms.only is None else sorted(game.name for game in terms.only),
     }
 
 

@@ -74,15 +74,14 @@ def require_playable(key: ApiKey, game_id: str) -> None:
 
 
 def _require_released_version(game: CardGame) -> None:
-    """The toolkit plays the version listed to its key, whatever release a card's tag names."""
+    """The list of games gives the version for the key, whatever release a card names."""
     if game.listed or game.baselines or not game.card.release_name:
         return
     siblings = game.card.games.filter(version__game=game.version.game, baselines__isnull=False)
     if released := siblings.values_list("version__identifier", flat=True).first():
         raise Invalid(
             f"This scorecard’s release, {game.card.release_name}, has baselines for {released} and "
-            f"none for {game.version.identifier}. Send that id. The toolkit cannot, so it needs a "
-            "key that has this release as its own."
+            f"none for {game.version.identifier}. Send that id, or the game’s name."
         )
 
 

@@ -1,8 +1,9 @@
-from typing import Any
+from typing import Any, cast
 
 from django import forms
+from django.db.models import Q, QuerySet
 
-from studyplatform.agents.games import offered_releases, reference_to
+from studyplatform.agents.games import offered_releases, open_to_keys, playable_by, reference_to
 from studyplatform.agents.models import ApiKey
 from studyplatform.agents.models.keys import DEFAULT_RATE
 from studyplatform.agents.services.keys import MAX_CUT_OFF, MAX_NAME_LENGTH, Terms
@@ -16,13 +17,27 @@ class _ReleaseField(forms.ModelChoiceField):  # type: ignore[type-arg]
         return reference_to(obj)
 
 
+def _games(condition: Q) -> QuerySet[Game]:
+    return Game.objects.filter(pk__in=game_versions().filter(condition).values("game")).order_by(
+        "name"
+    )
+
+
+def _described(games: QuerySet[Game]) -> str:
+    public = [game.name for game in games if game.visibility == Game.Visibility.PUBLIC]
+    others = [game.name for game in games if game.visibility != Game.Visibility.PUBLIC]
+    kinds = (("Public", public), ("Not public", others))
+    listed = " ".join(f"{kind}: {', '.join(names)}." for kind, names in kinds if names)
+    return listed or "There are none yet."
+
+
 class TermsForm(forms.Form):
     rate = forms.IntegerField(
         label="Requests a minute",
         min_value=0,
         max_value=2**31 - 1,
         initial=DEFAULT_RATE,
-        help_text="0 is no limit. The toolkit does not retry when it is over the limit.",
+        help_text="0 is no limit. Faster requests wait their turn, for up to five seconds.",
     )
     release = _ReleaseField(
         offered_releases(),
@@ -38,19 +53,35 @@ class TermsForm(forms.Form):
         max_value=MAX_CUT_OFF,
         help_text="Ends a run at this multiple of a level’s baseline, such as 5. Empty for none.",
     )
-    grants = forms.ModelMultipleChoiceField(
-        Game.objects.filter(
-            visibility=Game.Visibility.HELD_OUT, pk__in=game_versions().values("game")
-        ).order_by("name"),
-        label="Held-out games that it may play",
+    reach = forms.ChoiceField(
+        label="Games that it will reach",
+        choices=[("all", "All that are not held out, also later ones"), ("only", "Only some")],
+        initial="all",
+        required=False,
+        widget=forms.RadioSelect,
+    )
+    only = forms.ModelMultipleChoiceField(
+        Game.objects.none(),
+        label="The games that it keeps to",
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text="Its agent will see their frames. Every key has the other games.",
+    )
+    grants = forms.ModelMultipleChoiceField(
+        Game.objects.none(),
+        label="Held-out games that it may play too",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Its agent will see their frames and baselines.",
     )
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, anonymous: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if not self["grants"].subwidgets:
+        usual = _games(open_to_keys(anonymous=anonymous))
+        held_out = Game.objects.none() if anonymous else _games(~open_to_keys())
+        for name, games in (("only", usual), ("grants", held_out)):
+            cast("forms.ModelChoiceField[Game]", self.fields[name]).queryset = games
+        self.fields["reach"].help_text = _described(usual)
+        if not held_out:
             del self.fields["grants"]
 
     @staticmethod
@@ -59,12 +90,16 @@ class TermsForm(forms.Form):
             "rate": key.rate,
             "release": key.release_id,
             "cut_off": key.cut_off and f"{key.cut_off:g}",
+            "reach": "only" if key.narrowed else "all",
+            "only": list(_games(playable_by(key))),
             "grants": list(key.grants.all()),
         }
 
     def terms(self) -> Terms:
         data = self.cleaned_data
-        return Terms(data["rate"], data["cut_off"], data["release"], list(data.get("grants", ())))
+        only = list(data["only"]) if data["reach"] == "only" else None
+        grants = list(data.get("grants", ()))
+        return Terms(data["rate"], data["cut_off"], data["release"], grants, only)
 
 
 class NewKeyForm(TermsForm):

@@ -23,9 +23,13 @@ _VISIBILITIES = {
     Game.Visibility.PUBLIC: (
         "Anyone can play it in the arcade, so a study’s participants may have seen it before."
     ),
-    Game.Visibility.STUDY_ONLY: "Participants meet it only in a study. It is not in the arcade.",
+    Game.Visibility.STUDY_ONLY: (
+        "Participants meet it in a study, and agents with a key from staff can play it, unless "
+        "the key is narrowed to other games. The arcade and public pages do not show it."
+    ),
     Game.Visibility.HELD_OUT: (
-        "Reserved for evaluation, so not to be published. Studies can use it; the arcade cannot."
+        "Reserved for evaluation, so not to be published. Studies can use it, and a key only "
+        "if it is granted this game."
     ),
 }
 _CONTROLS = {1: "up", 2: "down", 3: "left", 4: "right", 5: "space", 6: "click", 7: "undo"}
@@ -97,7 +101,7 @@ def set_visibility(request: StaffRequest, identifier: str) -> HttpResponse:
     except ValidationError as error:
         messages.error(request, error.messages[0])
     else:
-        messages.success(request, f"The game is {game.get_visibility_display().lower()}.")
+        messages.success(request, f"Its visibility is now “{game.get_visibility_display()}”.")
     return redirect("console:game", identifier)
 
 

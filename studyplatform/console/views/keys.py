@@ -5,6 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from studyplatform.agents.games import listed_to
 from studyplatform.agents.models import ApiKey
 from studyplatform.agents.queries import cards_of, keys_with_use
 from studyplatform.agents.services import keys
@@ -30,7 +31,7 @@ def key_list(request: StaffRequest) -> HttpResponse:
 @for_operators
 def key_detail(request: StaffRequest, pk: int) -> HttpResponse:
     key = get_object_or_404(keys_with_use(), pk=pk)
-    form = TermsForm(posted(request), initial=TermsForm.initial_for(key))
+    form = TermsForm(posted(request), initial=TermsForm.initial_for(key), anonymous=key.anonymous)
     if form.is_valid():
         with refusals_on(form):
             keys.change_terms(key, form.terms(), actor=request.user)
@@ -41,6 +42,7 @@ def key_detail(request: StaffRequest, pk: int) -> HttpResponse:
         "key": key,
         "form": form,
         "page": page,
+        "offers": [] if key.revoked_at else listed_to(key),
         # To a template, a label named "items" would hide the dictionary's own.
         "cards": [(card, sorted(card.labels.items())) for card in page],
         "open_cards": key.cards.filter(closed_at=None).count(),

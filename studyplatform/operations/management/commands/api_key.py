@@ -1,9 +1,10 @@
+from collections.abc import Iterable
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 from django.db import transaction
 
-from studyplatform.agents.games import games_withheld_from, release_named
+from studyplatform.agents.games import Offer, games_withheld_from, listed_to, release_named
 from studyplatform.agents.models.keys import DEFAULT_RATE
 from studyplatform.agents.services.keys import Terms, make_key, offer_release
 from studyplatform.analysis.models import Release
@@ -22,6 +23,13 @@ class Command(PlatformCommand):
             default=DEFAULT_RATE,
             metavar="PER_MINUTE",
             help="requests a minute, or 0 for no limit (default: %(default)s)",
+        )
+        parser.add_argument(
+            "--only",
+            action="append",
+            metavar="GAME",
+            help="keep it to this game and its grants; can be repeated "
+            "(default: every game that is not held out, also later ones)",
         )
         parser.add_argument(
             "--grant",
@@ -50,12 +58,21 @@ class Command(PlatformCommand):
             cut_off=options["cut_off"],
             release=_offered(options["release"]) if options["release"] else None,
             grants={find_game_version(game).game for game in options["grant"]},
+            only=options["only"] and {find_game_version(game).game for game in options["only"]},
         )
         new = make_key(name, terms, actor=None)
+        offers = listed_to(new.key)
+        self.remark(f"This key reaches: {_names(offers) or 'no game yet'}.")
+        if unscored := _names(offer for offer in offers if not offer.baselines):
+            self.remark(f"These have no baseline, and so score 0: {unscored}.")
         if withheld := games_withheld_from(new.key):
             grants = " ".join(f"--grant {game}" for game in withheld)
             self.remark(f"This key cannot play its release’s held-out games. They need {grants}.")
         return new.secret
+
+
+def _names(offers: Iterable[Offer]) -> str:
+    return ", ".join(offer.version.game.name for offer in offers)
 
 
 def _offered(reference: str) -> Release:
