@@ -3,6 +3,7 @@
 A field that is None is left out of the answer, so each that can be must have a default.
 """
 
+from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -67,6 +68,14 @@ class CardScore(BaseModel):
     total_actions: int
 
 
+class CardReport(CardScore):
+    """With the times that the official specification requires."""
+
+    open_at: datetime
+    last_update: datetime
+    published_at: datetime | None = Field(None, description="When it was closed.")
+
+
 class GameTally(BaseModel):
     """Each list has an entry for each run."""
 
@@ -87,3 +96,11 @@ class CardTally(BaseModel):
     total_actions: int
     levels_completed: int
     cards: dict[str, GameTally]
+
+
+class GameReport(CardTally, CardReport):
+    """The specification and the toolkit's server disagree on this answer, so it has both shapes.
+
+    `won`, `played`, `levels_completed` and `total_actions` are the whole card's, as the toolkit's
+    server gives them. The other totals are of this game alone.
+    """

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -50,10 +51,26 @@ def _within_limit(value: Any) -> Any:
     return value
 
 
+def _within_limit_once_decoded(reasoning: Any) -> Any:
+    """The toolkit sends an object as JSON within a string, where each quote counts twice.
+
+    If only the object fits, that is kept, since the toolkit measures the answer's echo too.
+    """
+    if isinstance(reasoning, str) and len(as_kept(reasoning)) > MAX_KEPT_BYTES:
+        with suppress(ValueError, RecursionError):
+            reasoning = json.loads(reasoning)
+    return _within_limit(reasoning)
+
+
 Short = Annotated[str, StringConstraints(max_length=200), AfterValidator(_storable)]
 Address = Annotated[str, StringConstraints(max_length=2000), AfterValidator(_storable)]
 LabelName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][\w-]{0,39}$", to_lower=True)]
 Kept = Annotated[Any, AfterValidator(_within_limit), Field(description="Any JSON, up to 16 KB.")]
+Reasoning = Annotated[
+    Any,
+    AfterValidator(_within_limit_once_decoded),
+    Field(description="Any JSON, or a string that holds JSON, up to 16 KB."),
+]
 Coordinate = Annotated[int, Field(ge=0, lt=BOARD_SIZE)]
 Tokens = Annotated[int, Field(ge=0, le=10**15)]
 
@@ -135,7 +152,7 @@ class ActionRequest(BaseModel):
     game_id: Short
     guid: Short | None = Field(None, description="From the first RESET's answer.")
     card_id: Short | None = Field(None, description="Needed by a RESET that starts a game.")
-    reasoning: Kept = None
+    reasoning: Reasoning = None
 
 
 class ResetRequest(ActionRequest):

@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field
 
 from studyplatform.agents.games import Offer
 from studyplatform.agents.live.session import Answer, Command
-from studyplatform.catalog.models import Game
 from studyplatform.engine.contract import State
 from studyplatform.engine.frames import unpack_frames
 
@@ -34,12 +33,13 @@ class GameInfo(BaseModel):
     tags: list[str]
     date_downloaded: datetime
     class_name: str
-    baseline_actions: list[int] | None = Field(None, description="Of a public game only.")
+    baseline_actions: list[int] | None = Field(
+        None, description="One for each level. Left out if the game has none."
+    )
 
     @classmethod
     def of(cls, offer: Offer) -> Self:
         version = offer.version
-        is_public = version.game.visibility == Game.Visibility.PUBLIC
         return cls(
             game_id=version.identifier,
             title=version.title,
@@ -47,7 +47,7 @@ class GameInfo(BaseModel):
             tags=version.tags,
             date_downloaded=version.added_at,
             class_name=version.class_name,
-            baseline_actions=offer.baselines if is_public else None,
+            baseline_actions=offer.baselines,
         )
 
 

@@ -15,9 +15,9 @@ from studyplatform.agents.live.database import in_database
 from studyplatform.agents.live.session import Command
 from studyplatform.agents.models import ApiKey
 from studyplatform.agents.services import cards, keys
-from studyplatform.api import responses, scorecards
+from studyplatform.api import reports, responses
 from studyplatform.api.auth import KeyAuth, KeyRequest
-from studyplatform.api.card_bodies import CardScore, CardTally
+from studyplatform.api.card_bodies import CardReport, GameReport
 from studyplatform.api.errors import answer_failure
 from studyplatform.api.requests import (
     ActionRequest,
@@ -42,6 +42,7 @@ for _kind in (Exception, ninja_errors.HttpError, ninja_errors.ValidationError):
     api.add_exception_handler(_kind, answer_failure)
 
 _REFUSALS = frozenset({400, 401, 403, 404, 413, 429, 503})
+_NO_BODY = OpenRequest()
 _PLAIN_TEXT = {"content": {"text/plain": {"schema": {"type": "string"}}}}
 _MEANINGS = [
     "Start a game, or reset its level",
@@ -79,8 +80,8 @@ async def healthcheck(request: HttpRequest) -> HttpResponse:
 @_route("GET", "/games", list[responses.GameInfo], exclude_none=True)
 async def list_games(request: KeyRequest) -> list[responses.GameInfo]:
     """One version of each game that the key may play."""
-    offers = await in_database(lambda: games.offers_to(request.auth, request.auth.release))
-    return [responses.GameInfo.of(offer) for offer in offers if offer.listed]
+    offers = await in_database(games.listed_to, request.auth)
+    return [responses.GameInfo.of(offer) for offer in offers]
 
 
 @_route("GET", "/games/anonkey", responses.AnonymousKey, auth=None)
@@ -92,7 +93,7 @@ async def anonymous_key(request: HttpRequest) -> HttpResponse:
 
 @_route("GET", "/games/{game_id}", responses.GameInfo)
 async def describe_game(request: KeyRequest, game_id: Path[Short]) -> HttpResponse:
-    """By its id, or by its name alone."""
+    """By its id, or by its name alone. It follows the release of the key's newest open card."""
     offer = await in_database(games.offer_named, request.auth, game_id)
     return _json(responses.GameInfo.of(offer))
 
@@ -104,33 +105,40 @@ async def game_source(request: KeyRequest, game_id: Path[Short]) -> HttpResponse
 
 
 @_route("POST", "/scorecard/open", responses.OpenedCard)
-async def open_scorecard(request: KeyRequest, body: Body[OpenRequest]) -> HttpResponse:
+async def open_scorecard(request: KeyRequest, body: Body[OpenRequest] = _NO_BODY) -> HttpResponse:
     card = await in_database(cards.open_card, request.auth, body.as_opening())
     return _json(responses.OpenedCard(card_id=card.token))
 
 
 # Outside the rate limit, since the toolkit would not try again.
-@_route("POST", "/scorecard/close", CardScore, auth=KeyAuth(counted=False))
+@_route("POST", "/scorecard/close", CardReport, auth=KeyAuth(counted=False))
 async def close_scorecard(request: KeyRequest, body: Body[CloseRequest]) -> HttpResponse:
     usage = body.usage.model_dump() if body.usage else None
     card = await in_database(cards.close_own_card, request.auth, body.card_id, usage, body.aborted)
     get_arena().forget(card)
-    return _json(await in_database(scorecards.score_card, card))
+    return _json(await in_database(reports.report_card, card))
 
 
-@_route("GET", "/scorecard/{card_id}", CardScore)
+@_route("GET", "/scorecard/{card_id}", CardReport)
 async def read_scorecard(request: KeyRequest, card_id: Path[Short]) -> HttpResponse:
     """Open or closed. A competition's can be read only once it is closed."""
     card = await in_database(cards.readable_card, request.auth, card_id)
-    return _json(await in_database(scorecards.score_card, card))
+    return _json(await in_database(reports.report_card, card))
 
 
-@_route("GET", "/scorecard/{card_id}/{game_id}", CardTally)
+@_route("GET", "/scorecard/{card_id}/{game_id}", GameReport)
 async def read_one_game(
     request: KeyRequest, card_id: Path[Short], game_id: Path[Short]
 ) -> HttpResponse:
     card = await in_database(cards.readable_card, request.auth, card_id)
-    return _json(await in_database(scorecards.tally_card, card, game_id))
+    return _json(await in_database(reports.report_game, card, game_id))
+
+
+@_route("GET", "/v3/scorecards/{card_id}", CardReport, auth=KeyAuth(counted=False))
+async def read_closed_scorecard(request: KeyRequest, card_id: Path[Short]) -> HttpResponse:
+    """Only a closed card. The benchmarking harness asks here whether the server has closed it."""
+    card = await in_database(cards.closed_card, request.auth, card_id)
+    return _json(await in_database(reports.report_card, card))
 
 
 async def _perform(key: ApiKey, action: Action, body: ActionRequest) -> HttpResponse:

@@ -28,10 +28,12 @@ def beside(pages: Any) -> Any:
     async def application(
         scope: HTTPScope, receive: ASGIReceiveCallable, send: ASGISendCallable
     ) -> None:
-        if not scope["path"].startswith(PREFIX) or scope["path"] in _PAGES:
+        # The toolkit keeps a base URL's last slash, and so asks for //api/games.
+        path = "/" + scope["path"].lstrip("/")
+        if not path.startswith(PREFIX) or path in _PAGES:
             await pages(scope, receive, send)
         elif (body := await _read_body(receive)) is not None:
-            await _send(await _answer(scope, body), send)
+            await _send(await _answer({**scope, "path": path}, body), send)
 
     return application
 

@@ -125,7 +125,7 @@ def test_a_held_out_game_needs_a_grant_and_keeps_its_levels_private(server):
     start = outsider.post("cmd/RESET", game_id=version.identifier, card_id=outsider.open())
     assert refusal(start)[0] == 400
 
-    assert "baseline_actions" not in ok(granted.get(f"games/{version.game.name}"))
+    assert ok(granted.get(f"games/{version.game.name}"))["baseline_actions"] == [3, 3, 3]
     assert refusal(granted.get(f"games/{version.identifier}/source"))[0] == 403
     playing = granted.start(version)
     playing.play(WINNING)
@@ -188,7 +188,8 @@ def test_the_docs_examples_work_once_their_ids_are_filled_in(server):
     for path in ("scorecard/open", "cmd/RESET", "cmd/ACTION1", "cmd/ACTION6", "scorecard/close"):
         route = spec["paths"][f"/api/{path}"]["post"]
         assert set(route["responses"]) == {"200", "400", "401", "403", "404", "413", "429", "503"}
-        name = route["requestBody"]["content"]["application/json"]["schema"]["$ref"].split("/")[-1]
+        body = route["requestBody"]["content"]["application/json"]["schema"]
+        name = body.get("allOf", [body])[0]["$ref"].split("/")[-1]  # an optional one is wrapped
         example = spec["components"]["schemas"][name]["example"]
         ids |= ok(caller.post(path, **{key: ids.get(key, each) for key, each in example.items()}))
     assert ids["total_actions"] == 2

@@ -38,6 +38,7 @@ class Prober:
         self.version = factories.game_version()
         Game.objects.filter(pk=self.version.game_id).update(visibility=Game.Visibility.PUBLIC)
         self.schema = schemathesis.openapi.from_dict(ok(self.caller.get("openapi.json")))
+        self.closed_card = self.caller.close(self.caller.open())["card_id"]
         self.start()
 
     def start(self):
@@ -47,6 +48,8 @@ class Prober:
     def use_real_ids(self, case):
         playing = self.playing
         ids = {"game_id": playing.game_id, "card_id": playing.card, "guid": playing.guid}
+        if "/v3/" in case.path:
+            ids["card_id"] = self.closed_card
         for fields in (case.path_parameters, case.body):
             if isinstance(fields, dict):
                 # A value of the wrong type is the point of its case, and stays.

@@ -4,6 +4,7 @@ from django.views.generic import TemplateView
 from studyplatform.agents.pages.routes import routes_to
 from studyplatform.portal.urls import entry, lab, rights, steps
 from studyplatform.portal.views import arcade, scores
+from studyplatform.portal.views.card_link import card_link
 
 app_name = "portal"
 urlpatterns = [
@@ -13,6 +14,7 @@ urlpatterns = [
     path("arcade/<slug:name>/cover.png", arcade.cover, name="arcade_cover"),
     path("arcade/<slug:name>/play/", arcade.play, name="arcade_play"),
     path("scores/", include(routes_to(scores))),
+    path("scorecards/<slug:token>", card_link, name="card_link"),
     *entry.urlpatterns,
     *lab.urlpatterns,
     *steps.urlpatterns,
