@@ -39,18 +39,16 @@ def beside(pages: Any) -> Any:
 
 
 async def _read_body(receive: ASGIReceiveCallable) -> bytes | None:
-    """Stops once past the limit. None if the agent has hung up."""
+    """None if the agent has hung up. `operations.bodies` keeps it within `MAX_BODY_BYTES`."""
     body = b""
     while (message := await receive())["type"] == "http.request":
         body += message.get("body", b"")
-        if len(body) > MAX_BODY_BYTES or not message.get("more_body"):
+        if not message.get("more_body"):
             return body
     return None
 
 
 async def _answer(scope: HTTPScope, body: bytes) -> HttpResponse:
-    if len(body) > MAX_BODY_BYTES:
-        return problem(413, f"The body is over {MAX_BODY_BYTES // 1024} KB.")
     try:
         request = ASGIRequest(dict(scope), io.BytesIO(body))
         request.get_host()

@@ -14,6 +14,7 @@ class Pace:
         """The seconds until it comes. A request that is refused takes no turn."""
         wait = max(0, self._next_turn - now)
         if wait > LONGEST_WAIT_SECONDS:
-            raise TooFast("People are playing, and too many agents are waiting.", wait)
+            shared = f"all agents share {1 / self._gap:g} actions a second"
+            raise TooFast(f"People are playing, so {shared}, and too many are waiting.", wait)
         self._next_turn = now + wait + self._gap
         return wait

@@ -230,6 +230,8 @@ def _why_stopped(place: Place) -> str:
     if not place.end_reason:
         return f"game {place.game_id} is over. Send RESET to try the level again."
     ended = f"This run of {place.game_id} has ended: {EndReason(place.end_reason).label.lower()}."
+    is_capped = place.end_reason == EndReason.ACTION_CAP
+    cap = f" The cap is {place.card.action_cap:,} actions." if is_capped else ""
     if _may_restart(place):
-        return f"{ended} Send RESET to start another."
-    return f"{ended} A competition scorecard allows no other."
+        return f"{ended} Send RESET to start another.{cap}"
+    return f"{ended} A competition scorecard allows no other.{cap}"

@@ -77,7 +77,8 @@ def make_anonymous_key() -> NewKey:
     recent = ApiKey.objects.filter(anonymous=True, made_at__gt=timezone.now() - timedelta(hours=1))
     if recent.count() >= ANONYMOUS_KEYS_PER_HOUR:
         wait = recent.earliest("made_at").made_at + timedelta(hours=1) - timezone.now()
-        raise TooFast("This hour’s anonymous keys are used up.", wait.total_seconds())
+        used_up = f"This hour’s {ANONYMOUS_KEYS_PER_HOUR} anonymous keys are used up."
+        raise TooFast(used_up, wait.total_seconds())
     return _create(name="Anonymous", anonymous=True)
 
 
