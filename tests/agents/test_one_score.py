@@ -67,7 +67,7 @@ def test_every_page_file_and_command_gives_the_apis_score(contest, client, staff
         ):
             text = viewer.get(page).text
             assert shown in text
-            named = re.search(r"(counted as 0:|so 0, for)([^<]*)", text)[2]
+            named = re.search(r"counted as 0:([^<]*)", text)[1]
             assert bare.identifier in named
             assert all(each in named for each in unscored) == (viewer is staff_client)
             assert ("2 games that are not public" in named) == (viewer is client)

@@ -45,7 +45,7 @@ def add_copies(card, count, chance):
     )
     CardResult.objects.bulk_create(changed(card.result, card_id=each.pk) for each in cards)
     SetResult.objects.bulk_create(
-        changed(result, id=None, card_id=each.pk, score=100 * chance.random())
+        changed(result, id=None, card_id=each.pk, first_run_mean=100 * chance.random())
         for each in cards
         for result in results
     )

@@ -30,7 +30,7 @@ def leaderboard_page(request: HttpRequest, audience: Audience) -> HttpResponse:
     cards, rule = audience.cards().filter(competition=True), chosen_rule(request)
     results = results_of(cards, rule)
     unexposed = "unexposed" in request.GET
-    context = choice_of_set(request, results) | {
+    context: dict[str, Any] = choice_of_set(request, results) | {
         "awaiting": cards_awaiting_results().filter(pk__in=cards).count(),
         "unexposed": unexposed,
     }

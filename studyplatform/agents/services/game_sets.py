@@ -36,19 +36,20 @@ def _leaderboards_for(
     So it joins every leaderboard whose games it has, and starts one only if it brings more to
     compare: a game with baselines or, where no game has any, a game that it played.
     """
-    boards, places = _leaderboards(card, visibility), list[_Place]()
-    for board in boards:
+    places, wider = list[_Place](), []
+    for board in _leaderboards(card, visibility):
         members = set(board.versions.values_list("pk", flat=True))
         shared = [game for game in games if game.pinned.version_id in members]
         if _fingerprint(card, visibility, shared) == board.fingerprint:
             places.append((board, shared))
+        elif len(shared) == len(games) < len(members):
+            wider.append(board)
     telling = {game.pinned for game in games if game.pinned.baselines} or {
         game.pinned for game in games if game.runs
     }
     if telling and not any(telling <= {game.pinned for game in shared} for _, shared in places):
         places.append((_own_set(card, visibility, games), games))
         # Earlier competitions that have all of its games join it when they are scored again.
-        wider = boards.filter(game_count__gt=len(games))
         CardResult.objects.filter(
             card__competition=True, card__set_results__game_set__in=wider
         ).delete()
