@@ -199,7 +199,7 @@ def test_nobody_who_did_not_complete_is_paid_in_full_unseen(staff_client):
     (listed,) = reconcile(ineligible.cohort, waiting, actor=None).mismatches
     assert listed.decide_by == ineligible.joined_at + timedelta(days=21)
     assert (
-        "1 who did not complete"
+        "was awaiting review on Prolific"
         in staff_client.get(reverse("console:payment", args=[study.slug])).text
     )
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.agents.models import CardRun
 from studyplatform.analysis.exports.tables import TABLES
-from studyplatform.analysis.models import Inspection, SettledReport, Upload
+from studyplatform.analysis.models import ImportedTaskRun, Inspection, SettledReport, Upload
 from studyplatform.analysis.releases.services import make_release
 from studyplatform.analysis.services import store_baselines
 from studyplatform.analysis.services.exclusions import exclude_participants, exclude_run
@@ -39,7 +39,8 @@ from tests.support.recruiting import another_cohort
 from tests.support.traces import tables_holding
 
 QUESTION = {"key": "job", "when": "end", "kind": "text", "text": "Your job?"}
-NEVER_A_PARTICIPANTS = (CardRun, Upload.runs.through, Preview)  # of agents, imports and staff
+# These hang from agents' runs, imported runs and staff's previews.
+NEVER_A_PARTICIPANTS = (CardRun, Upload.runs.through, ImportedTaskRun, Preview)
 
 
 def rows_hanging_from(model, rows):
