@@ -16,6 +16,7 @@ from studyplatform.analysis.exports.summary import summarise
 from studyplatform.analysis.exports.table import FigureTable, RecordTable, TaskFigureTable
 from studyplatform.analysis.exports.table_files import TableFiles
 from studyplatform.analysis.exports.toolkit import metadata_of
+from studyplatform.analysis.services.flags import inspect_runs_of
 from studyplatform.analysis.task_results.runs import task_runs_in
 from studyplatform.analysis.task_results.sets import results_from
 
@@ -29,6 +30,7 @@ def write_dataset(
 ) -> Contents:
     """If it raises, `folder` holds part of a dataset, which the caller must delete."""
     contents = Contents(extract, credit.with_defaults(extract.study), recordings)
+    inspect_runs_of(extract.study, progress.pulse)
     _write_tables(contents, folder, progress)
     progress.begin("Taking checksums")
     for name in contents.tables:

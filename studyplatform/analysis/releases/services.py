@@ -11,6 +11,7 @@ from studyplatform.analysis.models import Release, ReleasedRun
 from studyplatform.analysis.models.releases import MAX_NAME_LENGTH
 from studyplatform.analysis.releases.contents import checksum_of
 from studyplatform.analysis.releases.freezing import Snapshot, freeze, level_rows
+from studyplatform.analysis.services.flags import inspect_runs_of
 from studyplatform.analysis.task_results.offers import has_tasks
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
@@ -26,6 +27,7 @@ def make_release(
     actor: Staff | None,
 ) -> Release:
     name = _checked(name)
+    inspect_runs_of(study)
     while True:
         # Outside the transaction, which on SQLite would hold up every player's next action.
         snapshot = freeze(study, rule, simulated=simulated)

@@ -1,6 +1,7 @@
 """Raises quality flags, and records what staff make of them."""
 
 import time
+from collections.abc import Callable
 from itertools import takewhile
 
 from django.db import transaction
@@ -20,11 +21,21 @@ from studyplatform.studies.models import Participant, Study
 def inspect_ended_runs(seconds: float) -> None:
     """Inspect the runs that await it, oldest first, starting none after `seconds`."""
     stop_at = time.monotonic() + seconds
-    waiting = Run.objects.filter(
+    sweep(takewhile(lambda _: time.monotonic() < stop_at, _waiting(Run.objects.all())), _inspect)
+
+
+def inspect_runs_of(study: Study, pulse: Callable[[], None] = lambda: None) -> None:
+    """Before figures are taken for keeps, so that a rule on flags holds with no job worker too."""
+    for run_id in _waiting(study.runs.all()):
+        _inspect(run_id)
+        pulse()
+
+
+def _waiting(runs: QuerySet[Run]) -> list[int]:
+    waiting = runs.filter(
         purpose=Purpose.STUDY, started_at__isnull=False, ended_at__isnull=False, inspection=None
     ).exclude(protocol=None)  # imported
-    run_ids = waiting.order_by("pk").values_list("pk", flat=True)
-    sweep(takewhile(lambda _: time.monotonic() < stop_at, run_ids), _inspect)
+    return list(waiting.order_by("pk").values_list("pk", flat=True))
 
 
 def _inspect(run_id: int) -> None:

@@ -11,6 +11,7 @@ from studyplatform.analysis.exports.columns import as_csv, as_records
 from studyplatform.analysis.exports.tables.figures import BASELINES, CAVEATS
 from studyplatform.analysis.figures import Figures, compute_figures
 from studyplatform.analysis.selection import DEFAULT_VERDICTS
+from studyplatform.analysis.services.flags import inspect_runs_of
 from studyplatform.analysis.task_results.offers import has_tasks
 from studyplatform.operations.management.base import PlatformCommand
 from studyplatform.operations.management.rules import add_rule_argument
@@ -51,6 +52,7 @@ class Command(PlatformCommand):
 
     def handle(self, *args: Any, slug: str, simulated: bool, rule: Rule, **options: Any) -> None:
         study = find_study(slug)
+        inspect_runs_of(study)
         figures = compute_figures(
             study,
             simulated=simulated,

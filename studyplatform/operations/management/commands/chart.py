@@ -8,6 +8,7 @@ from studyplatform.analysis.charts.kinds import CHARTS, Choices
 from studyplatform.analysis.results.groups import BY_COHORT
 from studyplatform.analysis.results.plan import DEFAULT_MARGIN, WIDEST_MARGIN
 from studyplatform.analysis.results.study import NotInResults, fresh_results
+from studyplatform.analysis.services.flags import inspect_runs_of
 from studyplatform.operations.management.base import PlatformCommand, whole_number
 from studyplatform.operations.management.rules import add_rule_argument
 from studyplatform.studies.queries import find_study
@@ -41,6 +42,7 @@ class Command(PlatformCommand):
         if out and out.suffix.lower() != ".svg":
             raise CommandError("--out must end in .svg. The Results pages also save PNG.")
         study = find_study(slug)
+        inspect_runs_of(study)
         results = fresh_results(study, simulated=options["simulated"], rule=options["rule"])
         choices = Choices(**{field.name: options[field.name] for field in fields(Choices)})
         try:
