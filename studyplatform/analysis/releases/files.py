@@ -1,10 +1,9 @@
 """A release as files to download."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-
-from django.utils.text import slugify
 
 from studyplatform.analysis.exports.columns import Column, Value, as_csv
 from studyplatform.analysis.models import Release
@@ -31,7 +30,8 @@ def files_of(contents: Contents) -> dict[str, ReleaseFile]:
 
 
 def download_name(release: Release, file: str) -> str:
-    name = slugify(release.name.replace(".", "-"), allow_unicode=True)
+    # Not `slugify`: it drops the vowel signs of Hindi and Thai, so two names would become one.
+    name = "-".join(re.findall(r"[^\x00-/:-@\[-^`{-\x7f]+", release.name.lower()))
     return f"{release.study.slug}-{'simulated-' if release.simulated else ''}{name}-{file}"
 
 
