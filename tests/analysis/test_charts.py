@@ -1,5 +1,6 @@
 import re
 import shlex
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,8 @@ from hypothesis import strategies as st
 
 from studyplatform.analysis.attempts import Attempt
 from studyplatform.analysis.charts import level, levels, signature
-from studyplatform.analysis.charts.drawing import WIDTH
+from studyplatform.analysis.charts.axes import Rows
+from studyplatform.analysis.charts.drawing import FONT_SIZE, WIDTH, Drawing, width_of
 from studyplatform.analysis.charts.kinds import CHARTS
 from studyplatform.analysis.figures import figures_from
 from studyplatform.analysis.results.games import games_from
@@ -87,3 +89,17 @@ def test_the_command_names_what_is_wrong(db, tmp_path, monkeypatch, arguments, r
     with pytest.raises(CommandError, match=reason):
         output_of("chart", study.slug, *arguments)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "name", ["Second-year psychology students, Leiden, autumn", "W" * 100, "北京大学心理学系" * 5]
+)
+def test_a_long_label_is_whole_and_stays_inside_its_chart(name):
+    drawing = Drawing()
+    rows = Rows(drawing, ["Level 1: short", f"Level 1: {name}", "Level 2: short"], top=10)
+    lines = list(drawing.element)
+    assert name.replace(" ", "") in "".join(line.text for line in lines).replace(" ", "")
+    assert all(width_of(line.text) < float(line.get("x")) < WIDTH / 2 for line in lines)
+    heights = [rows.top, *(float(line.get("y")) for line in lines)]
+    assert all(below - above >= FONT_SIZE for above, below in pairwise(heights))
+    assert heights[-1] < rows.bottom

@@ -17,9 +17,11 @@ from studyplatform.analysis.exports.progress import Progress
 from studyplatform.analysis.models import Export
 from studyplatform.celery import app
 from studyplatform.fieldwork.erasure import erase
-from studyplatform.fieldwork.withdrawal import withdraw
-from studyplatform.studies.models import Participant
+from studyplatform.fieldwork.withdrawal import choose_release, withdraw
+from studyplatform.studies.models import Participant, Study
 from tests.support import factories
+from tests.support.commands import output_of
+from tests.support.datasets import ROUNDABOUT, export
 from tests.support.review import address, client_of
 from tests.support.staff import body_of
 
@@ -210,6 +212,48 @@ def test_taking_back_permission_recalls_only_the_public_exports(played, desk, co
     assert choose(played.silent, "no") == ["ready", "ready"]
     assert choose(played.allowing, "no") == ["ready", "recalled"]
     assert len(desk.files_on_server) == 1
+
+
+def test_taking_back_permission_recalls_the_public_exports_of_every_copy(
+    played, desk, committing, tmp_path_factory
+):
+    """Each hop is by a public dataset, so the third study does not know the original run's id."""
+    desks, source, folder = [], played.study, tmp_path_factory.mktemp("hops")
+    for slug in ("second", "third"):
+        export(source, folder / slug, "--public", "--include-imported")
+        output_of("import_runs", folder / slug, "--study", slug)
+        source = Study.objects.get(slug=slug)
+        desks.append(other := Desk(source, None))
+        other.made()
+        other.made(audience="public", include_imported="on")
+    unrelated = Desk(factories.study(), None).made(audience="public")
+    theirs = f",{len(ROUNDABOUT)},3,"  # their actions and levels, in `runs`
+    assert all(theirs in each.unzipped(each.latest)["runs.csv"].decode() for each in desks)
+
+    with committing():
+        choose_release(played.allowing, False)
+
+    assert len(desk.files_on_server) == 3
+    assert Export.objects.get(pk=unrelated.pk).status == "ready"
+    for each in desks:
+        statuses = each.study.exports.order_by("pk").values_list("status", flat=True)
+        assert list(statuses) == ["ready", "recalled"]
+        again = each.made(audience="public", include_imported="on")
+        assert theirs not in each.unzipped(again)["runs.csv"].decode()
+
+    withdraw(Participant.objects.get(pk=played.allowing.pk), actor=None)
+    assert not source.runs.filter(action_count=len(ROUNDABOUT))
+
+
+def test_deleting_asks_first(desk):
+    export = desk.made()
+    link = address("delete_export", desk.study, export.pk)
+    assert f'href="{link}"' in desk.page
+    assert "Delete this export?" in desk.client.get(link).text
+    assert desk.latest.status == "ready"
+    desk.client.post(link)
+    assert desk.latest.status == "deleted"
+    assert desk.client.get(link).url == address("exports", desk.study)
 
 
 def test_a_file_goes_when_staff_delete_it_or_its_time_is_up(desk, committing):

@@ -1,0 +1,76 @@
+"""What is public is what is listed."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from studyplatform.analysis.exports.allowed import PUBLIC_COLUMNS, may_publish_answers_to
+from studyplatform.analysis.exports.columns import TIME, Column
+from studyplatform.analysis.exports.credits import Credits
+from studyplatform.analysis.exports.dataset import Outdated, write_dataset
+from studyplatform.analysis.exports.extract import Extract
+from studyplatform.analysis.exports.files import Folder
+from studyplatform.analysis.exports.progress import Progress
+from studyplatform.analysis.exports.tables import COMMON_TABLES, TABLES
+from studyplatform.studies.models import Study
+from studyplatform.studies.spec.questions import Question
+from tests.support.commands import output_of
+from tests.support.datasets import against_the_profiles, export, rows_of, text_in
+
+
+def test_a_new_column_is_empty_in_a_public_dataset_until_it_is_listed(
+    played, tmp_path, monkeypatch
+):
+    table = COMMON_TABLES["participants"]
+    added = Column("street", "Where they live.", lambda _: "High Street")
+    monkeypatch.setitem(COMMON_TABLES, table.name, replace(table, columns=[*table.columns, added]))
+    export(played.study, team := tmp_path / "team", "--no-recordings")
+    export(played.study, public := tmp_path / "public", "--no-recordings", "--public")
+
+    assert {row["street"] for row in rows_of(team, "participants")} == {"High Street"}
+    assert {row["street"] for row in rows_of(public, "participants")} == {""}
+    assert "High Street" not in text_in(public)
+    assert "Where they live. | string, empty if public" in (public / "codebook.md").read_text()
+
+
+def test_a_new_kind_of_question_is_private_until_it_is_listed():
+    kinds = ("choice", "scale", "number", "text", "postcode")
+    allowed = [
+        each for each in kinds if may_publish_answers_to(Question.model_construct(kind=each))
+    ]
+    assert allowed == ["choice", "scale", "number"]
+    assert not may_publish_answers_to(None)
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_the_list_names_real_columns_with_every_key_and_no_time(name):
+    listed, table = set(PUBLIC_COLUMNS[name].split()), TABLES[name]
+    assert {*table.key} <= listed <= {each.name for each in table.columns if each.kind != TIME}
+
+
+def test_a_permission_taken_back_during_an_export_of_copies_outdates_it(played, tmp_path):
+    output_of("import_runs", played.folder, "--study", "copy")
+    extract = Extract(Study.objects.get(slug="copy"), public=True, include_imported=True)
+
+    def take_back(percent, doing):
+        if doing == "Taking checksums":
+            played.study.participants.update(allows_release=False)
+
+    progress = Progress(take_back, every_seconds=0)
+    with pytest.raises(Outdated):
+        write_dataset(
+            extract, Credits(), Folder(tmp_path, progress.pulse), progress, recordings=False
+        )
+
+
+@pytest.mark.parametrize("licence", ["CC-BY-4.0", "Own-1.0", "https://example.org/lizenz-für-alle"])
+def test_a_public_descriptor_passes_the_profiles_with_any_credits(played, tmp_path, licence):
+    stated = ("--licence", licence, "--url", "https://example.org/données")
+    export(played.study, folder := tmp_path / "public", "--public", "--no-recordings", *stated)
+    assert against_the_profiles(folder) == []
+
+    package = json.loads((folder / "datapackage.json").read_text())
+    package["resources"][0]["schema"]["foreignKeys"] = []
+    (folder / "datapackage.json").write_text(json.dumps(package))
+    assert against_the_profiles(folder)  # so the profiles do look inside a table's schema
