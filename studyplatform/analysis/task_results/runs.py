@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
+from studyplatform.analysis.models import ImportedTaskRun
 from studyplatform.analysis.selection import exclusion_of, with_exclusions
 from studyplatform.engine.contract import TaskAction
 from studyplatform.engine.frames import unpack_frames
@@ -23,12 +24,13 @@ class Trial:
     test_input: int
     number: int  # among the trials of that test input
     correct: bool
-    frames: bytes
+    shown: bytes | list[list[int]] | None  # its frames or, if imported, its grid unless withheld
 
     @property
-    def grid(self) -> Grid:
-        """The first two frames are the test input and what was submitted for it."""
-        return as_grid(unpack_frames(self.frames)[1].tolist())
+    def grid(self) -> Grid | None:
+        if isinstance(self.shown, bytes):  # the first two are the test input and what was submitted
+            return as_grid(unpack_frames(self.shown)[1].tolist())
+        return as_grid(self.shown) if self.shown else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,8 @@ class TaskRun:
     trials: Sequence[Trial]
     edits: int
     seconds: float | None
+    offer_id: int  # its key in `offers_in`
+    imported_player: str = ""
 
     @property
     def solved(self) -> bool:
@@ -56,9 +60,8 @@ class TaskRun:
 
     @property
     def as_try(self) -> Try:
-        return Try(
-            self.run.participant_id, self.solved_on, self.interrupted, self.seconds, self.edits
-        )
+        person = self.run.participant_id or self.imported_player
+        return Try(person, self.solved_on, self.interrupted, self.seconds, self.edits)
 
 
 def task_runs_in(study: Study, *, simulated: bool, task: str = "") -> list[TaskRun]:
@@ -89,10 +92,24 @@ def task_runs_of(runs: Sequence[Run], among: QuerySet[Run]) -> list[TaskRun]:
     for run_id, spent in LevelResult.objects.filter(run__in=among).values_list("run", "seconds"):
         if spent is not None:
             seconds[run_id] = round(seconds.get(run_id, 0) + spent, 3)
+    imported = {each.run_id: each for each in ImportedTaskRun.objects.filter(run__in=among)}
     return [
-        TaskRun(run, trials[run.pk], run.action_count - not_edits[run.pk], seconds.get(run.pk))
+        _as_imported(run, imported[run.pk])
+        if run.pk in imported
+        else TaskRun(
+            run,
+            trials[run.pk],
+            edits=run.action_count - not_edits[run.pk],
+            seconds=seconds.get(run.pk),
+            offer_id=run.protocol_id or 0,
+        )
         for run in runs
     ]
+
+
+def _as_imported(run: Run, facts: ImportedTaskRun) -> TaskRun:
+    trials = [Trial(*trial) for trial in facts.trials]
+    return TaskRun(run, trials, facts.edits, facts.seconds, -(facts.task_set_id or 0), facts.player)
 
 
 def descriptions_of(runs: Sequence[TaskRun]) -> dict[int, dict[str, str]]:

@@ -34,7 +34,8 @@ class _TaskRow(_InSet):
 
 class _RunRow(_InSet):
     run: str
-    participant: str
+    participant: str | None
+    imported_player: str | None = None
     task: str
     solved: bool
     solved_on_trial: PositiveInt | None
@@ -50,8 +51,9 @@ def task_differences(dataset: Dataset, tables: Tables) -> Iterator[Difference]:
     tries = defaultdict(list)
     for row in runs:
         if row.in_results:
+            person = row.participant or row.imported_player
             tries[row.terms, row.task].append(
-                Try(row.participant, row.solved_on_trial, row.interrupted, row.seconds, row.edits)
+                Try(person, row.solved_on_trial, row.interrupted, row.seconds, row.edits)
             )
     tasks = defaultdict(list)
     for task in dataset.records("tasks", _TaskRow):

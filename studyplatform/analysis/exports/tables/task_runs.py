@@ -37,7 +37,7 @@ class _TrialRow(NamedTuple):
 def _runs(batch: Batch) -> Iterator[_RunRow]:
     described = descriptions_of(batch.task_runs)
     for each in batch.task_runs:
-        run, offer = each.run, batch.extract.offers.get(each.run.protocol_id or 0)
+        run, offer = each.run, batch.extract.offers.get(each.offer_id)
         task_id = offer.task_ids.get(run.game_identifier) if offer else None
         texts = described.get(run.pk, {})
         yield _RunRow(
@@ -53,7 +53,7 @@ def _runs(batch: Batch) -> Iterator[_RunRow]:
 def _trials(batch: Batch) -> Iterator[_TrialRow]:
     for each in batch.task_runs:
         is_shown = batch.extract.shows_play_of(each.run.game_identifier)
-        yield from (_TrialRow(each, trial, is_shown) for trial in each.trials)
+        yield from (_TrialRow(each, trial, is_shown and bool(trial.shown)) for trial in each.trials)
 
 
 TASK_RUNS = RecordTable[_RunRow](
@@ -115,6 +115,11 @@ TASK_RUNS = RecordTable[_RunRow](
         ),
         Column("final_rule", "The same, at the end.", lambda row: row.final_rule),
         Column("in_results", "Whether the run counts.", lambda row: row.of.counts, BOOLEAN),
+        Column(
+            "imported_player",
+            "For an imported run, which has no participant: the same in all of one person’s.",
+            lambda row: row.of.imported_player or None,
+        ),
     ],
 )
 
