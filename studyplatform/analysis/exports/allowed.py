@@ -58,7 +58,7 @@ PUBLIC_COLUMNS = {
     """,
     "task_runs": """
         run participant task_set task_id task trials_allowed solved solved_on_trial
-        test_inputs_solved trials_used interrupted seconds edits in_results
+        test_inputs_solved trials_used interrupted seconds edits in_results imported_player
     """,
     "task_trials": """
         run task test_input trial number correct grid in_results
