@@ -290,6 +290,7 @@ def _data(planted):
         post("exports", READERS, audience="team", rule="upper_median"),
         get("download_export", READERS, planted.export.pk),
         post("cancel_export", READERS, planted.export.pk, is_audited=False),  # it is finished
+        get("delete_export", READERS, planted.export.pk),
         post("delete_export", READERS, planted.export.pk),
         *(get("download", READERS, table) for table in TABLES),
     ]
