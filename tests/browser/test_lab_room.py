@@ -4,6 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from studyplatform.fieldwork.lab.queries import short_code
+from studyplatform.studies.identity import identify_by_roster
+from tests.support import factories
 from tests.support.games import LEFT, RIGHT, WINNING
 from tests.support.installation import eventually
 from tests.support.lab import board_path, new_room
@@ -125,3 +127,45 @@ def test_two_people_take_turns_at_a_seat_with_a_pause_and_a_move(server, new_pag
         ("first", True, "won")
     ] * 2
     assert [run.pauses.filter(cause="proctor").count() for run in played] == [1, 1]
+
+
+def test_the_board_follows_a_reader_through_a_pause_to_a_corrected_id(server, new_page):
+    room = new_room()
+    board = sign_in(new_page(), server)
+    board.goto(server.url + board_path(room))
+    board.get_by_label("Roster id for seat 2").fill(factories.unique("next"))
+    button(board, "Set for seat 2").click()
+    computer = open_seat(new_page(), server, room, 1)
+    computer.get_by_label("Your id").fill(factories.unique("mistyped"))
+    button(computer, "Start").dblclick()
+    expect(board.locator("#seat-1")).to_contain_text("Reading the consent form")
+    expect(board.get_by_label("Roster id for seat 1")).to_have_count(0)
+
+    button(board, "Pause the room").click()
+    cover = computer.get_by_role("dialog", name="Paused")
+    expect(cover).to_be_visible()
+    assert serious_findings(computer) == serious_findings(board) == []
+    button(board, "Resume the room").click()
+    expect(cover).to_be_hidden()
+    button(computer, "I agree").click()
+    computer.wait_for_url("**/instructions/")
+    begin_game(computer)
+    press(computer, RIGHT)
+
+    right = factories.unique("right")
+    board.get_by_role("link", name="Move, note or end").click()
+    board.get_by_label("Roster id").fill(right)
+    button(board, "Set the id").click()
+    expect(board.get_by_text("is changed")).to_be_visible()
+    press(computer, *WINNING[1:])
+    finish(computer)
+    run = room.study.runs.get()
+    assert (run.participant.identifier.external_id, run.verdict) == (right, "first")
+    assert run.person.key_hash == identify_by_roster(right).key_hash
+
+    # The next person can still say no during a pause.
+    button(computer, "Clear this computer").click()
+    button(computer, "Start").click()
+    button(board, "Pause the room").click()
+    button(computer, "Leave without taking part").click()
+    expect(computer.get_by_text("Nothing about you was stored")).to_be_visible()
