@@ -182,7 +182,7 @@ def test_leaving_asks_about_the_game_and_costs_the_code_only_if_games_are_left(a
     participant = factories.participant(factories.study())
     run = factories.play(factories.run(participant), actions)
     client, address = client_of(participant), f"/s/{participant.token}/leave/"
-    assert ("not get a completion code" in client.get(address).text) == (outcome == "stopped")
+    assert ("does not count as completed" in client.get(address).text) == (outcome == "stopped")
 
     client.post(address, {"played_before": "on"})
     run.refresh_from_db()
