@@ -101,7 +101,7 @@ def test_a_proctor_clears_a_reader_who_left_but_a_stale_board_clears_nobody():
     assert "has changed meanwhile" in proctor.post(board_path(room), before_start).text
 
     while_reading = release_form(room)
-    proctor.post(board_path(room), while_reading)
+    proctor.post(board_path(room), release_form(room))
     assert "Free" in tile(room)
     assert "Welcome" in computer.post(computer.path, AGREE, follow=True).text
 

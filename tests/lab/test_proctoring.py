@@ -19,6 +19,7 @@ from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.spec.cohort import CohortSpec
 from tests.support import factories
 from tests.support.games import RIGHT, WINNING
+from tests.support.journeys import amend
 from tests.support.lab import Computer, board_path, new_room, proctor_of, sitting_path
 
 pytestmark = pytest.mark.django_db
@@ -284,3 +285,29 @@ def test_leaving_is_final_without_the_proctor_and_so_is_being_removed():
     page = computer.post(f"/s/{removed.participant.token}/finished/", CARRY_ON)
     assert "has ended your part" in page.text
     assert removed.participant.rights_token in page.text
+
+
+def test_someone_seated_again_agrees_to_the_form_in_force_and_waits_out_a_pause():
+    room = new_room(factories.game_version(), factories.game_version())
+    _, sitting, _ = playing(room)
+    participant, proctor = sitting.participant, proctor_of(room)
+    finished = f"/s/{participant.token}/finished/"
+    proctor.post(sitting_path(sitting), {"action": "end", "reason": "left"})
+    amend(room.study, consent={"text": "The second form."})
+    page, computer = seated_again(room, sitting, 2)
+    assert "The second form." in page.text
+    assert "has changed since you last agreed" in page.text
+
+    proctor.post(board_path(room), {"action": "pause"})
+    assert "data-paused" in computer.get(finished).text
+    newest = amend(room.study, consent={"text": "The third form."})
+    proctor.post(board_path(room), {"action": "resume"})
+    for superseded in ("1", "2"):
+        page = computer.post(finished, CARRY_ON | {"consent_version": superseded})
+        assert "The third form." in page.text
+    assert not participant.consents.filter(ended_at=None).exists()
+
+    computer.post(finished, CARRY_ON | {"consent_version": "3"})
+    participant.refresh_from_db()
+    assert [each.version.version for each in participant.consents.order_by("pk")] == [1, 3]
+    assert (participant.protocol, participant.outcome) == (newest, "")

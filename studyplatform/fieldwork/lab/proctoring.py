@@ -264,9 +264,11 @@ def _reidentify(participant: Participant, identity: Identity) -> None:
         Q(sittings__participant=participant) | Q(participants=participant)
     )
     provenance.transfer_runs(participant, person, used)
-    debriefed = person.participants.exclude(completion_code="").values_list("finished_at")
-    if knew_since := min(debriefed.union(person.erasures.values_list("at")), default=None):
-        later = participant.runs.exclude(ended_at__lt=knew_since[0])
+    completed = person.participants.exclude(completion_code="")
+    debriefs = [each.finished_at or each.joined_at for each in completed]
+    # Of someone who was erased, it is no longer known whether they read the debrief.
+    if knew_since := min([*debriefs, *person.erasures.values_list("at", flat=True)], default=None):
+        later = participant.runs.exclude(ended_at__lt=knew_since)
         later.update(blind=False, revision=F("revision") + 1)
         participant.blind = False
     participant.person = person
