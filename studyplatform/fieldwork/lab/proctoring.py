@@ -20,7 +20,13 @@ from studyplatform.fieldwork.models import Incident, Payee, Reservation, RoomPau
 from studyplatform.fieldwork.payment.ledger import lock_ledger
 from studyplatform.play.services import provenance
 from studyplatform.studies.codes import new_token
-from studyplatform.studies.identity import BadRecruiterId, Identity, identify, identify_by_roster
+from studyplatform.studies.identity import (
+    MAX_ROSTER_ID,
+    BadRecruiterId,
+    Identity,
+    identify,
+    identify_by_roster,
+)
 from studyplatform.studies.models import (
     Browser,
     Cohort,
@@ -235,7 +241,8 @@ def _identity(roster_id: str) -> Identity:
     try:
         return identify_by_roster(roster_id)
     except BadRecruiterId:
-        raise ValidationError("That cannot be a roster id.") from None
+        limit = f"An id has up to {MAX_ROSTER_ID} printable characters."
+        raise ValidationError(f"That cannot be a roster id. {limit}") from None
 
 
 def _unclaimed(roster_id: str, study: Study) -> Identity:
