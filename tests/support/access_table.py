@@ -240,6 +240,7 @@ def _lab(planted):
         get("sitting", THE_ROOM, room, planted.sitting.pk),
         get("sitting", set(), planted.other_room.pk, planted.sitting.pk),
         post("sitting", THE_ROOM, room, playing, action="pause"),
+        post("sitting", THE_ROOM, room, playing, action="correct_id", roster_id="corrected"),
         post("sitting", THE_ROOM, room, playing, action="end", reason="removed"),
     ]
 
