@@ -1,15 +1,23 @@
-/** The time left, and the invitation at the soft limit. The server keeps time; this shows it. */
+/**
+ * The time left, and the invitation at the soft limit. The server keeps time; this follows it.
+ * It stops during a proctor's pause and while the link does not work, and play is then covered.
+ */
 
 import { element } from "./hud.js";
 
 /** @import { Standing } from "./protocol.js" */
 
 const SHORT_TIME_MS = 60_000;
+const REACTION_MS = 450;
 
 export class Clock {
   /** @type {Standing} */
   #standing = {};
   #toldAt = 0;
+  #hasLink = false;
+  /** @type {number | null} */
+  #stoppedAt = 0;
+  #stoppedFor = 0;
   #invitation = document.getElementById("soft-limit");
   #isDismissed = false;
 
@@ -23,21 +31,48 @@ export class Clock {
     setInterval(() => this.#tick(), 250);
   }
 
+  get isPaused() {
+    return Boolean(this.#standing.paused);
+  }
+
+  get isStopped() {
+    return this.#stoppedAt !== null;
+  }
+
+  /** A hand that was already moving as the link failed meant what it did, so that is still taken. */
+  get takesInput() {
+    return !this.isPaused && performance.now() - (this.#stoppedAt ?? Infinity) < REACTION_MS;
+  }
+
+  /** @param {boolean} works */
+  set hasLink(works) {
+    this.#hasLink = works;
+    this.#follow();
+  }
+
+  /** For how many milliseconds it has run in this page. Nobody thinks about a covered board. */
+  now() {
+    return (this.#stoppedAt ?? performance.now()) - this.#stoppedFor;
+  }
+
   /** @param {Standing} standing */
   show(standing) {
     this.#standing = standing;
-    this.#toldAt = performance.now();
+    this.#toldAt = this.now();
+    this.#follow();
+  }
+
+  #follow() {
+    const now = performance.now();
+    const runs = this.#hasLink && !this.isPaused && !this.#standing.ended;
+    if (runs) this.#stoppedFor += now - (this.#stoppedAt ?? now);
+    this.#stoppedAt = runs ? null : (this.#stoppedAt ?? now);
     this.#tick();
   }
 
-  /** Until the server next speaks. It gives a lost link's time back, so a countdown would mislead. */
-  hide() {
-    this.show({});
-  }
-
   #tick() {
-    const { time_left_ms, soft_left_ms = Infinity, paused } = this.#standing;
-    const passed = paused ? 0 : performance.now() - this.#toldAt;
+    const { time_left_ms, soft_left_ms = Infinity } = this.#standing;
+    const passed = this.now() - this.#toldAt;
     if (this.#invitation) this.#invitation.hidden = this.#isDismissed || passed < soft_left_ms;
     const clock = element("clock");
     clock.hidden = time_left_ms === undefined;

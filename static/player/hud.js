@@ -2,6 +2,8 @@
 
 import { CLICK } from "./protocol.js";
 
+const DROPPED_NOTICE_MS = 2500;
+
 /** @param {string} id */
 export function element(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
@@ -16,6 +18,7 @@ export function elements(selector) {
 }
 
 export class Hud {
+  #droppedTimer = 0;
   #root;
 
   /** @param {HTMLElement} root */
@@ -37,7 +40,7 @@ export class Hud {
   /** @param {string} state */
   showLink(state) {
     this.#root.dataset.link = state;
-    for (const label of elements("[data-when-link]")) label.hidden = label.dataset.whenLink !== state;
+    for (const label of elements("[data-when-link]")) label.hidden = !label.matches(`[data-when-link~="${state}"]`);
   }
 
   /** @param {string | null} name */
@@ -82,6 +85,13 @@ export class Hud {
     element("can-click").hidden = !canClick;
     // After a game over nothing can be clicked, which says nothing about the game.
     element("cannot-click").hidden = canClick || state !== "NOT_FINISHED";
+  }
+
+  showDropped() {
+    const notice = element("dropped");
+    notice.hidden = false;
+    clearTimeout(this.#droppedTimer);
+    this.#droppedTimer = setTimeout(() => (notice.hidden = true), DROPPED_NOTICE_MS);
   }
 
   /** @param {number} action Its button lights up, so that a press is seen to be taken. */

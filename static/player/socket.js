@@ -1,17 +1,20 @@
-/** The link to the server. It numbers each move, and sends it again until it is answered. */
+/**
+ * The link to the server. It numbers each move, and sends it again until it is answered.
+ * The run's clock goes only while the server hears from us, so between moves it keeps up a pulse.
+ */
 
-import { LostLink } from "./lost-link.js";
 import { decode } from "./protocol.js";
 
 /** @import { Answer, Board, Message, Move, Refusal, Standing, TaskMove } from "./protocol.js" */
 
-const PING_AFTER_MS = 4000;
+const PING_AFTER_MS = 450; // and one tick, which makes the half second that the server expects
+const PATIENCE_MS = 750; // after which the server stops the clock
 const SILENCE_LIMIT_MS = 10_000; // longer than the server gives one step of a game
 const RESEND_AFTER_MS = 500;
 const LONGEST_BACKOFF_MS = 3000;
 
 /**
- * @typedef {"connecting" | "open" | "lost" | "closed"} LinkState
+ * @typedef {"connecting" | "open" | "late" | "lost" | "closed"} LinkState
  *
  * @typedef {object} Listener
  * @property {(board: Board, awaitingAnswer: boolean) => void} onBoard
@@ -33,11 +36,16 @@ export class Link {
   #closed = false;
   #paused = false;
   #failures = 0;
-  #heardAt = 0;
-  /** @type {number | null} When we last sent something that is still owed a reply. */
+  /** @type {LinkState} */
+  #state = "connecting";
+  /** Since when the link has been other than open. */
+  #coveredAt = performance.now();
+  #quietSince = 0;
+  /** @type {number | null} When we asked for the board or the pong that is still owed. */
   #askedAt = null;
+  /** @type {number | null} Since when the player has waited for their move's answer. */
+  #movedAt = null;
   #inbox = Promise.resolve();
-  #lost;
   #path;
   #listener;
 
@@ -47,16 +55,19 @@ export class Link {
    */
   constructor(path, listener) {
     this.#path = path;
-    this.#lost = new LostLink(path);
     this.#listener = listener;
     this.#connect();
-    setInterval(() => this.#checkPulse(), 1000);
-    addEventListener("offline", () => this.#checkPulse(0));
+    const tick = () => this.#checkPulse();
+    new Worker(new URL("ticker.js", import.meta.url)).onmessage = tick;
+    setInterval(tick, 100); // in case the link went before the worker had loaded
   }
 
-  /** @param {Move | TaskMove} move */
-  send(move) {
-    this.#unanswered = { type: "act", n: this.#lastNumber + 1, ...move };
+  /**
+   * @param {Move | TaskMove} move
+   * @param {number} after The number of the action that it follows.
+   */
+  send(move, after = this.#lastNumber) {
+    this.#unanswered = { type: "act", n: after + 1, ...move };
     this.#resend();
   }
 
@@ -79,7 +90,7 @@ export class Link {
   #connect() {
     if (this.#closed) return;
     const scheme = location.protocol === "https:" ? "wss" : "ws";
-    const query = `tab=${this.#tab}&reconnect=${Number(this.#hasHeldRun)}${this.#lost.query}`;
+    const query = `tab=${this.#tab}&reconnect=${Number(this.#hasHeldRun)}&pulse=1`;
     const socket = new WebSocket(`${scheme}://${location.host}${this.#path}?${query}`);
     socket.binaryType = "arraybuffer";
     // Unpacking takes a moment, so events wait their turn to stay in order.
@@ -92,7 +103,7 @@ export class Link {
     socket.onmessage = ({ data }) => inTurn(async () => this.#receive(await decode(data)));
     socket.onclose = () => inTurn(() => this.#reconnect());
     this.#socket = socket;
-    this.#askedAt = performance.now();
+    this.#askedAt = this.#quietSince = performance.now();
   }
 
   #drop() {
@@ -103,73 +114,110 @@ export class Link {
 
   #reconnect() {
     if (!this.#socket) return;
-    this.#lost.begin(this.#tab, this.#askedAt === null ? 0 : performance.now() - this.#askedAt);
     this.#drop();
-    this.#listener.onLink("lost");
+    this.#cover("lost");
     // At random, so that a roomful of players does not return in the same instant.
     const backoff = Math.min(LONGEST_BACKOFF_MS, 200 * 2 ** this.#failures++);
     setTimeout(() => this.#connect(), backoff * (0.5 + Math.random() / 2));
   }
 
   /** A link can die without closing. Only silence shows it. */
-  #checkPulse(pingAfter = PING_AFTER_MS) {
+  #checkPulse() {
+    if (!this.#socket) return;
     const now = performance.now();
-    if (this.#askedAt !== null) {
-      // More patient each time, in case the server is only slow.
-      const silence = now - Math.max(this.#askedAt, this.#heardAt);
-      if (silence > SILENCE_LIMIT_MS * Math.min(4, 1 + this.#failures)) this.#reconnect();
-    } else if (now - this.#heardAt > pingAfter) {
-      this.#transmit({ type: "ping" });
+    const waited = now - Math.min(this.#askedAt ?? Infinity, this.#movedAt ?? Infinity);
+    const silence = now - this.#quietSince;
+    if (waited < 0) {
+      if (silence > PING_AFTER_MS) this.#ping();
+    } else if (silence > SILENCE_LIMIT_MS * Math.min(4, 1 + this.#failures)) {
+      this.#reconnect(); // more patient each time, in case the server is only slow
+    } else if (waited > PATIENCE_MS && this.#state === "open") {
+      this.#cover("late");
     }
   }
 
-  /** @param {object} message */
-  #transmit(message) {
-    if (this.report(message)) this.#askedAt ??= performance.now();
+  /** @param {"late" | "lost"} state */
+  #cover(state) {
+    if (this.#state === "open") this.#coveredAt = performance.now();
+    this.#listener.onLink((this.#state = state));
+  }
+
+  /**
+   * Once nothing is owed, say how long the wait was. The server cannot see all of it.
+   * @param {number | null} movedAt Of a move that has just been answered.
+   */
+  #uncover(movedAt = null) {
+    if (this.#state === "open" || this.#askedAt !== null || this.#movedAt !== null) return;
+    const waited = Math.round(performance.now() - Math.min(this.#coveredAt, movedAt ?? Infinity));
+    if (this.#state !== "connecting" || waited > PATIENCE_MS) this.#ping({ waited_ms: waited });
+    this.#listener.onLink((this.#state = "open"));
+  }
+
+  #ping(fields = {}) {
+    if (!this.report({ type: "ping", ...fields })) return;
+    this.#quietSince = performance.now();
+    this.#askedAt ??= this.#quietSince;
   }
 
   #resend() {
-    if (this.#unanswered && !this.#paused) this.#transmit(this.#unanswered);
+    if (!this.#unanswered || this.#paused) return;
+    this.#movedAt ??= performance.now();
+    if (this.report(this.#unanswered)) this.#quietSince = performance.now();
   }
 
   /** @param {Message} message */
   #receive(message) {
-    this.#heardAt = performance.now();
-    if (message.type === "working") return; // the question stands
-    this.#askedAt = null;
+    this.#quietSince = performance.now();
     if (message.type === "board") this.#takeBoard(message);
     else if (message.type === "answer") this.#takeAnswer(message);
     else if (message.type === "standing") this.#takeStanding(message);
     else if (message.type === "refused") this.#takeRefusal(message);
+    else if (message.type === "pong") {
+      this.#askedAt = null;
+      this.#uncover();
+    }
+  }
+
+  /** @param {Standing} standing A move waits out a proctor's pause, and is not late for that. */
+  #notePause(standing) {
+    this.#paused = Boolean(standing.paused);
+    if (this.#paused) this.#movedAt = null;
   }
 
   /** @param {Board} board */
   #takeBoard(board) {
     this.#hasHeldRun = this.#hasBoard = true;
     this.#failures = 0;
-    this.#lost.end();
+    this.#askedAt = null;
     this.#lastNumber = board.n;
-    this.#paused = Boolean(board.paused);
+    this.#notePause(board);
     // A move that reached the log is sent again for its answer. One that came too late is not.
-    if (board.ended && this.#unanswered && this.#unanswered.n > board.n) this.#unanswered = null;
-    this.#listener.onLink("open");
-    this.#listener.onBoard(board, this.#unanswered !== null);
+    if (board.ended && this.#unanswered && this.#unanswered.n > board.n) this.#giveUpMove();
     this.#resend();
+    this.#uncover();
+    this.#listener.onBoard(board, this.#unanswered !== null);
+  }
+
+  #giveUpMove() {
+    this.#unanswered = this.#movedAt = null;
   }
 
   /** @param {Answer} answer */
   #takeAnswer(answer) {
     if (answer.n !== this.#unanswered?.n) return;
-    this.#unanswered = null;
+    const movedAt = this.#movedAt;
+    this.#unanswered = this.#movedAt = null;
     this.#lastNumber = answer.n;
-    this.#paused = Boolean(answer.paused);
+    this.#notePause(answer);
+    this.#uncover(movedAt);
     this.#listener.onAnswer(answer);
   }
 
   /** @param {Standing} standing */
   #takeStanding(standing) {
     const wasPaused = this.#paused;
-    this.#paused = Boolean(standing.paused);
+    this.#notePause(standing);
+    this.#uncover();
     this.#listener.onStanding(standing);
     // A move that ran into the pause was meant for the board that is about to be uncovered.
     if (wasPaused) this.#resend();
@@ -180,13 +228,16 @@ export class Link {
     if (code === "taken_over" || code === "not_yours") {
       this.#listener.onTurnedAway(code);
     } else if (["retry", "too_fast", "paused"].includes(code)) {
-      const waiting = this.#unanswered;
-      setTimeout(() => this.#unanswered === waiting && this.#resend(), RESEND_AFTER_MS);
+      const [move, askedAt] = [this.#unanswered, this.#askedAt];
+      setTimeout(() => {
+        if (askedAt !== null && this.#askedAt === askedAt) this.#ping();
+        if (this.#unanswered === move) this.#resend();
+      }, RESEND_AFTER_MS);
     } else if (code === "ended" && !this.#hasBoard) {
       this.#listener.onStanding({ ended: "over" });
     } else {
       // We and the server disagree about the game. A new link brings the true board.
-      this.#unanswered = null;
+      this.#giveUpMove();
       this.#reconnect();
     }
   }

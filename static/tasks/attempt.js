@@ -7,11 +7,13 @@ import { Draft } from "./draft.js";
 /** @import { Link, LinkState } from "../player/socket.js" */
 /** @import { Clock } from "../player/clock.js" */
 /** @import { Hud } from "../player/hud.js" */
+/** @import { Outbox, Unsent } from "./outbox.js" */
 /** @import { Edit } from "./grid.js" */
 /** @typedef {"wrong" | "tried" | "untouched" | "next" | "rule"} News */
 
 const DESCRIBE = 18;
 const RIGHT_MOMENT_MS = 1300;
+const DOUBLE_PRESS_MS = 500;
 
 /** It fires `change` whenever there is something new to draw, and `news` with a `News`. */
 export class Attempt extends EventTarget {
@@ -22,20 +24,18 @@ export class Attempt extends EventTarget {
   patterns = false;
   /** @type {"connecting" | "ready" | "checking" | "right"} */
   #phase = "connecting";
-  /** @type {LinkState} */
-  #linkState = "connecting";
   /** @type {TaskMove[]} The first has been sent. */
   #queue = [];
   /** @type {string | undefined} Why it is over, once it is. */
   #ending;
-  /** @type {number | null} Since when a proctor's pause has covered the task. */
-  #pausedAt = null;
+  #lastNumber = 0;
+  #pressedAt = -Infinity;
   #awaitsRule = false;
   #wantsToSubmit = false;
   #wasWarned = false;
   #testInputs = 0;
   #shownAt = 0;
-  #hiddenTime;
+  #outbox;
   #hud;
   #clock;
   #link;
@@ -43,46 +43,68 @@ export class Attempt extends EventTarget {
   /**
    * @param {Hud} hud
    * @param {Clock} clock
+   * @param {Outbox} outbox
    * @param {(attempt: Attempt) => Link} connect
    */
-  constructor(hud, clock, connect) {
+  constructor(hud, clock, outbox, connect) {
     super();
     this.#hud = hud;
     this.#clock = clock;
+    this.#outbox = outbox;
     this.#link = connect(this);
-    this.#hiddenTime = new HiddenTime((report) => this.#link.report(report));
+    new HiddenTime(clock, (report) => this.#link.report(report));
   }
 
-  get isCovered() {
-    return Boolean(this.#ending) || this.#pausedAt !== null;
+  /** Not for a lost link, which is often over before the player's hand has left the mouse. */
+  get isShut() {
+    return Boolean(this.#ending) || this.#clock.isPaused;
   }
 
   get takesInput() {
-    return this.#phase === "ready" && !this.isCovered;
+    return this.takesWorkInHand && this.#clock.takesInput;
+  }
+
+  /** A stroke or a rule that was begun before the link failed may still be finished. */
+  get takesWorkInHand() {
+    return this.#phase === "ready" && !this.isShut;
+  }
+
+  get hasLostEdits() {
+    return this.#queue.length > 0 && Boolean(this.#ending);
   }
 
   get hasUnsaved() {
     return this.#queue.length > 0 && !this.#ending;
   }
 
-  /** @param {Edit} edit */
-  edit(edit) {
-    if (this.takesInput && this.draft.apply(edit)) this.#enqueue(edit);
+  /**
+   * @param {Edit} edit
+   * @param {boolean} wasInHand
+   */
+  edit(edit, wasInHand = false) {
+    if ((wasInHand ? this.takesWorkInHand : this.takesInput) && this.draft.apply(edit)) {
+      this.#pressedAt = -Infinity;
+      this.#enqueue(edit);
+    }
     this.#show();
   }
 
+  /** The second of two quick presses would otherwise confirm whatever the first one asked. */
   submit() {
-    if (!this.takesInput) return;
+    const isSecond = performance.now() - this.#pressedAt < DOUBLE_PRESS_MS;
+    if (!this.takesInput || isSecond) return;
+    this.#pressedAt = performance.now();
     this.#phase = "checking";
     // Only the server knows whether this grid has been tried, so its answers come first.
     this.#wantsToSubmit = true;
     if (!this.#queue.length) this.#submitIfMeant();
+    this.#keepUnsent();
     this.#show();
   }
 
   /** @param {string} text */
   describeAndSubmit(text) {
-    if (!this.takesInput) return;
+    if (!this.takesWorkInHand) return;
     this.#phase = "checking";
     this.#enqueue({ tool: "describe", text });
     this.#enqueue({ tool: "submit" });
@@ -95,15 +117,16 @@ export class Attempt extends EventTarget {
    */
   onBoard(board, awaitingAnswer) {
     this.#testInputs = board.level_count;
+    const unsent = this.#phase === "connecting" ? this.#outbox.take(board.n) : null;
     // An ending waits for the answer that is owed, so that the last trial's result is seen.
     if (!(awaitingAnswer && board.ended)) this.#takeStanding(board);
     if (!awaitingAnswer && this.#phase !== "right") {
-      if (this.#phase === "connecting") this.#shownAt = performance.now();
-      if (this.#queue.splice(0).length) this.draft.forgetHistory(); // they were refused
-      this.#wantsToSubmit = false;
-      this.#phase = "ready";
+      if (!this.#ending && this.#queue.splice(0).length) this.draft.forgetHistory(); // they were refused
+      [this.#phase, this.#lastNumber, this.#wantsToSubmit] = ["ready", board.n, false];
       this.#adopt(board);
-      if (board.status?.correct === false) this.#tell("wrong");
+      if (unsent) this.#takeUp(unsent);
+      else if (board.status?.correct === false) this.#tell("wrong");
+      this.#keepUnsent();
     }
     this.#show();
   }
@@ -111,16 +134,21 @@ export class Attempt extends EventTarget {
   /** @param {Answer} answer */
   onAnswer(answer) {
     this.#queue.shift();
+    this.#lastNumber = answer.n;
     this.#takeStanding(answer);
     const correct = answer.status?.correct;
     if (this.#queue.length && !this.#ending) this.#link.send(this.#queue[0]);
     else if (correct && !this.#ending) this.#celebrate(answer);
     else this.#adopt(answer);
     if (correct === false) {
-      [this.#phase, this.#shownAt] = ["ready", performance.now()];
+      this.#shownAt = this.#clock.now();
       this.#tell("wrong");
     }
-    if (this.#wantsToSubmit && !this.#queue.length) this.#submitIfMeant();
+    if (!this.#queue.length && this.#phase === "checking") {
+      if (this.#wantsToSubmit) this.#submitIfMeant();
+      else this.#phase = "ready";
+    }
+    this.#keepUnsent();
     this.#show();
   }
 
@@ -130,45 +158,60 @@ export class Attempt extends EventTarget {
     this.#show();
   }
 
-  /** @param {string} code */
+  /** @param {"taken_over" | "not_yours"} code */
   onTurnedAway(code) {
-    this.#end(code);
+    this.#takeStanding({ ended: code });
     this.onLink("closed");
   }
 
   /** @param {LinkState} state */
   onLink(state) {
-    this.#linkState = state;
+    this.#clock.hasLink = state === "open";
     this.#hud.showLink(state);
-    if (state === "lost") this.#clock.hide();
     this.#show();
   }
 
-  /** A double click, or a slip, must not cost a trial. */
+  /** @param {Unsent} unsent What an earlier page could not deliver. */
+  #takeUp({ after, moves, wantsToSubmit }) {
+    this.#queue = this.#ending ? moves.slice(this.#lastNumber - after) : moves;
+    if (this.#ending) return;
+    [this.#phase, this.#lastNumber, this.#wantsToSubmit] = ["checking", after, wantsToSubmit];
+    this.draft.forgetHistory();
+    this.#link.send(moves[0], after);
+  }
+
+  /** A slip must not cost a trial. */
   #submitIfMeant() {
     this.#wantsToSubmit = false;
     const isUntouched = !this.draft.canUndo && !this.#wasWarned;
     const doubt = this.status?.tried ? "tried" : isUntouched ? "untouched" : this.#awaitsRule ? "rule" : null;
-    if (!doubt && !this.isCovered) return this.#enqueue({ tool: "submit" });
+    if (!doubt) return this.#enqueue({ tool: "submit" });
     this.#wasWarned ||= doubt === "untouched";
     this.#phase = "ready";
-    if (doubt && !this.isCovered) this.#tell(doubt);
+    if (!this.isShut) this.#tell(doubt);
   }
 
   /** @param {TaskMove["edit"]} edit */
   #enqueue(edit) {
-    const now = performance.now();
+    const now = this.#clock.now();
     const think_ms = Math.max(0, Math.round(now - this.#shownAt));
     this.#shownAt = now;
     this.#queue.push({ type: "edit", edit, think_ms, device: this.device, patterns: this.patterns });
     if (this.#queue.length === 1) this.#link.send(this.#queue[0]);
+    this.#keepUnsent();
+  }
+
+  #keepUnsent() {
+    if (this.#ending === "taken_over") return; // they are now the other tab's to send
+    const unsent = { after: this.#lastNumber, moves: this.#queue, wantsToSubmit: this.#wantsToSubmit };
+    this.#outbox.keep(this.#ending ? null : unsent);
   }
 
   /** @param {Answer} answer Its last frames are already those of the next test input. */
   #celebrate(answer) {
     this.#phase = "right";
     setTimeout(() => {
-      [this.#phase, this.#wasWarned, this.#shownAt] = ["ready", false, performance.now()];
+      [this.#phase, this.#wasWarned, this.#shownAt] = ["ready", false, this.#clock.now()];
       this.#adopt(answer);
       this.#tell("next");
       this.#show();
@@ -186,21 +229,10 @@ export class Attempt extends EventTarget {
 
   /** @param {Standing} standing */
   #takeStanding(standing) {
-    if (standing.ended) return this.#end(standing.ended);
     this.#clock.show(standing);
-    this.#hiddenTime.counting = !standing.paused;
-    const now = performance.now();
-    // Nobody thinks about a covered task, so the pause is left out of the next think time.
-    if (!standing.paused && this.#pausedAt !== null) this.#shownAt += now - Math.max(this.#pausedAt, this.#shownAt);
-    this.#pausedAt = standing.paused ? (this.#pausedAt ?? now) : null;
-  }
-
-  /** @param {string} ending */
-  #end(ending) {
-    this.#ending = ending;
+    if (!(this.#ending = standing.ended)) return;
     this.#link.close();
-    this.#clock.hide();
-    this.#hiddenTime.counting = false;
+    this.#keepUnsent();
   }
 
   /** @param {News} detail */
@@ -209,7 +241,7 @@ export class Attempt extends EventTarget {
   }
 
   #show() {
-    const phase = this.#ending ? "ended" : this.#pausedAt !== null ? "paused" : this.#phase;
+    const phase = this.#ending ? "ended" : this.#clock.isPaused ? "paused" : this.#phase;
     this.#hud.showPhase(phase);
     this.dispatchEvent(new Event("change"));
     this.#hud.showMoment(this.#ending ?? this.#momentIn(phase));
@@ -217,8 +249,7 @@ export class Attempt extends EventTarget {
 
   /** @param {string} phase */
   #momentIn(phase) {
-    if (["paused", "connecting", "right"].includes(phase)) return phase;
-    if (this.#linkState === "lost") return "lost";
-    return phase === "checking" ? "slow" : null; // its style keeps it unseen for a while
+    if (["paused", "connecting"].includes(phase)) return phase;
+    return this.#clock.isStopped ? "lost" : phase === "right" ? phase : null;
   }
 }

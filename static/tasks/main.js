@@ -9,6 +9,7 @@ import { Attempt } from "./attempt.js";
 import { Examples } from "./examples.js";
 import { fromRows } from "./grid.js";
 import { wireCursor, wireShortcuts } from "./keyboard.js";
+import { Outbox } from "./outbox.js";
 import { Panel } from "./panel.js";
 import { Picture } from "./picture.js";
 import { wirePointer } from "./pointer.js";
@@ -58,7 +59,8 @@ addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 if ("DecompressionStream" in window) {
   const clock = new Clock(() => element("output").focus());
-  const attempt = new Attempt(hud, clock, (listener) => new Link(`/ws/play/${root.dataset.run}/`, listener));
+  const run = root.dataset.run ?? "";
+  const attempt = new Attempt(hud, clock, new Outbox(run), (listener) => new Link(`/ws/play/${run}/`, listener));
   addEventListener("keydown", () => (attempt.device = "keyboard"), true);
   addEventListener("pointerdown", (event) => (attempt.device = ["touch", "pen"].includes(event.pointerType) ? event.pointerType : "mouse"), true);
   addEventListener("beforeunload", (event) => attempt.hasUnsaved && event.preventDefault());

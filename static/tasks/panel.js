@@ -27,8 +27,13 @@ export class Panel {
       field.addEventListener("change", () => this.#resize());
       field.addEventListener("focus", () => field.select());
     }
-    this.#rule?.querySelector("form")?.addEventListener("submit", () => {
-      attempt.describeAndSubmit(/** @type {HTMLTextAreaElement} */ (element("rule-text")).value);
+    this.#rule?.querySelector("form")?.addEventListener("submit", (event) => {
+      const field = /** @type {HTMLTextAreaElement} */ (element("rule-text"));
+      const isBlank = !/[^\p{C}\p{M}\p{Z}]/u.test(field.value);
+      element("rule-blank").hidden = !isBlank;
+      if (!isBlank) return attempt.describeAndSubmit(field.value);
+      event.preventDefault();
+      field.focus();
     });
     attempt.addEventListener("news", (event) => {
       const { detail } = /** @type {CustomEvent<string>} */ (event);
@@ -38,11 +43,12 @@ export class Panel {
   }
 
   show() {
-    const [{ draft, status, isCovered, takesInput }, tools] = [this.#attempt, this.#tools];
-    element("work").inert = isCovered;
+    const [{ draft, status, isShut, takesInput }, tools] = [this.#attempt, this.#tools];
+    element("work").inert = isShut;
     element("editor").dataset.using = tools.tool;
     element("editor").toggleAttribute("data-unsaved", this.#attempt.hasUnsaved);
-    if (isCovered) for (const dialog of elements("dialog.shows-task")) /** @type {HTMLDialogElement} */ (dialog).close();
+    element("editor").toggleAttribute("data-lost-edits", this.#attempt.hasLostEdits);
+    if (isShut) for (const dialog of elements("dialog.shows-task")) /** @type {HTMLDialogElement} */ (dialog).close();
     for (const each of elements("[data-colour]")) each.ariaPressed = String(Number(each.dataset.colour) === tools.colour);
     for (const each of elements("[data-tool]")) each.ariaPressed = String(each.dataset.tool === tools.tool);
     // Not `disabled`, which would drop the focus of someone who has just pressed the button.
@@ -73,7 +79,8 @@ export class Panel {
     });
     onClick("#copy", () => tools.copy());
     onClick("#copy, #paste", () => tools.tool === "paste" && element("output").focus({ preventScroll: true }));
-    onClick("#submit", () => {
+    element("submit").addEventListener("click", (event) => {
+      if (event.detail > 1) return; // a double click, however slow the system lets one be
       tools.release();
       attempt.submit();
     });

@@ -123,7 +123,7 @@ export class Tools extends EventTarget {
   release() {
     const change = this.#gesture && this.#changeBy(this.#gesture);
     this.#gesture = null;
-    if (change) this.#attempt.edit(change);
+    if (change) this.#attempt.edit(change, true);
     this.#announce();
   }
 
@@ -151,7 +151,7 @@ export class Tools extends EventTarget {
   }
 
   #keepWithinGrids() {
-    if (!this.#attempt.takesInput) this.#gesture = null;
+    if (!this.#attempt.takesWorkInHand) this.#gesture = null;
     if (this.aim && !holds(this.gridOn(this.aim.side), this.aim.cell)) this.aim = null;
     if (this.selection) {
       const { x, y, width, height } = this.selection.area;

@@ -19,6 +19,8 @@ from studyplatform.engine.frames import Frame, unpack_frames
 _TIMEOUT_SECONDS = 120
 _RETRY_SECONDS = 0.25
 # As in static/player/socket.js
+_PULSE_SECONDS = 0.5
+_LATE_SECONDS = 0.75
 _SILENCE_SECONDS = 10
 _LONGEST_BACKOFF_SECONDS = 3
 _ABNORMAL_CLOSURE = 1006
@@ -84,7 +86,7 @@ class Visitor:
 
 
 class GameLink:
-    """It reconnects by itself as the browser does, but gives up after two minutes of waiting."""
+    """It keeps a pulse and reconnects as the browser does, but gives up after two minutes."""
 
     view: View
     frames: list[Frame]
@@ -95,21 +97,27 @@ class GameLink:
         self.close_codes: list[int] = []  # of the links that were closed from the far end
         self._number = 0
         self._session = session
-        self._url = url.with_query(tab=secrets.token_hex(8))
+        self._url = url.with_query(tab=secrets.token_hex(8), pulse=1)
         self._socket: aiohttp.ClientWebSocketResponse[bool] | None = None
         self._failures = 0
-        self._waiting_since = time.monotonic()
+        self._waiting_since = self._answered_at = time.monotonic()
+        self._turn = asyncio.Lock()  # one question at a time
+        self._stray_pongs = 0
 
     async def __aenter__(self) -> Self:
         self._waiting_since = time.monotonic()
         try:
             await self._connect(self._url)
         except _LinkLost:
-            await self._reconnect(self._waiting_since)
+            await self._reconnect()
         self._url = self._url.update_query(reconnect="1")
+        await self._end_wait(self._waiting_since)
+        self._pulse = asyncio.create_task(self._keep_pulse())
         return self
 
     async def __aexit__(self, *exception: object) -> None:
+        self._pulse.cancel()
+        await asyncio.gather(self._pulse, return_exceptions=True)
         await self._hang_up()
 
     async def act(self, action: Action, *, drop_link: bool = False, **telemetry: Any) -> bool:
@@ -118,9 +126,32 @@ class GameLink:
         `drop_link` cuts the link before the answer, and sends the action again on a new one.
         """
         message = {"n": self._number + 1, **_as_message(action), **telemetry}
+        meant_at = time.monotonic()
+        async with self._turn:
+            if self._pulse.done():
+                self._pulse.result()
+            is_answered = not self.ended and await self._ask(message, drop_link=drop_link)
+            await self._end_wait(meant_at)
+        return is_answered
+
+    async def _keep_pulse(self) -> None:
+        while not self.ended:
+            await asyncio.sleep(self._answered_at + _PULSE_SECONDS - time.monotonic())
+            async with self._turn:
+                if time.monotonic() >= self._answered_at + _PULSE_SECONDS and not self.ended:
+                    await self._ask({"type": "ping"})
+                    await self._end_wait(self._waiting_since, in_view=_LATE_SECONDS)
+
+    async def _end_wait(self, since: float, in_view: float = 0) -> None:
+        """Report it if it was long. The pong for that is passed over when it comes."""
+        self._answered_at = time.monotonic()
+        if (waited := self._answered_at - since) > _LATE_SECONDS and not self.ended:
+            await self._send({"type": "ping", "waited_ms": round(1000 * (waited - in_view))})
+            self._stray_pongs += 1
+
+    async def _ask(self, message: dict[str, Any], *, drop_link: bool = False) -> bool:
         self._waiting_since = time.monotonic()
         while True:
-            asked_at = time.monotonic()
             try:
                 await self._send(message)
                 if drop_link:
@@ -129,9 +160,9 @@ class GameLink:
                     continue
                 reply = await self._reply()
             except _LinkLost:
-                await self._reconnect(asked_at)
+                await self._reconnect()
                 continue
-            if reply["type"] == "answer":
+            if reply["type"] == ("pong" if message["type"] == "ping" else "answer"):
                 return True
             if reply.get("code") in ("retry", "too_fast"):
                 await self._wait(_RETRY_SECONDS)
@@ -140,15 +171,14 @@ class GameLink:
             else:
                 raise UnexpectedAnswer(reply["message"])
 
-    async def _reconnect(self, lost_at: float) -> None:
+    async def _reconnect(self) -> None:
         while True:
             await self._hang_up()
             backoff = min(_LONGEST_BACKOFF_SECONDS, 0.2 * 2**self._failures)
             self._failures += 1
             await self._wait(backoff * random.uniform(0.5, 1))
-            lost_ms = round(1000 * (time.monotonic() - lost_at))
             with suppress(_LinkLost):
-                return await self._connect(self._url.update_query(lost_ms=lost_ms))
+                return await self._connect(self._url)
 
     async def _wait(self, seconds: float) -> None:
         if time.monotonic() - self._waiting_since > _TIMEOUT_SECONDS:
@@ -171,7 +201,7 @@ class GameLink:
             raise _LinkLost
         if reply["type"] == "refused":
             raise UnexpectedAnswer(reply["message"])
-        self._failures = 0
+        self._failures = self._stray_pongs = 0
 
     async def _hang_up(self) -> None:
         socket, self._socket = self._socket, None
@@ -189,9 +219,11 @@ class GameLink:
             await self._socket.send_json(message)
 
     async def _reply(self) -> dict[str, Any]:
-        """The next message that is more than a correction of the clock."""
-        while (reply := await self._receive())["type"] == "standing" and not self.ended:
-            pass
+        """The next message that is more than a correction of the clock, or a report's reply."""
+        while (reply := await self._receive())["type"] == "standing" or self._stray_pongs:
+            if self.ended:
+                break
+            self._stray_pongs -= reply["type"] != "standing"
         return reply
 
     async def _receive(self) -> dict[str, Any]:

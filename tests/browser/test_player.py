@@ -113,10 +113,10 @@ def test_a_slow_answer_says_so(start, tmp_path):
     release = tmp_path / "release"
     page, run = start(f"while not os.path.exists({str(release)!r}): time.sleep(0.01)")
     page.keyboard.press("ArrowUp")
-    expect(moment(page, "slow")).to_be_visible(timeout=30_000)
+    expect(moment(page, "lost")).to_be_visible(timeout=30_000)
     release.touch()
     settle(page)
-    expect(moment(page, "slow")).to_be_hidden()
+    expect(moment(page, "lost")).to_be_hidden()
     assert logged(run) == [SPECIAL]
 
 
@@ -196,36 +196,6 @@ def test_a_link_that_drops_on_the_winning_action_stores_it_once(server, new_page
     press(open_run(page, server, run), *WINNING)
     expect(moment(page, "won")).to_be_visible()
     assert (drops, logged(run)) == ([lost], WINNING)
-
-
-@pytest.mark.parametrize("reloads", [False, True], ids=["waiting", "reloading"])
-def test_the_time_without_a_link_is_given_back(server, new_page, reloads):
-    run = factories.run(factories.participant(factories.study()))
-    page, links, held = new_page(), [], reloads
-
-    def refuse_for_a_while(browser_side):
-        links.append(browser_side)
-        if len(links) == 1 or (len(links) >= 5 and not held):
-            browser_side.connect_to_server()
-        else:
-            browser_side.close()
-
-    page.route_web_socket("**/ws/**", refuse_for_a_while)
-    press(open_run(page, server, run), RIGHT)
-    links[0].close()
-    expect(page.locator("[data-link=lost] #clock[hidden]")).to_be_attached()
-    if reloads:
-        expect(page.locator("#board")).to_have_css("opacity", "0")  # it gives no time to think
-        page.reload()
-        held = False
-    expect(page.locator("[data-link=open]")).to_be_attached(timeout=60_000)
-    expect(page.locator("#board")).to_have_css("opacity", "1")
-    expect(page.locator("#clock")).to_be_visible()
-
-    run.refresh_from_db()
-    given_back = sum((pause.length for pause in run.pauses.all()), timedelta())
-    assert run.pauses.get(cause="link").length >= timedelta(seconds=1.5)  # four least back-offs
-    assert run.deadline == run.started_at + run.time_limit + given_back
 
 
 def test_giving_up_needs_confirming_and_keys_do_not_play_behind_a_dialog(start):

@@ -5,6 +5,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from studyplatform.play.models import Heartbeat, Pause, Run
+from studyplatform.play.refusals import Refused
 from studyplatform.play.services import arrivals, clock, links, pauses
 from studyplatform.play.tasks import end_overdue_runs
 from tests.support import factories
@@ -17,7 +18,7 @@ MINUTE = timedelta(minutes=1)
 
 def begun(minutes_ago, time_limit=10 * MINUTE):
     run = factories.played(factories.study(time_limit=time_limit), WINNING[:4], end=None)
-    moments = ("created_at", "started_at", "deadline", "abandon_at")
+    moments = ("created_at", "started_at", "deadline", "abandon_at", "connected_at")
     Run.objects.filter(pk=run.pk).update(**{at: F(at) - minutes_ago * MINUTE for at in moments})
     run.actions.update(received_at=F("received_at") - minutes_ago * MINUTE)
     run.refresh_from_db()
@@ -70,7 +71,7 @@ def test_an_outage_does_not_revive_a_run_whose_time_was_up_before_it():
     last_beat(minutes_ago=15)
     clock.end_if_out_of_time(run.pk, timezone.now())
     run.refresh_from_db()
-    assert (run.end_reason, run.pauses.count()) == ("time_limit", 0)
+    assert run.end_reason == "time_limit"
 
 
 def test_overlapping_pauses_are_given_back_once():
@@ -80,53 +81,62 @@ def test_overlapping_pauses_are_given_back_once():
     assert minutes_left(run) == 2 + 5
 
 
-def lose_link(run, minutes, tab=factories.TAB):
-    links.give_back_lost_link(run.pk, tab, timezone.now() - minutes * MINUTE)
+def heard(run, minutes_ago):
+    Run.objects.filter(pk=run.pk).update(connected_at=timezone.now() - minutes_ago * MINUTE)
+    return run
+
+
+def recorded(run):
     return [(pause.cause, round(pause.length / MINUTE)) for pause in run.pauses.order_by("pk")]
 
 
-def test_a_lost_link_is_given_back_once_and_only_to_the_tab_that_held_the_run():
+def come_back(run, tab=factories.TAB, heard_at=None):
+    arrival = arrivals.Arrival(run.browser, tab, timezone.now(), take_over=tab != factories.TAB)
+    arrivals.receive(run.pk, arrival, heard_at)
+    return recorded(run)
+
+
+@pytest.mark.parametrize("tab", [factories.TAB, "anothertab"])
+def test_the_time_since_a_player_was_last_heard_is_given_back_once_to_any_tab(tab):
+    run = heard(begun(minutes_ago=40), minutes_ago=31)
+    last_beat(minutes_ago=0)
+    end_overdue_runs()
+    assert come_back(run, tab) == come_back(run, tab) == [("link", 31)]
+    assert (minutes_left(run), run.ended_at) == (1, None)
+
+
+def test_an_action_and_this_process_s_own_memory_count_as_hearing():
+    acted, remembered = begun(minutes_ago=8), begun(minutes_ago=8)
+    acted.actions.filter(number=4).update(received_at=timezone.now() - 2 * MINUTE)
+    assert come_back(acted) == [("link", 2)]
+    assert come_back(remembered, heard_at=timezone.now() - 3 * MINUTE) == [("link", 3)]
+
+
+def test_a_tab_that_is_turned_away_stops_no_clock():
     run = begun(minutes_ago=8)
-    assert lose_link(run, 3, tab="othertab") == lose_link(run, 0.01) == []
-    assert lose_link(run, 3) == lose_link(run, 3) == [("link", 3)]
-    assert minutes_left(run) == 2 + 3
+    with pytest.raises(Refused):
+        arrivals.receive(run.pk, arrivals.Arrival(run.browser, "oldertab", timezone.now(), False))
+    assert recorded(run) == []
 
 
-def test_a_tab_is_believed_neither_past_its_last_action_nor_past_the_allowance():
-    run = begun(minutes_ago=8)
-    run.actions.filter(number=4).update(received_at=timezone.now() - 2 * MINUTE)
-    assert lose_link(run, 7) == [("link", 2)]
-    run = begun(minutes_ago=9)
-    assert lose_link(run, 8) == lose_link(run, 2) == [("link", 5)]
+def test_an_outage_within_a_lost_link_is_given_back_once_and_abandons_nobody():
+    run = heard(begun(minutes_ago=200), minutes_ago=195)
+    last_beat(minutes_ago=180)  # its deadline had passed by then, with nobody there to see it
+    clock.beat()
+    end_overdue_runs()
+    assert come_back(run)[:2] == [("outage", 180), ("link", 15)]
+    assert (minutes_left(run), run.ended_at) == (5, None)
 
 
-@pytest.mark.parametrize(
-    ("lost", "given_back"),
-    [(None, [("waiting", 1)]), (3, [("link", 3)]), (7, [("link", 5), ("waiting", 1)])],
-)
-def test_the_wait_for_a_board_is_given_back_even_past_the_allowance(lost, given_back):
-    run, now = begun(minutes_ago=8), timezone.now()
-    lost_since, tab = lost and now - lost * MINUTE, factories.TAB
-    arrival = arrivals.Arrival(run.browser, tab, now - MINUTE, False, lost_since, tab)
-    assert arrivals.receive(run.pk, arrival).standing.deadline > run.deadline
-    assert lose_link(run, 0) == given_back
+def test_a_dead_link_s_last_message_gives_nothing_back_to_someone_who_played_on():
+    run, now = heard(begun(minutes_ago=8), minutes_ago=1), timezone.now()
+    links.give_back_stalls(run.pk, [links.Stall(now - 3 * MINUTE, now, now - 3 * MINUTE)])
+    assert recorded(run) == []
 
 
-def test_an_outage_uses_none_of_the_allowance_even_if_the_tab_is_back_first():
-    run = begun(minutes_ago=64)
-    last_beat(minutes_ago=60)
-    assert lose_link(run, 60) == [("outage", 60)]
-
-
-def test_a_short_outage_within_a_lost_link_hides_none_of_it():
-    run, now = begun(minutes_ago=8), timezone.now()
-    pauses.give_back(run.pk, now - 2 * MINUTE, now - MINUTE, Pause.Cause.OUTAGE)
-    assert lose_link(run, 5) == lose_link(run, 5) == [("outage", 1), ("link", 3), ("link", 1)]
-    assert minutes_left(run) == 2 + 5
-
-
-def test_the_scheduled_job_ends_runs_that_nobody_came_back_to():
-    runs = [begun(15), begun(200, time_limit=None), begun(5), begun(100, time_limit=None)]
+def test_someone_who_never_returns_is_abandoned_and_not_out_of_time():
+    saw_it_end = heard(begun(15), minutes_ago=4)
+    runs = [saw_it_end, begun(200), begun(15), begun(100, time_limit=None)]
     last_beat(minutes_ago=0)
     for _ in range(2):
         end_overdue_runs()

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from studyplatform.play.models import BrowserExposure, Heartbeat, LoggedAction, Pause, Run
 from studyplatform.play.refusals import Refusal
-from studyplatform.play.services import attention, clock, pauses, runs
+from studyplatform.play.services import attention, clock, links, pauses, runs
 from studyplatform.play.services.erasure import erase_runs
 from studyplatform.play.services.log import Stored, append
 from tests.support import factories
@@ -130,12 +130,14 @@ def test_hidden_time_adds_up_but_never_to_more_than_was_played():
     assert hidden(500, 500) == (6, 6)
 
 
-def test_all_connected_runs_are_noted_in_one_query(django_assert_num_queries):
-    *connected, away = all_runs = [new_run() for _ in range(3)]
+def test_all_who_were_heard_at_once_are_noted_in_one_query(django_assert_num_queries):
+    *heard, away = [opened() for _ in range(3)]
+    later = timezone.now() + MINUTE
     with django_assert_num_queries(1 + 2):  # and a savepoint's two
-        attention.note_connected([run.pk for run in connected])
-    silent = Run.objects.filter(pk__in=[run.pk for run in all_runs], connected_at=None)
-    assert list(silent) == [away]
+        links.note_heard({run.pk: later for run in heard})
+    links.note_heard({heard[0].pk: later - MINUTE})  # from a process with older news
+    silent = Run.objects.filter(connected_at__lt=later - MINUTE / 2)
+    assert list(silent.filter(pk__in=[run.pk for run in (*heard, away)])) == [away]
 
 
 def test_erasure_takes_one_participants_runs_and_leaves_what_others_rest_on():

@@ -1,15 +1,17 @@
 """What staff do to a run reaches its socket on a real server."""
 
 import json
+import time
 from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 from websockets.exceptions import ConnectionClosedOK
 
 from studyplatform.fieldwork.departure import end_early
 from studyplatform.play.services import pauses
 from studyplatform.play.services.erasure import erase_runs
-from tests.support import factories
+from tests.support import factories, tasks
 from tests.support.games import LEFT, RIGHT
 from tests.support.sockets import Tab, logged
 
@@ -44,6 +46,26 @@ def test_the_socket_notes_that_it_is_connected_and_hidden(server):
     run.refresh_from_db()
     assert run.connected_at >= run.created_at
     assert timedelta() < run.longest_hidden == run.hidden_for < timedelta(minutes=10)
+
+
+def test_time_runs_out_on_a_silent_script_but_not_on_a_client_whose_pulse_has_stopped(server):
+    silent, cut_off = new_run(), new_run()
+    with Tab(server, silent) as script, Tab(server, cut_off, pulse=True) as browser:
+        for run in (cut_off, silent):
+            run.study.runs.update(deadline=timezone.now() + timedelta(seconds=2))
+        assert script.reply() == {"type": "standing", "ended": "time_up"}
+        assert browser.act(RIGHT)["time_left_ms"] > 0
+        while (reply := browser.ping()) == {"type": "pong"}:
+            time.sleep(0.3)
+        assert reply == {"type": "standing", "ended": "time_up"}
+    assert {pause.cause for pause in cut_off.pauses.all()} >= {"link"}
+
+
+def test_a_blank_rule_is_refused(server):
+    with Tab(server, tasks.task_run(factories.task_version(), asks_rule=True)) as tab:
+        edit = {"tool": "describe", "text": " \n\u200b\0"}
+        tab.socket.send(json.dumps({"type": "edit", "n": 1, "edit": edit}))
+        assert "the rule is blank" in tab.reply()["message"]
 
 
 def test_a_removal_and_an_erasure_reach_players_who_do_nothing(server):

@@ -99,7 +99,7 @@ def redis_restarted(cluster, crowd, relay):
 
 @contextmanager
 def links_cut(cluster, crowd, relay):
-    relay.loses_answers = True  # so that everyone has an action stored but not acknowledged
+    relay.lose_answers()  # so that everyone has an action stored but not acknowledged
     crowd.until(lambda: all(player.waiting_since for player in crowd.players))
     relay.cut()
     yield "link"

@@ -6,8 +6,7 @@ from tests.support import games
 from tests.support.crowd import SLUG
 from tests.support.installation import eventually
 
-# The platform keeps up to a second of any wait, and a player waits a moment before each new try.
-UNRETURNED_SECONDS = 1.5
+UNRETURNED_SECONDS = 1  # of any one wait
 _IN_STUDY = f"study_id = (SELECT id FROM studies_study WHERE slug = '{SLUG}')"
 
 

@@ -11,6 +11,8 @@ class Relay:
     def __init__(self, port):
         self.loses_answers = False
         self.is_cut = False
+        self._flowing = asyncio.Event()
+        self._flowing.set()
         self._port = port
         self._ends = set()
 
@@ -33,9 +35,17 @@ class Relay:
         has_lost = False  # a stream cannot go on after a hole
         with suppress(OSError):
             while data := await reader.read(2**16):
-                if not (has_lost := has_lost or is_lost()):
+                await self._flowing.wait()
+                if not (has_lost := has_lost or is_lost() or writer.is_closing()):
                     writer.write(data)
         writer.close()
+
+    def stall(self):
+        """As when every packet is dropped: nothing closes, and all is sent again in the end."""
+        self.run(_call(self._flowing.clear)).result()
+
+    def lose_answers(self):
+        self.loses_answers = True
 
     def cut(self):
         self.is_cut = True
@@ -43,10 +53,15 @@ class Relay:
 
     def mend(self):
         self.is_cut = self.loses_answers = False
+        self.run(_call(self._flowing.set)).result()
 
     async def _abort(self):
         for end in list(self._ends):
             end.transport.abort()
+
+
+async def _call(function):
+    function()
 
 
 @contextmanager
@@ -60,3 +75,4 @@ def relay_to(url):
         finally:
             server.get_loop().call_soon_threadsafe(server.close)
             relay.cut()
+            relay.mend()  # so that nothing waits for ever

@@ -10,12 +10,12 @@ from websockets.sync.client import connect
 
 class Tab:
     def __init__(
-        self, server, run, *, cookie=None, tab=None, reconnect=False, origin=None, lost_ms=0
+        self, server, run, *, cookie=None, tab=None, reconnect=False, origin=None, pulse=False
     ):
         self.id = tab or secrets.token_hex(6)
         url = f"ws://127.0.0.1:{server.port}/ws/play/{run.token}/"
         self._opening = connect(
-            f"{url}?tab={self.id}&reconnect={int(reconnect)}&lost_ms={lost_ms}",
+            f"{url}?tab={self.id}&reconnect={int(reconnect)}&pulse={int(pulse)}",
             origin=origin or server.url,
             additional_headers={"Cookie": f"study_browser={cookie or run.cookie}"},
             proxy=None,
@@ -58,6 +58,10 @@ class Tab:
 
     def act(self, action, n=None, **fields):
         self.send(action, n, **fields)
+        return self.reply()
+
+    def ping(self, **fields):
+        self.socket.send(json.dumps({"type": "ping"} | fields))
         return self.reply()
 
     def play(self, actions):

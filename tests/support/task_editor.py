@@ -1,5 +1,7 @@
 """Works a task's editor in a real page, and reads its grids off the screen."""
 
+from studyplatform.engine.contract import TaskAction
+
 PALETTE = "000000 0074d9 ff4136 2ecc40 ffdc00 aaaaaa f012be ff851b 7fdbff 870c25".split()  # noqa: SIM905
 
 # Just off each cell's centre, clear of the lines and of an outline.
@@ -18,6 +20,11 @@ def grid_on(canvas, height, width):
     return rows and [[PALETTE.index(bytes(colour).hex()) for colour in row] for row in rows]
 
 
+def edits(run):
+    log = run.actions.filter(number__gt=0).order_by("number")
+    return [TaskAction(row.action_id).name.lower() for row in log]
+
+
 class Editor:
     def __init__(self, page, server, run):
         self.page = page
@@ -28,7 +35,7 @@ class Editor:
         self.settle()
 
     def settle(self):
-        self.page.wait_for_selector("#editor[data-phase=ready]:not([data-unsaved])")
+        self.page.wait_for_selector("#editor[data-phase=ready][data-link=open]:not([data-unsaved])")
 
     def size(self, side="output"):
         return tuple(map(int, self.page.inner_text(f"#{side}-size").split("×")))

@@ -7,7 +7,6 @@ them. Unlike a message through a channel layer, that cannot be dropped, and it n
 import asyncio
 import contextlib
 import functools
-import itertools
 import logging
 import time
 from dataclasses import dataclass, field
@@ -17,20 +16,20 @@ from django.conf import settings
 from django.utils import timezone
 
 from studyplatform.engine.pool import EnginePool
+from studyplatform.play.live.contact import Contact
 from studyplatform.play.live.database import in_database
 from studyplatform.play.live.errands import see_through, spawn
 from studyplatform.play.live.live_run import LiveRun
 from studyplatform.play.live.writer import get_writer
 from studyplatform.play.queries import Position, Standing, standings_of
 from studyplatform.play.refusals import Refused
-from studyplatform.play.services import attention
+from studyplatform.play.services import links
 from studyplatform.play.services.arrivals import Arrival
 from studyplatform.play.services.log import Move
 
 logger = logging.getLogger(__name__)
 
 WATCH_SECONDS = 1
-CONNECTED_EVERY_ROUNDS = 5
 # A game outlives its socket by this long, so that a reload needs no rebuild.
 LINGER_SECONDS = 60
 
@@ -39,6 +38,7 @@ class Player(Protocol):
     """The far end of a run: a socket, as the host sees it."""
 
     tab: str
+    contact: Contact
 
     async def standing_changed(self, standing: Standing) -> None: ...
 
@@ -68,7 +68,7 @@ class Host:
 
     async def join(self, run_id: int, player: Player, arrival: Arrival) -> Position:
         table = self._table(run_id)
-        position = await see_through(table.run.attach(arrival))
+        position = await see_through(table.run.attach(arrival, player.contact))
         previous, table.player, table.told = table.player, player, position.standing
         if previous:
             await previous.replaced(player.tab)
@@ -94,14 +94,14 @@ class Host:
         return table
 
     async def _watch(self) -> None:
-        for round_number in itertools.count():
+        while True:
             await asyncio.sleep(WATCH_SECONDS)
             try:
                 self._clear_idle_tables()
                 with contextlib.suppress(Refused):  # the database is away; the next round will see
+                    await self._note_heard()
+                with contextlib.suppress(Refused):
                     await self._follow_database()
-                    if round_number % CONNECTED_EVERY_ROUNDS == 0:
-                        await self._note_connected()
             except Exception:
                 logger.exception("The watch over live runs failed")
 
@@ -122,7 +122,11 @@ class Host:
                 continue
             if (standing := standings.get(run_id)) is None:
                 self._drop_erased(run_id, table)
-            elif standing != table.told or standing.is_overdue(now):
+            elif (contact := table.run.contact) and (
+                standing != table.told
+                or contact.stalls
+                or standing.is_overdue(contact.heard_at(now))
+            ):
                 spawn(self._tell(table))
 
     def _drop_erased(self, run_id: int, table: _Table) -> None:
@@ -131,9 +135,17 @@ class Host:
         if table.player:
             spawn(table.player.run_erased())
 
-    async def _note_connected(self) -> None:
-        if connected := [run_id for run_id, table in self._tables.items() if table.player]:
-            await in_database(attention.note_connected, connected)
+    async def _note_heard(self) -> None:
+        now, heard = timezone.now(), {}
+        for run_id, table in self._tables.items():
+            if (contact := table.run.contact) is None:
+                continue
+            if at := contact.take_news(now):
+                heard[run_id] = at
+            elif contact.stalls and not (table.player or table.run.busy):
+                spawn(self._tell(table))  # which gives them back
+        if heard:
+            await self._writer.in_own_thread(links.note_heard, heard)
 
     async def _tell(self, table: _Table) -> None:
         with contextlib.suppress(Refused):

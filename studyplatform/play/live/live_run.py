@@ -11,13 +11,14 @@ from django.utils import timezone
 
 from studyplatform.engine.contract import RESET, Action, GameFault, Outcome, allowed_actions
 from studyplatform.engine.pool import EnginePool
+from studyplatform.play.live.contact import Contact
 from studyplatform.play.live.database import in_database
 from studyplatform.play.live.game_cache import GameCache
 from studyplatform.play.live.writer import Writer
 from studyplatform.play.models import EndReason
 from studyplatform.play.queries import Board, Position, Standing, logged_action, position_of
 from studyplatform.play.refusals import Refusal, Refused
-from studyplatform.play.services import arrivals, clock, runs
+from studyplatform.play.services import arrivals, clock, links, runs
 from studyplatform.play.services.log import Entry, Move
 
 logger = logging.getLogger(__name__)
@@ -31,6 +32,7 @@ class LiveRun:
 
     def __init__(self, run_id: int, pool: EnginePool, writer: Writer) -> None:
         self.run_id = run_id
+        self.contact: Contact | None = None  # of the socket that holds it, or last did
         self._writer = writer
         self._game = GameCache(pool, run_id)
         self._lock = asyncio.Lock()
@@ -42,12 +44,16 @@ class LiveRun:
     def busy(self) -> bool:
         return self._lock.locked()
 
-    async def attach(self, arrival: arrivals.Arrival) -> Position:
+    async def attach(self, arrival: arrivals.Arrival, contact: Contact) -> Position:
         """Give the run to a tab. The board comes from the log, without waiting for the game."""
         async with self._lock:
             self._position = None
-            position = self._remember(await in_database(arrivals.receive, self.run_id, arrival))
-            position = await self._check_clock(position, timezone.now())
+            await self._give_back_stalls()
+            heard_at = self.contact.heard_at(arrival.asked_at) if self.contact else None
+            found, since = await in_database(arrivals.receive, self.run_id, arrival, heard_at)
+            contact.begin(since)
+            self.contact = contact
+            position = await self._check_clock(self._remember(found), arrival.asked_at)
             if position.standing.end_reason:
                 return position
             if position.board is None:
@@ -67,6 +73,7 @@ class LiveRun:
         If the run ends instead, on time or by a fault, the position says so and has no new board.
         """
         async with self._lock:
+            await self._give_back_stalls()
             position = self._position
             if position is None or not _follows(position, tab, move):
                 position = await self._reload()
@@ -90,12 +97,21 @@ class LiveRun:
             return await self._earlier_answer(position, move)
 
     async def refresh(self) -> Standing:
-        """Catch up with the database, and end the run if its time is up."""
+        """Catch up with the database, and end the run if its player has seen its time run out."""
         async with self._lock:
-            return (await self._check_clock(await self._reload(), timezone.now())).standing
+            heard_at = self.contact.heard_at(timezone.now()) if self.contact else None
+            await self._give_back_stalls()
+            position = await self._reload()
+            return (await self._check_clock(position, heard_at) if heard_at else position).standing
 
     def release(self) -> None:
         self._game.discard()
+
+    async def _give_back_stalls(self) -> None:
+        if self.contact and (stalls := self.contact.stalls):
+            count = len(stalls)
+            await in_database(links.give_back_stalls, self.run_id, stalls[:count])
+            del stalls[:count]
 
     async def _reload(self) -> Position:
         self._position = None

@@ -19,7 +19,8 @@ _BACKLOG, _GATHER_SECONDS = 12, 0.025
 
 class Writer:
     def __init__(self) -> None:
-        self._in_own_thread = DatabaseThreads(1, "writer")
+        # Other writes to many runs go here too. Elsewhere, a commit would find its rows locked.
+        self.in_own_thread = DatabaseThreads(1, "writer")
         self._pending: list[tuple[Entry, asyncio.Future[Result]]] = []
         self._task: asyncio.Task[None] | None = None
         self._expected = 0
@@ -57,7 +58,7 @@ class Writer:
             batch, self._pending = self._pending[:_MAX_BATCH], self._pending[_MAX_BATCH:]
             results: Sequence[Result | Exception]
             try:
-                results = await self._in_own_thread(_append, [entry for entry, _ in batch])
+                results = await self.in_own_thread(_append, [entry for entry, _ in batch])
             except Exception as error:
                 results = [error] * len(batch)
             for (_, waiting), result in zip(batch, results, strict=True):

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.db import transaction
 from django.utils import timezone
 
+from studyplatform.play.models import Pause
 from studyplatform.play.queries import Position, position_of
-from studyplatform.play.services import clock, links, runs
+from studyplatform.play.services import clock, links, pauses, runs
 from studyplatform.studies.models import Browser
 
 
@@ -16,21 +18,24 @@ class Arrival:
     tab: str
     asked_at: datetime
     take_over: bool
-    lost_since: datetime | None  # when its earlier link stopped working, by its own account
-    lost_tab: str  # whose link that was
 
 
-def receive(run_id: int, arrival: Arrival) -> Position | None:
-    """Give the run to the tab, with the time for which it had no board.
+def receive(
+    run_id: int, arrival: Arrival, heard_at: datetime | None = None
+) -> tuple[Position | None, datetime]:
+    """Give the run to the tab, with the time since its player was last heard from, in any tab.
+
+    `heard_at` is what this process knows, which the database may not yet. Returns the position,
+    and since when the player has been without a board.
 
     This is one call because after a fault everyone arrives at once. Each step would queue behind
-    all the others' again, and the wait after the clock is corrected would be charged.
+    all the others' again.
     """
-    waiting_since = arrival.asked_at
-    if arrival.lost_since:
-        stopped_until = links.give_back_lost_link(run_id, arrival.lost_tab, arrival.lost_since)
-        waiting_since = stopped_until or waiting_since
-    runs.hold_run(run_id, arrival.browser, arrival.tab, take_over=arrival.take_over)
-    if timezone.now() - waiting_since > clock.PATIENCE:
-        clock.give_back_waiting(run_id, waiting_since)
-    return position_of(run_id)
+    clock.record_any_outage()
+    with transaction.atomic():  # holding the run counts as hearing from them
+        heard_at = max(filter(None, (heard_at, links.last_heard(run_id))), default=None)
+        since = min(heard_at or arrival.asked_at, arrival.asked_at)
+        runs.hold_run(run_id, arrival.browser, arrival.tab, take_over=arrival.take_over)
+        if (now := timezone.now()) - since > clock.PATIENCE:
+            pauses.give_back(run_id, since, now, Pause.Cause.LINK)
+    return position_of(run_id), since

@@ -1,6 +1,5 @@
-"""Whether a player is there: connected, and with the game in view."""
+"""Whether a player has the game in view."""
 
-from collections.abc import Collection
 from datetime import timedelta
 
 from django.db import transaction
@@ -8,14 +7,6 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from studyplatform.play.models import Run
-
-
-@transaction.atomic
-def note_connected(run_ids: Collection[int]) -> None:
-    # A run that is being written to is skipped: waiting for it could deadlock with the commit.
-    unlocked = Run.objects.select_for_update(no_key=True, skip_locked=True)
-    connected = unlocked.filter(pk__in=run_ids, ended_at=None).values("pk")
-    Run.objects.filter(pk__in=connected).update(connected_at=timezone.now())
 
 
 @transaction.atomic

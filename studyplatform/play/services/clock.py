@@ -1,4 +1,4 @@
-"""A run's clock: a budget, less the time for which the platform kept the player waiting."""
+"""A run's clock: a budget, less the time for which the player had no working board."""
 
 from datetime import datetime, timedelta
 
@@ -13,9 +13,9 @@ from studyplatform.play.services.runs import end_run
 from studyplatform.play.sweeps import sweep
 
 OUTAGE_AFTER = timedelta(seconds=3)
-# An answer or a board that is slower than this is given back to the player's clock.
-PATIENCE = timedelta(seconds=1)
-# The web process ends a connected run on the second, and knows whether an action is under way.
+# A reply that is slower than this is given back to the clock, and the client covers its board.
+PATIENCE = timedelta(seconds=0.75)
+# So that an action which is under way at the last moment is stored first.
 SWEEP_GRACE = timedelta(minutes=1)
 
 
@@ -46,6 +46,7 @@ def give_back_waiting(run_id: int, since: datetime) -> Standing | None:
 
 
 def end_if_out_of_time(run_id: int, moment: datetime) -> None:
+    """`moment` is one at which the player was heard from. A deadline alone ends nothing."""
     beat()  # an outage that has only just ended must be given back first
     not_saved_by_a_pause = Q(held_since=None) | Q(deadline__lte=F("held_since"))
     out_of_time = Run.objects.filter(not_saved_by_a_pause, pk=run_id, deadline__lte=moment)
@@ -61,12 +62,13 @@ def end_overdue_runs() -> None:
         return
     cutoff = heartbeat.at - SWEEP_GRACE
     running = Run.objects.filter(ended_at=None, held_since=None)
-    overdue = running.filter(Q(deadline__lt=cutoff) | Q(abandon_at__lt=cutoff))
+    saw_time_run_out = Q(deadline__lt=cutoff, deadline__lte=F("connected_at"))
+    overdue = running.filter(saw_time_run_out | Q(abandon_at__lt=cutoff))
 
     @transaction.atomic
     def end(run_id: int) -> None:
         if run := overdue.select_for_update(no_key=True).filter(pk=run_id).first():
-            out_of_time = run.deadline is not None and run.deadline < cutoff
+            out_of_time = run.deadline and run.connected_at and run.deadline <= run.connected_at
             end_run(run_id, EndReason.TIME_LIMIT if out_of_time else EndReason.ABANDONED)
 
     sweep(overdue.values_list("pk", flat=True), end)

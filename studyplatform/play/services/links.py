@@ -1,35 +1,52 @@
-"""Time for which a player had no link: a proxy, a network or one of several servers was down."""
+"""A run's clock runs only while its player is heard from. This is the record of when that was."""
 
-from datetime import datetime, timedelta
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import Sum
-from django.utils import timezone
 
-from studyplatform.play.models import Pause, Run
+from studyplatform.play.models import LoggedAction, Pause, Run
 from studyplatform.play.services import clock, pauses
 
-SHORTEST_LOSS = timedelta(seconds=1)
-# Only the tab can tell when its link was lost, so there is a limit to how far it is believed.
-MOST_IN_A_RUN = timedelta(minutes=5)
+_GRAIN_MICROSECONDS = 250_000  # so that a few statements note any number of runs
 
 
-def give_back_lost_link(run_id: int, tab: str, lost_since: datetime) -> datetime | None:
-    """Stop the clock from `lost_since` until now, if `tab` has held the run all the while.
+class Stall(NamedTuple):
+    """Time for which a socket stayed open, but did not work."""
 
-    Returns that moment, unless some of the time until then may have been charged.
-    """
-    now = timezone.now()
-    if now - lost_since < SHORTEST_LOSS:
+    began_at: datetime
+    ended_at: datetime
+    heard_at: datetime  # the socket's last sign of life before it showed the stall
+
+
+@transaction.atomic
+def note_heard(heard_at: Mapping[int, datetime]) -> None:
+    """Takes a moment for each run's id."""
+    by_moment = defaultdict(list)
+    for run_id, at in heard_at.items():
+        grain = at.microsecond - at.microsecond % _GRAIN_MICROSECONDS
+        by_moment[at.replace(microsecond=grain)].append(run_id)
+    # A run that is being written to is skipped: waiting for it could deadlock with the commit.
+    unlocked = Run.objects.select_for_update(no_key=True, skip_locked=True).filter(ended_at=None)
+    for at, run_ids in by_moment.items():
+        behind = unlocked.filter(pk__in=run_ids, connected_at__lt=at).values("pk")
+        Run.objects.filter(pk__in=behind).update(connected_at=at)
+
+
+def last_heard(run_id: int) -> datetime | None:
+    """By any web process. None if no socket has held the run."""
+    row = Run.objects.filter(pk=run_id).values_list("connected_at", "action_count").first()
+    if row is None or row[0] is None:
         return None
-    clock.record_any_outage()  # which is given back in full, and uses none of the allowance
-    with transaction.atomic():
-        held = Run.objects.filter(pk=run_id, holder=tab, ended_at=None)
-        if (run := held.select_for_update(no_key=True).only("action_count").first()) is None:
-            return None
-        last_action = run.actions.filter(number=run.action_count).values_list("received_at")
-        began_at = max([lost_since, *(last_action.first() or ())])
-        used = run.pauses.filter(cause=Pause.Cause.LINK).aggregate(total=Sum("length"))["total"]
-        left = MOST_IN_A_RUN - (used or timedelta())
-        pauses.give_back(run_id, began_at, now, Pause.Cause.LINK, most=left)
-    return now if now - began_at <= left else None
+    last_action = LoggedAction.objects.filter(run_id=run_id, number=row[1])
+    return max([row[0], *last_action.values_list("received_at", flat=True)])
+
+
+def give_back_stalls(run_id: int, stalls: Iterable[Stall]) -> None:
+    clock.record_any_outage()
+    for began_at, ended_at, heard_at in stalls:
+        # A dead link can deliver its last message long after the player has come back on another.
+        if not Run.objects.filter(pk=run_id, connected_at__gt=heard_at).exists():
+            pauses.give_back(run_id, began_at, ended_at, Pause.Cause.LINK)

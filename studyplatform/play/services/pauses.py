@@ -1,7 +1,7 @@
-"""Time that is given back to a run: after an outage, a slow answer or a proctor's pause."""
+"""Time that is given back to a run: after an outage, a slow answer, a lost link or a pause."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import batched
 
 from django.db import transaction
@@ -10,19 +10,16 @@ from django.utils import timezone
 
 from studyplatform.play.models import Pause, Run
 
-_ANY = timedelta.max
 _LIMITS = ("deadline", "soft_deadline", "abandon_at")
 _MOVED_BY_A_PAUSE = (*_LIMITS, "paused_until")
 _RUNS_A_STATEMENT = 900  # SQLite limits a statement's parameters
 
 
 @transaction.atomic
-def give_back(
-    run_id: int, began_at: datetime, ended_at: datetime, cause: Pause.Cause, most: timedelta = _ANY
-) -> None:
+def give_back(run_id: int, began_at: datetime, ended_at: datetime, cause: Pause.Cause) -> None:
     """Stop a run's clock for an interval, except for any part that another pause covers."""
     if run := _locked_open_run(run_id):
-        _stop_clock(run, began_at, ended_at, cause, most)
+        _stop_clock(run, began_at, ended_at, cause)
 
 
 @transaction.atomic
@@ -48,7 +45,7 @@ def _was_running(run: Run, since: datetime) -> bool:
     """Whether its clock ran at that moment, and has not been stopped since."""
     has_begun = run.started_at is not None and run.started_at <= since
     was_stopped = run.held_since or (run.paused_until and run.paused_until >= since)
-    return has_begun and not was_stopped and not (run.deadline and run.deadline < since)
+    return has_begun and not was_stopped
 
 
 @transaction.atomic
@@ -77,21 +74,17 @@ def _locked_clocks() -> QuerySet[Run]:
     return Run.objects.select_for_update(no_key=True).filter(ended_at=None).only(*moments)
 
 
-def _stop_clock(
-    run: Run, began_at: datetime, ended_at: datetime, cause: Pause.Cause, most: timedelta = _ANY
-) -> None:
+def _stop_clock(run: Run, began_at: datetime, ended_at: datetime, cause: Pause.Cause) -> None:
     # Before its first frame a run has no clock to stop, and so no pauses on record.
     clock_began = run.started_at or run.paused_until or run.created_at
     began_at = max(began_at, clock_began)
     may_overlap = run.paused_until and began_at <= run.paused_until
-    earlier = list(run.pauses.order_by("began_at")) if may_overlap else []
+    reaching = run.pauses.alias(end=F("began_at") + F("length")).filter(end__gte=began_at)
+    earlier = list(reaching.order_by("began_at")) if may_overlap else []
     ending_at = {pause.began_at + pause.length: pause for pause in earlier}
     ended_at = min(ended_at, run.held_since or ended_at)
     for start, end in list(_uncovered(began_at, ended_at, earlier)):
-        length = min(end - start, most)
-        if length <= timedelta() or (run.deadline and run.deadline < start):
-            return
-        most -= length
+        length = end - start
         if (last := ending_at.get(start)) and last.cause == cause:  # the same wait goes on
             last.length += length
             last.save(update_fields=["length"])
@@ -100,7 +93,7 @@ def _stop_clock(
         run.deadline = run.deadline + length if run.deadline else None
         run.soft_deadline = run.soft_deadline + length if run.soft_deadline else None
         run.abandon_at = run.abandon_at + length if run.abandon_at else None
-        run.paused_until = max(start + length, run.paused_until or start)
+        run.paused_until = max(end, run.paused_until or start)
         run.save(update_fields=_MOVED_BY_A_PAUSE)
 
 

@@ -8,7 +8,9 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 from django.utils import timezone
 
+from studyplatform.play.live.contact import PULSE, Contact
 from studyplatform.play.live.database import in_database
+from studyplatform.play.live.heartbeat import is_in_outage
 from studyplatform.play.live.host import get_host
 from studyplatform.play.queries import Standing, find_own_run
 from studyplatform.play.refusals import Refusal, Refused
@@ -46,6 +48,7 @@ class PlayConsumer(_Consumer):
     """Translates between one socket and the host. It holds no state of the run."""
 
     tab = ""
+    contact: Contact
     _run_id: int | None = None
 
     async def connect(self) -> None:
@@ -55,7 +58,9 @@ class PlayConsumer(_Consumer):
             return
         await self.accept()
         self.tab = handshake.tab
-        self._allowance = Allowance(settings.MESSAGES_PER_SECOND)
+        self.contact = Contact(timezone.now(), has_pulse=handshake.has_pulse)
+        pings = 1 / PULSE.total_seconds() if handshake.has_pulse else 0
+        self._allowance = Allowance(settings.MESSAGES_PER_SECOND + pings)
         self._hidden_allowance = Allowance(_HIDDEN_REPORTS_PER_SECOND)
         self._refusals_in_a_row = 0
         try:
@@ -76,16 +81,9 @@ class PlayConsumer(_Consumer):
             raise Refused(Refusal.NOT_YOURS)
         run, browser = found
         self._run_id = run.pk
-        arrival = Arrival(
-            browser,
-            self.tab,
-            asked_at,
-            take_over=not handshake.is_reconnecting,
-            lost_since=handshake.lost_since,
-            lost_tab=handshake.lost_tab,
-        )
+        arrival = Arrival(browser, self.tab, asked_at, take_over=not handshake.is_reconnecting)
         position = await get_host().join(run.pk, self, arrival)
-        await self._say(outgoing.board_message(position))
+        await self._reply(outgoing.board_message(position))
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         if self._run_id is None:
@@ -96,19 +94,27 @@ class PlayConsumer(_Consumer):
                 raise Refused(Refusal.TOO_FAST)
             message = parse_message(text_data)
             if isinstance(message, Ping):
-                await self._say(outgoing.PONG)
+                await self._answer_ping(message)
                 return
             if isinstance(message, Hidden):
                 await self._note_hidden(self._run_id, message)
                 return
-            number = message.n
+            number, move = message.n, message.as_move()
+            self.contact.hear_action(move.received_at)
             with reassuring(self._say_working):
-                position = await get_host().act(self._run_id, self, message.as_move())
+                position = await get_host().act(self._run_id, self, move)
         except Refused as refusal:
             await self._refuse(refusal, number)
         else:
             self._refusals_in_a_row = 0
-            await self._say(outgoing.answer_message(position, number))
+            await self._reply(outgoing.answer_message(position, number))
+
+    async def _answer_ping(self, ping: Ping) -> None:
+        self.contact.hear_ping(timezone.now(), timedelta(milliseconds=ping.waited_ms))
+        if self.contact.has_pulse and is_in_outage():  # so that it covers its board
+            await self._say(outgoing.refusal_message(Refused(Refusal.RETRY)))
+        else:
+            await self._reply(outgoing.PONG)
 
     async def _note_hidden(self, run_id: int, report: Hidden) -> None:
         if not self._hidden_allowance.take():
@@ -158,8 +164,13 @@ class PlayConsumer(_Consumer):
 
     def _leave(self) -> None:
         if self._run_id is not None:
+            self.contact.close(timezone.now())
             get_host().leave(self._run_id, self)
             self._run_id = None
+
+    async def _reply(self, message: str | bytes) -> None:
+        await self._say(message)
+        self.contact.reply(timezone.now())
 
     async def _say_working(self) -> None:
         await self._say(outgoing.WORKING)

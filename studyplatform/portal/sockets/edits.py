@@ -1,5 +1,6 @@
 """The shapes of what a task's editor sends. `tool` names the action, and the rest is its data."""
 
+import unicodedata
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -85,7 +86,9 @@ class Describe(_Edit):
 
     @field_validator("text")
     @classmethod
-    def _can_be_stored(cls, text: str) -> str:
+    def _says_something(cls, text: str) -> str:
+        if all(unicodedata.category(each)[0] in "CMZ" for each in text):  # none that can be seen
+            raise ValueError("the rule is blank")
         return text.replace("\0", "")  # which PostgreSQL refuses
 
 

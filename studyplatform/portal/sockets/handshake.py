@@ -3,19 +3,16 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from typing import Any, Self
 from urllib.parse import parse_qsl
 
 from django.conf import settings
 from django.http import parse_cookie
 from django.http.request import split_domain_port, validate_host
-from django.utils import timezone
 
 from studyplatform.studies.cookies import browser_token
 
 _TAB = re.compile(r"[0-9A-Za-z_-]{8,40}")
-_MILLISECONDS = re.compile(r"[0-9]{1,10}")
 
 
 @dataclass(frozen=True)
@@ -24,28 +21,20 @@ class Handshake:
     browser_token: str
     tab: str  # empty if missing or malformed
     is_reconnecting: bool
-    lost_since: datetime | None  # when its earlier link stopped working, by its own account
-    lost_tab: str  # whose link that was: this tab's, or the one that it was before a reload
+    has_pulse: bool  # it promises to ping whenever it has nothing else to say
 
     @classmethod
     def of(cls, scope: Mapping[str, Any]) -> Self:
         headers = {name: value.decode("latin-1") for name, value in scope["headers"]}
         query = dict(parse_qsl(scope["query_string"].decode("latin-1")))
-        tab, lost_tab = query.get("tab", ""), query.get("lost_tab", "")
+        tab = query.get("tab", "")
         return cls(
             is_same_origin=_is_same_origin(headers.get(b"origin"), headers.get(b"host", "")),
             browser_token=browser_token(parse_cookie(headers.get(b"cookie", ""))),
             tab=tab if _TAB.fullmatch(tab) else "",
             is_reconnecting=query.get("reconnect") == "1",
-            lost_since=_moment_ago(query.get("lost_ms", "")),
-            lost_tab=lost_tab if _TAB.fullmatch(lost_tab) else tab,
+            has_pulse=query.get("pulse") == "1",
         )
-
-
-def _moment_ago(milliseconds: str) -> datetime | None:
-    if not _MILLISECONDS.fullmatch(milliseconds):
-        return None
-    return timezone.now() - timedelta(milliseconds=int(milliseconds))
 
 
 def _is_same_origin(origin: str | None, host: str) -> bool:

@@ -23,6 +23,7 @@ class _Message(BaseModel):
 
 class Ping(_Message):
     type: Literal["ping"]
+    waited_ms: _Milliseconds = 0
 
 
 class Hidden(_Message):

@@ -19,8 +19,8 @@ class Player:
         self._socket = None
         self.number = self.answered = self.bytes = 0
 
-    async def connect(self, lost_ms=0):
-        query = f"tab={TAB}&reconnect=1&lost_ms={lost_ms}"
+    async def connect(self):
+        query = f"tab={TAB}&reconnect=1"
         self._socket = await self._http.ws_connect(
             f"{self._url}/ws/play/{self._seat.run.token}/?{query}",
             headers={"Cookie": f"study_browser={self._seat.run.cookie}", "Origin": self._url},
@@ -46,6 +46,13 @@ class Player:
         self.bytes += _framed(len(text)) + 4 + _framed(size)  # a client's frames carry a mask
         return wait
 
+    async def think(self, until):
+        """With a browser's pings, which cost the server something too."""
+        while until - time.monotonic() > 0.5:
+            await asyncio.sleep(0.5)
+            await self._socket.send_str('{"type":"ping"}')
+        await asyncio.sleep(until - time.monotonic())
+
     async def close(self):
         if self._socket:
             self._reader.cancel()
@@ -60,7 +67,7 @@ class Player:
 
     async def _receive(self, kind):
         while (message := await self._socket.receive()).type == aiohttp.WSMsgType.TEXT:
-            assert json.loads(message.data)["type"] in ("standing", "working"), message.data
+            assert json.loads(message.data)["type"] in ("standing", "working", "pong"), message.data
         assert message.type == aiohttp.WSMsgType.BINARY, message
         header = json.loads(message.data[2 : 2 + int.from_bytes(message.data[:2])])
         assert header["type"] == kind, header
@@ -116,7 +123,7 @@ async def once_a_second(players, seconds):
         chance = random.Random(seed)
         due = chance.random()
         while due < seconds:
-            await asyncio.sleep(start + due - time.monotonic())
+            await player.think(until=start + due)
             waits.append(await player.act())
             due += chance.uniform(0.5, 1.5)
 

@@ -47,11 +47,10 @@ async def _come_back(url, meter, seats):
 
 
 async def _reconnect_as_a_browser_does(player, chance):
-    lost_at = time.monotonic()
     for failures in range(100):
         await asyncio.sleep(min(3, 0.2 * 2**failures) * chance.uniform(0.5, 1))
         try:
-            return await player.connect(round(1000 * (time.monotonic() - lost_at)))
+            return await player.connect()
         except aiohttp.ClientConnectionError:
             continue
     raise AssertionError("the server never came back")

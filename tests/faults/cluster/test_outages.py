@@ -57,17 +57,15 @@ def go_through(fault, cluster, crowd, relay):
     recorded = Counter(name for names in causes for name in names)
     if cause:
         back_at = max(next(end for _, end in p.waits if end > mended_at) for p in players)
-        during, in_all = (
-            max(promises.seconds_charged(p, pauses[p.run_token], began_at, until) for p in players)
-            for until in (mended_at, back_at)
+        charged = max(
+            promises.seconds_charged(p, pauses[p.run_token], began_at, back_at) for p in players
         )
         print(
             f"{fault.__name__}: {len(players)} players, all answered {back_at - mended_at:.1f} s"
-            f" after its end; most charged {during:.1f} s during it and {in_all:.1f} s in all;"
-            f" runs with pauses: {dict(recorded)}"
+            f" after its end; most charged {charged:.2f} s; runs with pauses: {dict(recorded)}"
         )
         assert recorded[cause] >= (len(players) if cause in ("outage", "link") else 1)
-        assert during < promises.UNRETURNED_SECONDS
+        assert charged < promises.UNRETURNED_SECONDS
     else:
         print(f"{fault.__name__}: {len(players)} players played on")
     assert_exports_finish(cluster)
