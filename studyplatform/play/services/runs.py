@@ -6,6 +6,7 @@ from datetime import timedelta
 from importlib.metadata import version as package_version
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
@@ -225,6 +226,7 @@ def report_problem(run: Run, text: str) -> None:
     if run.consent and run.consent.ended_at:
         raise Refused(Refusal.NO_CONSENT)
     if run.reports.count() >= MAX_REPORTS_PER_RUN:
-        raise Refused(Refusal.TOO_FAST, gettext("We already have your earlier reports."))
+        limit = gettext("You can send %(count)s reports on one game, and we have all of yours.")
+        raise ValidationError(limit % {"count": MAX_REPORTS_PER_RUN})
     level = run.levels_completed + (run.end_reason != EndReason.WON)
     ProblemReport.objects.create(run=run, number=run.action_count, level=level, text=text)

@@ -91,7 +91,8 @@ class PlayConsumer(_Consumer):
         number = None
         try:
             if not self._allowance.take():
-                raise Refused(Refusal.TOO_FAST)
+                limit = f"The limit is {settings.MESSAGES_PER_SECOND:g} a second."
+                raise Refused(Refusal.TOO_FAST, limit)
             message = parse_message(text_data)
             if isinstance(message, Ping):
                 await self._answer_ping(message)
