@@ -191,7 +191,7 @@ class Person:
 
     def go_on_until(self, selector):
         while not self.page.locator(selector).count():
-            if (no := self.page.locator("[name=played_before][value=no]")).count():
+            if (no := self.page.locator("[type=radio][name=played_before][value=no]")).count():
                 no.check()
             with self.page.expect_navigation():
                 self.page.locator("main .primary:visible").first.click()
