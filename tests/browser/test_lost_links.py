@@ -191,10 +191,9 @@ class Person:
 
     def go_on_until(self, selector):
         while not self.page.locator(selector).count():
-            if (no := self.page.locator("[type=radio][name=played_before][value=no]")).count():
-                no.check()
+            onward = self.page.locator("main .primary:visible, [name=played_before][value=no]")
             with self.page.expect_navigation():
-                self.page.locator("main .primary:visible").first.click()
+                onward.first.click()
         self.next_at = 0
 
 
