@@ -30,7 +30,13 @@ def grid_picture(grid: Grid) -> dict[str, Any]:
     height, width = len(grid), len(grid[0])
     lines = [f"M0 {y}h{width}" for y in range(1, height)]
     lines += [f"M{x} 0v{height}" for x in range(1, width)]
-    return {"height": height, "width": width, "runs": runs.items(), "lines": "".join(lines)}
+    return {
+        "height": height,
+        "width": width,
+        "runs": runs.items(),
+        "lines": "".join(lines),
+        "is_strip": width > 30 and width >= 3 * height,  # as in the editor
+    }
 
 
 @register.filter
