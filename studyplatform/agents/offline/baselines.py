@@ -64,10 +64,20 @@ def of_folder(root: Path) -> Baselines:
             metadata = read_metadata(folder)
         except BadGame as error:
             raise BadGame(f"{folder}: {error}") from None
-        own[metadata.game_id] = metadata.baseline_actions
+        own[metadata.game_id] = metadata
     if not own:
         raise BadGame(f"There is no {METADATA} in or below {root}.")
-    return Baselines(f"baseline_actions in {root}", lambda run: _entry_for(run.game, own))
+
+    def of(run: ReportedRun) -> Sequence[float] | None:
+        metadata = _entry_for(run.game, own)
+        if metadata and run.level_count:
+            try:
+                metadata.require_baselines_for(run.level_count)
+            except BadGame as error:
+                raise BadGame(f"{metadata.game_id}: {error}") from None
+        return metadata.baseline_actions if metadata else None
+
+    return Baselines(f"baseline_actions in {root}", of)
 
 
 def _by_seed(name: str, levels: Iterable[_Level]) -> Baselines:
