@@ -19,7 +19,6 @@ from studyplatform.analysis.task_results import offers
 from studyplatform.console.navigation import tabs_of
 from studyplatform.studies.models import Role, Study
 from studyplatform.studies.queries import role_of, studies_for
-from studyplatform.studies.task_pool import task_ids_in
 
 type View = Callable[..., HttpResponseBase]
 
@@ -94,7 +93,7 @@ class Scope:
 
     @functools.cached_property
     def task_ids(self) -> dict[str, str]:
-        return task_ids_in(self.study)
+        return offers.task_ids_of(self.study)
 
     def url(self, name: str, *args: object) -> str:
         return reverse(f"console:{name}", args=[self.study.slug, *args]) + self.query

@@ -103,7 +103,7 @@ def public_game_warning(study: Study) -> str | None:
     return (
         f"This study uses games that anyone can play in the arcade: {', '.join(names)}. "
         "Earlier play is noticed only in the same browser. "
-        "To protect first runs, make them study-only."
+        "To protect first runs, make them visible to studies and keys only."
     )
 
 

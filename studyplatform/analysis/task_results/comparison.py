@@ -65,7 +65,7 @@ def studies_of(task_set: TaskSet, among: QuerySet[Study], *, simulated: bool) ->
     """Those with ended runs of the set's tasks, from the one with the most."""
     runs = Run.objects.filter(
         study__in=among.values("pk"),
-        game_version__in=task_set.tasks.values("version"),
+        game_identifier__in=task_set.tasks.values("version__identifier"),
         purpose=Purpose.STUDY,
         simulated=simulated,
         ended_at__isnull=False,
