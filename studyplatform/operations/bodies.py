@@ -18,12 +18,15 @@ from studyplatform.api.errors import problem
 from studyplatform.catalog import task_files
 from studyplatform.console.forms.invitations import MAX_ROSTER_BYTES
 from studyplatform.operations import refusals, upload_process
+from studyplatform.studies.files import reading as study_files
 
 # The routes at which signed-in staff may send files of this size, on top of a form's own limit.
 UPLOAD_LIMITS = {
     "console:imports": uploads.MAX_UPLOAD_BYTES,
     "console:study_from_runs": uploads.MAX_UPLOAD_BYTES,
     "console:preview_roster": MAX_ROSTER_BYTES,
+    "console:protocol_file": study_files.MAX_BYTES,
+    "console:study_from_file": study_files.MAX_BYTES,
     "console:reconcile": sheets.MAX_BYTES,
     "console:score_in_study": submissions.MAX_BYTES,
     "console:score_on_set": submissions.MAX_BYTES,

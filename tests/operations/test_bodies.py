@@ -1,5 +1,6 @@
 """Bodies that are too large, and large ones that are allowed, at a real web process."""
 
+import inspect
 import json
 import socket
 from contextlib import closing, contextmanager
@@ -159,9 +160,17 @@ def test_each_upload_has_its_own_limit_for_staff_who_are_still_staff(web):
         assert "Sign in to send this upload" in said(link.getresponse())
 
 
-def test_every_limit_belongs_to_a_route():
+def test_the_views_that_read_files_are_those_with_a_limit_for_uploads(settings):
     _, console = get_resolver().namespace_dict["console"]
-    assert all(name.removeprefix("console:") in console.reverse_dict for name in UPLOAD_LIMITS)
+    views = [view for view in console.reverse_dict if callable(view)]
+    limited = {
+        inspect.getsourcefile(inspect.unwrap(view))
+        for view in views
+        for name in UPLOAD_LIMITS
+        if console.reverse_dict[view] == console.reverse_dict[name.removeprefix("console:")]
+    }
+    modules = (settings.ASSETS / "studyplatform").glob("*/views/**/*.py")
+    assert limited == {str(each) for each in modules if "request.FILES" in each.read_text()}
 
 
 def test_an_allowed_upload_arrives_whole_without_filling_the_web_process(web, settings):
@@ -234,7 +243,7 @@ def test_a_browser_shows_the_refusal(web, new_page, tmp_path, through_proxy):
         page.set_input_files("input[type=file]", large)
         with page.expect_navigation():
             page.click("form[enctype] button")
-        assert page.inner_text("h1") == "That form is too large"
+        assert "This page takes up to 1 MB" in page.inner_text("main")
 
     if through_proxy:
         upstream = Address("127.0.0.1", web.port)
