@@ -22,7 +22,7 @@ x-role: &role
   stop_grace_period: 20s # serve takes up to 13, of which 9 are for draining
   # Games are code, so they get as little of the machine as possible.
   read_only: true
-  tmpfs: ["/tmp:size=4g"] # an upload is held here up to three times over
+  tmpfs: ["/tmp:size=4g"] # an upload is held here twice over
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 

@@ -22,7 +22,7 @@ from django.test.utils import setup_databases, teardown_databases
 
 from tests.bench.speed.report import note, print_table
 
-PARTS = ("throughput", "latency", "memory", "capacity", "restart", "paint")
+PARTS = ("throughput", "latency", "memory", "capacity", "restart", "paint", "bodies")
 
 
 def main():
