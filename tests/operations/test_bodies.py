@@ -21,6 +21,7 @@ from tests.support import factories, services
 from tests.support.installation import eventually
 from tests.support.staff import client_of, url
 
+pytestmark = pytest.mark.slow
 MB = 2**20
 FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data; boundary=x"
 TOKEN = "t" * 32
