@@ -24,7 +24,7 @@ from tests.support import factories
 from tests.support.games import WINNING
 from tests.support.paying import arrive, export, line, paying_study
 
-WALKS = int(os.environ.get("TEST_PAY_WALKS", "8"))
+WALKS = int(os.environ.get("TEST_PAY_WALKS", "12"))
 BASE = Decimal("3.00")
 BONUS_AFTER = {0: Decimal(0), 3: Decimal("0.10"), 7: Decimal("0.20"), 9: Decimal("1.40")}
 
@@ -35,7 +35,7 @@ class Walk:
         self.study = paying_study(factories.game_version(), factories.game_version())
         self.cohort = self.study.cohorts.get()
         self.people = [arrive(self.study) for _ in range(3)]
-        self.bonus, self.games_won = Counter(), Counter()  # by Prolific id
+        self.bonus, self.games_over = Counter(), Counter()  # by Prolific id
         self.endings, self.approved = {}, set()
         self.paid = Decimal(0)
         for person in self.people * 2:
@@ -48,8 +48,11 @@ class Walk:
         run = factories.play(factories.run(person), WINNING[:actions])
         self.bonus[person.pid] += BONUS_AFTER[actions]
         if run.ended_at:
-            provenance.record_played_before(run, False)
-            self.games_won[person.pid] += 1
+            self.move_on(person, run)
+
+    def move_on(self, person, run):
+        provenance.record_played_before(run, False)
+        self.games_over[person.pid] += 1
 
     def end(self, person):
         end_early(person, self.chance.choice(["stopped", "timed_out", "timed_out", "removed"]))
@@ -57,6 +60,8 @@ class Walk:
     def come_back(self, person):
         if person.outcome == "timed_out" and admission.reclaim_seat(person):
             del self.endings[person.pid]
+            if cut_short := person.runs.filter(played_before=None).first():
+                self.move_on(person, cut_short)
 
     def withdraw(self, person):
         withdraw(person, actor=None)
@@ -105,7 +110,7 @@ class Walk:
         self.check()
 
     def promised(self, person):
-        return BASE * (self.games_won[person.pid] == 2), self.bonus[person.pid]
+        return BASE * (self.games_over[person.pid] == 2), self.bonus[person.pid]
 
     def check(self):
         accounts = accounts_in(self.study)
