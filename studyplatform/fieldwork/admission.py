@@ -9,6 +9,7 @@ from studyplatform.fieldwork import quotas
 from studyplatform.fieldwork.departure import locked
 from studyplatform.fieldwork.models import Payee
 from studyplatform.fieldwork.payment.prolific_export import OVER
+from studyplatform.fieldwork.withdrawal import choose_release
 from studyplatform.play.services import provenance
 from studyplatform.studies.identity import Identity
 from studyplatform.studies.models import Cohort, Invitation, Participant, Protocol, Study
@@ -133,6 +134,7 @@ def rejoin(participant: Participant, protocol: Protocol) -> bool:
     if _may_come_back(locked(participant), Participant.Outcome.STOPPED) and quotas.make_room(
         cohort
     ):
+        choose_release(participant, False)  # they will be asked again, and no answer means no
         people.undo_leaving(participant, protocol)
     participant.refresh_from_db()
     return not participant.outcome
