@@ -43,7 +43,8 @@ def solve_rates_chart(games: Sequence[GameResults]) -> Chart:
         else:
             drawing.mark("cross", at, ORANGE, 5)
     note = (
-        "A run beats a game by completing its last level. ARC Prize kept a game only if at least "
+        "A run beats a game by completing its last level. One whose player left, or lost the link "
+        "and never came back, counts as not beating it. ARC Prize kept a game only if at least "
         "two people beat it."
     )
     if cut_short := sum(game.figures.cut_short for game in games):
