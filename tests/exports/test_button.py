@@ -16,6 +16,7 @@ from studyplatform.analysis.exports import files, job
 from studyplatform.analysis.exports.progress import Progress
 from studyplatform.analysis.models import Export
 from studyplatform.celery import app
+from studyplatform.fieldwork import admission, journey
 from studyplatform.fieldwork.erasure import erase
 from studyplatform.fieldwork.withdrawal import choose_release, withdraw
 from studyplatform.studies.models import Participant, Study
@@ -243,6 +244,19 @@ def test_taking_back_permission_recalls_the_public_exports_of_every_copy(
 
     withdraw(Participant.objects.get(pk=played.allowing.pk), actor=None)
     assert not source.runs.filter(action_count=len(ROUNDABOUT))
+
+
+def test_coming_back_to_a_study_recalls_the_public_exports(played, desk, committing):
+    """They are asked again at its end, and until then have given no permission."""
+    joined = factories.participant(played.study)
+    journey.stop(joined)
+    joined.refresh_from_db()
+    choose_release(joined, True)
+    listed = desk.unzipped(desk.made(audience="public"))["participants.csv"].decode()
+    assert joined.pseudonym in listed
+    with committing():
+        assert admission.rejoin(joined, joined.protocol)
+    assert (desk.latest.status, joined.allows_release) == ("recalled", None)
 
 
 def test_deleting_asks_first(desk):
