@@ -3,13 +3,14 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import PurePosixPath
 
 from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.analysis.figures import figures_from
+from studyplatform.analysis.imports import task_runs
 from studyplatform.analysis.imports.level_counts import (
     COLUMNS,
     game_of,
@@ -17,15 +18,16 @@ from studyplatform.analysis.imports.level_counts import (
     rows_of,
     seed_of,
 )
-from studyplatform.analysis.imports.offers import Offer, OfferedRun, file_label
+from studyplatform.analysis.imports.offers import Log, Offer, OfferedRun, TaskFacts, file_label
 from studyplatform.analysis.imports.recordings import OnBytes, counts_of, log_of, recording_in
 from studyplatform.analysis.imports.sheets import MAX_BYTES
 from studyplatform.analysis.imports.spreadsheet import Row
+from studyplatform.analysis.imports.task_logs import task_logs_in
 from studyplatform.analysis.selection import BY_HAND, Exclusion, exclusion_given
 from studyplatform.analysis.services.exclusions import MAX_REASON_LENGTH
 from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.engine.recordings import Play, fields
-from studyplatform.intake import BadFile, Source, text_of
+from studyplatform.intake import BadFile, Problems, Source, text_of
 from studyplatform.play.models import EndReason, Purpose, Reason, Replay, Verdict
 from studyplatform.play.services.imports import CountedRun
 from studyplatform.scoring.baselines import Rule
@@ -52,6 +54,12 @@ class Dataset:
     def rows(self, table: str, columns: Sequence[str]) -> Iterator[Row]:
         source = self.files.get(f"{table}.csv")
         return rows_of(source, columns) if source else iter(())
+
+    def rows_by_run(self, table: str, columns: Sequence[str]) -> defaultdict[str, list[Row]]:
+        found = defaultdict(list)
+        for row in self.rows(table, columns):
+            found[row.text("run")].append(row)
+        return found
 
 
 def set_datasets_apart(sources: Sequence[Source]) -> tuple[list[Dataset], list[Source]]:
@@ -85,7 +93,7 @@ def read_dataset(dataset: Dataset, offer: Offer, on_bytes: OnBytes) -> None:
         if source := dataset.files.get(f"recordings/{run.game_identifier}/{run.source_id}.jsonl"):
             runs[index] = _with_log(offered, source, offer, on_bytes, done)
             done += source.size
-    offer.runs += runs
+    offer.runs += _with_task_logs(runs, dataset, offer, lambda: on_bytes(done))
 
 
 def _runs(dataset: Dataset, offer: Offer) -> list[OfferedRun]:
@@ -94,40 +102,61 @@ def _runs(dataset: Dataset, offer: Offer) -> list[OfferedRun]:
             part = next(iter(dataset.files.values()))
             raise BadFile(f"{part.name} is part of a dataset, and needs its {needed} too")
     table = dataset.files["runs.csv"]
-    levels = defaultdict(list)
-    for row in dataset.rows("levels", COLUMNS):
-        levels[row.text("run")].append(row)
-    reasons = {
-        row.text("run"): row.optional_text("reason", MAX_BYTES)
-        for row in dataset.rows("exclusions", ("run", "reason"))
-    }
-    is_simulated = _is_marked_simulated(dataset)
+    levels = dataset.rows_by_run("levels", COLUMNS)
+    reasons = dataset.rows_by_run("exclusions", ("run", "reason"))
+    is_simulated, tasks = _is_marked_simulated(dataset), _Tasks(dataset)
     runs, seen = [], set()
-    for row in dataset.rows("runs", _RUN_COLUMNS):
-        if (name := row.text("run")) in seen:
-            raise row.problem(f"run {name!r} appears twice")
-        seen.add(name)
-        if row.has("trials_allowed"):
-            offer.note("Left out, as runs of static tasks are not imported", f"run {name}")
-            continue
-        if not row.has("end_reason"):
-            offer.note("Left out, as it was still being played", f"run {name}")
-            continue
-        run = _with_exclusion(_run(row, levels[name], is_simulated, offer), row)
-        reason = _hand_reason(run, reasons.get(name, ""))
-        runs.append(OfferedRun(run, row.where, dataset=str(table.place), hand_reason=reason))
+    with Problems(table.name) as problems:
+        for row in dataset.rows("runs", _RUN_COLUMNS):
+            with problems.in_row(row.number):
+                if (name := row.text("run")) in seen:
+                    raise row.problem(f"run {name!r} appears twice")
+                seen.add(name)
+                if not row.has("end_reason"):
+                    offer.note("Left out, as it was still being played", f"run {name}")
+                    continue
+                run = _with_exclusion(_run(row, levels[name], is_simulated, offer), row)
+                reason = _hand_reason(run, reasons[name])
+                task = tasks.facts_of(run, row) if run.trials else None
+                runs.append(OfferedRun(run, row.where, None, str(table.place), reason, task=task))
     if strays := [rows[0] for name, rows in levels.items() if name not in seen]:
         raise strays[0].problem(f"run {strays[0].text('run')!r} is not in runs.csv")
     return runs
 
 
+class _Tasks:
+    """A dataset's tables about tasks."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._runs = dataset.rows_by_run("task_runs", task_runs.RUN_COLUMNS)
+        self._trials = dataset.rows_by_run("task_trials", task_runs.TRIAL_COLUMNS)
+        self._sets = task_runs.sets_in(
+            dataset.rows("tasks", task_runs.TASK_COLUMNS),
+            dataset.rows("task_sets", task_runs.SET_COLUMNS),
+        )
+        needed = ("task_runs.csv", "task_trials.csv", "tasks.csv")
+        self._lacking = [name for name in needed if name not in dataset.files]
+
+    def facts_of(self, run: CountedRun, row: Row) -> TaskFacts:
+        name, solved = run.source_id, sum(level.completed for level in run.levels)
+        if self._lacking:
+            raise row.problem(f"a run of a task needs the dataset’s {', '.join(self._lacking)} too")
+        if len(self._runs[name]) != 1:
+            raise row.problem(f"run {name!r} is of a task, so task_runs.csv must have it once")
+        if run.end_reason == EndReason.WON and not solved:
+            raise row.problem(f"run {name!r} is won, but solved no test input")
+        return task_runs.facts_of(self._runs[name][0], self._trials[name], self._sets, solved)
+
+
 def _run(row: Row, level_rows: list[Row], is_simulated: bool, offer: Offer) -> CountedRun:
     """As bare level counts, until its recording is found."""
     name, game = row.text("run"), game_of(row)
-    levels = levels_of(name, level_rows, offer, game)
+    is_task = row.has("trials_allowed")
+    levels = task_runs.task_levels_of(row) if is_task else levels_of(name, level_rows, offer, game)
     stated, found = row.whole_number("actions", 0, 10**9), sum(each.actions for each in levels)
     if stated != found:
-        raise row.problem(f"run {name!r} has {stated:,} actions, but {found:,} in levels.csv")
+        place = "level_actions" if is_task else "levels.csv"
+        raise row.problem(f"run {name!r} has {stated:,} actions, but {found:,} in {place}")
     reasons = row.cells.get("verdict_reasons", "").lower().split()
     if unknown := [code for code in reasons if code not in Reason.values]:
         raise row.problem(f"verdict_reasons has {unknown[0]!r}, which is not a reason's code")
@@ -144,7 +173,7 @@ def _run(row: Row, level_rows: list[Row], is_simulated: bool, offer: Offer) -> C
         replay=Replay.DIVERGED if has_diverged else Replay.NO_LOG,
         purpose=row.choice("purpose", (Purpose.STUDY, Purpose.PRACTICE)),
         simulated=is_simulated or bool(row.optional_truth("simulated")),
-        earlier_id=_unquoted(row.optional_text("source_id", 201))[:200],
+        earlier_id=row.label("source_id", 200),
         release_refused=_is_release_refused(row),
         blind=row.optional_truth("blind"),
         played_before=row.optional_truth("played_before"),
@@ -152,6 +181,8 @@ def _run(row: Row, level_rows: list[Row], is_simulated: bool, offer: Offer) -> C
         engine_version=row.optional_text("engine_version", 40),
         started_at=_moment(row, "started_at"),
         ended_at=_moment(row, "ended_at"),
+        trials=row.whole_number("trials_allowed", 1, task_runs.MAX_TRIALS) if is_task else None,
+        asks_rule=bool(row.optional_truth("asks_rule")),
     )
 
 
@@ -172,10 +203,11 @@ def _with_exclusion(run: CountedRun, row: Row) -> CountedRun:
     return replace(run, left_out_as=stated) if stated and not evident else run
 
 
-def _hand_reason(run: CountedRun, written: str) -> str:
+def _hand_reason(run: CountedRun, rows: list[Row]) -> str:
     if run.left_out_as not in BY_HAND:
         return ""
-    return _unquoted(written)[:MAX_REASON_LENGTH] or Exclusion(run.left_out_as).label
+    written = rows[0].label("reason", MAX_BYTES) if rows else ""
+    return written[:MAX_REASON_LENGTH] or Exclusion(run.left_out_as).label
 
 
 def _with_log(
@@ -191,13 +223,38 @@ def _with_log(
         raise BadFile(
             f"{source.name} has {_in_words(found)}, but levels.csv has {_in_words(stated)}"
         )
-    log = log_of(play)
+    timed = replace(
+        run,
+        started_at=run.started_at or play.opening.at or run.ended_at,
+        ended_at=run.ended_at or play.last.at,
+    )
+    return _logged(replace(offered, run=timed), log_of(play), offer)
+
+
+def _with_task_logs(
+    runs: list[OfferedRun], dataset: Dataset, offer: Offer, on_run: Callable[[], None]
+) -> list[OfferedRun]:
+    by_id = {offered.run.source_id: offered for offered in runs}
+    played = [each.run for each in runs if each.task and each.run.replay != Replay.DIVERGED]
+    source = dataset.files.get("actions.csv")
+    for name, log in task_logs_in(source, played) if source else ():
+        on_run()
+        by_id[name] = _logged(by_id[name], log, offer)
+    for run in played:
+        if by_id[run.source_id].log is None and any(level.actions for level in run.levels):
+            remark = (
+                "No replay, as the task is not installed or held out, or its actions are withheld"
+            )
+            offer.note(remark, f"run {run.source_id}")
+    return [*by_id.values()]
+
+
+def _logged(offered: OfferedRun, log: Log, offer: Offer) -> OfferedRun:
+    run = offered.run
     logged = replace(
         run,
         verdict_reasons=[code for code in run.verdict_reasons if code != Reason.LEVEL_COUNTS],
         replay=run.replay if run.replay == Replay.DIVERGED else Replay.ELSEWHERE,
-        started_at=run.started_at or play.opening.at or run.ended_at,
-        ended_at=run.ended_at or play.last.at,
     )
     return replace(offered, run=logged, log=offer.logs.put(log))
 
@@ -208,7 +265,7 @@ def _compare_baselines(dataset: Dataset, runs: Sequence[OfferedRun], offer: Offe
     if not rows:
         return
     rule = Rule(rows[0].choice("rule", [each.value for each in Rule]))
-    figures = figures_from([offered.attempt for offered in runs], {}, rule)
+    figures = figures_from([offered.attempt for offered in runs if not offered.task], {}, rule)
     ours = {(row.game_identifier, row.seed, row.level): row.actions for row in figures.baselines}
     for row in rows:
         key = (game_of(row), seed_of(row), row.whole_number("level", 1, MAX_LEVELS))
@@ -237,8 +294,3 @@ def _in_words(counts: Sequence[tuple[int, bool]]) -> str:
 
 def _moment(row: Row, column: str) -> datetime | None:
     return fields.moment(row.cells.get(column))
-
-
-def _unquoted(text: str) -> str:
-    """An export puts an apostrophe before what a spreadsheet would run as a formula."""
-    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text

@@ -3,7 +3,7 @@
 import io
 import pickle
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import IO
 
@@ -39,6 +39,26 @@ type Log = list[dict[str, object]]  # the fields of each `LoggedAction`
 
 
 @dataclass(frozen=True, eq=False)
+class OfferedSet:
+    name: str
+    trials: int
+    task_ids: dict[str, str]  # by the task's identifier
+    never_begun: int
+
+
+@dataclass(frozen=True)
+class TaskFacts:
+    """What a dataset says of a run of a task, beyond what it says of any run."""
+
+    task_set: OfferedSet | None  # none for the tutorial
+    player: str
+    edits: int
+    seconds: float | None
+    trials: Sequence[tuple[object, ...]]  # as `ImportedTaskRun` keeps them
+    described: Mapping[str, str]  # the rule in the player's words, by the moment
+
+
+@dataclass(frozen=True, eq=False)
 class OfferedRun:
     run: CountedRun
     where: str  # its file, with the row or line
@@ -46,11 +66,12 @@ class OfferedRun:
     dataset: str = ""  # where the one that it is part of lies
     hand_reason: str = ""  # if it was excluded by hand
     level_count: int = 0  # of its game, if its file states it
+    task: TaskFacts | None = None
 
     @property
     def known_level_count(self) -> int:
         """A win shows it too. How far the best run got does not."""
-        won = self.run.end_reason == EndReason.WON
+        won = self.run.end_reason == EndReason.WON and not self.task
         return self.level_count or (len(self.run.levels) if won else 0)
 
     @property

@@ -42,8 +42,18 @@ class GamePreview(BaseModel):
         return max((level.after or 0 for level in self.levels), default=0)
 
 
+class SetPreview(BaseModel):
+    name: str  # empty for the tutorial
+    trials: int
+    simulated: bool
+    new: int = 0
+    left_out: int = 0
+    already_there: int = 0
+
+
 class Preview(BaseModel):
     games: list[GamePreview] = []
+    task_sets: list[SetPreview] = []
     offered: int = 0
     added: int = 0
     with_log: int = 0
@@ -64,7 +74,8 @@ class Preview(BaseModel):
 
     @property
     def is_only_simulated(self) -> bool:
-        return bool(self.games) and all(game.simulated for game in self.games)
+        marks = [each.simulated for each in self.games] + [e.simulated for e in self.task_sets]
+        return bool(marks) and all(marks)
 
 
 def preview_of(offer: Offer, plan: Plan, study: Study | None) -> Preview:
@@ -78,6 +89,7 @@ def preview_of(offer: Offer, plan: Plan, study: Study | None) -> Preview:
         notes.append(f"Simulated runs, which never enter the real figures: {simulated:,}.")
     return Preview(
         games=_games(offer, plan, study),
+        task_sets=_task_sets(plan),
         offered=len(offer.runs),
         added=len(plan.new),
         with_log=sum(offered.log is not None for offered in plan.new),
@@ -89,10 +101,26 @@ def preview_of(offer: Offer, plan: Plan, study: Study | None) -> Preview:
     )
 
 
+def _task_sets(plan: Plan) -> list[SetPreview]:
+    sets: dict[tuple[bool, str, int], SetPreview] = {}
+    for is_new, runs in ((True, plan.new), (False, plan.already_there)):
+        for offered in runs:
+            if task := offered.task:
+                name = task.task_set.name if task.task_set else ""
+                simulated, trials = offered.run.simulated, offered.run.trials or 0
+                blank = SetPreview(name=name, trials=trials, simulated=simulated)
+                row = sets.setdefault((simulated, name, trials), blank)
+                row.new += is_new
+                row.left_out += is_new and bool(offered.attempt.exclusion)
+                row.already_there += not is_new
+    return [sets[key] for key in sorted(sets)]
+
+
 def _games(offer: Offer, plan: Plan, study: Study | None) -> list[GamePreview]:
-    new, there = Counter(map(_group, plan.new)), Counter(map(_group, plan.already_there))
-    refused = Counter(_group(offered) for offered, _ in plan.refused)
-    attempts = [(_group(offered), offered.attempt) for offered in plan.new]
+    attempts = [(_group(offered), offered.attempt) for offered in plan.new if not offered.task]
+    new = Counter(group for group, _ in attempts)
+    there = Counter(_group(offered) for offered in plan.already_there if not offered.task)
+    refused = Counter(_group(offered) for offered, _ in plan.refused if not offered.task)
     left_out = Counter(group for group, attempt in attempts if attempt.exclusion)
     groups = sorted({*new, *there, *refused})
     levels = {

@@ -14,6 +14,7 @@ from studyplatform.analysis.imports.offers import Offer, OfferedRun
 from studyplatform.analysis.imports.planning import plan_import
 from studyplatform.analysis.imports.previews import Preview, preview_of
 from studyplatform.analysis.imports.reading import OnProgress, offer_in
+from studyplatform.analysis.imports.task_runs import store_task_facts
 from studyplatform.analysis.models import HandExclusion, ImportedGame, Upload
 from studyplatform.intake import BadFile
 from studyplatform.intake.sources import printable
@@ -124,18 +125,18 @@ def _staged(
 
 def _admit(
     offered_runs: Sequence[OfferedRun], staged: dict[OfferedRun, Run], offer: Offer, study: Study
-) -> list[int]:
+) -> dict[OfferedRun, Run]:
     plan = plan_import(offered_runs, study)  # another import may have finished meanwhile
     if plan.refused:
         raise Refused(preview_of(offer, plan, study))
-    run_ids = [staged[offered].pk for offered in plan.new]
-    runs.admit_staged_runs(study, run_ids)
+    added = {offered: staged[offered] for offered in plan.new}
+    runs.admit_staged_runs(study, [run.pk for run in added.values()])
     HandExclusion.objects.bulk_create(
         HandExclusion(run=staged[offered], reason=offered.hand_reason)
         for offered in plan.new
         if offered.hand_reason
     )
-    return run_ids
+    return added
 
 
 def _record(
@@ -151,9 +152,9 @@ def _record(
     )
 
 
-def _link(upload: Upload, run_ids: Sequence[int], offer: Offer) -> None:
+def _link(upload: Upload, added: dict[OfferedRun, Run], offer: Offer) -> None:
     """All that an import adds belongs to its upload, so that undoing it leaves nothing."""
-    for some in batched(run_ids, _RUNS_PER_COMMIT):
+    for some in batched(added.values(), _RUNS_PER_COMMIT):
         upload.runs.add(*some)
     ImportedGame.objects.bulk_create(
         ImportedGame(
@@ -163,5 +164,6 @@ def _link(upload: Upload, run_ids: Sequence[int], offer: Offer) -> None:
             seed=seed,
             level_count=count,
         )
-        for (game, seed), count in (offer.level_counts if run_ids else {}).items()
+        for (game, seed), count in (offer.level_counts if added else {}).items()
     )
+    store_task_facts(upload, added, (each for each in offer.runs if each not in added))

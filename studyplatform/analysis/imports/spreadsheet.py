@@ -59,6 +59,11 @@ class Row:
             raise self.problem(f"{column} is longer than {max_length} characters")
         return unicodedata.normalize("NFC", value)
 
+    def label(self, column: str, max_length: int) -> str:
+        """Text in one of our exports, which puts an apostrophe before what looks like a formula."""
+        text = self.optional_text(column, max_length + 1)
+        return (text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text)[:max_length]
+
     def whole_number(self, column: str, lowest: int, highest: int) -> int:
         value = self.text(column)
         match = _WHOLE_NUMBER.fullmatch(_without_exponent(_GROUPING_SPACE.sub("", value)))

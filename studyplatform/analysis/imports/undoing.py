@@ -34,6 +34,7 @@ def undo_import(study: Study, upload: Upload, reason: str, *, actor: Staff | Non
     populations, count = set(runs.values_list("simulated", flat=True)), runs.count()
     discard_imported_runs(runs)
     upload.stated_games.all().delete()
+    upload.task_sets.all().delete()
     left = study.runs.filter(game_identifier=OuterRef("game_identifier"), seed=OuterRef("seed"))
     study.imported_games.filter(upload=None).exclude(Exists(left)).delete()
     for simulated in sorted(populations):

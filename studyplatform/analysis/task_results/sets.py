@@ -48,7 +48,8 @@ class TaskResults:
     def wrong_answers(self) -> list[WrongAnswer]:
         givers: defaultdict[int, dict[Grid, list[str]]] = defaultdict(dict)
         for each in self.runs:
-            wrong = {(trial.test_input, trial.grid) for trial in each.trials if not trial.correct}
+            tried = (trial for trial in each.trials if not trial.correct)
+            wrong = {(trial.test_input, grid) for trial in tried if (grid := trial.grid)}
             for test_input, grid in sorted(wrong):
                 givers[test_input].setdefault(grid, []).append(each.run.token)
         return [
@@ -90,7 +91,7 @@ def results_from(offers: Mapping[int, Offer], runs: Iterable[TaskRun]) -> list[S
     measured = [each for each in runs if each.run.purpose == Purpose.STUDY]
     by_task = defaultdict(list)
     for each in measured:
-        if each.counts and (offered := offers.get(each.run.protocol_id or 0)):
+        if each.counts and (offered := offers.get(each.offer_id)):
             by_task[offered.terms, each.run.game_identifier].append(each)
     never_begun = _never_begun(offers, measured)
     return [
@@ -120,4 +121,7 @@ def _never_begun(offers: Mapping[int, Offer], runs: Sequence[TaskRun]) -> Counte
     for participant in included:
         if participant.outcome not in _STAYED and (offer := offers.get(participant.protocol_id)):
             missed[offer.terms] += max(offer.per_person - begun[participant.pk], 0)
+    for offer in (offers.get(key) for key in {each.offer_id for each in runs}):
+        if offer:
+            missed[offer.terms] += offer.never_begun
     return missed

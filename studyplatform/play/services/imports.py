@@ -4,7 +4,7 @@ A large import is staged: its runs are stored a few at a time with no study, whe
 for them, and then join their study in one short transaction.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import batched
@@ -21,6 +21,7 @@ from studyplatform.play.models import (
     Purpose,
     Reason,
     Replay,
+    RuleDescription,
     Run,
     Verdict,
     VerdictEntry,
@@ -59,6 +60,8 @@ class CountedRun:
     engine_version: str = ""
     started_at: datetime | None = None
     ended_at: datetime | None = None
+    trials: int | None = None
+    asks_rule: bool = False
 
     def as_run(self, study: Study | None) -> Run:
         """Not saved. It gets no game version: nothing shows that ours is the code that it ran."""
@@ -91,6 +94,14 @@ def stage_log(run: Run, log: Iterable[LoggedAction]) -> None:
         for row in rows:
             row.run = run
         LoggedAction.objects.bulk_create(rows)
+
+
+def store_descriptions(described: Mapping[Run, Mapping[str, str]]) -> None:
+    RuleDescription.objects.bulk_create(
+        RuleDescription(run=run, moment=moment, text=text)
+        for run, texts in described.items()
+        for moment, text in texts.items()
+    )
 
 
 @transaction.atomic

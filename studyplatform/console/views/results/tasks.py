@@ -11,9 +11,9 @@ from django.http import Http404, HttpResponse
 from studyplatform.analysis.exports.tables import TASK_TABLES
 from studyplatform.analysis.results.formats import clock, count, percent, span
 from studyplatform.analysis.results.study import Headcount, target_of
+from studyplatform.analysis.task_results.offers import tasks_in_sight
 from studyplatform.analysis.task_results.runs import descriptions_of
 from studyplatform.analysis.task_results.sets import SetResults, TaskResults, results_in
-from studyplatform.catalog.models import GameVersion
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.charts import Rate
 from studyplatform.engine.tasks.task import Task
@@ -74,7 +74,8 @@ def task_results(request: StaffRequest, scope: Scope, identifier: str) -> HttpRe
     if not sets:
         raise Http404
     task = next(task for task in chosen_set(request, sets).tasks if task.identifier == identifier)
-    pairs = Task.from_source(GameVersion.objects.get(identifier=identifier).source)
+    version = tasks_in_sight(scope.study).filter(identifier=identifier).first()
+    pairs = Task.from_source(version.source) if version else Task((), ())  # its runs are imported
     tests = []
     for number, pair in enumerate(pairs.test, start=1):
         wrong = [answer for answer in task.wrong_answers if answer.test_input == number]

@@ -80,6 +80,12 @@ class Command(PlatformCommand):
         )
 
     def _list_games(self, preview: Preview) -> None:
+        for each in preview.task_sets:
+            self.stdout.write(
+                f"{each.name or 'The tutorial'}, {each.trials} trials"
+                f"{' (simulated)' * each.simulated}: {each.new} new, "
+                f"{each.already_there} already there"
+            )
         for game in preview.games:
             name = game.game + f" (seed {game.seed})" * bool(game.seed)
             baselines = ("-" if each.after is None else f"{each.after:.0f}" for each in game.levels)
