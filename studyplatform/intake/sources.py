@@ -51,10 +51,6 @@ class Source:
         with self._reading() as file:
             return open_text(file).read(length).lower().lstrip("\ufeff \t\r\n")
 
-    def words(self, size: int) -> bytes:
-        """Its start in lower case, with any ASCII in it legible whatever the encoding."""
-        return self.head(size).replace(b"\0", b"").lower().lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-
     @contextmanager
     def _reading(self) -> Iterator[IO[bytes]]:
         try:

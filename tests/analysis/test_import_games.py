@@ -1,5 +1,7 @@
 """Which game an imported run is of, how many levels that has, and which runs are already there."""
 
+import csv
+
 import pytest
 from django.core.management import CommandError
 
@@ -7,9 +9,12 @@ from studyplatform.analysis.attempts import attempts_in, level_counts_in
 from studyplatform.analysis.imports.services import Refused, import_runs
 from studyplatform.analysis.imports.undoing import undo_import
 from studyplatform.analysis.models import Upload
+from studyplatform.analysis.queries import stale_populations
 from studyplatform.analysis.releases.files import FILES
 from studyplatform.analysis.releases.services import make_release
 from studyplatform.analysis.services.exclusions import exclude_run
+from studyplatform.analysis.tasks import recompute_baselines
+from studyplatform.catalog.models import GameVersion
 from studyplatform.play.models import Run
 from studyplatform.studies.models import Study
 from tests.support import factories
@@ -129,3 +134,29 @@ def test_a_releases_counts_add_nothing_to_their_own_study_and_all_to_another(loa
     assert load(counts, "other").added == 4
     with pytest.raises(Refused, match=r"run '4-1' .* other counts"):
         load(counts.replace(",0,1,5,true", ",0,1,6,true"), study.slug)
+
+
+def test_an_imported_run_is_found_by_its_own_id_even_in_a_copy(load, tmp_path, staff_client):
+    load(HEADER + "".join(f"{number},ab12-v1,1,{number},true\n" for number in range(1, 20)))
+    output_of("export", "outside", "--out", tmp_path / "dataset")
+    import_runs([tmp_path / "dataset"], "copy")
+    for slug in ("outside", "copy"):
+        found = staff_client.get(f"/staff/studies/{slug}/runs/", {"q": "1"}).context["page"]
+        assert [run.action_count for run in found] == [1]
+
+
+def test_a_game_has_a_solve_rate_once_it_is_installed_and_not_before(load, tmp_path, staff_client):
+    def solve_rate():
+        output_of("export", "outside", "--out", tmp_path / "dataset")
+        [game] = csv.DictReader((tmp_path / "dataset" / "games.csv").read_text().splitlines())
+        for population in stale_populations():
+            recompute_baselines(*population)
+        page = staff_client.get("/staff/studies/outside/results/").text
+        return game["solve_rate"], "0 beat it" in page, "number of levels not known" in page
+
+    rows = [f"{run},ab12-v1,1,5,true" for run in "abc"] + ["c,ab12-v1,2,5,false"]
+    load(HEADER + "\n".join(rows))
+    exclude_run(Run.objects.get(source_id="c"), "A check", actor=None)
+    assert solve_rate() == ("", False, True)
+    GameVersion.objects.filter(pk=factories.game_version().pk).update(identifier="ab12-v1")
+    assert solve_rate() == ("0.0", True, False)

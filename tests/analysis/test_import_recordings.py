@@ -8,6 +8,7 @@ from studyplatform.analysis.imports.services import Refused, import_runs
 from studyplatform.analysis.services.flags import inspect_ended_runs
 from studyplatform.play.models import LoggedAction, Run
 from studyplatform.studies.models import Study
+from tests.support import factories
 from tests.support.commands import baselines, output_of
 from tests.support.imports import COUNTS, answer, as_lines, played, write_files, zipped
 
@@ -41,6 +42,17 @@ def test_a_recording_whose_ids_are_all_0_counts_every_line_and_no_reset(case, le
     done = import_runs([Path(__file__).parent / "cases" / f"ids-all-zero-{case}.jsonl"], "outside")
     assert [level[:3] for level in levels_of(Run.objects.get())] == levels
     assert "their kinds are unknown" in done.notes[0]
+
+
+def test_unknown_actions_are_exported_as_such_and_never_replayed(load, tmp_path):
+    game = factories.game_version()
+    masked = {"game_id": game.identifier, "win_levels": game.level_count}
+    load({"a.jsonl": as_lines([answer(0, **masked), answer(0, 1, **masked)])})
+    output_of("export", "outside", "--out", folder := tmp_path / "dataset")
+    assert (folder / "actions.csv").read_text().count(",UNKNOWN,") == 2
+    for verified in ("outside", folder):
+        assert "does not say which actions" in output_of("verify", verified)
+    assert import_runs([folder], "copy").with_log == 1
 
 
 EVENT = {"time": 12, "state": {"grid": [[1]]}, "frame": 3, "action": "draw"}

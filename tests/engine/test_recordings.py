@@ -95,6 +95,7 @@ def test_interleaved_sessions_are_kept_apart():
 REFUSED = {
     "line 9: it is not a JSON object": CLEAN[:-2] + ",}",
     "line 2: it is not a JSON object": CLEAN.replace("\n", "\n{oops\n", 1),
+    "line 1: it is not a JSON object": "# My run\n" + CLEAN,
     "line 1: this is an unknown format": "run,game\n",
     "line 10: it is not a JSON object": CLEAN + "run,game\n",
     "line 10: it is not of the form": CLEAN + '{"data": 1}',

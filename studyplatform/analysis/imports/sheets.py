@@ -94,7 +94,8 @@ def _sheets(file_name: str, content: bytes) -> list[list[Record]]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(part.file_size for part in archive.infolist()) > _MAX_UNPACKED_BYTES:
-                raise BadFile(f"{file_name} is too large once unpacked; save it as CSV")
+                most = f"{_MAX_UNPACKED_BYTES // 2**20} MB"
+                raise BadFile(f"{file_name} is larger than {most} once unpacked; save it as CSV")
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             workbook = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             return [

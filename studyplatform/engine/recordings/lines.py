@@ -1,10 +1,10 @@
 """Reads a recording line by line. Which of the lines count is for `plays` to say."""
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 from typing import IO, Any
 
 from pydantic_core import from_json
@@ -19,7 +19,7 @@ MAX_LINE_LENGTH = 16 * 2**20  # arcengine allows an action 1,000 frames, of 13 k
 MAX_DEPTH = 200  # pydantic's JSON parser stops there
 _NOT_JSON = "it is not a JSON object; a recording has one on each line"
 _UNKNOWN_FORMAT = "this is an unknown format; a recording’s lines hold game_id and action_input"
-_MARK = re.compile('"(action_input|cards)"')  # of an answer, or of a summary that stands alone
+_LOOK_AHEAD = 20  # lines, to tell a recording with a bad start from a file of another kind
 
 
 class BadRecording(Exception):
@@ -62,9 +62,9 @@ def read_recording(file: IO[bytes], on_line: Callable[[], None] = lambda: None) 
     """Raises `BadRecording`. The file must be able to seek back to its start."""
     recording = Recording()
     broken, is_meant, has_entries = 0, False, False
-    for number, text in _numbered(file):
+    for number, text in (lines := _numbered(file)):
         on_line()
-        is_meant = is_meant or ('"game_id"' in text and _MARK.search(text) is not None)
+        is_meant = is_meant or _has_marks(text)
         try:
             if broken:
                 raise BadRecording(broken, _NOT_JSON)
@@ -73,13 +73,18 @@ def read_recording(file: IO[bytes], on_line: Callable[[], None] = lambda: None) 
         except EOFError:
             broken = number
         except BadRecording:
-            if is_meant:
+            if is_meant or any(_has_marks(later) for _, later in islice(lines, _LOOK_AHEAD)):
                 raise
             raise UnknownFormat(number, _UNKNOWN_FORMAT) from None
     if has_entries and not is_meant:
         raise UnknownFormat(1, _UNKNOWN_FORMAT)
     recording.is_cut_short = bool(broken)
     return recording
+
+
+def _has_marks(text: str) -> bool:
+    """Of an answer, or of a summary that stands alone."""
+    return '"game_id"' in text and ('"action_input"' in text or '"cards"' in text)
 
 
 def _take(entry: dict[str, Any], number: int, recording: Recording) -> None:

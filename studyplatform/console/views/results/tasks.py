@@ -9,8 +9,9 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 
 from studyplatform.analysis.exports.tables import TASK_TABLES
+from studyplatform.analysis.figures import Headcount
 from studyplatform.analysis.results.formats import clock, count, percent, span
-from studyplatform.analysis.results.study import Headcount, target_of
+from studyplatform.analysis.results.study import target_of
 from studyplatform.analysis.task_results.offers import tasks_in_sight
 from studyplatform.analysis.task_results.runs import descriptions_of
 from studyplatform.analysis.task_results.sets import SetResults, TaskResults, results_in
