@@ -1,6 +1,7 @@
 """Processes that share only PostgreSQL, Redis and the file storage."""
 
 import asyncio
+import select
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
@@ -95,7 +96,8 @@ def test_a_strangers_upload_is_refused_through_the_proxy_before_its_body(cluster
     headers = {"Content-Type": "multipart/form-data; boundary=x", "Content-Length": 10**9}
     with closing(link):
         link.request("POST", url(path), headers=headers)
-        link.send(bytes(2**20))  # Caddy passes the headers on with the first of the body
+        # Caddy passes no answer on while it waits for more of the body, so keep some coming.
+        eventually(lambda: link.send(b"x") or select.select([link.sock], [], [], 0.1)[0])
         answer = link.getresponse()
         assert (answer.status, b"2.5 MB" in answer.read()) == (413, True)
 
