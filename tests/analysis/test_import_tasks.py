@@ -75,8 +75,10 @@ def test_a_study_of_tasks_comes_back_whole(cast, export, staff_client, is_instal
     [results] = results_in(Study.objects.get(slug="copy"), simulated=False)
     task = results.tasks[0]
     run = task.runs[0].run.token
-    for page in ("results/", "runs/", f"runs/{run}/", f"runs/{run}/replay/"):
+    for page in ("results/", "runs/", f"runs/{run}/"):
         assert staff_client.get(f"/staff/studies/copy/{page}", follow=True).status_code == 200
+    replay = staff_client.get(f"/staff/studies/copy/runs/{run}/replay/").text
+    assert ("Their output" in replay) == is_installed
     assert ">t1</td>" in staff_client.get("/staff/studies/copy/runs/").text
     page = staff_client.get(f"/staff/studies/copy/results/tasks/{task.identifier}/").text
     assert ("The commonest wrong answers" in page, "Ünal" in page) == (is_installed, True)

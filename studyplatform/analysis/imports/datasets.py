@@ -237,9 +237,9 @@ def _with_task_logs(
     by_id = {offered.run.source_id: offered for offered in runs}
     played = [each.run for each in runs if each.task and each.run.replay != Replay.DIVERGED]
     source = dataset.files.get("actions.csv")
-    for name, log in task_logs_in(source, played) if source else ():
+    for run, log in task_logs_in(source, played) if source else ():
         on_run()
-        by_id[name] = _logged(by_id[name], log, offer)
+        by_id[run.source_id] = _logged(replace(by_id[run.source_id], run=run), log, offer)
     for run in played:
         if by_id[run.source_id].log is None and any(level.actions for level in run.levels):
             remark = (

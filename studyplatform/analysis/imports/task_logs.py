@@ -5,6 +5,7 @@ A dataset has no recordings of tasks, but the edits and the task give every fram
 
 import csv
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Literal
 
@@ -31,8 +32,8 @@ _EDIT = TypeAdapter(
 _MISFITS = (GameFault, ValueError, TypeError, LookupError, OverflowError)
 
 
-def task_logs_in(source: Source, runs: Sequence[CountedRun]) -> Iterator[tuple[str, Log]]:
-    """By the run's id, for those whose task is installed and whose actions are not withheld."""
+def task_logs_in(source: Source, runs: Sequence[CountedRun]) -> Iterator[tuple[CountedRun, Log]]:
+    """For those whose task is installed and whose actions are not withheld, each with its task."""
     versions = tasks_in_sight(None).in_bulk(
         list({run.game_identifier for run in runs}), field_name="identifier"
     )
@@ -43,7 +44,8 @@ def task_logs_in(source: Source, runs: Sequence[CountedRun]) -> Iterator[tuple[s
         try:
             for name, rows in groupby(csv.DictReader(open_text(file)), lambda row: row.get("run")):
                 if run := wanted.pop(name or "", None):
-                    yield run.source_id, _log(source, run, versions[run.game_identifier], [*rows])
+                    task = versions[run.game_identifier]
+                    yield replace(run, game_version_id=task.pk), _log(source, run, task, [*rows])
         except csv.Error:
             raise BadFile(f"{source.name} has a value that never ends; check its quotes") from None
 

@@ -62,9 +62,10 @@ class CountedRun:
     ended_at: datetime | None = None
     trials: int | None = None
     asks_rule: bool = False
+    game_version_id: int | None = None  # only of a task, whose id is a hash of its content
 
     def as_run(self, study: Study | None) -> Run:
-        """Not saved. It gets no game version: nothing shows that ours is the code that it ran."""
+        """Not saved. A game's run has no version: nothing shows that ours is the code it ran."""
         columns = {name: value for name, value in vars(self).items() if name != "levels"}
         return Run(
             **columns | {"ended_at": self.ended_at or timezone.now()},
