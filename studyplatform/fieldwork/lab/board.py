@@ -93,15 +93,19 @@ class Sitter:
     def time_left(self) -> str:
         if not (self.run and self.run.deadline):
             return ""
-        seconds = max(
-            0, round((self.run.deadline - (self.run.held_since or self.now)).total_seconds())
-        )
+        seconds = max(0, round((self.run.deadline - self._clock_at(self.run)).total_seconds()))
         return f"{seconds // 60}:{seconds % 60:02}"
 
     @property
     def is_past_soft_limit(self) -> bool:
         run = self.run
-        return bool(run and run.soft_deadline and run.soft_deadline <= (run.held_since or self.now))
+        return bool(run and run.soft_deadline and run.soft_deadline <= self._clock_at(run))
+
+    def _clock_at(self, run: Run) -> datetime:
+        """A run's clock stands still during a pause, and while nothing is heard from its seat."""
+        if run.connected_at and self.now - run.connected_at > DISCONNECTED_AFTER:
+            return min(run.connected_at, run.held_since or self.now)
+        return run.held_since or self.now
 
     @property
     def quiet_minutes(self) -> int:
