@@ -28,8 +28,8 @@ def test_play_resumes_on_the_same_board_and_the_outage_is_not_charged(
         server.process.kill()
         eventually(lambda: not any(map(is_running, children)))
         expect(moment(page, "lost")).to_be_visible()
-        page.keyboard.press("ArrowLeft")
         time.sleep(3)  # a shorter gap is not an outage
+        page.keyboard.press("ArrowLeft")
 
     with installation.serve(port=server.port):
         settle(page)

@@ -191,7 +191,7 @@ class Person:
 
     def go_on_until(self, selector):
         while not self.page.locator(selector).count():
-            onward = self.page.locator("main .primary:visible, [name=played_before][value=no]")
+            onward = self.page.locator("main :is(.primary, button[value=no]):visible")
             with self.page.expect_navigation():
                 onward.first.click()
         self.next_at = 0
