@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
+from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 from playwright.sync_api import expect
@@ -135,6 +136,25 @@ def test_a_covered_editor_takes_nothing_but_the_stroke_in_hand(relay, new_page):
     assert (edits(run), editor.grid()) == (["stroke"], [[3, 0, 0], [0, 0, 0], [0, 0, 0]])
 
 
+def test_the_pulse_goes_on_where_the_page_s_timers_are_held_back(server, new_page):
+    run, page = new_run(), new_page()
+    page.add_init_script("window.setInterval = () => 0")  # as in a tab that is long hidden
+    open_run(page, server, run)
+    later = timezone.now() + timedelta(seconds=1)
+    eventually(lambda: run.study.runs.filter(connected_at__gt=later).exists())
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="one write lock makes the outage")
+def test_an_outage_covers_the_board_of_a_player_who_is_only_thinking(server, new_page):
+    run = new_run()
+    page = open_run(new_page(), server, run)
+    with transaction.atomic():
+        run.save(update_fields=["seed"])
+        expect_cover(page)
+    press(page, RIGHT)
+    eventually(run.pauses.filter(cause="outage").exists)
+
+
 def test_edits_that_came_too_late_are_not_said_to_be_saved(relay, new_page):
     run = tasks.task_run(factories.task_version())
     page = new_page()
@@ -191,7 +211,7 @@ class Person:
 
     def go_on_until(self, selector):
         while not self.page.locator(selector).count():
-            onward = self.page.locator("main :is(.primary, button[value=no]):visible")
+            onward = self.page.locator("main :is(.primary:not(#submit), button[value=no]):visible")
             with self.page.expect_navigation():
                 onward.first.click()
         self.next_at = 0
