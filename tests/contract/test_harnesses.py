@@ -153,6 +153,10 @@ def test_agents_plays_every_game_and_reports_the_closed_card(run, ours, tmp_path
     for game_id, game in taken.items():
         assert game["actions"] == len(re.findall(rf"\| {game_id} - \w+: count", printed)) > 0
     assert f'"total_actions": {card["total_actions"]}' in printed
+    # Its recordings call every action a RESET, and must still give the card's figures.
+    scored = json.loads(ours[0].run("score", tmp_path / "recordings", "--format", "json").stdout)
+    assert scored["actions"] == card["total_actions"]
+    assert scored["score"] == pytest.approx(card["score"])
 
 
 def test_benchmark_wins_and_its_long_reasoning_is_kept(run, ours, tmp_path):
