@@ -7,7 +7,8 @@ from studyplatform.studies.codes import new_completion_code
 
 
 def keep_returns(apps: Apps, schema_editor: object) -> None:
-    apps.get_model("fieldwork", "Payee").objects.filter(returned=True).update(status="RETURNED")
+    returned = models.Q(returned=True)
+    apps.get_model("fieldwork", "Payee").objects.filter(returned).update(status="RETURNED")
 
 
 def credit_those_who_played_everything(apps: Apps, schema_editor: object) -> None:
@@ -24,7 +25,7 @@ def credit_those_who_played_everything(apps: Apps, schema_editor: object) -> Non
             participant=participant, purpose="study"
         )
         last = runs.order_by("pk").last()
-        if last is None or runs.count() < due or last.end_reason == "stopped":
+        if not last or not last.ended_at or runs.count() < due or last.end_reason == "stopped":
             continue
         by_the_clock = last.end_reason in ("abandoned", "time_limit")
         if not by_the_clock or participant.last_seen_at >= last.ended_at:

@@ -110,7 +110,7 @@ def store_statuses(study: Study, payees: Sequence[Payee]) -> None:
     """Keep Prolific's status where an erasure leaves it. Some of `payees` may be new."""
     lock_ledger(study)
     Payee.objects.bulk_update([payee for payee in payees if payee.pk], ["status"])
-    new = {payee.participant_id: payee for payee in payees if not payee.pk}
+    new = {payee.participant_id: payee for payee in payees if payee.participant_id and not payee.pk}
     # Read under the lock: they may have been erased, or their id purged, since the plan was made.
     present = study.participants.filter(pk__in=new).values_list("pk", "identifier__external_id")
     for participant_id, external_id in present:

@@ -71,10 +71,10 @@ def plan_reconciliation(cohort: Cohort, entries: Sequence[Entry]) -> Plan:
     for key_hash, theirs in exported.items():
         entry = decisive(history(theirs, []))
         kind = mismatches.of_stranger(entry, codes, is_erased=key_hash in erased)
-        if payee := of_erased.get(entry.participant_id):
-            kind = _given_batches(kind, entry, payee.pk in rewarded)
-            if not is_outdated(entry.status, payee.status):
-                _follow(plan, payee, entry)
+        if record := of_erased.get(entry.participant_id):
+            kind = _given_batches(kind, entry, record.pk in rewarded)
+            if not is_outdated(entry.status, record.status):
+                _follow(plan, record, entry)
         plan.note(kind, None, entry)
     return plan
 
