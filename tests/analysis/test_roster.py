@@ -82,3 +82,24 @@ def test_a_table_with_a_known_header_is_found_on_any_sheet():
     content = workbook([["Notes"]], [["Title"], ["Run", "Completed"], [7.0, True]])
     (row,) = parse_rows("runs.xlsx", content, ["run", "completed"])
     assert (row.number, row.text("run"), row.truth("completed")) == (3, "7", True)
+
+
+def with_ids_in_column(number):
+    return "\n".join("a," * (number - 1) + each + "," * 300 for each in ["ID", *IDS]).encode()
+
+
+def test_a_roster_is_read_up_to_its_last_allowed_column_and_refused_past_it():
+    assert read_roster("wide.csv", with_ids_in_column(200))[0].ids == IDS
+    with pytest.raises(BadFile, match=r"wide\.csv, row 1: it has more than 200 columns"):
+        read_roster("wide.csv", with_ids_in_column(201))
+
+
+def test_a_workbook_is_read_up_to_its_last_allowed_column_and_refused_past_it():
+    def rows_with_seed_in_column(number):
+        gap = [None] * (number - 2)
+        content = workbook([["run", *gap, "seed", " "], ["r1", *gap, 7]])
+        return list(parse_rows("wide.xlsx", content, ["run"]))
+
+    assert rows_with_seed_in_column(500)[0].text("seed") == "7"
+    with pytest.raises(BadFile, match=r"wide\.xlsx, row 1: it has more than 500 columns"):
+        rows_with_seed_in_column(501)

@@ -10,14 +10,19 @@ from itertools import takewhile
 
 from openpyxl.utils import get_column_letter
 
-from studyplatform.analysis.imports.sheets import Record, not_utf8, tables_of
+from studyplatform.analysis.imports.sheets import (
+    Record,
+    not_utf8,
+    require_columns_within,
+    tables_of,
+)
 from studyplatform.intake import BadFile, Problems
 from studyplatform.intake.text import UNREADABLE
 from studyplatform.studies.identity import MAX_ROSTER_ID, plain_roster_id
 from studyplatform.studies.spec.cohort import MAX_INVITATIONS
 
 _ROWS_ABOVE_HEADER = 30
-_MAX_COLUMNS = 60
+_MAX_COLUMNS = 200
 _HEADINGS = {  # by how surely they head the ids
     0: r".*\b(phone|mobile|room|seat|group|course|section|class|post|zip)\b.*",
     4: r"(.*\b)?((student|user|participant|subject|net|u|p|s)?ids?|identifier|matri\w+)( .*)?",
@@ -59,6 +64,8 @@ def read_roster(file_name: str, content: bytes) -> list[RosterColumn]:
     for sheet, table in enumerate(tables, 1):
         if len(table) > MAX_INVITATIONS + _ROWS_ABOVE_HEADER:
             raise BadFile(f"{file_name} has more than {MAX_INVITATIONS:,} rows; split it")
+        for record in table:
+            require_columns_within(_MAX_COLUMNS, file_name, record)
         _require_utf8(file_name, table[_first_row_of_people(table) :])
         columns += _columns(table, f"Sheet {sheet}, column" if len(tables) > 1 else "Column")
     if not any(column.ids for column in columns):

@@ -60,6 +60,14 @@ def tables_of(file_name: str, content: bytes) -> list[list[Record]]:
     return [max(reversed(tables), key=_regularity)]
 
 
+def require_columns_within(most: int, file_name: str, record: Record) -> None:
+    """Empty cells past the limit do no harm, and formatting a whole row leaves many."""
+    row, cells = record
+    if any(cells[most:]):
+        problem = f"it has more than {most} columns; delete those that are not needed"
+        raise BadFile(f"{file_name}, row {row}: {problem}")
+
+
 def _regularity(table: list[Record]) -> tuple[bool, int]:
     """Whether a delimiter splits the rows, and how many it leaves with the same width."""
     widths = Counter(len(cells) for _, cells in table)
@@ -99,7 +107,7 @@ def _sheets(file_name: str, content: bytes) -> list[list[Record]]:
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             workbook = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             return [
-                list(_sheet_records(sheet))
+                list(_sheet_records(file_name, sheet))
                 for sheet in workbook.worksheets
                 if sheet.sheet_state == "visible"
             ]
@@ -110,12 +118,13 @@ def _sheets(file_name: str, content: bytes) -> list[list[Record]]:
         raise BadFile(f"{file_name} {problem}") from None
 
 
-def _sheet_records(sheet: Any) -> Iterator[Record]:
+def _sheet_records(file_name: str, sheet: Any) -> Iterator[Record]:
     sheet.reset_dimensions()  # some programs state them wrongly
     for number, cells in zip(range(1, _MAX_SHEET_ROWS + 1), sheet.iter_rows(), strict=False):
-        texts = [_as_shown(cell) for cell in cells[:_MAX_COLUMNS]]
+        texts = [_as_shown(cell) for cell in cells]
+        require_columns_within(_MAX_COLUMNS, file_name, (number, texts))
         if any(texts):
-            yield number, texts
+            yield number, texts[:_MAX_COLUMNS]
 
 
 def _as_shown(cell: Any) -> str:
