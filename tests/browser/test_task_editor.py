@@ -14,7 +14,7 @@ from studyplatform.play.services import pauses
 from tests.support import factories, tasks
 from tests.support.player import moment, serious_findings, sign_in
 from tests.support.review import address
-from tests.support.task_editor import Editor, grid_on
+from tests.support.task_editor import Editor, edits, grid_on
 
 pytestmark = pytest.mark.browser
 
@@ -24,11 +24,6 @@ REAL_TASK = Path(__file__).parents[3] / "shared" / "data" / "tasks" / "arc1" / "
 def stored_grids(run, number=None):
     logged = run.actions.latest("number") if number is None else run.actions.get(number=number)
     return [frame.tolist() for frame in unpack_frames(bytes(logged.frames))[-2:]]
-
-
-def edits(run):
-    log = run.actions.filter(number__gt=0).order_by("number")
-    return [TaskAction(row.action_id).name.lower() for row in log]
 
 
 @pytest.mark.skipif(not REAL_TASK.exists(), reason="the real tasks are not in ../shared/data/tasks")
