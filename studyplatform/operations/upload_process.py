@@ -9,35 +9,43 @@ import contextlib
 import os
 import pickle
 import sys
-from typing import Any
+import tempfile
+from typing import IO, Any
 
 from django.core.asgi import get_asgi_application
 
 type _Message = dict[str, Any]
 
+AT_ONCE = 2  # each may take a core, and many times its file's size in memory
+_turns = asyncio.Semaphore(AT_ONCE)
+
 
 async def handle(scope: _Message, receive: Any, send: Any) -> None:
-    """An ASGI application. The child starts up while the body is still on its way."""
-    child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", __name__),
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-    )
-    assert child.stdin
-    assert child.stdout
-    try:
-        child.stdin.write(pickle.dumps(scope))
+    """An ASGI application. A body takes its turn once it is all here, so a slow one delays none."""
+    with tempfile.TemporaryFile() as request:
+        pickle.dump(scope, request)
         while (message := await receive())["type"] == "http.request":
-            child.stdin.write(pickle.dumps(message))
-            await child.stdin.drain()
+            await asyncio.to_thread(pickle.dump, message, request)
             if not message["more_body"]:
-                for reply in pickle.loads(await child.stdout.read()):
+                request.seek(0)
+                for reply in await _ask_a_child(request):
                     await send(reply)
                 return
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            child.kill()
-        await child.communicate()
+
+
+async def _ask_a_child(request: IO[bytes]) -> list[_Message]:
+    async with _turns:
+        child = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", __name__), stdin=request, stdout=asyncio.subprocess.PIPE
+        )
+        try:
+            answer, _ = await child.communicate()
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                child.kill()
+            await child.wait()
+    replies: list[_Message] = pickle.loads(answer)
+    return replies
 
 
 async def _answer(application: Any) -> list[_Message]:
@@ -60,7 +68,7 @@ async def _answer(application: Any) -> list[_Message]:
 
 
 if __name__ == "__main__":
-    with contextlib.suppress(EOFError, BrokenPipeError):  # the web process has gone
+    with contextlib.suppress(BrokenPipeError):  # the web process has gone
         answer = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)  # so that nothing that is printed can spoil the answer
         with answer:

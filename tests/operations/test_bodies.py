@@ -3,7 +3,8 @@
 import inspect
 import json
 import socket
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection, HTTPResponse
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,6 +18,7 @@ from django.urls import get_resolver
 from studyplatform.analysis.models import Upload
 from studyplatform.operations.bodies import UPLOAD_LIMITS
 from studyplatform.operations.serving import Address
+from studyplatform.operations.upload_process import AT_ONCE
 from tests.support import factories, services
 from tests.support.installation import eventually
 from tests.support.staff import client_of, url
@@ -196,12 +198,33 @@ def test_nor_does_an_upload_that_takes_many_times_its_size_to_read(web):
     assert (answer.status_code, "other0" in answer.text) == (200, True)
 
 
-def test_an_upload_that_is_broken_off_leaves_no_process(web):
-    path = url("study_from_runs")
-    with begun(web, path, factories.staff(), Content_Type=MULTIPART, Content_Length=9 * MB) as link:
-        link.send(b"--x")
-        (child,) = eventually(web.process.children)
-    eventually(lambda: not child.is_running())
+def waiting_bodies(web):
+    links = Path(f"/proc/{web.process.pid}/fd").iterdir()
+    return sum(link.resolve().name.endswith("(deleted)") for link in links)
+
+
+def test_uploads_take_turns_and_those_that_stall_hold_up_none_and_leave_nothing(web):
+    if not Path("/proc/self/fd").exists():
+        pytest.skip("only Linux lists a process's deleted files")
+    staff, before = factories.staff(), waiting_bodies(web)
+    path = url("study_from_file")
+    sent = {"files": {"file": ("study.toml", b"#" * (MB // 2))}}
+    cookie = "; ".join(f"{name}={value}" for name, value in cookies_of(staff).items())
+    with ExitStack() as stalled, ThreadPoolExecutor() as senders:
+        for _ in range(AT_ONCE):
+            stalled.enter_context(begun(web, path, staff, Content_Length=MB)).send(b"--x")
+        eventually(lambda: waiting_bodies(web) == before + AT_ONCE)
+        headers = {"Cookie": cookie}
+        answers = [
+            senders.submit(post, web, path, headers=headers, **sent) for _ in range(AT_ONCE + 1)
+        ]
+        most = 0
+        while wait(answers, timeout=0.05).not_done:
+            most = max(most, len(web.process.children()))
+    assert [each.result().status_code for each in answers] == [200] * (AT_ONCE + 1)
+    assert most == AT_ONCE
+    eventually(lambda: waiting_bodies(web) == before)
+    assert web.process.children() == []
 
 
 @pytest.mark.parametrize(
