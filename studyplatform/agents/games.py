@@ -61,7 +61,13 @@ def listed_to(key: ApiKey) -> list[Offer]:
 def offer_named(key: ApiKey, name_or_id: str) -> Offer:
     """A harness opens a card, and then asks here for the version and baselines to play it with."""
     card = key.cards.filter(closed_at=None).defer("opaque").order_by("pk").last()
-    for offer in offers_to(key, (card and card.release) or key.release):
+    offers = offers_to(key, key.release)
+    if card and card.release:
+        # Its release may no longer be offered, so it tells nothing of games that came since.
+        on_card = set(card.games.values_list("version", flat=True))
+        pinned = [each for each in offers_to(key, card.release) if each.version.pk in on_card]
+        offers = pinned + offers
+    for offer in offers:
         version = offer.version
         if name_or_id == version.identifier or (offer.listed and name_or_id == version.game.name):
             return offer

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from studyplatform.agents.models import ApiKey, Scorecard
 from studyplatform.agents.services.cards import close_idle_cards
-from studyplatform.agents.services.keys import offer_release
+from studyplatform.agents.services.keys import offer_release, withdraw_offer
 from studyplatform.analysis.releases.services import make_release
 from studyplatform.catalog.models import Game
 from studyplatform.play.models import Heartbeat, LoggedAction, Run
@@ -46,6 +46,22 @@ def test_the_budget_and_the_version_are_those_of_the_card_just_opened(server):
     assert described() == (released.identifier, [4, 3, 3])
     caller.close(card)
     assert described() == (newer.identifier, None)
+
+
+def test_an_open_card_tells_nothing_more_of_a_release_that_is_no_longer_offered(server):
+    version = factories.game_version()
+    study, game = factories.study(version), Game.objects.filter(pk=version.game_id)
+    factories.played(study, [LEFT, *WINNING])
+    release = make_release(study, "v1", actor=None)
+    offer_release(release, actor=None)
+    game.update(visibility=Game.Visibility.HELD_OUT)
+    caller = Caller(server.url)
+    caller.open(tags=[f"release:{study.slug}/v1"])
+    assert caller.get(f"games/{version.game.name}").status_code == 404
+
+    withdraw_offer(release, actor=None)
+    game.update(visibility=Game.Visibility.PUBLIC)
+    assert "baseline_actions" not in ok(caller.get(f"games/{version.game.name}"))
 
 
 def test_a_base_url_may_end_in_a_slash(server):
