@@ -3,6 +3,7 @@
  * It stops during a proctor's pause and while the link does not work, and play is then covered.
  */
 
+import { awakeNow } from "./awake.js";
 import { element } from "./hud.js";
 
 /** @import { Standing } from "./protocol.js" */
@@ -41,7 +42,7 @@ export class Clock {
 
   /** A hand that was already moving as the link failed meant what it did, so that is still taken. */
   get takesInput() {
-    return !this.isPaused && performance.now() - (this.#stoppedAt ?? Infinity) < REACTION_MS;
+    return !this.isPaused && awakeNow() - (this.#stoppedAt ?? Infinity) < REACTION_MS;
   }
 
   /** @param {boolean} works */
@@ -52,7 +53,7 @@ export class Clock {
 
   /** For how many milliseconds it has run in this page. Nobody thinks about a covered board. */
   now() {
-    return (this.#stoppedAt ?? performance.now()) - this.#stoppedFor;
+    return (this.#stoppedAt ?? awakeNow()) - this.#stoppedFor;
   }
 
   /** @param {Standing} standing */
@@ -63,7 +64,7 @@ export class Clock {
   }
 
   #follow() {
-    const now = performance.now();
+    const now = awakeNow();
     const runs = this.#hasLink && !this.isPaused && !this.#standing.ended;
     if (runs) this.#stoppedFor += now - (this.#stoppedAt ?? now);
     this.#stoppedAt = runs ? null : (this.#stoppedAt ?? now);

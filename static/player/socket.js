@@ -3,6 +3,7 @@
  * The run's clock goes only while the server hears from us, so between moves it keeps up a pulse.
  */
 
+import { awakeNow } from "./awake.js";
 import { decode } from "./protocol.js";
 
 /** @import { Answer, Board, Message, Move, Refusal, Standing, TaskMove } from "./protocol.js" */
@@ -123,6 +124,7 @@ export class Link {
 
   /** A link can die without closing. Only silence shows it. */
   #checkPulse() {
+    awakeNow();
     if (!this.#socket) return;
     const now = performance.now();
     const waited = now - Math.min(this.#askedAt ?? Infinity, this.#movedAt ?? Infinity);

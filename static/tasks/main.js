@@ -63,7 +63,6 @@ if ("DecompressionStream" in window) {
   const attempt = new Attempt(hud, clock, new Outbox(run), (listener) => new Link(`/ws/play/${run}/`, listener));
   addEventListener("keydown", () => (attempt.device = "keyboard"), true);
   addEventListener("pointerdown", (event) => (attempt.device = ["touch", "pen"].includes(event.pointerType) ? event.pointerType : "mouse"), true);
-  addEventListener("beforeunload", (event) => attempt.hasUnsaved && event.preventDefault());
   wireEditor(attempt);
 } else {
   hud.showMoment("unsupported");

@@ -136,6 +136,30 @@ def test_a_covered_editor_takes_nothing_but_the_stroke_in_hand(relay, new_page):
     assert (edits(run), editor.grid()) == (["stroke"], [[3, 0, 0], [0, 0, 0], [0, 0, 0]])
 
 
+def test_neither_a_print_preview_nor_a_replaced_tab_shows_what_to_think_about(server, new_page):
+    game, task = new_run(), tasks.task_run(factories.task_version())
+    pages = [open_run(new_page(), server, game), Editor(new_page(), server, task).page]
+    for page in pages:
+        shown = page.locator("#board, #work")
+        page.emulate_media(media="print")
+        expect(shown).to_be_hidden()
+        page.emulate_media(media="screen")
+        expect(shown).to_be_visible()
+        page.context.new_page().goto(page.url)
+        expect(moment(page, "taken_over")).to_be_visible(**PATIENT)
+        expect(shown).to_be_hidden()
+
+
+def test_the_time_for_which_a_page_was_frozen_is_not_thinking(server, new_page):
+    run = new_run()
+    page = open_run(new_page(), server, run)
+    page.evaluate("() => { for (const end = Date.now() + 4000; Date.now() < end; ); }")
+    press(page, RIGHT)
+    since_opening = page.evaluate("performance.now()")
+    assert run.actions.get(number=1).think_ms <= since_opening - 3000
+    assert paused(run) > timedelta(seconds=4 - SECONDS_A_CUT - 0.1)
+
+
 def test_the_pulse_goes_on_where_the_page_s_timers_are_held_back(server, new_page):
     run, page = new_run(), new_page()
     page.add_init_script("window.setInterval = () => 0")  # as in a tab that is long hidden
