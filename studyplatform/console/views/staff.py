@@ -13,6 +13,7 @@ from studyplatform.console.access import StaffRequest, for_operators
 from studyplatform.console.forms.accounts import AccessForm, StaffInvitationForm
 from studyplatform.console.forms.submitting import posted
 from studyplatform.console.views.staff_links import shown_once
+from studyplatform.fieldwork.lab.proctoring import renew_move_codes
 from studyplatform.fieldwork.previews import clear_old_previews
 
 
@@ -52,6 +53,7 @@ def staff_account(request: StaffRequest, pk: int) -> HttpResponse:
         try:
             if request.POST.get("action") != "reset_password":
                 messages.success(request, _change(request, staff))
+                renew_move_codes()
                 clear_old_previews()
                 return redirect("console:staff_account", pk)
             context = shown_once(request, staffing.offer_password_reset(staff, actor=request.user))

@@ -9,6 +9,7 @@ from studyplatform.console.access import Scope, StaffRequest, for_admins
 from studyplatform.console.forms.submitting import posted, refusals_on
 from studyplatform.console.forms.team import RoleForm, TeamInvitationForm
 from studyplatform.console.views.staff_links import shown_once
+from studyplatform.fieldwork.lab.proctoring import renew_move_codes
 from studyplatform.fieldwork.previews import clear_old_previews
 from studyplatform.studies.models import Role
 from studyplatform.studies.queries import members_of, open_invitations, role_of
@@ -41,6 +42,7 @@ def member(request: StaffRequest, scope: Scope, pk: int) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             team.change_role(membership, **form.cleaned_data, actor=request.user)
+            renew_move_codes(scope.study)
             clear_old_previews()
             messages.success(request, f"{membership.staff}’s role is now {membership.role}.")
             return _back(request, scope)
@@ -56,6 +58,7 @@ def remove_member(request: StaffRequest, scope: Scope, pk: int) -> HttpResponse:
     except ValidationError as error:
         messages.error(request, error.messages[0])
     else:
+        renew_move_codes(scope.study)
         clear_old_previews()
         messages.success(request, f"{membership.staff} is no longer on the team.")
     return _back(request, scope)

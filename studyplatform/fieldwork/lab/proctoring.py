@@ -208,8 +208,22 @@ def note_on_room(room: Cohort, text: str, *, actor: Staff) -> None:
     _audit(actor, "note_incident", room)
 
 
+def renew_move_codes(study: Study | None = None) -> None:
+    """For when someone's access changes, since a code that they saw opens a person's session."""
+    awaited = open_sittings().exclude(move_code="")
+    if study:
+        awaited = awaited.filter(seat__room__study=study)
+    for pk in awaited.values_list("pk", flat=True):
+        # The condition is tested again, as the person may arrive meanwhile.
+        Sitting.objects.filter(pk=pk).exclude(move_code="").update(move_code=_new_move_code())
+
+
+def _new_move_code() -> str:
+    return new_token()[:_MOVE_CODE_LENGTH]
+
+
 def _keep_seat(seat: Seat, participant: Participant, *, paused: bool = False) -> Sitting:
-    code = new_token()[:_MOVE_CODE_LENGTH]
+    code = _new_move_code()
     kept = Sitting.objects.create(participant=participant, seat=seat, paused=paused, move_code=code)
     follow_seat(kept.pk)
     return kept
