@@ -39,6 +39,11 @@ def hash_browser_token(token: str) -> str:
     return _keyed_hash("browser", token)
 
 
+def hash_record(participant_token: str) -> str:
+    """Unlike their person's hash, it stays the same when their id is corrected."""
+    return _keyed_hash("record", participant_token)
+
+
 def is_filled_in(recruiter_id: str) -> bool:
     return bool(_RECRUITER_ID.fullmatch(recruiter_id)) and not _STAND_IN.fullmatch(recruiter_id)
 

@@ -3,15 +3,20 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.urls import reverse
 from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.bots.page import Page
 from studyplatform.fieldwork import journey
+from studyplatform.fieldwork.erasure import erase
 from studyplatform.fieldwork.models import Payee, Reservation, Sitting
+from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.operations.backups.erasures import apply_erasures, list_erasures
 from studyplatform.portal.tasks import tend_lab_rooms
 from studyplatform.studies.identity import identify_by_roster
-from studyplatform.studies.models import Identifier, Person
+from studyplatform.studies.models import Identifier, Participant, Person
 from tests.support import factories
 from tests.support.games import RIGHT, WINNING
 from tests.support.lab import AGREE, Computer, board_path, new_room, proctor_of, sitting_path
@@ -240,3 +245,42 @@ def test_no_id_is_stored_after_the_retention_period():
     room.participants.update(finished_at=timezone.now() - timedelta(days=91))
     assert "retention period is over" in correct(sitting, "ann")
     assert id_of(sitting) is None
+
+
+@pytest.mark.parametrize("take_back", [erase, withdraw])
+def test_a_backup_from_before_a_correction_loses_the_right_record(take_back):
+    room = new_room()
+    ann, bob = Computer(room).sit_down("bob"), Computer(room, 2).sit_down("ann")
+    backup = connection.savepoint()
+    correct(bob)
+    correct(ann, "ann")
+    take_back(Participant.objects.get(pk=ann.participant_id), actor=None)
+    wanted = list_erasures()
+    connection.savepoint_rollback(backup)
+
+    assert apply_erasures(wanted).total() == 1
+    assert not apply_erasures(wanted)
+    assert room.participants.get(withdrawn_at=None).pk == bob.participant_id
+    barred = [each.person for each in room.study.erasures.all()]
+    assert barred == ([person("ann")] if take_back is erase else [])
+
+
+@pytest.mark.parametrize("how", ["removed", "deactivated"])
+def test_a_move_code_that_a_former_proctor_saw_opens_nothing(staff_client, how):
+    room = new_room()
+    proctor, sitting = factories.member(room.study, "proctor", room), Computer(room).sit_down()
+    proctor_of(room).post(sitting_path(sitting), {"action": "move", "seat": 2})
+    seen = Sitting.objects.get(ended_at=None).move_code
+    if how == "removed":
+        where = [room.study.slug, proctor.memberships.get().pk]
+        staff_client.post(reverse("console:remove_member", args=where))
+    else:
+        account = reverse("console:staff_account", args=[proctor.pk])
+        staff_client.post(account, {"action": "deactivate"})
+
+    Computer(room, 2).arrive(seen)
+    waiting = Sitting.objects.get(ended_at=None)
+    assert waiting.browser is None
+    assert waiting.move_code.upper() in tile(room, 2)
+    Computer(room, 2).arrive(waiting.move_code)
+    assert Sitting.objects.get(ended_at=None).browser

@@ -7,13 +7,14 @@ from typing import Literal
 
 import pydantic
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 
 from studyplatform.analysis.services import store_baselines
 from studyplatform.fieldwork.erasure import delete_records
 from studyplatform.fieldwork.storage import flush_deleted_text
 from studyplatform.fieldwork.withdrawal import choose_release, withdraw
 from studyplatform.intake import BadFile, text_of
-from studyplatform.studies.identity import Identity
+from studyplatform.studies.identity import Identity, hash_record
 from studyplatform.studies.models import Erasure, Participant, Person, Study
 from studyplatform.studies.services.rights import bar_from_study
 
@@ -29,6 +30,7 @@ class Entry(pydantic.BaseModel):
     study: str
     person: str = pydantic.Field(pattern=r"^[0-9a-f]{64}$")
     basis: Person.Basis
+    record: str = pydantic.Field(default="", pattern=r"^([0-9a-f]{64})?$")
 
 
 class Erasures(pydantic.BaseModel):
@@ -38,16 +40,21 @@ class Erasures(pydantic.BaseModel):
 
 def list_erasures() -> Erasures:
     real = Participant.objects.filter(simulated=False)
-    sources = {
+    sources: dict[Wish, QuerySet[Erasure] | QuerySet[Participant]] = {
         Wish.ERASE: Erasure.objects.all(),
         Wish.WITHDRAW: real.exclude(withdrawn_at=None),
         Wish.KEEP_PRIVATE: real.filter(allows_release=False, withdrawn_at=None),
     }
-    fields = ("study__slug", "person__key_hash", "person__basis")
     entries = [
-        Entry(wish=wish, study=study, person=person, basis=basis)
+        Entry(
+            wish=wish,
+            study=row.study.slug,
+            person=row.person.key_hash,
+            basis=Person.Basis(row.person.basis),
+            record=row.record_hash if isinstance(row, Erasure) else hash_record(row.token),
+        )
         for wish, rows in sources.items()
-        for study, person, basis in rows.order_by("pk").values_list(*fields)
+        for row in rows.order_by("pk").select_related("person").prefetch_related("study")
     ]
     return Erasures(studyplatform_erasures=1, entries=entries)
 
@@ -68,8 +75,11 @@ def apply_erasures(erasures: Erasures) -> Counter[Wish]:
     studies = {study.slug: study for study in Study.objects.all()}
     done: Counter[Wish] = Counter()
     changed = set()
+    records = {
+        hash_record(token): token for token in Participant.objects.values_list("token", flat=True)
+    }
     for entry in erasures.entries:
-        if (study := studies.get(entry.study)) and _apply(entry, study):
+        if (study := studies.get(entry.study)) and _apply(entry, study, records.get(entry.record)):
             done[entry.wish] += 1
             changed.add(study)
     for study in changed:
@@ -78,14 +88,18 @@ def apply_erasures(erasures: Erasures) -> Counter[Wish]:
     return done
 
 
-def _apply(entry: Entry, study: Study) -> bool:
-    participant = study.participants.filter(person__key_hash=entry.person).first()
+def _apply(entry: Entry, study: Study, token: str | None) -> bool:
+    # A roster id may have been corrected since, and be somebody else's in the backup.
+    if token or (entry.record and entry.basis == Person.Basis.ROSTER_ID):
+        participant = study.participants.filter(token=token).first()
+    else:
+        participant = study.participants.filter(person__key_hash=entry.person).first()
     match entry.wish:
-        case Wish.ERASE if participant:
-            delete_records(participant, actor=None, by="list of erasures")
-            return True
-        case Wish.ERASE:  # they may have come and gone since the backup
-            bar_from_study(study, Identity(entry.basis, entry.person))
+        case Wish.ERASE:
+            if participant:  # or they came and went since the backup
+                delete_records(participant, actor=None, by="list of erasures")
+            bar_from_study(study, Identity(entry.basis, entry.person), entry.record)
+            return participant is not None
         case Wish.WITHDRAW if participant and not participant.withdrawn_at:
             withdraw(participant, actor=None)
             return True

@@ -71,6 +71,9 @@ class Erasure(models.Model):
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="erasures")
     person = models.ForeignKey(Person, models.PROTECT, related_name="erasures")
+    record_hash = models.CharField(
+        max_length=64, default="", help_text="Of their deleted token, to find them in a backup."
+    )
     at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.utils import timezone
 
-from studyplatform.studies.identity import Identity
+from studyplatform.studies.identity import Identity, hash_record
 from studyplatform.studies.models import Browser, Erasure, Participant, Person, Study
 from studyplatform.studies.services import people
 
@@ -26,18 +26,24 @@ def delete_participant(participant: Participant) -> None:
         people.delete_simulated_participant(participant)
         return
     browsers = list(participant.browsers.values_list("pk", flat=True))
-    Erasure.objects.get_or_create(study_id=participant.study_id, person_id=participant.person_id)
+    Erasure.objects.get_or_create(
+        study_id=participant.study_id,
+        person_id=participant.person_id,
+        defaults={"record_hash": hash_record(participant.token)},
+    )
     Participant.objects.filter(pk=participant.pk).delete()
     Browser.objects.filter(pk__in=browsers, participants=None, runs=None).delete()
 
 
 @transaction.atomic
-def bar_from_study(study: Study, identity: Identity) -> None:
-    """Record an erasure of someone about whom this database holds nothing."""
+def bar_from_study(study: Study, identity: Identity, record_hash: str) -> None:
+    """Record an erasure. A backup may have had that record under an id since corrected."""
     person, _ = Person.objects.get_or_create(
         key_hash=identity.key_hash, defaults={"basis": identity.basis}
     )
-    Erasure.objects.get_or_create(study=study, person=person)
+    if record_hash:
+        study.erasures.filter(record_hash=record_hash).exclude(person=person).delete()
+    Erasure.objects.get_or_create(study=study, person=person, defaults={"record_hash": record_hash})
 
 
 def has_left_for_good(participant: Participant) -> bool:
