@@ -245,6 +245,30 @@ def test_a_game_of_unknown_length_has_no_solve_rate_until_it_is_installed(db, st
     assert "number of levels was not known" in read.text("release", release.pk)
 
 
+def test_an_abandoned_run_is_unfinished_everywhere_and_the_methods_say_so(
+    db, staff_client, tmp_path
+):
+    study = factories.specified_study()
+    game = factories.played(study, WINNING).game_identifier
+    factories.played(study, [LEFT], "abandoned")
+    release, read = make_release(study, "v1", actor=None), Reader(staff_client, study)
+    store_baselines(study)
+    export(study, folder := tmp_path / "dataset")
+    for table, names, where in (
+        ("games", ("n_beaten", "n_played"), {}),
+        ("baselines", ("n_completed", "n_reached"), {"level": "1"}),
+    ):
+        for rows in (
+            rows_of(folder, table),
+            read.rows("download", table),
+            read.rows("download_release", release.pk, f"{table}.csv"),
+        ):
+            assert cells(rows, *names, game=game, **where) == [["1", "2"]]
+    assert f"{game} 1 of 2 50%" in read.text("results")
+    methods = " ".join((folder / "README.md").read_text().split())
+    assert "In 1 of the counted runs the player left or lost the link" in methods
+
+
 @pytest.mark.parametrize("command", ["release", "export", "baselines", "chart"])
 def test_a_rule_on_flags_holds_before_the_job_worker_has_looked(db, tmp_path, command):
     study = factories.specified_study(exclusions={"flags": ["tab_hidden"]})

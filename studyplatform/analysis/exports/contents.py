@@ -16,7 +16,7 @@ from studyplatform.analysis.exports.tables import tables_for
 from studyplatform.analysis.selection import Exclusion, exclusion_of
 from studyplatform.analysis.task_results.runs import TaskRun
 from studyplatform.analysis.task_results.sets import SetResults
-from studyplatform.play.models import Verdict
+from studyplatform.play.models import EndReason, Verdict
 
 
 @dataclass
@@ -37,6 +37,7 @@ class Contents:
     exclusions: Counter[Exclusion] = field(default_factory=Counter)
     counted_verdicts: Counter[str] = field(default_factory=Counter)
     counted_replays: Counter[str] = field(default_factory=Counter)
+    counted_abandoned: int = 0
     hidden_games: set[str] = field(default_factory=set)  # whose actions and frames are left out
     recordings: int = 0
     task_runs: list[TaskRun] = field(default_factory=list)
@@ -62,6 +63,7 @@ class Contents:
             else:
                 self.counted_verdicts[Verdict.IMPORTED if run.is_imported else run.verdict] += 1
                 self.counted_replays[run.replay] += 1
+                self.counted_abandoned += run.end_reason == EndReason.ABANDONED
             if not self.extract.shows_play_of(run.game_identifier):
                 self.hidden_games.add(run.game_identifier)
         for run in batch.runs:

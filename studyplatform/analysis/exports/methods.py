@@ -111,6 +111,11 @@ def _runs(contents: Contents) -> Iterator[str]:
     if left_out:
         reasons = (f"{n:,} ({_lower(code.label)})" for code, n in left_out.most_common())
         yield f"Left out: {_joined(reasons)}."
+    if abandoned := contents.counted_abandoned:
+        yield (
+            f"In {abandoned:,} of the counted runs the player left or lost the link, and never "
+            "came back. Such a run counts as not finishing its last level or the game."
+        )
     if matched := contents.counted_replays[Replay.MATCHED]:
         yield f"A replay in the game engine had confirmed {matched:,} of the counted runs."
 
