@@ -16,7 +16,7 @@ from studyplatform.fieldwork.withdrawal import choose_release, withdraw
 from studyplatform.intake import BadFile, text_of
 from studyplatform.studies.identity import Identity, hash_record
 from studyplatform.studies.models import Erasure, Participant, Person, Study
-from studyplatform.studies.services.rights import bar_from_study
+from studyplatform.studies.services.rights import bar_from_study, record_hash_of
 
 
 class Wish(StrEnum):
@@ -39,7 +39,7 @@ class Erasures(pydantic.BaseModel):
 
 
 def list_erasures() -> Erasures:
-    real = Participant.objects.filter(simulated=False)
+    real = Participant.objects.filter(simulated=False).prefetch_related("cohort")
     sources: dict[Wish, QuerySet[Erasure] | QuerySet[Participant]] = {
         Wish.ERASE: Erasure.objects.all(),
         Wish.WITHDRAW: real.exclude(withdrawn_at=None),
@@ -51,7 +51,7 @@ def list_erasures() -> Erasures:
             study=row.study.slug,
             person=row.person.key_hash,
             basis=Person.Basis(row.person.basis),
-            record=row.record_hash if isinstance(row, Erasure) else hash_record(row.token),
+            record=row.record_hash if isinstance(row, Erasure) else record_hash_of(row),
         )
         for wish, rows in sources.items()
         for row in rows.order_by("pk").select_related("person").prefetch_related("study")
@@ -90,7 +90,7 @@ def apply_erasures(erasures: Erasures) -> Counter[Wish]:
 
 def _apply(entry: Entry, study: Study, token: str | None) -> bool:
     # A roster id may have been corrected since, and be somebody else's in the backup.
-    if token or (entry.record and entry.basis == Person.Basis.ROSTER_ID):
+    if entry.record:
         participant = study.participants.filter(token=token).first()
     else:
         participant = study.participants.filter(person__key_hash=entry.person).first()

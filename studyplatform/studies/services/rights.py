@@ -6,6 +6,12 @@ from django.utils import timezone
 from studyplatform.studies.identity import Identity, hash_record
 from studyplatform.studies.models import Browser, Erasure, Participant, Person, Study
 from studyplatform.studies.services import people
+from studyplatform.studies.spec.cohort import CohortKind
+
+
+def record_hash_of(participant: Participant) -> str:
+    """Empty outside a lab, where no id is ever corrected, so that an erasure keeps no more."""
+    return hash_record(participant.token) if participant.cohort.kind == CohortKind.LAB else ""
 
 
 @transaction.atomic
@@ -29,7 +35,7 @@ def delete_participant(participant: Participant) -> None:
     Erasure.objects.get_or_create(
         study_id=participant.study_id,
         person_id=participant.person_id,
-        defaults={"record_hash": hash_record(participant.token)},
+        defaults={"record_hash": record_hash_of(participant)},
     )
     Participant.objects.filter(pk=participant.pk).delete()
     Browser.objects.filter(pk__in=browsers, participants=None, runs=None).delete()
