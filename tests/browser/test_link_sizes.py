@@ -11,7 +11,7 @@ _TOO_LOW = """links => links
   .map(link => link.textContent)"""
 
 
-def test_every_link_is_high_enough_for_a_finger(server, new_page):
+def test_on_a_phone_every_link_is_high_enough_and_no_page_too_wide(server, new_page):
     study = factories.study()
     run = factories.played(study, WINNING)
     person, page = run.participant, new_page(viewport={"width": 390, "height": 800})
@@ -25,3 +25,4 @@ def test_every_link_is_high_enough_for_a_finger(server, new_page):
     for address in [*own, url("studies"), *(url(tab, study.slug) for tab in tabs)]:
         assert page.goto(server.url + address).ok
         assert page.eval_on_selector_all("a[href], .link", _TOO_LOW) == [], address
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390, address
