@@ -70,6 +70,10 @@ def figures_from(
             if not attempt.exclusion and (count.completed or not attempt.faulted):
                 counted[key][attempt.run] = count
     faulted = {attempt.run for attempt in attempts if attempt.faulted}
+    # A run that goes past a game's last level shows that one of the two is wrong.
+    level_counts = {
+        game: total for game, total in level_counts.items() if (*game, total + 1) not in counted
+    }
     known = {(*game, level + 1) for game, total in level_counts.items() for level in range(total)}
     baselines = [
         _baseline(key, counted[key], faulted, fewest.get(key), level_counts.get(key[:2]), rule)

@@ -245,6 +245,25 @@ def test_a_game_of_unknown_length_has_no_solve_rate_until_it_is_installed(db, st
     assert "number of levels was not known" in read.text("release", release.pk)
 
 
+def test_a_run_that_goes_past_the_last_level_does_not_beat_the_game(db, staff_client, tmp_path):
+    study = imported_study([[5, 6, 7, 8], [5, 6, 7], [4, 8]])
+    factories.game_version(name="ab12", identifier=GAME)  # of three levels
+    read = Reader(staff_client, study)
+    store_baselines(study)
+    assert (study.pk, False) not in stale_populations()
+    assert "go past its last level" in read.text("game_results", GAME)
+    export(study, folder := tmp_path / "dataset")
+    for rows in (rows_of(folder, "games"), read.rows("download", "games")):
+        assert cells(rows, "levels", "n_beaten", "solve_rate", "metadata") == [["", "", "", ""]]
+    report = Report()
+    check_release(make_release(study, "v1", actor=None), {}, report)
+    assert report.differences == verify_dataset(folder).differences == []
+
+    exclude_run(study.runs.get(source_id="r0"), "Another version", actor=factories.staff())
+    store_baselines(study)
+    assert f"{GAME} 1 of 2 50%" in read.text("results")
+
+
 def test_an_abandoned_run_is_unfinished_everywhere_and_the_methods_say_so(
     db, staff_client, tmp_path
 ):
