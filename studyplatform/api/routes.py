@@ -42,7 +42,7 @@ for _kind in (Exception, ninja_errors.HttpError, ninja_errors.ValidationError):
     api.add_exception_handler(_kind, answer_failure)
 
 _REFUSALS = frozenset({400, 401, 403, 404, 413, 429, 503})
-_NO_BODY = OpenRequest()
+_NO_BODY = OpenRequest.model_validate({})
 _PLAIN_TEXT = {"content": {"text/plain": {"schema": {"type": "string"}}}}
 _MEANINGS = [
     "Start a game, or reset its level",

@@ -17,6 +17,8 @@ from tests.support.games import LEFT, WINNING
 
 pytestmark = pytest.mark.django_db
 
+SCRIPTED = {"flags": []}  # long runs of these tests are too quick for a person
+
 
 def level_one_in(actions):
     return [LEFT] * (actions - 3) + WINNING[:3]
@@ -27,7 +29,7 @@ def figures(rows):
 
 
 def test_the_baseline_is_the_upper_median_of_finishers_and_empty_without_any():
-    study = factories.study()
+    study = factories.specified_study(exclusions=SCRIPTED)
     for actions in (10, 40, 20, 30):
         factories.played(study, level_one_in(actions))
     factories.played(study, [LEFT] * 99)
@@ -42,7 +44,7 @@ def test_the_baseline_is_the_upper_median_of_finishers_and_empty_without_any():
 def test_only_first_runs_count_and_every_other_has_its_reason():
     version, returning = factories.game_version(), factories.browser_token()
     factories.played(factories.study(version), level_one_in(50), browser=returning)
-    study = factories.study(version)
+    study = factories.specified_study(version, exclusions=SCRIPTED)
     robots = add_cohort(study, CohortSpec(name="Robots"), simulated=True, actor=None)
 
     first = factories.played(study, level_one_in(5))

@@ -63,7 +63,7 @@ def test_tasks_stay_out_of_baselines_and_releases(cast):
     assert [attempt.run for attempt in frozen.attempts] == [cast.game_run.token]
 
 
-def test_a_dataset_holds_it_all_validates_verifies_and_imports_its_games(cast, tmp_path):
+def test_a_dataset_holds_it_all_validates_verifies_and_imports_its_runs(cast, tmp_path):
     export(cast.study, folder := tmp_path / "out")
     (of_set,), tasks = rows_of(folder, "task_sets"), rows_of(folder, "tasks")
     assert of_set["fraction_of_tasks_solved"] == "0.5"
@@ -81,7 +81,8 @@ def test_a_dataset_holds_it_all_validates_verifies_and_imports_its_games(cast, t
     report = verify_dataset(folder)
     assert (report.differences, report.checked["runs replayed"]) == ([], 9)
     output_of("import_runs", folder, "--study", "again")
-    assert Study.objects.get(slug="again").runs.get().source_id == cast.game_run.token
+    imported = Study.objects.get(slug="again").runs.values_list("source_id", flat=True)
+    assert set(imported) == {row["run"] for row in rows_of(folder, "runs")}
 
     tasks[0]["n_solved"] = "3"
     with (folder / "tasks.csv").open("w", newline="") as file:

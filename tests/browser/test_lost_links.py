@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from studyplatform.analysis.services import store_baselines
 from studyplatform.fieldwork.payment.earnings import earners_in
 from studyplatform.play.models import Run
+from studyplatform.play.services.clock import PATIENCE
 from studyplatform.play.services.erasure import erase_runs
 from tests.support import factories, tasks
 from tests.support.games import LEFT, RIGHT, WINNING
@@ -248,12 +249,15 @@ def broken(relay, person, fault):
         relay.lose_answers()
     elif fault:
         relay.stall()
+    before = person.page.evaluate("inView")
     yield
     if not fault:
         return
     if fault == "cut":
         relay.cut()
     time.sleep(5)
+    if fault != "new tab":  # until the cover came, they were waiting for their action's answer
+        person.next_at += min(person.page.evaluate("inView") - before, PATIENCE.total_seconds())
     if fault != "stall":
         relay.cut()
     address = person.change_tab() if fault == "new tab" else None

@@ -65,8 +65,8 @@ def test_a_game_may_use_dataclasses_with_postponed_annotations():
     ("special", "cause"),
     [
         ("self.canvas.cells = cells[:10]", "not 64×64"),
-        ("self._score = -1", "-1 of 3 levels"),
-        ("self._score = 40_000", "40000 of 3 levels"),
+        ("self._score = -1", "-1 completed levels"),
+        ("self._score = 40_000", "40000 completed levels, and the limit is 254"),
         ("self._available_actions = [9]", "only 0 to 7 exist"),
     ],
 )

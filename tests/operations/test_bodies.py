@@ -1,6 +1,7 @@
 """Bodies that are too large, and large ones that are allowed, at a real web process."""
 
 import inspect
+import io
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -9,6 +10,7 @@ from http.client import HTTPConnection, HTTPResponse
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
+from zipfile import ZipFile
 
 import psutil
 import pytest
@@ -177,7 +179,11 @@ def test_the_views_that_read_files_are_those_with_a_limit_for_uploads(settings):
 
 
 def test_an_allowed_upload_arrives_whole_without_filling_the_web_process(web, settings):
-    study, content = factories.study(), bytes(range(256)) * (95 * MB // 256)
+    study, packed = factories.study(), io.BytesIO()
+    with ZipFile(packed, "w") as archive:  # a sound one, since a worker deletes any other
+        archive.writestr("counts.csv", "run,game,level,actions,completed\nr,g-v1,1,5,true\n")
+        archive.writestr("film.mp4", bytes(range(256)) * (95 * MB // 256))
+    content = packed.getvalue()
     with growing_by_under_50_mb(web):
         files = {"uploaded": ("large.zip", content)}
         answer = post(web, url("imports", study.slug), factories.staff(), files=files)

@@ -202,6 +202,6 @@ def _lab_seat(client):
 def _arcade(client):
     game = factories.game_version().game
     Game.objects.filter(pk=game.pk).update(visibility=Game.Visibility.PUBLIC)
-    for page in ("/", "/arcade/", f"/arcade/{game.name}/cover.png"):
+    for page in ("/", "/arcade/", f"/arcade/{game.name}/cover.png", "/scorecards/unknown"):
         client.get(page)
     Tab(f"/arcade/{game.name}/", client).send(afresh="")

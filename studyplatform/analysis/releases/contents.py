@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from studyplatform.analysis.attempts import Attempt, GameKey
 from studyplatform.analysis.exports.columns import as_records
 from studyplatform.analysis.exports.summary import GameSummary
-from studyplatform.analysis.exports.tables import BASELINES, GAMES
+from studyplatform.analysis.exports.tables.figures import BASELINES, GAMES
 from studyplatform.analysis.figures import by_game
 from studyplatform.analysis.models import Baseline
 from studyplatform.scoring.counts import LevelCount
