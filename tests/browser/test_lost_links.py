@@ -13,7 +13,6 @@ from playwright.sync_api import expect
 from studyplatform.analysis.services import store_baselines
 from studyplatform.fieldwork.payment.earnings import earners_in
 from studyplatform.play.models import Run
-from studyplatform.play.services.clock import PATIENCE
 from studyplatform.play.services.erasure import erase_runs
 from tests.support import factories, tasks
 from tests.support.games import LEFT, RIGHT, WINNING
@@ -256,8 +255,8 @@ def broken(relay, person, fault):
     if fault == "cut":
         relay.cut()
     time.sleep(5)
-    if fault != "new tab":  # until the cover came, they were waiting for their action's answer
-        person.next_at += min(person.page.evaluate("inView") - before, PATIENCE.total_seconds())
+    # Until the cover came, they were waiting on this move, and not thinking about the next.
+    person.next_at += min(person.page.evaluate("inView") - before, SECONDS_A_CUT)
     if fault != "stall":
         relay.cut()
     address = person.change_tab() if fault == "new tab" else None
