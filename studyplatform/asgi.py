@@ -9,10 +9,10 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyplatform.settings")
 _pages = get_asgi_application()
 
 from studyplatform.api import serving as api  # noqa: E402 (these need the models)
-from studyplatform.operations.bodies import limit_bodies  # noqa: E402
-from studyplatform.operations.metrics import count_sockets, measure_requests  # noqa: E402
 from studyplatform.play.live.heartbeat import start_heartbeat  # noqa: E402
 from studyplatform.portal.sockets.routing import sockets  # noqa: E402
+from studyplatform.server.bodies import limit_bodies  # noqa: E402
+from studyplatform.server.metrics import count_sockets, measure_requests  # noqa: E402
 
 start_heartbeat()
 _http = measure_requests(limit_bodies(api.beside(_pages)))

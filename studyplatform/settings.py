@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils.csp import CSP
 
 from studyplatform.home import kept_secret, open_home
-from studyplatform.operations.pool import QUICK_RECOVERY
+from studyplatform.server.pool import QUICK_RECOVERY
 
 env = environ.Env()
 
@@ -135,12 +135,18 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 
 INSTALLED_APPS = [
-    "studyplatform.operations",  # first, so that its commands win over Django's
+    "studyplatform.cli",  # first, so that its commands win over Django's
+    "studyplatform.server",
     "studyplatform.portal",
     "studyplatform.console",
-    "studyplatform.fieldwork",
+    "studyplatform.privacy",
+    "studyplatform.lab",
+    "studyplatform.payments",
+    "studyplatform.participation",
     "studyplatform.agents",
-    "studyplatform.analysis",
+    "studyplatform.datasets",
+    "studyplatform.results",
+    "studyplatform.review",
     "studyplatform.play",
     "studyplatform.studies",
     "studyplatform.catalog",
@@ -155,17 +161,17 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "servestatic.middleware.ServeStaticMiddleware",
-    "studyplatform.operations.middleware.limit_concurrent_pages",
+    "studyplatform.server.middleware.limit_concurrent_pages",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.csp.ContentSecurityPolicyMiddleware",
-    "studyplatform.operations.repeated_forms.answer_repeats",
+    "studyplatform.server.repeated_forms.answer_repeats",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "studyplatform.operations.middleware.share_one_thread",
+    "studyplatform.server.middleware.share_one_thread",
 ]
 ROOT_URLCONF = "studyplatform.urls"
 TEMPLATES = [
@@ -210,10 +216,10 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "text": {"()": "studyplatform.operations.logs.TextFormatter"},
-        "json": {"()": "studyplatform.operations.logs.JsonFormatter"},
+        "text": {"()": "studyplatform.server.logs.TextFormatter"},
+        "json": {"()": "studyplatform.server.logs.JsonFormatter"},
     },
-    "filters": {"route_for_path": {"()": "studyplatform.operations.logs.RouteForPath"}},
+    "filters": {"route_for_path": {"()": "studyplatform.server.logs.RouteForPath"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

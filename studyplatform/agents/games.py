@@ -8,11 +8,11 @@ from django.db.models import Q, QuerySet
 
 from studyplatform.agents.denials import Invalid, Missing
 from studyplatform.agents.models import ApiKey
-from studyplatform.analysis.models import Release
-from studyplatform.analysis.releases.contents import FrozenLevel
-from studyplatform.analysis.releases.queries import contents_of
 from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.catalog.queries import game_versions
+from studyplatform.results.models import Release
+from studyplatform.results.releases.contents import FrozenLevel
+from studyplatform.results.releases.queries import contents_of
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from datetime import datetime
 from django.db.models import Count, Max, QuerySet
 
 from studyplatform.agents.models import ApiKey, Scorecard
-from studyplatform.analysis.models import Release
 from studyplatform.play.models import LoggedAction
+from studyplatform.results.models import Release
 
 
 def keys_with_use() -> QuerySet[ApiKey]:

@@ -39,7 +39,7 @@ def beside(pages: Any) -> Any:
 
 
 async def _read_body(receive: ASGIReceiveCallable) -> bytes | None:
-    """None if the agent has hung up. `operations.bodies` keeps it within `MAX_BODY_BYTES`."""
+    """None if the agent has hung up. `server.bodies` keeps it within `MAX_BODY_BYTES`."""
     body = b""
     while (message := await receive())["type"] == "http.request":
         body += message.get("body", b"")

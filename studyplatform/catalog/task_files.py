@@ -14,8 +14,8 @@ from django.core.exceptions import ValidationError
 
 from studyplatform.catalog.models import MAX_TASK_ID
 from studyplatform.engine.tasks.task import COLOURS, Grid, Pair, Task, size_fault
-from studyplatform.intake import BadFile, Limits, Source, sources_in, text_of
-from studyplatform.intake.sources import printable
+from studyplatform.files import BadFile, Limits, Source, sources_in, text_of
+from studyplatform.files.sources import printable
 
 LIMITS = Limits(file_bytes=32 * 2**20, total_bytes=256 * 2**20)
 MAX_PAIRS = 50  # of examples, and of test inputs

@@ -15,8 +15,8 @@ from django.views.decorators.cache import never_cache
 
 from studyplatform.accounts.models import Staff
 from studyplatform.agents.pages.audience import may_see_scores
-from studyplatform.analysis.task_results import offers
 from studyplatform.console.navigation import tabs_of
+from studyplatform.results.task_results import offers
 from studyplatform.studies.models import Role, Study
 from studyplatform.studies.queries import role_of, studies_for
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from studyplatform.engine.contract import Blueprint
 from studyplatform.engine.solutions import Solution, parse_solution
-from studyplatform.intake import BadFile, text_of
+from studyplatform.files import BadFile, text_of
 
 METADATA = "metadata.json"
 DEFAULT_FPS = 5

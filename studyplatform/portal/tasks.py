@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from studyplatform.fieldwork.lab import tending
+from studyplatform.lab import tending
 
 
 @shared_task

@@ -3,8 +3,8 @@ from django.test import Client
 
 from studyplatform.accounts.models import Access, Staff, StaffLink
 from studyplatform.accounts.sign_in import FAILURES_PER_ACCOUNT
-from studyplatform.operations.management.commands import serve
-from studyplatform.operations.serving import Address
+from studyplatform.cli.management.commands import serve
+from studyplatform.server.serving import Address
 from studyplatform.studies.models import Role
 from tests.support import factories
 from tests.support.staff import (

@@ -15,10 +15,10 @@ from studyplatform.agents.services import cards, keys
 from studyplatform.agents.services.allowance import draw_allowance
 from studyplatform.agents.services.results import store_results
 from studyplatform.agents.services.runs import game_to_start
-from studyplatform.analysis.releases.services import make_release
 from studyplatform.api.scorecards import score_card
 from studyplatform.play.models import Heartbeat, Run
 from studyplatform.play.services.clock import beat
+from studyplatform.results.releases.services import make_release
 from tests.support import agents, factories
 from tests.support.commands import output_of, remarks_of
 from tests.support.games import RIGHT, WINNING

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from django.core.management.base import CommandError
 
-from studyplatform.analysis.releases.services import make_release
 from studyplatform.api.scorecards import score_card
+from studyplatform.results.releases.services import make_release
 from tests.support import agents, factories, games
 from tests.support.commands import output_of, remarks_of
 from tests.support.games import LEFT, RIGHT, WINNING

@@ -15,9 +15,9 @@ from studyplatform.agents.models import GameSet, Scorecard
 from studyplatform.agents.services.cards import close_card
 from studyplatform.agents.services.keys import offer_release
 from studyplatform.agents.tasks import score_closed_cards
-from studyplatform.analysis.releases.services import make_release
 from studyplatform.api.scorecards import score_card
 from studyplatform.play.models import EndReason, Run
+from studyplatform.results.releases.services import make_release
 from tests.support import agents, factories
 from tests.support.commands import output_of
 from tests.support.contest import Contest, game, public, publish, result_of, scored, taking

@@ -13,7 +13,7 @@ from studyplatform.agents.scores.leaderboard import cards_awaiting_results
 from studyplatform.agents.services import keys
 from studyplatform.agents.tasks import score_closed_cards
 from studyplatform.api.scorecards import score_card
-from studyplatform.fieldwork.free_play import change_visibility
+from studyplatform.participation.free_play import change_visibility
 from studyplatform.play.models import BrowserExposure
 from studyplatform.play.services.runs import end_run
 from studyplatform.studies import cookies

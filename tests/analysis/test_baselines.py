@@ -3,12 +3,12 @@ from django.core.management import CommandError
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from studyplatform.analysis.figures import compute_figures
-from studyplatform.analysis.models import Baseline
-from studyplatform.analysis.queries import stale_populations
-from studyplatform.analysis.tasks import recompute_baselines, refresh_stale_baselines
 from studyplatform.play.models import Run
 from studyplatform.play.services import provenance
+from studyplatform.results.figures import compute_figures
+from studyplatform.results.models import Baseline
+from studyplatform.results.queries import stale_populations
+from studyplatform.results.tasks import recompute_baselines, refresh_stale_baselines
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.spec.cohort import CohortSpec
 from tests.support import factories

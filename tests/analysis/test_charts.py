@@ -8,13 +8,13 @@ from django.core.management import CommandError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from studyplatform.analysis.attempts import Attempt
-from studyplatform.analysis.charts import level, levels, signature
-from studyplatform.analysis.charts.axes import Rows
-from studyplatform.analysis.charts.drawing import FONT_SIZE, WIDTH, Drawing, width_of
-from studyplatform.analysis.charts.kinds import CHARTS
-from studyplatform.analysis.figures import figures_from
-from studyplatform.analysis.results.games import games_from
+from studyplatform.results.attempts import Attempt
+from studyplatform.results.charts import level, levels, signature
+from studyplatform.results.charts.axes import Rows
+from studyplatform.results.charts.drawing import FONT_SIZE, WIDTH, Drawing, width_of
+from studyplatform.results.charts.kinds import CHARTS
+from studyplatform.results.figures import figures_from
+from studyplatform.results.games import games_from
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.counts import LevelCount
 from tests.support.commands import output_of

@@ -5,15 +5,16 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.analysis.exports.tables import TABLES
-from studyplatform.analysis.figures import compute_figures
-from studyplatform.analysis.models import Baseline, HandExclusion
-from studyplatform.analysis.queries import stale_populations
-from studyplatform.analysis.selection import exclusion_of, valid_first_runs, with_exclusions
-from studyplatform.analysis.services import exclusions
-from studyplatform.analysis.tasks import refresh_stale_baselines
-from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.datasets.exports.tables import TABLES
 from studyplatform.play.models import Run
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.results.figures import compute_figures
+from studyplatform.results.models import Baseline
+from studyplatform.results.queries import stale_populations
+from studyplatform.results.tasks import refresh_stale_baselines
+from studyplatform.review import services
+from studyplatform.review.models import HandExclusion
+from studyplatform.review.selection import exclusion_of, valid_first_runs, with_exclusions
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import people
 from tests.support import factories
@@ -40,13 +41,13 @@ def test_a_run_is_excluded_with_a_reason_and_included_again_with_the_history_kep
     study, staff = factories.study(), factories.staff()
     run, _ = (factories.played(study, WINNING) for _ in range(2))
 
-    assert exclusions.exclude_run(run, " Level 2 was broken. ", actor=staff)
-    assert not exclusions.exclude_run(run, "A second click", actor=staff)
+    assert services.exclude_run(run, " Level 2 was broken. ", actor=staff)
+    assert not services.exclude_run(run, "A second click", actor=staff)
     assert left_out(study) == {run: "hand_run"}
-    assert exclusions.include_run(run, actor=staff)
-    assert not exclusions.include_run(run, actor=staff)
+    assert services.include_run(run, actor=staff)
+    assert not services.include_run(run, actor=staff)
     assert left_out(study) == {}
-    exclusions.exclude_run(run, "On second thoughts", actor=staff)
+    services.exclude_run(run, "On second thoughts", actor=staff)
 
     history = run.hand_exclusions.order_by("pk").values_list("reason", "made_by", "lifted_by")
     assert list(history) == [
@@ -61,9 +62,9 @@ def test_a_run_is_excluded_with_a_reason_and_included_again_with_the_history_kep
 def test_an_exclusion_needs_a_reason(reason, cause):
     run = factories.played(factories.study(), WINNING)
     with pytest.raises(ValidationError, match=cause):
-        exclusions.exclude_run(run, reason, actor=None)
+        services.exclude_run(run, reason, actor=None)
     with pytest.raises(ValidationError, match=cause):
-        exclusions.exclude_participants(run.study, only(run), reason, actor=None)
+        services.exclude_participants(run.study, only(run), reason, actor=None)
     assert not HandExclusion.objects.exists()
 
 
@@ -74,8 +75,8 @@ def test_excluding_a_participant_reaches_their_later_runs_and_no_other_study():
     stranger = factories.played(factories.study(), WINNING)
 
     everyone = Participant.objects.all()
-    assert exclusions.exclude_participants(study, everyone, "A colleague", actor=None) == 1
-    assert exclusions.exclude_participants(study, everyone, "Again", actor=None) == 0
+    assert services.exclude_participants(study, everyone, "A colleague", actor=None) == 1
+    assert services.exclude_participants(study, everyone, "Again", actor=None) == 0
     later = factories.runs.start_run(
         joined,
         first.browser,
@@ -85,8 +86,8 @@ def test_excluding_a_participant_reaches_their_later_runs_and_no_other_study():
     assert left_out(study) == {first: "hand_participant", later: "hand_participant"}
     assert exclusion_of(stranger) is None
 
-    exclusions.exclude_run(first, "And this one twice over", actor=None)
-    assert exclusions.include_participants(study, everyone, actor=None) == 1
+    services.exclude_run(first, "And this one twice over", actor=None)
+    assert services.include_participants(study, everyone, actor=None) == 1
     assert left_out(study) == {}
 
 
@@ -117,10 +118,10 @@ def test_stored_baselines_follow_each_change():
         return Baseline.objects.first().actions
 
     assert refreshed() == 9
-    exclusions.exclude_run(slow, "Interrupted", actor=None)
+    services.exclude_run(slow, "Interrupted", actor=None)
     assert refreshed() == 3
-    exclusions.include_run(slow, actor=None)
-    exclusions.exclude_run(quick, "The wrong one", actor=None)
+    services.include_run(slow, actor=None)
+    services.exclude_run(quick, "The wrong one", actor=None)
     assert refreshed() == 9
     only(slow).update(outcome=Participant.Outcome.WITHDRAWN, withdrawn_at=timezone.now())
     assert refreshed() is None
@@ -129,7 +130,7 @@ def test_stored_baselines_follow_each_change():
 def test_a_list_of_runs_needs_one_query(django_assert_num_queries):
     study = factories.study()
     runs = [factories.played(study, WINNING[:1]) for _ in range(3)]
-    exclusions.exclude_run(runs[1], "Why not", actor=None)
+    services.exclude_run(runs[1], "Why not", actor=None)
     with django_assert_num_queries(1):
         reasons = [exclusion_of(run) for run in with_exclusions(study.runs.order_by("pk"))]
     assert reasons == [None, "hand_run", None]
@@ -137,7 +138,7 @@ def test_a_list_of_runs_needs_one_query(django_assert_num_queries):
 
 def test_the_tables_honour_an_exclusion():
     study = factories.study()
-    exclusions.exclude_run(factories.played(study, WINNING[:4]), "Why not", actor=None)
+    services.exclude_run(factories.played(study, WINNING[:4]), "Why not", actor=None)
 
     def column(table, name):
         return {row[name] for row in csv.DictReader("".join(TABLES[table].csv(study)).splitlines())}

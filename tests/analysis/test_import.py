@@ -8,7 +8,7 @@ import pytest
 from django.core.management import CommandError
 from openpyxl import Workbook
 
-from studyplatform.analysis.exports.tables import TABLES
+from studyplatform.datasets.exports.tables import TABLES
 from studyplatform.play.models import Run
 from studyplatform.studies.models import Study
 from tests.support import factories

@@ -6,14 +6,14 @@ import shutil
 
 import pytest
 
-from studyplatform.analysis.flow import flow_of
-from studyplatform.analysis.imports.services import Refused, import_runs
-from studyplatform.analysis.selection import exclusion_of
-from studyplatform.analysis.services import exclusions
-from studyplatform.fieldwork.erasure import erase
-from studyplatform.fieldwork.rehearsal import remove_simulated_data
-from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.datasets.imports.services import Refused, import_runs
+from studyplatform.participation.rehearsal import remove_simulated_data
 from studyplatform.play.models import Run
+from studyplatform.privacy.erasure import erase
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.results.flow import flow_of
+from studyplatform.review import services
+from studyplatform.review.selection import exclusion_of
 from studyplatform.studies.models import Study
 from tests.support import factories, review
 from tests.support.commands import baselines, output_of
@@ -44,9 +44,9 @@ def study():
     factories.played(study, [LEFT, *WINNING[:4]])
     factories.played(study, WINNING[:5], end="fault")
     review.flagged(study)
-    exclusions.exclude_run(factories.played(study, WINNING), "=Seen, “coached”", actor=None)
+    services.exclude_run(factories.played(study, WINNING), "=Seen, “coached”", actor=None)
     whole = factories.played(study, [LEFT] * 5 + WINNING[:3]).participant_id
-    exclusions.exclude_participants(study, study.participants.filter(pk=whole), "Ill", actor=None)
+    services.exclude_participants(study, study.participants.filter(pk=whole), "Ill", actor=None)
     for change in ({"verdict": "repeat"}, {"purpose": "practice"}, {"replay": "diverged"}):
         Run.objects.filter(pk=factories.played(study, [RIGHT] * 3).pk).update(**change)
     unopened = factories.run(factories.participant(study))
@@ -101,13 +101,13 @@ def test_a_played_study_comes_back_whole(study, export, tmp_path, django_assert_
     assert flow.runs == flow_of(study, simulated=False).runs
 
     for run in copied.runs.filter(left_out_as__startswith="hand"):
-        assert exclusions.include_run(run, actor=None)
+        assert services.include_run(run, actor=None)
         assert exclusion_of(run) is None
 
 
 def test_datasets_without_recordings_or_dates_give_their_own_baselines(small, export):
     study = small[0].study
-    exclusions.exclude_run(factories.played(study, WINNING), "Coached", actor=None)
+    services.exclude_run(factories.played(study, WINNING), "Coached", actor=None)
     study.participants.update(allows_release=True)
     for number, option in enumerate(["--no-recordings", "--public"]):
         folder = export(study.slug, option)
@@ -117,7 +117,7 @@ def test_datasets_without_recordings_or_dates_give_their_own_baselines(small, ex
 
 def test_the_real_runs_come_back_to_the_same_baselines(human_data, export):
     import_runs([human_data], "human")
-    exclusions.exclude_run(Run.objects.earliest("pk"), "A check", actor=None)
+    services.exclude_run(Run.objects.earliest("pk"), "A check", actor=None)
     original = export("human")
     assert import_runs([original], "copy").added == 242
     assert len(table(original, "baselines")) == 123

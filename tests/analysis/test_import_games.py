@@ -5,17 +5,17 @@ import csv
 import pytest
 from django.core.management import CommandError
 
-from studyplatform.analysis.attempts import attempts_in, level_counts_in
-from studyplatform.analysis.imports.services import Refused, import_runs
-from studyplatform.analysis.imports.undoing import undo_import
-from studyplatform.analysis.models import Upload
-from studyplatform.analysis.queries import stale_populations
-from studyplatform.analysis.releases.files import FILES
-from studyplatform.analysis.releases.services import make_release
-from studyplatform.analysis.services.exclusions import exclude_run
-from studyplatform.analysis.tasks import recompute_baselines
 from studyplatform.catalog.models import GameVersion
+from studyplatform.datasets.imports.services import Refused, import_runs
+from studyplatform.datasets.imports.undoing import undo_import
+from studyplatform.datasets.models import Upload
+from studyplatform.datasets.release_files import FILES
 from studyplatform.play.models import Run
+from studyplatform.results.attempts import attempts_in, level_counts_in
+from studyplatform.results.queries import stale_populations
+from studyplatform.results.releases.services import make_release
+from studyplatform.results.tasks import recompute_baselines
+from studyplatform.review.services import exclude_run
 from studyplatform.studies.models import Study
 from tests.support import factories
 from tests.support.commands import baselines, output_of

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from django.core.management import CommandError
 
-from studyplatform.analysis.imports.services import Refused, import_runs
-from studyplatform.analysis.services.flags import inspect_ended_runs
+from studyplatform.datasets.imports.services import Refused, import_runs
 from studyplatform.play.models import LoggedAction, Run
+from studyplatform.review.flags import inspect_ended_runs
 from studyplatform.studies.models import Study
 from tests.support import factories
 from tests.support.commands import baselines, output_of

@@ -5,14 +5,15 @@ import re
 
 import pytest
 
-from studyplatform.analysis.imports.services import Refused, import_runs
-from studyplatform.analysis.imports.undoing import undo_import
-from studyplatform.analysis.models import ImportedTaskRun, Upload
-from studyplatform.analysis.task_results.offers import has_tasks
-from studyplatform.analysis.task_results.sets import results_in
 from studyplatform.catalog.models import Game
-from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.datasets.imports.services import Refused, import_runs
+from studyplatform.datasets.imports.undoing import undo_import
+from studyplatform.datasets.models import Upload
 from studyplatform.play.models import RuleDescription
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.results.models import ImportedTaskRun
+from studyplatform.results.task_results.offers import has_tasks
+from studyplatform.results.task_results.sets import results_in
 from studyplatform.studies.models import Study
 from tests.support import factories
 from tests.support.commands import output_of

@@ -12,18 +12,18 @@ from pathlib import Path
 import pytest
 from django.db import transaction
 
-from studyplatform.analysis.models import Release
-from studyplatform.analysis.queries import stale_populations
-from studyplatform.analysis.releases.contents import checksum_of
-from studyplatform.analysis.releases.queries import contents_of
-from studyplatform.analysis.releases.services import make_release
-from studyplatform.analysis.selection import Exclusion, exclusion_of, left_out
-from studyplatform.analysis.services import store_baselines
-from studyplatform.analysis.services.exclusions import exclude_run
-from studyplatform.analysis.verification.dataset import verify_dataset
-from studyplatform.analysis.verification.releases import check_release
-from studyplatform.analysis.verification.report import Report
+from studyplatform.datasets.verification.dataset import verify_dataset
+from studyplatform.datasets.verification.releases import check_release
+from studyplatform.datasets.verification.report import Report
 from studyplatform.play.models import Run
+from studyplatform.results.models import Release
+from studyplatform.results.queries import stale_populations
+from studyplatform.results.releases.contents import checksum_of
+from studyplatform.results.releases.queries import contents_of
+from studyplatform.results.releases.services import make_release
+from studyplatform.results.services import store_baselines
+from studyplatform.review.selection import Exclusion, exclusion_of, left_out
+from studyplatform.review.services import exclude_run
 from tests.support import factories
 from tests.support.commands import output_of
 from tests.support.datasets import against_the_profiles, export, rows_of

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import pytest
 
-from studyplatform.analysis.quality import rules
-from studyplatform.analysis.quality.rules import Timing
+from studyplatform.review import rules
+from studyplatform.review.rules import Timing
 from studyplatform.scoring.counts import LevelCount
 
 

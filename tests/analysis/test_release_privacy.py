@@ -2,12 +2,12 @@
 
 import pytest
 
-from studyplatform.analysis.releases.files import FILES, download_name
-from studyplatform.analysis.releases.services import make_release
-from studyplatform.analysis.selection import Exclusion
-from studyplatform.analysis.services.exclusions import exclude_run
-from studyplatform.fieldwork.erasure import erase
-from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.datasets.release_files import FILES, download_name
+from studyplatform.privacy.erasure import erase
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.results.releases.services import make_release
+from studyplatform.review.selection import Exclusion
+from studyplatform.review.services import exclude_run
 from studyplatform.studies.services import people
 from tests.support import factories
 from tests.support.games import WINNING

@@ -7,15 +7,15 @@ from django.core.exceptions import ValidationError
 from django.core.management import CommandError
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.analysis.figures import figures_from
-from studyplatform.analysis.releases.files import FILES
-from studyplatform.analysis.releases.queries import contents_of
-from studyplatform.analysis.releases.services import make_release
-from studyplatform.analysis.services.exclusions import exclude_run
-from studyplatform.fieldwork.erasure import erase
-from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.datasets.release_files import FILES
 from studyplatform.play.services.imports import CountedRun, store_counted_runs
 from studyplatform.play.services.provenance import record_played_before
+from studyplatform.privacy.erasure import erase
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.results.figures import figures_from
+from studyplatform.results.releases.queries import contents_of
+from studyplatform.results.releases.services import make_release
+from studyplatform.review.services import exclude_run
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.counts import LevelCount
 from tests.support import factories

@@ -3,8 +3,8 @@ import io
 import pytest
 from openpyxl import load_workbook
 
-from studyplatform.analysis.imports.roster import read_roster
-from studyplatform.analysis.imports.spreadsheet import BadFile, parse_rows
+from studyplatform.files.spreadsheet import BadFile, parse_rows
+from studyplatform.studies.roster import read_roster
 from tests.support.recruiting import workbook
 
 IDS = ["20417", "20533", "20988"]

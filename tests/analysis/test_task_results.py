@@ -7,15 +7,15 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from frictionless import validate
 
-from studyplatform.analysis.exports.tables import TABLES
-from studyplatform.analysis.figures import compute_figures
-from studyplatform.analysis.releases.freezing import freeze
-from studyplatform.analysis.task_results.sets import results_in
-from studyplatform.analysis.verification.dataset import verify_dataset
 from studyplatform.bots.simulation.solver import AnswerKey, attempt
 from studyplatform.bots.simulation.traits import Traits
+from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.datasets.verification.dataset import verify_dataset
 from studyplatform.engine.tasks.task import Task
 from studyplatform.play.services import log, runs
+from studyplatform.results.figures import compute_figures
+from studyplatform.results.releases.freezing import freeze
+from studyplatform.results.task_results.sets import results_in
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
 from tests.support import factories

@@ -9,15 +9,15 @@ import pytest
 from django.core.management import CommandError
 from django.db import transaction
 
-from studyplatform.analysis.models import Baseline
-from studyplatform.analysis.releases.services import make_release
-from studyplatform.analysis.services import store_baselines
-from studyplatform.analysis.services.exclusions import exclude_run
-from studyplatform.analysis.verification.dataset import verify_dataset
-from studyplatform.analysis.verification.study import verify_study
 from studyplatform.catalog.models import GameVersion
-from studyplatform.fieldwork.erasure import erase
+from studyplatform.datasets.verification.dataset import verify_dataset
+from studyplatform.datasets.verification.study import verify_study
 from studyplatform.play.services.imports import CountedRun, store_counted_runs
+from studyplatform.privacy.erasure import erase
+from studyplatform.results.models import Baseline
+from studyplatform.results.releases.services import make_release
+from studyplatform.results.services import store_baselines
+from studyplatform.review.services import exclude_run
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.studies.models import Participant
 from tests.support import factories

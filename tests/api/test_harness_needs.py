@@ -12,9 +12,9 @@ from django.utils import timezone
 from studyplatform.agents.models import ApiKey, Scorecard
 from studyplatform.agents.services.cards import close_idle_cards
 from studyplatform.agents.services.keys import offer_release, withdraw_offer
-from studyplatform.analysis.releases.services import make_release
 from studyplatform.catalog.models import Game
 from studyplatform.play.models import Heartbeat, LoggedAction, Run
+from studyplatform.results.releases.services import make_release
 from studyplatform.scoring.usage import Usage, usage_in
 from tests.support import agents, factories
 from tests.support.api import Caller, ok, refusal

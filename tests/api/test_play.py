@@ -5,8 +5,8 @@ import pytest
 
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.services.keys import offer_release
-from studyplatform.analysis.releases.services import make_release
 from studyplatform.play.models import Run
+from studyplatform.results.releases.services import make_release
 from tests.support import factories
 from tests.support.api import Caller, ok, refusal
 from tests.support.games import CLICK, LEFT, RESET, RIGHT, UNDO, WINNING

@@ -8,9 +8,9 @@ from statistics import median
 from django.db import connection
 from django.utils import timezone
 
-from studyplatform.fieldwork import admission, quotas, tallies
-from studyplatform.fieldwork.assignment import choose_game
-from studyplatform.fieldwork.recruitment import intakes_of
+from studyplatform.participation import admission, quotas, tallies
+from studyplatform.participation.assignment import choose_game
+from studyplatform.participation.recruitment import intakes_of
 from studyplatform.play.models import Run
 from studyplatform.studies.models import Participant, Person
 from tests.support import factories, recruiting

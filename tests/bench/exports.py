@@ -28,8 +28,8 @@ from django.test.utils import (
     teardown_databases,
 )
 
-from studyplatform.analysis.services import store_baselines
 from studyplatform.play.models import LoggedAction
+from studyplatform.results.services import store_baselines
 from tests.bench.made_up import finished_study, game_pool
 from tests.support import factories
 from tests.support.installation import database_url

@@ -6,9 +6,9 @@ from datetime import timedelta
 from django.db import connection
 from django.utils import timezone
 
-from studyplatform.analysis.models import Inspection
 from studyplatform.engine.frames import hash_frame, unpack_frames
 from studyplatform.play.models import LevelResult, LoggedAction, Replay, Run
+from studyplatform.review.models import Inspection
 from studyplatform.studies.models import Consent, Participant, Person
 from tests.support import factories
 

@@ -28,12 +28,12 @@ from django.test.utils import (
 )
 from django.utils import timezone
 
-from studyplatform.analysis.models import Flag, Inspection
-from studyplatform.analysis.queries import stale_populations
-from studyplatform.analysis.selection import valid_first_runs
-from studyplatform.analysis.services.exclusions import exclude_participants
-from studyplatform.analysis.tasks import inspect_ended_runs
 from studyplatform.play.models import LevelResult, LoggedAction, ProblemReport, Run
+from studyplatform.results.queries import stale_populations
+from studyplatform.review.models import Flag, Inspection
+from studyplatform.review.selection import valid_first_runs
+from studyplatform.review.services import exclude_participants
+from studyplatform.review.tasks import inspect_ended_runs
 from studyplatform.studies.models import Identifier, Participant, Person
 from tests.support import factories
 from tests.support.review import address

@@ -13,11 +13,11 @@ import django
 django.setup()
 
 # ruff: noqa: E402
-from studyplatform.analysis.exports.credits import Credits
-from studyplatform.analysis.exports.dataset import write_dataset
-from studyplatform.analysis.exports.extract import Extract
-from studyplatform.analysis.exports.files import ZippedFolder
-from studyplatform.analysis.exports.progress import Progress
+from studyplatform.datasets.exports.credits import Credits
+from studyplatform.datasets.exports.dataset import write_dataset
+from studyplatform.datasets.exports.extract import Extract
+from studyplatform.datasets.exports.files import ZippedFolder
+from studyplatform.datasets.exports.progress import Progress
 from studyplatform.studies.queries import find_study
 
 

@@ -10,11 +10,11 @@ from aiohttp.test_utils import TestServer as LocalServer
 from django.core.management.base import CommandError
 
 from studyplatform.agents.services.keys import offer_release, withdraw_offer
-from studyplatform.analysis.releases.services import make_release
 from studyplatform.bots.remote.client import Client, Refusal
-from studyplatform.fieldwork import rehearsal
-from studyplatform.operations import demo_agents, showcase
+from studyplatform.demo import agents, showcase
+from studyplatform.participation import rehearsal
 from studyplatform.play.models import LoggedAction, Run
+from studyplatform.results.releases.services import make_release
 from tests.support import factories
 from tests.support.api import Caller
 from tests.support.commands import output_of
@@ -118,20 +118,20 @@ def test_the_client_waits_as_long_as_it_is_told_but_not_for_ever():
 
 
 def test_the_demos_agents_play_what_is_missing_against_its_release(server, monkeypatch):
-    monkeypatch.setattr(demo_agents, "BUDGETS", (3,))
-    monkeypatch.setattr(demo_agents, "SEEDS", (0,))
+    monkeypatch.setattr(agents, "BUDGETS", (3,))
+    monkeypatch.setattr(agents, "SEEDS", (0,))
     study = factories.study(factories.game_version())
-    assert not demo_agents.trials_due(study)
+    assert not agents.trials_due(study)
     cohort = rehearsal.simulated_cohort(study, "")
     factories.played(study, WINNING, cohort=cohort)
     release = make_release(study, showcase.WAVES[-1].release, simulated=True, actor=None)
-    demo_agents.fill(study, server.url)
-    assert not demo_agents.trials_due(study)
+    agents.fill(study, server.url)
+    assert not agents.trials_due(study)
     cards = release.cards.filter(competition=True, closing="asked")
     assert sorted(card.labels["model"] for card in cards) == ["explorer", "random"]
     assert [run.action_count for run in Run.objects.filter(on_card__game__card__in=cards)] == [3, 3]
 
-    monkeypatch.setattr(demo_agents, "SEEDS", (0, 1))
-    assert [trial.seed for trial in demo_agents.trials_due(study)] == [1, 1]
+    monkeypatch.setattr(agents, "SEEDS", (0, 1))
+    assert [trial.seed for trial in agents.trials_due(study)] == [1, 1]
     withdraw_offer(release, actor=None)
-    assert not demo_agents.trials_due(study)
+    assert not agents.trials_due(study)

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from studyplatform.fieldwork.lab.queries import short_code
+from studyplatform.lab.queries import short_code
 from studyplatform.studies.identity import identify_by_roster
 from tests.support import factories
 from tests.support.games import LEFT, RIGHT, WINNING

@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from studyplatform.analysis.selection import exclusion_of
 from studyplatform.play.services.runs import report_problem
+from studyplatform.review.selection import exclusion_of
 from tests.support import factories
 from tests.support.games import LEFT
 from tests.support.player import serious_findings, sign_in

@@ -10,10 +10,10 @@ from django.db.models import F
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from studyplatform.analysis.services import store_baselines
-from studyplatform.fieldwork.payment.earnings import earners_in
+from studyplatform.payments.earnings import earners_in
 from studyplatform.play.models import Run
 from studyplatform.play.services.erasure import erase_runs
+from studyplatform.results.services import store_baselines
 from tests.support import factories, tasks
 from tests.support.games import LEFT, RIGHT, WINNING
 from tests.support.installation import eventually

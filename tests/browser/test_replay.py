@@ -3,10 +3,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from studyplatform.analysis.selection import exclusion_of
 from studyplatform.engine.frames import unpack_frames
 from studyplatform.engine.picture import PALETTE
 from studyplatform.play.services.runs import end_run, report_problem
+from studyplatform.review.selection import exclusion_of
 from tests.support import factories
 from tests.support.games import ANIMATE, CLICK, LEFT, RIGHT, WINNING
 from tests.support.logs import recorded

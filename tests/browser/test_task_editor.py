@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from studyplatform.analysis.verification.study import verify_study
+from studyplatform.datasets.verification.study import verify_study
 from studyplatform.engine.contract import TaskAction
 from studyplatform.engine.frames import unpack_frames
 from studyplatform.engine.tasks.task import Task

@@ -24,14 +24,16 @@ from django.db import connection
 from django.urls import reverse
 
 from studyplatform.agents.services import keys
-from studyplatform.analysis.releases.services import make_release
-from studyplatform.analysis.services import flags, store_baselines
-from studyplatform.analysis.services.exclusions import exclude_run
-from studyplatform.fieldwork.erasure import erase
-from studyplatform.fieldwork.payment.files import hand_out
-from studyplatform.fieldwork.payment.ledger import make_batch
-from studyplatform.fieldwork.withdrawal import choose_release, withdraw
+from studyplatform.participation.departure import choose_release
+from studyplatform.payments.files import hand_out
+from studyplatform.payments.ledger import make_batch
 from studyplatform.play.services.replays import replay_ended_runs
+from studyplatform.privacy.erasure import erase
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.results.releases.services import make_release
+from studyplatform.results.services import store_baselines
+from studyplatform.review import flags
+from studyplatform.review.services import exclude_run
 from studyplatform.studies.links import cohort_link
 from studyplatform.studies.services import people
 from tests.support import agents, contest, factories, paying, tasks

@@ -4,8 +4,8 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 
-from studyplatform.fieldwork.models import Preview
-from studyplatform.fieldwork.previews import clear_old_previews
+from studyplatform.participation.models import Preview
+from studyplatform.participation.previews import clear_old_previews
 from studyplatform.play.models import Run
 from studyplatform.play.queries import find_own_run
 from studyplatform.play.services import log

@@ -5,13 +5,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.analysis.imports import jobs, uploads
-from studyplatform.analysis.imports.services import import_runs
-from studyplatform.analysis.models import Upload
-from studyplatform.analysis.releases.services import make_release
-from studyplatform.analysis.tasks import work_on_next_upload
-from studyplatform.console.forms import imports as forms
+from studyplatform.console.datasets import forms
+from studyplatform.datasets.imports import jobs, uploads
+from studyplatform.datasets.imports.services import import_runs
+from studyplatform.datasets.models import Upload
+from studyplatform.datasets.tasks import work_on_next_upload
 from studyplatform.play.models import Run
+from studyplatform.results.releases.services import make_release
 from studyplatform.studies.models import Role, Study
 from studyplatform.studies.services.design import create_empty_study
 from tests.support import factories, review

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from studyplatform.agents.denials import BadKey
 from studyplatform.agents.models import ApiKey
 from studyplatform.agents.services.keys import key_with
-from studyplatform.analysis.releases.services import make_release
+from studyplatform.results.releases.services import make_release
 from tests.support import agents, factories
 from tests.support.games import WINNING
 from tests.support.staff import url

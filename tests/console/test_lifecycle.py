@@ -6,11 +6,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry, StaffLink
-from studyplatform.fieldwork.coverage import coverage_of
-from studyplatform.fieldwork.departure import end_early
-from studyplatform.fieldwork.erasure import erase
-from studyplatform.fieldwork.previews import KEPT_FOR, clear_old_previews
+from studyplatform.participation.coverage import coverage_of
+from studyplatform.participation.departure import end_early
+from studyplatform.participation.previews import KEPT_FOR, clear_old_previews
 from studyplatform.play.models import Run
+from studyplatform.privacy.erasure import erase
 from studyplatform.studies.models import Participant, Study
 from studyplatform.studies.queries import UnknownStudy, current_protocol, find_study
 from studyplatform.studies.services import people, team

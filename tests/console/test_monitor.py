@@ -6,13 +6,13 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.analysis.funnel import funnel_of
-from studyplatform.analysis.selection import exclusion_of
-from studyplatform.analysis.services.exclusions import exclude_run
-from studyplatform.fieldwork.departure import end_early
-from studyplatform.fieldwork.monitoring.presence import presence_in
+from studyplatform.participation.departure import end_early
+from studyplatform.participation.monitoring.presence import presence_in
 from studyplatform.play.models import Run
 from studyplatform.play.services.runs import end_run, report_problem
+from studyplatform.results.flow import funnel_of
+from studyplatform.review.selection import exclusion_of
+from studyplatform.review.services import exclude_run
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import people
 from studyplatform.studies.services.cohorts import add_cohort

@@ -7,11 +7,11 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.analysis.selection import exclusion_of
-from studyplatform.analysis.services.exclusions import exclude_run, include_run
-from studyplatform.fieldwork.departure import end_early
+from studyplatform.participation.departure import end_early
 from studyplatform.play.services.provenance import record_played_before
 from studyplatform.play.services.runs import report_problem
+from studyplatform.review.selection import exclusion_of
+from studyplatform.review.services import exclude_run, include_run
 from studyplatform.studies.models import Identifier, Participant
 from studyplatform.studies.services import people
 from studyplatform.studies.services.cohorts import add_cohort

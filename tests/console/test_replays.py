@@ -1,7 +1,7 @@
 import pytest
 
-from studyplatform.analysis.peers import Finisher, peers_by_level
-from studyplatform.analysis.services.baselines import store_baselines
+from studyplatform.results.peers import Finisher, peers_by_level
+from studyplatform.results.services import store_baselines
 from tests.support import factories
 from tests.support.games import LEFT, RIGHT
 from tests.support.logs import recorded

@@ -8,10 +8,10 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from studyplatform.analysis.charts.kinds import CHARTS
-from studyplatform.analysis.releases.services import make_release
-from studyplatform.analysis.services import store_baselines
-from studyplatform.analysis.services.exclusions import exclude_run
+from studyplatform.results.charts.kinds import CHARTS
+from studyplatform.results.releases.services import make_release
+from studyplatform.results.services import store_baselines
+from studyplatform.review.services import exclude_run
 from tests.support import factories
 from tests.support.games import LEFT, WINNING
 from tests.support.recruiting import another_cohort

@@ -8,9 +8,9 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.analysis.exports.tables import TABLES
-from studyplatform.analysis.tasks import refresh_stale_baselines
+from studyplatform.datasets.exports.tables import TABLES
 from studyplatform.play.services.runs import report_problem
+from studyplatform.results.tasks import refresh_stale_baselines
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.spec.cohort import CohortSpec
 from tests.support import factories

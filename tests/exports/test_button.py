@@ -11,14 +11,15 @@ from django.urls import reverse
 from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.analysis import tasks
-from studyplatform.analysis.exports import files, job
-from studyplatform.analysis.exports.progress import Progress
-from studyplatform.analysis.models import Export
 from studyplatform.celery import app
-from studyplatform.fieldwork import admission, journey
-from studyplatform.fieldwork.erasure import erase
-from studyplatform.fieldwork.withdrawal import choose_release, withdraw
+from studyplatform.datasets.exports import files, job
+from studyplatform.datasets.exports.progress import Progress
+from studyplatform.datasets.models import Export
+from studyplatform.participation import admission, journey
+from studyplatform.participation.departure import choose_release
+from studyplatform.privacy.erasure import erase
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.results import tasks
 from studyplatform.studies.models import Participant, Study
 from tests.support import factories
 from tests.support.commands import output_of

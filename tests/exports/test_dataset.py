@@ -15,12 +15,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from studyplatform.analysis.exports import extract, files
-from studyplatform.analysis.exports.recordings import frame_as_json
-from studyplatform.analysis.exports.tables import COMMON_TABLES
-from studyplatform.analysis.services import store_baselines
-from studyplatform.analysis.services.exclusions import exclude_participants
+from studyplatform.datasets.exports import extract, files
+from studyplatform.datasets.exports.recordings import frame_as_json
+from studyplatform.datasets.exports.tables import COMMON_TABLES
 from studyplatform.play.models import LoggedAction, Run
+from studyplatform.results.services import store_baselines
+from studyplatform.review.services import exclude_participants
 from tests.support import data_manual, factories, games
 from tests.support.commands import baselines, output_of
 from tests.support.datasets import (

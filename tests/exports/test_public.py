@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import pytest
 
-from studyplatform.analysis.exports.allowed import PUBLIC_COLUMNS, may_publish_answers_to
-from studyplatform.analysis.exports.columns import TIME, Column
-from studyplatform.analysis.exports.credits import Credits
-from studyplatform.analysis.exports.dataset import Outdated, write_dataset
-from studyplatform.analysis.exports.extract import Extract
-from studyplatform.analysis.exports.files import Folder
-from studyplatform.analysis.exports.progress import Progress
-from studyplatform.analysis.exports.tables import COMMON_TABLES, TABLES
+from studyplatform.datasets.exports.allowed import PUBLIC_COLUMNS, may_publish_answers_to
+from studyplatform.datasets.exports.credits import Credits
+from studyplatform.datasets.exports.dataset import Outdated, write_dataset
+from studyplatform.datasets.exports.extract import Extract
+from studyplatform.datasets.exports.files import Folder
+from studyplatform.datasets.exports.progress import Progress
+from studyplatform.datasets.exports.tables import COMMON_TABLES, TABLES
+from studyplatform.files.columns import TIME, Column
 from studyplatform.studies.models import Study
 from studyplatform.studies.spec.questions import Question
 from tests.support.commands import output_of

@@ -7,9 +7,9 @@ from urllib.request import urlopen
 
 import pytest
 
-from studyplatform.analysis.figures import compute_figures
 from studyplatform.catalog.models import GameVersion
-from studyplatform.fieldwork import journey
+from studyplatform.participation import journey
+from studyplatform.results.figures import compute_figures
 from tests.support import factories
 from tests.support.games import RIGHT, SPECIAL, WINNING
 from tests.support.installation import eventually

@@ -21,15 +21,16 @@ from studyplatform.accounts.models import SignInAttempt
 from studyplatform.accounts.tasks import forget_old_attempts
 from studyplatform.agents.models import Scorecard
 from studyplatform.celery import app
-from studyplatform.fieldwork.models import RunTally, Sitting
-from studyplatform.fieldwork.withdrawal import withdraw
-from studyplatform.operations import health
-from studyplatform.operations.models import Pulse
-from studyplatform.operations.scheduler import Scheduler
-from studyplatform.operations.serving import _WORKER as WORKER
-from studyplatform.operations.serving import claim_address
-from studyplatform.operations.tasks import pulse
+from studyplatform.lab.models import Sitting
+from studyplatform.participation.models import RunTally
 from studyplatform.play.models import Heartbeat, Run
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.server import health
+from studyplatform.server.models import Pulse
+from studyplatform.server.scheduler import Scheduler
+from studyplatform.server.serving import _WORKER as WORKER
+from studyplatform.server.serving import claim_address
+from studyplatform.server.tasks import pulse
 from tests.support import agents, factories, lab, staff
 from tests.support.games import RIGHT, WINNING
 from tests.support.imports import COUNTS

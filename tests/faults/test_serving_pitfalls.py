@@ -20,9 +20,9 @@ from django.utils import timezone
 from websockets.client import ClientProtocol
 from websockets.uri import parse_uri
 
-from studyplatform.fieldwork.withdrawal import withdraw
-from studyplatform.operations.serving import claim_address
 from studyplatform.play.services import pauses
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.server.serving import claim_address
 from tests.support import factories, staff
 from tests.support.games import LEFT, RIGHT, SPECIAL
 from tests.support.installation import Installation, database_url, eventually

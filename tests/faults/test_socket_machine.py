@@ -22,8 +22,8 @@ from hypothesis.stateful import (
 )
 from websockets.exceptions import ConnectionClosed
 
-from studyplatform.fieldwork.withdrawal import withdraw
 from studyplatform.play.services import pauses
+from studyplatform.privacy.withdrawal import withdraw
 from tests.support import factories, games
 from tests.support.games import ANIMATE, CLICK, LEFT, LOSE, RESET, RIGHT, SPECIAL, UNDO
 from tests.support.protocol_model import Model

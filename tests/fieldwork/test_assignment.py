@@ -5,13 +5,13 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from studyplatform.fieldwork import quotas, tallies, tasks
-from studyplatform.fieldwork.admission import TurnedAway
-from studyplatform.fieldwork.assignment import choose_game
-from studyplatform.fieldwork.coverage import coverage_of, runs_towards_target
-from studyplatform.fieldwork.departure import end_early
-from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.participation import quotas, tallies, tasks
+from studyplatform.participation.admission import TurnedAway
+from studyplatform.participation.assignment import choose_game
+from studyplatform.participation.coverage import coverage_of, runs_towards_target
+from studyplatform.participation.departure import end_early
 from studyplatform.play.services import runs
+from studyplatform.privacy.withdrawal import withdraw
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import people
 from studyplatform.studies.services.cohorts import add_cohort

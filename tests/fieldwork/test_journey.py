@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from studyplatform.fieldwork import journey
-from studyplatform.fieldwork.journey import Step
+from studyplatform.participation import journey
+from studyplatform.participation.journey import Step
 from studyplatform.play.services import provenance, runs
 from tests.support import factories
 from tests.support.games import WINNING

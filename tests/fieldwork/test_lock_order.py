@@ -7,11 +7,11 @@ import pytest
 from django.conf import settings
 from django.db import connection, transaction
 
-from studyplatform.analysis.models import Baseline
-from studyplatform.analysis.services import store_baselines
-from studyplatform.fieldwork.lab import proctoring
-from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.lab import proctoring
 from studyplatform.play.models import Run
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.results.models import Baseline
+from studyplatform.results.services import store_baselines
 from tests.support import factories, recruiting
 from tests.support.games import WINNING
 from tests.support.lab import Computer, new_room

@@ -4,12 +4,12 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
-from studyplatform.fieldwork import admission, quotas, tasks
-from studyplatform.fieldwork.admission import TurnedAway
-from studyplatform.fieldwork.departure import end_early
-from studyplatform.fieldwork.models import Uptime
-from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.participation import admission, quotas, tasks
+from studyplatform.participation.admission import TurnedAway
+from studyplatform.participation.departure import end_early
+from studyplatform.participation.models import Uptime
 from studyplatform.play.models import Heartbeat
+from studyplatform.privacy.withdrawal import withdraw
 from studyplatform.studies.services import people
 from tests.support import factories, recruiting
 from tests.support.games import WINNING

@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from studyplatform.fieldwork import tasks
-from studyplatform.fieldwork.lab.tending import tend_rooms
-from studyplatform.fieldwork.previews import clear_old_previews, start_preview
+from studyplatform.lab.tending import tend_rooms
+from studyplatform.participation import tasks
+from studyplatform.participation.previews import clear_old_previews, start_preview
 from studyplatform.play.models import Heartbeat
 from studyplatform.play.services.clock import end_overdue_runs
 from studyplatform.studies.models import Identifier, Study

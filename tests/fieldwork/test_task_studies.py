@@ -13,16 +13,16 @@ from django.urls import reverse
 from django.utils.html import strip_tags
 from PIL import Image
 
-from studyplatform.analysis.quality.evidence import findings_about
 from studyplatform.catalog.task_sets import store_set
 from studyplatform.engine.tasks.task import Task
-from studyplatform.fieldwork import journey
-from studyplatform.fieldwork.lab.board import Sitter
-from studyplatform.fieldwork.models import Sitting
-from studyplatform.fieldwork.payment.earnings import earners_in
-from studyplatform.fieldwork.personal_copy import personal_copy
-from studyplatform.fieldwork.targets import close_studies_at_target
+from studyplatform.lab.board import Sitter
+from studyplatform.lab.models import Sitting
+from studyplatform.participation import journey
+from studyplatform.participation.targets import close_studies_at_target
+from studyplatform.payments.earnings import earners_in
 from studyplatform.play.services import provenance
+from studyplatform.privacy.personal_copy import personal_copy
+from studyplatform.review.flags import findings_about
 from studyplatform.studies.checklist import protocol_findings
 from studyplatform.studies.drafts import working_spec
 from studyplatform.studies.models import Study

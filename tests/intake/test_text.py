@@ -4,10 +4,10 @@ import io
 
 import pytest
 
-from studyplatform.analysis.imports.roster import read_roster
-from studyplatform.analysis.imports.services import Refused, import_runs
+from studyplatform.datasets.imports.services import Refused, import_runs
 from studyplatform.engine.recordings import BadRecording, read_recording
-from studyplatform.intake import BadFile, text_of
+from studyplatform.files import BadFile, text_of
+from studyplatform.studies.roster import read_roster
 from tests.support.imports import COUNTS, answer, as_lines, write_files
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from studyplatform.intake import BadFile, Limits, sources_in
+from studyplatform.files import BadFile, Limits, sources_in
 from tests.support.imports import write_files, zipped
 
 SMALL = Limits(files=12, folder_depth=2, file_bytes=2**20, total_bytes=2**22, any_packing_bytes=99)

@@ -9,12 +9,13 @@ from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.bots.page import Page
-from studyplatform.fieldwork import journey
-from studyplatform.fieldwork.erasure import erase
-from studyplatform.fieldwork.models import Payee, Reservation, Sitting
-from studyplatform.fieldwork.withdrawal import withdraw
-from studyplatform.operations.backups.erasures import apply_erasures, list_erasures
+from studyplatform.lab.models import Reservation, Sitting
+from studyplatform.participation import journey
+from studyplatform.payments.models import Payee
 from studyplatform.portal.tasks import tend_lab_rooms
+from studyplatform.privacy.erasure import erase
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.server.backups.erasures import apply_erasures, list_erasures
 from studyplatform.studies.identity import identify_by_roster
 from studyplatform.studies.models import Identifier, Participant, Person
 from tests.support import factories

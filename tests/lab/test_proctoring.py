@@ -9,8 +9,8 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.fieldwork import journey
-from studyplatform.fieldwork.models import Sitting
+from studyplatform.lab.models import Sitting
+from studyplatform.participation import journey
 from studyplatform.play.models import Run
 from studyplatform.play.queries import find_own_run
 from studyplatform.play.refusals import Refusal, Refused

@@ -8,11 +8,11 @@ from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
-from studyplatform.fieldwork import free_play, journey
-from studyplatform.fieldwork.admission import TurnedAway
-from studyplatform.fieldwork.lab import proctoring, seating
-from studyplatform.fieldwork.lab.queries import short_code
-from studyplatform.fieldwork.models import Incident, Reservation, Sitting
+from studyplatform.lab import proctoring, seating
+from studyplatform.lab.models import Incident, Reservation, Sitting
+from studyplatform.lab.queries import short_code
+from studyplatform.participation import free_play, journey
+from studyplatform.participation.admission import TurnedAway
 from studyplatform.portal.tasks import tend_lab_rooms
 from studyplatform.studies.models import Browser, Cohort, Participant, Person, Study
 from studyplatform.studies.queries import current_protocol

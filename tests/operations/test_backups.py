@@ -8,11 +8,11 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
 
-from studyplatform.fieldwork.erasure import erase
-from studyplatform.fieldwork.withdrawal import withdraw
-from studyplatform.operations.backups.archive import MANIFEST, Manifest, new_archive
-from studyplatform.operations.backups.erasures import apply_erasures, list_erasures
-from studyplatform.operations.backups.sqlite import clear_abandoned_copies
+from studyplatform.privacy.erasure import erase
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.server.backups.archive import MANIFEST, Manifest, new_archive
+from studyplatform.server.backups.erasures import apply_erasures, list_erasures
+from studyplatform.server.backups.sqlite import clear_abandoned_copies
 from studyplatform.studies.models import Participant
 from tests.support import datasets, factories
 from tests.support.commands import output_of

@@ -17,10 +17,10 @@ import pytest
 import requests
 from django.urls import get_resolver
 
-from studyplatform.analysis.models import Upload
-from studyplatform.operations.bodies import UPLOAD_LIMITS
-from studyplatform.operations.serving import Address
-from studyplatform.operations.upload_process import AT_ONCE
+from studyplatform.datasets.models import Upload
+from studyplatform.server.bodies import UPLOAD_LIMITS
+from studyplatform.server.serving import Address
+from studyplatform.server.upload_process import AT_ONCE
 from tests.support import factories, services
 from tests.support.installation import eventually
 from tests.support.staff import client_of, url

@@ -9,7 +9,7 @@ import pytest
 from django.db import connection
 from kombu import Connection
 
-from studyplatform.fieldwork.checkpoints import LOG_BYTES, checkpoint
+from studyplatform.participation.checkpoints import LOG_BYTES, checkpoint
 from tests.support.installation import eventually
 
 on_sqlite = pytest.mark.skipif(connection.vendor != "sqlite", reason="needs SQLite")

@@ -3,7 +3,7 @@ import signal
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from studyplatform.operations.serving import Address
+from studyplatform.server.serving import Address
 from tests.support import factories
 from tests.support.games import RIGHT, SPECIAL
 from tests.support.installation import eventually

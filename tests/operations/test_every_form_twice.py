@@ -14,7 +14,7 @@ from studyplatform.agents.pages.routes import routes_to
 from studyplatform.bots.simulation.answers import WORKING_DEVICE
 from studyplatform.catalog.models import Game
 from studyplatform.console import urls as console_urls
-from studyplatform.fieldwork.lab.queries import short_code
+from studyplatform.lab.queries import short_code
 from studyplatform.portal import urls as portal_urls
 from studyplatform.portal.views import scores
 from studyplatform.studies.services import invitations

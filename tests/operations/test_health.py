@@ -8,10 +8,10 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from studyplatform.operations import health
-from studyplatform.operations.metrics import count_sockets, measure_requests, registry
-from studyplatform.operations.middleware import limit_concurrent_pages
-from studyplatform.operations.models import Pulse
+from studyplatform.server import health
+from studyplatform.server.metrics import count_sockets, measure_requests, registry
+from studyplatform.server.middleware import limit_concurrent_pages
+from studyplatform.server.models import Pulse
 from tests.support import factories
 from tests.support.installation import eventually
 

@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 from django.test import Client
 
-from studyplatform.operations.logs import JsonFormatter, TextFormatter
+from studyplatform.server.logs import JsonFormatter, TextFormatter
 from studyplatform.studies.codes import new_pseudonym, new_token
 from tests.support.factories import browser_token
 

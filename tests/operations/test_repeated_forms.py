@@ -7,8 +7,8 @@ from django.db.models import F
 
 from studyplatform.accounts.models import StaffLink
 from studyplatform.agents.models import ApiKey
-from studyplatform.operations import repeated_forms
-from studyplatform.operations.models import SentForm
+from studyplatform.server import repeated_forms
+from studyplatform.server.models import SentForm
 from tests.support import factories
 from tests.support.staff import client_of, link_in, url
 from tests.support.traces import tables_holding

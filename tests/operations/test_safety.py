@@ -5,7 +5,7 @@ from django.core import checks
 from django.core.management import CommandError, call_command
 
 from studyplatform import settings as shipped
-from studyplatform.operations.safety import unsafe_settings
+from studyplatform.server.safety import unsafe_settings
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 
-from studyplatform.analysis.releases.queries import contents_of
-from studyplatform.fieldwork import rehearsal
-from studyplatform.operations import demo_tasks, showcase
+from studyplatform.demo import showcase, task_study
+from studyplatform.participation import rehearsal
+from studyplatform.results.releases.queries import contents_of
 from studyplatform.studies.services.design import ProtocolPlan
 from tests.support import factories
 from tests.support.games import RIGHT
@@ -37,11 +37,11 @@ def test_filling_goes_on_after_a_stop_and_removal_lasts(db, monkeypatch):
 
 
 def test_the_study_of_tasks_is_owed_its_solvers_until_they_are_removed(db):
-    assert demo_tasks.solvers_due() == 0
-    study = demo_tasks.prepare()
+    assert task_study.solvers_due() == 0
+    study = task_study.prepare()
     factories.participant(study, cohort=study.cohorts.get(simulated=True))
-    assert demo_tasks.solvers_due() == demo_tasks.SOLVERS - 1
+    assert task_study.solvers_due() == task_study.SOLVERS - 1
 
     rehearsal.remove_simulated_data(study)
-    assert demo_tasks.prepare() == study
-    assert demo_tasks.solvers_due() == 0
+    assert task_study.prepare() == study
+    assert task_study.solvers_due() == 0

@@ -8,17 +8,17 @@ from decimal import Decimal
 
 import pytest
 
-from studyplatform.fieldwork import admission, journey
-from studyplatform.fieldwork.departure import end_early
-from studyplatform.fieldwork.erasure import delete_records
-from studyplatform.fieldwork.models import PaymentBatch
-from studyplatform.fieldwork.payment import files, ledger
-from studyplatform.fieldwork.payment.accounts import accounts_in
-from studyplatform.fieldwork.payment.overview import balances
-from studyplatform.fieldwork.payment.prolific_export import Status
-from studyplatform.fieldwork.payment.reconciliation import reconcile
-from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.participation import admission, journey
+from studyplatform.participation.departure import end_early
+from studyplatform.payments import files, ledger
+from studyplatform.payments.accounts import accounts_in
+from studyplatform.payments.models import PaymentBatch
+from studyplatform.payments.overview import balances
+from studyplatform.payments.statuses import Status
 from studyplatform.play.services import provenance
+from studyplatform.privacy.erasure import delete_records
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.recruiters.reconciliation import reconcile
 from studyplatform.studies.models import Participant
 from tests.support import factories
 from tests.support.games import WINNING

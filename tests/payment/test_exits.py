@@ -6,9 +6,9 @@ import pytest
 from django.db.models import F
 from django.urls import reverse
 
-from studyplatform.fieldwork import journey, quotas
-from studyplatform.fieldwork.payment.accounts import accounts_of
-from studyplatform.fieldwork.removal import end_participation
+from studyplatform.participation import journey, quotas
+from studyplatform.participation.removal import end_participation
+from studyplatform.payments.accounts import accounts_of
 from studyplatform.studies.exits import exit_of
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import people

@@ -11,17 +11,17 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.analysis.services.exclusions import exclude_run
-from studyplatform.console.urls.payment import in_a_study
-from studyplatform.fieldwork import admission
-from studyplatform.fieldwork.models import FinalEarnings, Payee
-from studyplatform.fieldwork.payment import files, hourly, ledger
-from studyplatform.fieldwork.payment.accounts import accounts_in, accounts_of
-from studyplatform.fieldwork.payment.money import Amounts
-from studyplatform.fieldwork.payment.overview import balances
-from studyplatform.fieldwork.payment.reconciliation import reconcile
-from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.console.payments.urls import in_a_study
+from studyplatform.participation import admission
+from studyplatform.payments import files, hourly, ledger
+from studyplatform.payments.accounts import accounts_in, accounts_of
+from studyplatform.payments.models import FinalEarnings, Payee
+from studyplatform.payments.money import Amounts
+from studyplatform.payments.overview import balances
 from studyplatform.play.services import provenance
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.recruiters.reconciliation import reconcile
+from studyplatform.review.services import exclude_run
 from studyplatform.studies.models import Identifier
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import people, responses

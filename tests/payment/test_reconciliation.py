@@ -9,15 +9,16 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.analysis.exports.tables import TABLES
-from studyplatform.analysis.figures import compute_figures
-from studyplatform.analysis.imports.spreadsheet import BadFile
-from studyplatform.fieldwork import admission, quotas
-from studyplatform.fieldwork.erasure import erase
-from studyplatform.fieldwork.payment.accounts import accounts_in, accounts_of
-from studyplatform.fieldwork.payment.overview import balances
-from studyplatform.fieldwork.payment.prolific_export import Status, read_export
-from studyplatform.fieldwork.payment.reconciliation import plan_reconciliation, reconcile
+from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.files.spreadsheet import BadFile
+from studyplatform.participation import admission, quotas
+from studyplatform.payments.accounts import accounts_in, accounts_of
+from studyplatform.payments.overview import balances
+from studyplatform.payments.statuses import Status
+from studyplatform.privacy.erasure import erase
+from studyplatform.recruiters.prolific_export import read_export
+from studyplatform.recruiters.reconciliation import plan_reconciliation, reconcile
+from studyplatform.results.figures import compute_figures
 from studyplatform.studies.models import Submission
 from studyplatform.studies.services import people
 from studyplatform.studies.services.cohorts import add_cohort

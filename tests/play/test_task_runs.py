@@ -1,6 +1,6 @@
 import pytest
 
-from studyplatform.analysis.verification.study import verify_study
+from studyplatform.datasets.verification.study import verify_study
 from studyplatform.engine.contract import RESET, Action, TaskAction
 from studyplatform.engine.frames import unpack_frames
 from studyplatform.play.playback.outline import outline_of

@@ -5,7 +5,7 @@ from django.test import Client
 from PIL import Image
 
 from studyplatform.catalog.services import set_visibility
-from studyplatform.fieldwork import free_play
+from studyplatform.participation import free_play
 from studyplatform.play.models import BrowserExposure, Run
 from studyplatform.play.queries import find_own_run
 from studyplatform.play.services import provenance, runs

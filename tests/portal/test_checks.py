@@ -5,7 +5,7 @@ import re
 import pytest
 
 from studyplatform.bots.simulation.answers import WORKING_DEVICE
-from studyplatform.fieldwork import journey
+from studyplatform.participation import journey
 from studyplatform.studies.wording import find_giveaways
 from tests.support import factories
 from tests.support.journeys import COMPREHENSION, ELIGIBILITY, EVERYTHING, Tab

@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 
 from studyplatform.bots.simulation.answers import WORKING_DEVICE
-from studyplatform.fieldwork.departure import end_early
+from studyplatform.participation.departure import end_early
 from studyplatform.studies.models import Participant
 from studyplatform.studies.wording import find_giveaways
 from tests.support import factories

@@ -5,7 +5,7 @@ from django.core import serializers
 from django.test import Client
 from django.utils import timezone
 
-from studyplatform.fieldwork.erasure import erase
+from studyplatform.privacy.erasure import erase
 from studyplatform.studies.links import cohort_link
 from studyplatform.studies.models import (
     Browser,

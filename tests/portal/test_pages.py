@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core import serializers
 from django.test import Client
 
-from studyplatform.analysis.figures import compute_figures
+from studyplatform.results.figures import compute_figures
 from studyplatform.studies.models import Cohort, Identifier, Participant
 from studyplatform.studies.services.design import set_study_status
 from studyplatform.studies.wording import find_giveaways

@@ -1,7 +1,7 @@
 import pytest
 from django.test import Client
 
-from studyplatform.fieldwork.personal_copy import personal_copy
+from studyplatform.privacy.personal_copy import personal_copy
 from tests.support import factories, tasks
 
 pytestmark = pytest.mark.usefixtures("db")

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from studyplatform.fieldwork import journey
+from studyplatform.participation import journey
 from studyplatform.play.models import LoggedAction
 from studyplatform.play.services import log
 from tests.support import factories

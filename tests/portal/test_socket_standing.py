@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 from websockets.exceptions import ConnectionClosedOK
 
-from studyplatform.fieldwork.departure import end_early
+from studyplatform.participation.departure import end_early
 from studyplatform.play.services import pauses
 from studyplatform.play.services.erasure import erase_runs
 from tests.support import factories, tasks

@@ -6,7 +6,7 @@ from django.template.loader import render_to_string
 from django.test import Client
 
 from studyplatform.bots.simulation.answers import WORKING_DEVICE
-from studyplatform.fieldwork.departure import end_early
+from studyplatform.participation.departure import end_early
 from studyplatform.studies.models import Participant
 from studyplatform.studies.recruiters import Exit
 from tests.support import factories, tasks

@@ -9,22 +9,26 @@ from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.agents.models import CardRun
-from studyplatform.analysis.exports.tables import TABLES
-from studyplatform.analysis.models import ImportedTaskRun, Inspection, SettledReport, Upload
-from studyplatform.analysis.releases.services import make_release
-from studyplatform.analysis.services import store_baselines
-from studyplatform.analysis.services.exclusions import exclude_participants, exclude_run
-from studyplatform.fieldwork import admission
-from studyplatform.fieldwork.erasure import erase
-from studyplatform.fieldwork.models import Payee, Preview, Reservation
-from studyplatform.fieldwork.payment import files, ledger
-from studyplatform.fieldwork.payment.accounts import accounts_in
-from studyplatform.fieldwork.storage import flush_deleted_text, rewrite_after_deletions
-from studyplatform.fieldwork.tasks import enforce_retention
-from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.datasets.models import Upload
+from studyplatform.lab.models import Reservation
+from studyplatform.participation import admission
+from studyplatform.participation.models import Preview
+from studyplatform.payments import files, ledger
+from studyplatform.payments.accounts import accounts_in
+from studyplatform.payments.models import Payee
 from studyplatform.play.models import Run
 from studyplatform.play.services import provenance
 from studyplatform.play.services.runs import report_problem
+from studyplatform.privacy.erasure import erase
+from studyplatform.privacy.storage import flush_deleted_text, rewrite_after_deletions
+from studyplatform.privacy.tasks import enforce_retention
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.results.models import ImportedTaskRun
+from studyplatform.results.releases.services import make_release
+from studyplatform.results.services import store_baselines
+from studyplatform.review.models import Inspection, SettledReport
+from studyplatform.review.services import exclude_participants, exclude_run
 from studyplatform.studies.identity import hash_browser_token, identify_by_roster
 from studyplatform.studies.models import Identifier, Participant
 from studyplatform.studies.services import people

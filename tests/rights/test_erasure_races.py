@@ -11,7 +11,7 @@ from django.db import connection
 from django.test import Client
 from django.urls import reverse
 
-from studyplatform.fieldwork.erasure import delete_records
+from studyplatform.privacy.erasure import delete_records
 from tests.support import factories
 from tests.support.lab import Computer, new_room
 

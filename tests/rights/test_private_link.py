@@ -8,8 +8,8 @@ from django.db.models import GenericIPAddressField
 from django.test import Client
 from django.urls import reverse
 
-from studyplatform.analysis.exports.tables import TABLES
-from studyplatform.fieldwork.departure import end_early
+from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.participation.departure import end_early
 from studyplatform.studies.models import Participant
 from tests.support import factories
 from tests.support.games import WINNING

@@ -7,16 +7,16 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from studyplatform.fieldwork.departure import end_early
-from studyplatform.fieldwork.erasure import erase
-from studyplatform.fieldwork.payment.accounts import accounts_in
-from studyplatform.fieldwork.personal_copy import personal_copy
-from studyplatform.fieldwork.previews import start_preview
-from studyplatform.fieldwork.rehearsal import simulated_cohort
-from studyplatform.fieldwork.removal import end_participation
-from studyplatform.fieldwork.tasks import enforce_retention
-from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.participation.departure import end_early
+from studyplatform.participation.previews import start_preview
+from studyplatform.participation.rehearsal import simulated_cohort
+from studyplatform.participation.removal import end_participation
+from studyplatform.payments.accounts import accounts_in
 from studyplatform.play.services.provenance import record_played_before
+from studyplatform.privacy.erasure import erase
+from studyplatform.privacy.personal_copy import personal_copy
+from studyplatform.privacy.tasks import enforce_retention
+from studyplatform.privacy.withdrawal import withdraw
 from studyplatform.studies.services.invitations import invite_roster
 from tests.support import factories
 from tests.support.games import WINNING

@@ -3,7 +3,7 @@
 import pytest
 from django.test import Client
 
-from studyplatform.fieldwork import journey
+from studyplatform.participation import journey
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import people, responses
 from tests.support import factories, recruiting

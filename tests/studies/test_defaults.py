@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from django.urls import reverse
 
-from studyplatform.analysis.selection import exclusion_of
-from studyplatform.analysis.services.flags import inspect_ended_runs
 from studyplatform.catalog.task_sets import store_set
+from studyplatform.review.flags import inspect_ended_runs
+from studyplatform.review.selection import exclusion_of
 from studyplatform.studies.checklist import checklist, protocol_findings
 from studyplatform.studies.consent_form import consent_text
 from studyplatform.studies.drafts import working_spec

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from studyplatform.analysis.exports.tables import TABLES
 from studyplatform.console import urls
-from studyplatform.console.forms.payment import PreviewedForm
-from studyplatform.fieldwork.payment.hourly import underpaid
+from studyplatform.console.payments.forms import PreviewedForm
+from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.payments.hourly import underpaid
 from studyplatform.studies.checklist import checklist
 from studyplatform.studies.drafts import fingerprint, working_spec
 from tests.support import factories, paying

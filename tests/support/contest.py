@@ -5,7 +5,7 @@ from django.urls import reverse
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.services import keys
 from studyplatform.agents.services.results import store_results
-from studyplatform.analysis.releases.services import make_release
+from studyplatform.results.releases.services import make_release
 from studyplatform.studies.models import Participant
 from tests.support import agents, factories
 from tests.support.games import ANIMATE, RIGHT

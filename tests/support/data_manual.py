@@ -13,7 +13,7 @@ MANUAL = Path(__file__).parents[2] / "docs" / "data.md"
 
 
 def up_to_date():
-    reference = import_module("studyplatform.analysis.exports.codebook").reference()
+    reference = import_module("studyplatform.datasets.exports.codebook").reference()
     introduction = MANUAL.read_text().partition("\n## ")[0]
     return f"{introduction}\n{reference}"
 

@@ -7,9 +7,10 @@ from types import SimpleNamespace
 
 from jsonschema.validators import validator_for
 
-from studyplatform.analysis.services.exclusions import exclude_run
 from studyplatform.catalog.models import Game
-from studyplatform.fieldwork.withdrawal import choose_release, withdraw
+from studyplatform.participation.departure import choose_release
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.review.services import exclude_run
 from studyplatform.studies.services import people
 from tests.support import factories
 from tests.support.commands import output_of

@@ -11,7 +11,7 @@ from studyplatform.engine.environments import build_environment
 from studyplatform.engine.folders import read_game_folder
 from studyplatform.engine.solutions import dump_solution
 from studyplatform.engine.tasks.task import Pair, Task
-from studyplatform.fieldwork import admission, journey
+from studyplatform.participation import admission, journey
 from studyplatform.play.services import log, runs
 from studyplatform.studies.identity import identify
 from studyplatform.studies.queries import current_protocol

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 import psycopg
 import redis
 
-from studyplatform.operations.serving import _daphne, claim_address
+from studyplatform.server.serving import _daphne, claim_address
 
 _POSTGRES = os.environ.get("TEST_DATABASE_URL", "")
 _REDIS = os.environ.get("TEST_REDIS_URL", "")

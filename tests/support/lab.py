@@ -3,7 +3,7 @@
 from django.test import Client
 from django.urls import reverse
 
-from studyplatform.fieldwork.models import Sitting
+from studyplatform.lab.models import Sitting
 from studyplatform.studies.services import people, responses
 from tests.support import factories
 

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 from django.db.models import F
 
-from studyplatform.fieldwork import admission
-from studyplatform.fieldwork.payment.prolific_export import read_export
+from studyplatform.participation import admission
+from studyplatform.recruiters.prolific_export import read_export
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import people
 from tests.support import factories

@@ -7,17 +7,17 @@ from django.utils import timezone
 from studyplatform.accounts import staffing
 from studyplatform.accounts.models import Access
 from studyplatform.agents.services.keys import Terms, make_key, offer_release, withdraw_offer
-from studyplatform.analysis.exports.credits import Credits
-from studyplatform.analysis.exports.extract import Extract
-from studyplatform.analysis.exports.stored import KEPT_FOR, request_export
-from studyplatform.analysis.models import Upload
-from studyplatform.analysis.releases.services import make_release
-from studyplatform.analysis.tasks import refresh_stale_baselines
 from studyplatform.catalog import audits
 from studyplatform.catalog.models import Game
-from studyplatform.fieldwork.lab import proctoring
-from studyplatform.fieldwork.lab.queries import short_code
-from studyplatform.fieldwork.payment import ledger
+from studyplatform.datasets.exports.credits import Credits
+from studyplatform.datasets.exports.extract import Extract
+from studyplatform.datasets.exports.stored import KEPT_FOR, request_export
+from studyplatform.datasets.models import Upload
+from studyplatform.lab import proctoring
+from studyplatform.lab.queries import short_code
+from studyplatform.payments import ledger
+from studyplatform.results.releases.services import make_release
+from studyplatform.results.tasks import refresh_stale_baselines
 from studyplatform.studies.models import Role
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import drafts, invitations, people, team

@@ -11,7 +11,7 @@ from django.test import Client
 from django.utils import timezone
 from openpyxl import Workbook
 
-from studyplatform.fieldwork.assignment import choose_game
+from studyplatform.participation.assignment import choose_game
 from studyplatform.play.models import LoggedAction, Run
 from studyplatform.play.services import runs
 from studyplatform.studies.services.cohorts import add_cohort

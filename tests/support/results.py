@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
-from studyplatform.analysis.services import store_baselines
+from studyplatform.results.services import store_baselines
 from studyplatform.studies.models import Study
 from tests.support import factories
 from tests.support.commands import output_of

@@ -5,8 +5,8 @@ from datetime import timedelta
 from django.test import Client
 from django.urls import reverse
 
-from studyplatform.analysis.services.flags import inspect_ended_runs
 from studyplatform.play.models import Run
+from studyplatform.review.flags import inspect_ended_runs
 from tests.support import factories
 from tests.support.games import WINNING
 

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 
-from studyplatform.operations.serving import claim_address
+from studyplatform.server.serving import claim_address
 from tests.support.installation import eventually
 
 _CADDYFILE = Path(__file__).parents[2] / "deploy" / "Caddyfile"

@@ -2,9 +2,9 @@
 
 from types import SimpleNamespace
 
-from studyplatform.analysis.services.exclusions import exclude_run
 from studyplatform.catalog.models import Game
-from studyplatform.fieldwork.withdrawal import choose_release
+from studyplatform.participation.departure import choose_release
+from studyplatform.review.services import exclude_run
 from studyplatform.studies.services import people
 from tests.support import factories
 from tests.support.tasks import WRONG, answers, submit, task_run

@@ -4,9 +4,9 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
-from studyplatform.analysis.services.exclusions import exclude_run
-from studyplatform.fieldwork.erasure import erase
-from studyplatform.fieldwork.withdrawal import withdraw
+from studyplatform.privacy.erasure import erase
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.review.services import exclude_run
 from tests.support import factories
 from tests.support.commands import output_of
 from tests.support.contest import taking

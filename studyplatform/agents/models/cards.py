@@ -7,9 +7,9 @@ from django.db import models
 from django.db.models import Q
 
 from studyplatform.agents.models.keys import ApiKey
-from studyplatform.analysis.models import Release
 from studyplatform.catalog.models import GameVersion
 from studyplatform.play.models import Run
+from studyplatform.results.models import Release
 
 
 def new_guid() -> str:

@@ -3,8 +3,8 @@
 from django.db import models
 
 from studyplatform.accounts.models import Staff
-from studyplatform.analysis.models import Release
 from studyplatform.catalog.models import Game
+from studyplatform.results.models import Release
 
 DEFAULT_RATE = 600
 

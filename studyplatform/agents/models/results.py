@@ -3,8 +3,8 @@
 from django.db import models
 
 from studyplatform.agents.models.cards import Scorecard
-from studyplatform.analysis.models import Release
 from studyplatform.catalog.models import Game, GameVersion
+from studyplatform.results.models import Release
 from studyplatform.scoring.quantiles import Interval
 
 

@@ -10,8 +10,6 @@ from django.core.exceptions import ValidationError
 
 from studyplatform.agents.games import reference_to, release_named
 from studyplatform.agents.offline.sheet import Baselines, ReportedRun
-from studyplatform.analysis.figures import compute_figures
-from studyplatform.analysis.releases.queries import contents_of
 from studyplatform.catalog.queries import game_versions
 from studyplatform.engine.folders import (
     METADATA,
@@ -20,6 +18,8 @@ from studyplatform.engine.folders import (
     game_name,
     read_metadata,
 )
+from studyplatform.results.figures import compute_figures
+from studyplatform.results.releases.queries import contents_of
 from studyplatform.studies.queries import find_study
 
 

@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from studyplatform.agents.offline.sheet import Baselines, ReportedRun, score_runs
 from studyplatform.engine.contract import MAX_LEVELS, State
-from studyplatform.intake import BadFile
-from studyplatform.intake.sources import printable
+from studyplatform.files import BadFile
+from studyplatform.files.sources import printable
 from studyplatform.scoring.scores import ScoreRule
 
 _SAME_SCORE = 1e-9

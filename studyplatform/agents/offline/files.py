@@ -8,10 +8,10 @@ from pathlib import Path
 
 from studyplatform.agents.offline.cards import Card
 from studyplatform.agents.offline.sheet import ReportedRun
-from studyplatform.analysis.imports.recordings import UNKNOWN_KINDS, counts_of, naming, recording_in
+from studyplatform.datasets.imports.recordings import UNKNOWN_KINDS, counts_of, naming, recording_in
 from studyplatform.engine.contract import State
 from studyplatform.engine.recordings import Play, plays_in
-from studyplatform.intake import BadFile, Source, sources_in, text_of
+from studyplatform.files import BadFile, Source, sources_in, text_of
 
 type Remark = Callable[[str], None]
 

@@ -15,12 +15,12 @@ from django.utils.text import get_text_list
 
 from studyplatform.accounts.models import Staff
 from studyplatform.agents.models import Scorecard
-from studyplatform.analysis.exports.extract import Extract
-from studyplatform.analysis.models import Release, ReleasedRun
-from studyplatform.analysis.results.formats import counted
 from studyplatform.catalog.models import Game
 from studyplatform.catalog.queries import game_versions
+from studyplatform.datasets.exports.extract import Extract
 from studyplatform.play.models import Run
+from studyplatform.results.formats import counted
+from studyplatform.results.models import Release, ReleasedRun
 from studyplatform.scoring.scores import ScoreRule
 from studyplatform.studies.models import ProtocolGame
 from studyplatform.studies.queries import studies_read_by

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
 from studyplatform.agents.scores.sheet import ScoredGame
-from studyplatform.analysis.charts.chart import Chart
-from studyplatform.analysis.charts.drawing import BLUE, INK, ORANGE, QUIET, WHITE, Drawing, Shape
-from studyplatform.analysis.charts.paths import Plot
-from studyplatform.analysis.charts.table import Table
-from studyplatform.analysis.results.games import RunPath
+from studyplatform.results.charts.chart import Chart
+from studyplatform.results.charts.drawing import BLUE, INK, ORANGE, QUIET, WHITE, Drawing, Shape
+from studyplatform.results.charts.paths import Plot
+from studyplatform.results.charts.table import Table
+from studyplatform.results.games import RunPath
 
 _PURPLE = "#8a2be2"
 

@@ -13,9 +13,9 @@ from studyplatform.agents.pages.chart import agent_chart
 from studyplatform.agents.played import games_on
 from studyplatform.agents.scores.panel import panel_of
 from studyplatform.agents.scores.sheet import ScoredGame, best_run_of
-from studyplatform.analysis.models import ReleasedRun
-from studyplatform.analysis.results.games import RunPath
 from studyplatform.play.models import LoggedAction
+from studyplatform.results.games import RunPath
+from studyplatform.results.models import ReleasedRun
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.scoring.people import percentile
 from studyplatform.scoring.quantiles import quartiles

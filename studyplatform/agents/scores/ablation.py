@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from django.db.models import F, QuerySet
 
 from studyplatform.agents.models import GameSet, SetResult
-from studyplatform.analysis.exports.columns import csv_lines
+from studyplatform.files.columns import csv_lines
 from studyplatform.scoring.scores import ScoreRule
 
 MEASURES = {

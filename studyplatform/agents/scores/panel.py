@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from studyplatform.agents.models import CardGame
-from studyplatform.analysis.attempts import GameKey
-from studyplatform.analysis.models import Release
-from studyplatform.analysis.releases.queries import contents_of
+from studyplatform.results.attempts import GameKey
+from studyplatform.results.models import Release
+from studyplatform.results.releases.queries import contents_of
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.scoring.people import HumanRun, People

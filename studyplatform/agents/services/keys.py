@@ -18,8 +18,8 @@ from studyplatform.agents.games import offer_named, reference_to
 from studyplatform.agents.models import ApiKey, OfferedRelease, Scorecard
 from studyplatform.agents.models.keys import DEFAULT_RATE
 from studyplatform.agents.services.cards import close_card
-from studyplatform.analysis.models import Release
 from studyplatform.catalog.models import Game, GameVersion
+from studyplatform.results.models import Release
 
 ANONYMOUS_KEYS_PER_HOUR = 100
 MAX_NAME_LENGTH = 80

@@ -7,7 +7,7 @@ from django.utils.html import format_html
 
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.pages.audience import Audience
-from studyplatform.analysis.results.formats import MISSING, span
+from studyplatform.results.formats import MISSING, span
 from studyplatform.scoring.quantiles import Interval
 
 register = template.Library()

@@ -6,7 +6,7 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse
 
 from studyplatform.console.access import Scope
-from studyplatform.console.forms import protocol as forms
+from studyplatform.console.editor import forms
 from studyplatform.studies.checklist import Finding, protocol_findings
 from studyplatform.studies.drafts import fingerprint
 from studyplatform.studies.models import Study

@@ -18,7 +18,7 @@ from studyplatform.engine.contract import (
 )
 from studyplatform.engine.folders import GAME_ID
 from studyplatform.engine.frames import Frame
-from studyplatform.intake.text import UNREADABLE
+from studyplatform.files.text import UNREADABLE
 
 _ACTION_IDS = {
     "RESET": RESET,

@@ -12,7 +12,7 @@ from pydantic_core import from_json
 from studyplatform.engine.contract import Action, State
 from studyplatform.engine.frames import hash_frame, pack_frames
 from studyplatform.engine.recordings import fields
-from studyplatform.intake.text import open_text
+from studyplatform.files.text import open_text
 
 MAX_LINES = 200_000
 MAX_LINE_LENGTH = 16 * 2**20  # arcengine allows an action 1,000 frames, of 13 kB each

@@ -9,9 +9,9 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 
-from studyplatform.fieldwork.lab.holds import follow_seat
-from studyplatform.fieldwork.lab.queries import is_paused, open_sittings, sitting_in_browser
-from studyplatform.fieldwork.models import Sitting
+from studyplatform.lab.holds import follow_seat
+from studyplatform.lab.models import Sitting
+from studyplatform.lab.queries import is_paused, open_sittings, sitting_in_browser
 from studyplatform.studies import cookies
 from studyplatform.studies.models import Participant, Seat
 

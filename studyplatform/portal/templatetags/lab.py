@@ -1,7 +1,7 @@
 from django import template
 
-from studyplatform.fieldwork.lab.queries import open_sittings
-from studyplatform.fieldwork.models import Sitting
+from studyplatform.lab.models import Sitting
+from studyplatform.lab.queries import open_sittings
 from studyplatform.studies.models import Participant
 from studyplatform.studies.qr import qr_code
 

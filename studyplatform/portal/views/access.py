@@ -7,7 +7,7 @@ from typing import Concatenate
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.cache import never_cache
 
-from studyplatform.fieldwork import journey
+from studyplatform.participation import journey
 from studyplatform.portal.lab.pages import back_to_seat, watch_seat
 from studyplatform.portal.views.erased import unless_erased
 from studyplatform.portal.views.notices import notice

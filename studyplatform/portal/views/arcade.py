@@ -10,7 +10,7 @@ from django.views.decorators.cache import never_cache
 
 from studyplatform.catalog.models import GameVersion
 from studyplatform.engine.picture import frame_png
-from studyplatform.fieldwork import free_play
+from studyplatform.participation import free_play
 from studyplatform.play.models import Purpose
 from studyplatform.portal.views.notices import notice
 from studyplatform.studies import cookies

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from studyplatform.fieldwork import admission
+from studyplatform.participation import admission
 from studyplatform.portal.arrival import Arrival
 from studyplatform.portal.views.erased import unless_erased
 from studyplatform.portal.views.notices import notice, turned_away

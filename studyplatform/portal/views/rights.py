@@ -10,12 +10,13 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
 
-from studyplatform.fieldwork import erasure, journey, withdrawal
-from studyplatform.fieldwork.payment.accounts import accounts_of
-from studyplatform.fieldwork.personal_copy import answers_of, external_id_of, personal_copy
-from studyplatform.fieldwork.places import Counts
+from studyplatform.participation import departure, journey
+from studyplatform.participation.places import Counts
+from studyplatform.payments.accounts import accounts_of
 from studyplatform.portal.lab.pages import only_while_seated
 from studyplatform.portal.views.erased import unless_erased
+from studyplatform.privacy import erasure, withdrawal
+from studyplatform.privacy.personal_copy import answers_of, external_id_of, personal_copy
 from studyplatform.studies import cookies
 from studyplatform.studies.exits import exit_of, exit_through
 from studyplatform.studies.models import Participant
@@ -74,7 +75,7 @@ def download(request: HttpRequest, participant: Participant) -> HttpResponse:
 @for_link_holder
 def release(request: HttpRequest, participant: Participant) -> HttpResponse:
     if (choice := request.POST.get("allows_release")) in ("yes", "no"):
-        withdrawal.choose_release(participant, choice == "yes")
+        departure.choose_release(participant, choice == "yes")
     return redirect("portal:my_data", participant.rights_token)
 
 

@@ -13,7 +13,7 @@ from studyplatform.agents.pages.card import card_page, cards_page
 from studyplatform.agents.pages.game import game_page
 from studyplatform.agents.pages.leaderboard import leaderboard_page
 from studyplatform.agents.pages.replay import replay_data, replay_page, watched_run
-from studyplatform.fieldwork import free_play
+from studyplatform.participation import free_play
 from studyplatform.studies import cookies
 
 type View = Callable[..., HttpResponse]

@@ -8,10 +8,10 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from studyplatform.fieldwork import admission
-from studyplatform.fieldwork.admission import TurnedAway
-from studyplatform.fieldwork.lab import queries, seating
-from studyplatform.fieldwork.models import Reservation, Sitting
+from studyplatform.lab import queries, seating
+from studyplatform.lab.models import Reservation, Sitting
+from studyplatform.participation import admission
+from studyplatform.participation.admission import TurnedAway
 from studyplatform.portal.lab import computer
 from studyplatform.portal.views.notices import notice
 from studyplatform.studies import cookies

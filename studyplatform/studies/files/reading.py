@@ -10,7 +10,7 @@ from typing import IO, Self
 
 from django.core.exceptions import ValidationError
 
-from studyplatform.intake import BadFile, text_of
+from studyplatform.files import BadFile, text_of
 from studyplatform.studies.files.lines import lines_of_keys
 from studyplatform.studies.spec.mistakes import KeyPath, Mistake, Mistakes, checked
 from studyplatform.studies.spec.study import StudySpec

@@ -4,10 +4,10 @@ import asyncio
 import time
 from statistics import median
 
-from studyplatform.analysis.exports.credits import Credits
-from studyplatform.analysis.exports.extract import Extract
-from studyplatform.analysis.exports.stored import request_export
-from studyplatform.analysis.models import Export
+from studyplatform.datasets.exports.credits import Credits
+from studyplatform.datasets.exports.extract import Extract
+from studyplatform.datasets.exports.stored import request_export
+from studyplatform.datasets.models import Export
 from tests.bench.made_up import finished_study, game_pool
 from tests.bench.peers import drive_api
 from tests.bench.speed.players import crowd, flat_out, once_a_second, settle_in

@@ -7,11 +7,11 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from studyplatform.fieldwork import admission, journey
-from studyplatform.fieldwork.journey import Place, Step
-from studyplatform.fieldwork.lab.queries import protocol_on_return, was_seated_again
-from studyplatform.fieldwork.payment.accounts import accounts_of
-from studyplatform.fieldwork.withdrawal import choose_release
+from studyplatform.lab.queries import protocol_on_return, was_seated_again
+from studyplatform.participation import admission, journey
+from studyplatform.participation.departure import choose_release
+from studyplatform.participation.journey import Place, Step
+from studyplatform.payments.accounts import accounts_of
 from studyplatform.portal.views.access import for_participant
 from studyplatform.portal.views.steps.frame import at_step, onward, page
 from studyplatform.studies import cookies

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from studyplatform.fieldwork import journey
-from studyplatform.fieldwork.journey import Place, Step
+from studyplatform.participation import journey
+from studyplatform.participation.journey import Place, Step
 from studyplatform.portal.views.access import View, for_participant
 from studyplatform.studies.models import Participant
 

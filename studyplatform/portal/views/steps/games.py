@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_POST
 
-from studyplatform.fieldwork import journey
-from studyplatform.fieldwork.journey import Place, Step
+from studyplatform.participation import journey
+from studyplatform.participation.journey import Place, Step
 from studyplatform.play.models import EndReason, RuleDescription
 from studyplatform.play.refusals import Refused
 from studyplatform.play.services import descriptions, runs

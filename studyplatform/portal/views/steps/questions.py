@@ -2,8 +2,8 @@
 
 from django.http import HttpRequest, HttpResponse
 
-from studyplatform.fieldwork import journey
-from studyplatform.fieldwork.journey import Place, Step
+from studyplatform.participation import journey
+from studyplatform.participation.journey import Place, Step
 from studyplatform.portal.forms.device import DeviceForm
 from studyplatform.portal.forms.sheets import AfterGameForm, SheetForm
 from studyplatform.portal.views.steps.frame import at_step, onward, page

@@ -1,1 +1,0 @@
-"""Baselines, and the data that comes in and goes out."""

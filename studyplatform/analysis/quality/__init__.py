@@ -1,1 +1,0 @@
-"""Quality flags: `rules` decide from plain values, and `evidence` reads those from the log."""

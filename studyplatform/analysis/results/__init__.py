@@ -1,1 +1,0 @@
-"""A study's baselines, arranged for reading. The statistics themselves are in `scoring`."""

@@ -1,0 +1,44 @@
+"""What the platform's commands share."""
+
+from argparse import ArgumentTypeError
+from collections.abc import Callable
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.management.base import BaseCommand, CommandError
+
+from studyplatform.catalog.queries import UnknownGame
+from studyplatform.engine.folders import BadGame
+from studyplatform.files.spreadsheet import BadFile
+from studyplatform.server.supervisor import CannotServe
+from studyplatform.studies.queries import UnknownStudy
+
+
+class PlatformCommand(BaseCommand):
+    """Results go to standard output, remarks to standard error, and mistakes get one line."""
+
+    requires_system_checks = ()
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath"),
+        *("--no-color", "--force-color"),
+    }
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except ValidationError as error:
+            raise CommandError(" ".join(error.messages)) from error
+        except (BadFile, BadGame, CannotServe, UnknownGame, UnknownStudy) as error:
+            raise CommandError(error) from error
+
+    def remark(self, text: str) -> None:
+        self.stderr.write(text, style_func=str)  # not an error, so not in red
+
+
+def whole_number(lowest: int, highest: int = 2**31 - 1) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isascii() and text.isdigit() and lowest <= int(text) <= highest):
+            raise ArgumentTypeError(f"{text!r} is not a whole number from {lowest} to {highest}")
+        return int(text)
+
+    return parse

@@ -1,0 +1,119 @@
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+
+from studyplatform.bots.audit.plan import DEFAULT_ACTIONS, MAX_ACTIONS
+from studyplatform.bots.audit.process import AuditFailed
+from studyplatform.bots.audit.report import Player, Report, Tally, as_percent, name_levels
+from studyplatform.bots.audit.runner import Progress
+from studyplatform.catalog.audits import audit_now
+from studyplatform.catalog.queries import find_game_version
+from studyplatform.cli.management.base import PlatformCommand, whole_number
+
+
+class Command(PlatformCommand):
+    help = (
+        "Check a game for determinism, crashes and levels that fall to brute force. "
+        "The result is also stored, and shown on the game's staff page."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("game", metavar="GAME", help="a game id, or just its name")
+        parser.add_argument("--format", choices=["table", "json"], default="table")
+        parser.add_argument(
+            "--actions",
+            metavar="N",
+            type=whole_number(1, MAX_ACTIONS),
+            default=DEFAULT_ACTIONS,
+            help="for each agent on each level; default: %(default)s",
+        )
+        parser.add_argument(
+            "--seed", metavar="S", type=whole_number(0), default=0, help="for the agents"
+        )
+
+    def handle(self, *args: Any, game: str, actions: int, seed: int, **options: Any) -> None:
+        version = find_game_version(game)
+        try:
+            with self._showing_progress() as show:
+                audit = audit_now(version, actions=actions, seed=seed, on_progress=show)
+        except AuditFailed as error:
+            raise CommandError(error) from error
+        assert audit.report
+        if options["format"] == "json":
+            self.stdout.write(audit.report.model_dump_json(indent=2))
+        else:
+            self._print_report(audit.report)
+
+    @contextmanager
+    def _showing_progress(self) -> Iterator[Callable[[Progress], None]]:
+        """A bar in a terminal, and elsewhere a line for each stage."""
+        if self.stderr.isatty():
+            with progress.Progress(console=Console(stderr=True), transient=True) as bar:
+                task = bar.add_task("Starting", total=1)
+                yield lambda now: bar.update(task, completed=now.share, description=now.doing)
+            return
+        announced: set[str] = set()
+
+        def announce(now: Progress) -> None:
+            if now.doing not in announced:
+                announced.add(now.doing)
+                self.remark(f"{now.share:4.0%}  {now.doing}")
+
+        yield announce
+
+    def _print_report(self, report: Report) -> None:
+        console = Console(markup=False, highlight=False)
+        with console.capture() as printed:
+            console.print(
+                f"{report.game}: {report.actions_per_level:,} actions per agent and level"
+            )
+            console.print(_levels(report))
+            for line in _summary(report):
+                console.print(line, soft_wrap=True)
+        self.stdout.write(printed.get())
+
+
+def _levels(report: Report) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1))
+    reference = "Solution" if report.has_solution else "Baseline"
+    for name in ("Level", reference, *(player.label for player in report.players)):
+        table.add_column(name, justify="right")
+    for level in report.levels:
+        cells = [_cell(level.tallies.get(player)) for player in report.players]
+        table.add_row(str(level.level), str(level.reference or ""), *cells)
+    return table
+
+
+def _cell(tally: Tally | None) -> str:
+    if tally is None:
+        return "not reached"
+    return f"{tally.wins}/{tally.attempts:,} {'≤' + as_percent(tally.upper_bound):>7}"
+
+
+def _summary(report: Report) -> Iterator[str]:
+    yield f"Wins/attempts, and the {report.confidence:.0%} upper bound on an attempt's chance.\n"
+    if report.determinism is None:
+        yield "Deterministic: unknown"
+    else:
+        repeats = "yes" if report.determinism.first_difference is None else "no"
+        yield f"Deterministic: {repeats}, over {report.determinism.actions:,} actions played twice"
+    yield f"Crashes:       {report.crash_count:,}"
+    if time := report.step_time:
+        yield (
+            f"Step time:     median {time.median_ms:g} ms, 99th percentile {time.p99_ms:g} ms, "
+            f"longest {time.max_ms:g} ms"
+        )
+    if report.never_reached:
+        hint = "" if report.has_solution else " (a solution.json lets agents start at each level)"
+        yield f"Never reached: {name_levels(report.never_reached)}{hint}"
+    if Player.CUT_RANDOM not in report.players:
+        yield "Luck:          judged only roughly, with no solution or baselines to cut attempts at"
+    if not report.complete:
+        yield "Incomplete:    the game hung or ended its process, which cut trials short"
+    yield ""
+    yield from [f"Problem: {problem}" for problem in report.problems] or ["No problems found."]

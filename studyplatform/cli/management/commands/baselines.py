@@ -1,0 +1,98 @@
+import json
+from argparse import ArgumentTypeError
+from typing import Any
+
+from django.core.management.base import CommandParser
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from studyplatform.cli.management.base import PlatformCommand
+from studyplatform.cli.management.rules import add_rule_argument
+from studyplatform.datasets.exports.tables.figures import BASELINES, CAVEATS
+from studyplatform.files.columns import as_csv, as_records
+from studyplatform.play.models import Verdict
+from studyplatform.results.figures import Figures, compute_figures
+from studyplatform.results.task_results.offers import has_tasks
+from studyplatform.review.flags import inspect_runs_of
+from studyplatform.review.selection import DEFAULT_VERDICTS
+from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.quantiles import FEWEST_FOR_INTERVAL
+from studyplatform.studies.queries import find_study
+
+_INTERVAL = f"The 95% interval is for the median, and needs {FEWEST_FOR_INTERVAL} finishers."
+
+
+def _verdicts(text: str) -> frozenset[str]:
+    chosen = frozenset(name.strip().lower() for name in text.split(","))
+    if unknown := chosen - {*Verdict.values}:
+        raise ArgumentTypeError(f"{min(unknown)!r} is not one of {', '.join(Verdict.values)}")
+    return chosen
+
+
+class Command(PlatformCommand):
+    help = "Print a study's current baselines, a row per level. It needs no running server."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("--format", choices=["table", "csv", "json"], default="table")
+        add_rule_argument(parser)
+        parser.add_argument(
+            "--verdicts",
+            type=_verdicts,
+            default=DEFAULT_VERDICTS,
+            help="the runs that count, separated by commas; default: first,imported",
+        )
+        parser.add_argument(
+            "--blind-only", action="store_true", help="leave out players who knew what is measured"
+        )
+        parser.add_argument(
+            "--simulated", action="store_true", help="use the simulated runs, not the real ones"
+        )
+
+    def handle(self, *args: Any, slug: str, simulated: bool, rule: Rule, **options: Any) -> None:
+        study = find_study(slug)
+        inspect_runs_of(study)
+        figures = compute_figures(
+            study,
+            simulated=simulated,
+            verdicts=options["verdicts"],
+            blind_only=options["blind_only"],
+            rule=rule,
+        )
+        columns = BASELINES.columns_for(simulated=simulated)
+        if options["format"] == "csv":
+            self.stdout.write("".join(as_csv(columns, figures.baselines)))
+        elif options["format"] == "json":
+            self.stdout.write(json.dumps(as_records(columns, figures.baselines), indent=2))
+        else:
+            self._print_table(
+                f"{slug}{' (simulated)' if simulated else ''}: {rule.label} of actions", figures
+            )
+        if has_tasks(study):
+            self.remark("Tasks have no per-level baselines. Their results are in `export`.")
+        if not simulated and study.runs.filter(simulated=True).exists():
+            self.remark("This study's simulated runs are not counted. See them with --simulated.")
+
+    def _print_table(self, title: str, figures: Figures) -> None:
+        table = Table(box=box.SIMPLE_HEAD, title=title, pad_edge=False, collapse_padding=True)
+        table.add_column("game", overflow="fold")
+        for name in ("seed", "level", "baseline", "95% CI", "KM median", "reached", "completed"):
+            table.add_column(name, justify="right", no_wrap=True)
+        for row in figures.baselines:
+            interval = row.figures.interval
+            values = (
+                row.seed,
+                row.level,
+                None if row.actions is None else round(row.actions, 1),
+                f"{interval.low}–{interval.high}" if interval else "too few",
+                row.figures.km_median,
+                row.n_reached,
+                row.n_completed,
+            )
+            table.add_row(row.game_identifier, *("" if v is None else str(v) for v in values))
+        console = Console(markup=False, highlight=False)
+        with console.capture() as printed:
+            console.print(table)
+            console.print(_INTERVAL, *CAVEATS, sep="\n")
+        self.stdout.write(printed.get())

@@ -1,0 +1,59 @@
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from studyplatform.cli.management.base import PlatformCommand, whole_number
+from studyplatform.cli.management.rules import add_rule_argument
+from studyplatform.results.charts.kinds import CHARTS, Choices
+from studyplatform.results.comparison import BY_COHORT
+from studyplatform.results.planner import DEFAULT_MARGIN, WIDEST_MARGIN
+from studyplatform.results.study import NotInResults, fresh_results
+from studyplatform.review.flags import inspect_runs_of
+from studyplatform.studies.queries import find_study
+
+
+class Command(PlatformCommand):
+    help = "Save a chart as SVG, and print its table as Markdown. It needs no running server."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("chart", metavar="CHART", choices=CHARTS, help=", ".join(CHARTS))
+        parser.add_argument("--out", metavar="FILE.svg", type=Path, help="without it, only prints")
+        parser.add_argument("--game", metavar="ID", default="", help="for a game's charts")
+        parser.add_argument("--seed", type=whole_number(0), help="default: the lowest played")
+        parser.add_argument("--level", type=whole_number(1), help="for histogram and survival")
+        add_rule_argument(parser)
+        parser.add_argument("--log", action="store_true", help="a logarithmic axis for signature")
+        parser.add_argument("--by", default=BY_COHORT, help="cohort (default), or answer:KEY")
+        parser.add_argument("--reference", metavar="GROUP", default="", help="default: the largest")
+        parser.add_argument(
+            "--margin",
+            type=whole_number(1, WIDEST_MARGIN),
+            default=DEFAULT_MARGIN,
+            help=f"for plan, in per cent; default: {DEFAULT_MARGIN}",
+        )
+        parser.add_argument(
+            "--simulated", action="store_true", help="use the simulated runs, not the real ones"
+        )
+
+    def handle(self, *args: Any, slug: str, out: Path | None, **options: Any) -> None:
+        if out and out.suffix.lower() != ".svg":
+            raise CommandError("--out must end in .svg. The Results pages also save PNG.")
+        study = find_study(slug)
+        inspect_runs_of(study)
+        results = fresh_results(study, simulated=options["simulated"], rule=options["rule"])
+        choices = Choices(**{field.name: options[field.name] for field in fields(Choices)})
+        try:
+            chart = CHARTS[options["chart"]](results, choices)
+            if out:
+                out.write_text(chart.document(results), encoding="utf-8")
+        except NotInResults as error:
+            raise CommandError(error) from error
+        except OSError as error:
+            raise CommandError(f"{out} cannot be written: {error.strerror}.") from error
+        self.stdout.write(chart.table.markdown())
+        self.remark("\n".join([*results.warnings, chart.note]))
+        if not results.simulated and study.runs.filter(simulated=True).exists():
+            self.remark("This study's simulated runs are not counted. See them with --simulated.")

@@ -1,0 +1,36 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from studyplatform.cli.management.base import PlatformCommand
+from studyplatform.cli.management.rules import add_rule_argument
+from studyplatform.results.releases.services import make_release
+from studyplatform.scoring.baselines import Rule
+from studyplatform.studies.queries import find_study
+
+
+class Command(PlatformCommand):
+    help = "Freeze a study's baselines as a named release. Later data never changes it."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("name", metavar="NAME", help="such as v1")
+        add_rule_argument(parser)
+        parser.add_argument(
+            "--simulated", action="store_true", help="use the simulated runs, not the real ones"
+        )
+
+    def handle(
+        self, *args: Any, slug: str, name: str, rule: Rule, simulated: bool, **options: Any
+    ) -> None:
+        study = find_study(slug)
+        if not simulated and study.runs.filter(simulated=True).exists():
+            self.remark("Simulated runs are not counted. Release them with --simulated.")
+        release = make_release(study, name, rule=rule, simulated=simulated, actor=None)
+        provisional = ", so it is provisional" if release.is_provisional else ""
+        self.stdout.write(
+            f"Released “{release}” of {study}{' (simulated)' if simulated else ''}.\n"
+            f"Rule: {release.rule_label}. Runs counted: {release.runs_counted:,}. "
+            f"Participants: {release.headcount} of {release.target:,}{provisional}.\n"
+            f"Checksum: {release.checksum}"
+        )

@@ -1,0 +1,84 @@
+import os
+import re
+from argparse import ArgumentTypeError
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from studyplatform.agents.offline.cards import Card
+from studyplatform.agents.offline.sheet import score_runs
+from studyplatform.bots.remote.client import ApiFailure
+from studyplatform.bots.remote.trial import AGENTS, DEFAULT_ACTIONS, Trial, run_trial
+from studyplatform.cli.management.base import PlatformCommand, whole_number
+from studyplatform.cli.management.sheets import sheet_as_json, sheet_as_text
+from studyplatform.scoring.scores import ScoreRule
+
+
+def _label(text: str) -> tuple[str, str]:
+    if not (match := re.fullmatch(r"([A-Za-z][\w-]{0,39})[:=]\s*(\S.*)", text.strip())):
+        raise ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
+    return match[1].lower(), match[2]
+
+
+class Command(PlatformCommand):
+    help = "Play a reference agent through the API, and print its result. It needs no database."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("agent", choices=list(AGENTS))
+        for flag, variable in (("--url", "ARC_BASE_URL"), ("--key", "ARC_API_KEY")):
+            given = os.environ.get(variable)
+            parser.add_argument(flag, default=given, required=not given, help=f"or set {variable}")
+        parser.add_argument(
+            "--game", action="append", default=[], help="can be repeated; default: all of the key's"
+        )
+        parser.add_argument(
+            "--actions",
+            type=whole_number(1),
+            default=DEFAULT_ACTIONS,
+            metavar="N",
+            help="the most for each game (default: %(default)s)",
+        )
+        parser.add_argument("--seed", type=whole_number(0), default=0, help="of the agent's chance")
+        parser.add_argument(
+            "--competition", action="store_true", help="open the kind of card that is ranked"
+        )
+        parser.add_argument(
+            "--release", default="", metavar="SLUG[/NAME]", help="pin the card to this release"
+        )
+        parser.add_argument(
+            "--label",
+            type=_label,
+            action="append",
+            default=[],
+            metavar="NAME=VALUE",
+            help="besides model, effort and seed; can be repeated",
+        )
+        parser.add_argument("--record", type=Path, metavar="DIR", help="write recordings there")
+        parser.add_argument("--format", choices=["table", "json"], default="table")
+
+    def handle(self, *args: Any, agent: str, url: str, key: str, **options: Any) -> None:
+        trial = Trial(
+            agent,
+            actions=options["actions"],
+            seed=options["seed"],
+            games=options["game"],
+            competition=options["competition"],
+            release=options["release"],
+            more_labels=dict(options["label"]),
+            record_in=options["record"],
+        )
+        try:
+            result = run_trial(trial, url, key.strip(), self.remark)
+        except ApiFailure as failure:
+            raise CommandError(failure) from failure
+        card = Card.read(result.card, "The server’s answer")
+        sheet = score_runs(card.runs, ScoreRule.RHAE, card.baselines)
+        if options["format"] == "json":
+            self.stdout.write(sheet_as_json(sheet, card_id=card.card_id))
+        else:
+            self.stdout.write(f"{sheet_as_text(sheet)}\nScorecard: {card.card_id}")
+        if result.was_stopped:
+            raise CommandError(
+                "Stopped early. The scorecard is closed, and not ranked.", returncode=130
+            )

@@ -1,0 +1,116 @@
+import asyncio
+import time
+from collections import Counter
+from datetime import datetime
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+from django.utils import timezone
+from filelock import Timeout
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from studyplatform.bots.simulation.crowd import SimulationFailed, simulate
+from studyplatform.bots.simulation.participant import Visit
+from studyplatform.bots.simulation.traits import Exit
+from studyplatform.cli.management.base import PlatformCommand, whole_number
+from studyplatform.participation import rehearsal
+from studyplatform.portal.forms.sheets import passing_values
+from studyplatform.results.task_results.offers import has_games
+from studyplatform.server.serving import any_server
+from studyplatform.studies.links import cohort_link
+from studyplatform.studies.models import Study
+from studyplatform.studies.queries import current_protocol, find_study
+
+
+class Command(PlatformCommand):
+    help = (
+        "Rehearse a study with simulated participants. They use the real pages and sockets of "
+        "the running server, or of a temporary one. Their data never enters real figures."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        task = parser.add_mutually_exclusive_group(required=True)
+        task.add_argument("--participants", metavar="N", type=whole_number(1, 100_000))
+        task.add_argument("--remove", action="store_true", help="delete its simulated data")
+        parser.add_argument("--seed", metavar="S", type=whole_number(0), default=0)
+        parser.add_argument(
+            "--at-once", metavar="N", type=whole_number(1, 500), default=20, help="default: 20"
+        )
+        parser.add_argument(
+            "--cohort", metavar="NAME", default="", help="a simulated cohort to make or add to"
+        )
+        parser.add_argument("--quiet", action="store_true", help="show no progress")
+
+    def handle(self, *args: Any, slug: str, remove: bool, **options: Any) -> None:
+        study = find_study(slug)
+        try:
+            with rehearsal.simulation_lock(study):
+                if remove:
+                    removed = rehearsal.remove_simulated_data(study)
+                    self.stdout.write(f"Simulated participants removed from {slug}: {removed}.")
+                else:
+                    began = timezone.now()
+                    self._report(study, self._simulate(study, options), began)
+        except Timeout:
+            raise CommandError(
+                f"A simulation of {slug} is under way. Let it finish first."
+            ) from None
+        except SimulationFailed as failure:
+            raise CommandError(failure) from failure
+
+    def _simulate(self, study: Study, options: dict[str, Any]) -> list[Visit]:
+        cohort = rehearsal.simulated_cohort(study, options["cohort"])
+        solutions = rehearsal.solutions_by_first_frame(study)
+        answer_keys = rehearsal.answer_keys_by_first_input(study)
+        protocol = current_protocol(study)
+        accepted = passing_values(protocol.spec) if protocol else {}
+        # Numbered on from those already there, so that a second batch is not the first again.
+        first = study.participants.filter(simulated=True).count()
+        players = range(first, first + options["participants"])
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        progress = Progress(*columns, console=Console(stderr=True), disable=options["quiet"])
+        try:
+            with any_server() as base_url, progress:
+                bar = progress.add_task("Simulated participants", total=len(players))
+                return asyncio.run(
+                    simulate(
+                        cohort_link(cohort, base_url),
+                        solutions,
+                        accepted=accepted,
+                        answer_keys=answer_keys,
+                        players=players,
+                        seed=options["seed"],
+                        at_once=options["at_once"],
+                        on_visit=lambda: progress.advance(bar),
+                    )
+                )
+        except KeyboardInterrupt:
+            self.remark(
+                f"Stopped. What was played is kept; `simulate {study} --remove` deletes it."
+            )
+            time.sleep(1)  # requests that were under way may yet start runs
+            raise
+        finally:
+            rehearsal.end_simulated_runs(study)
+
+    def _report(self, study: Study, visits: list[Visit], began: datetime) -> None:
+        exits = Counter(visit.exit for visit in visits)
+        self.stdout.write(
+            f"Simulated participants in {study}: {len(visits)} "
+            f"({', '.join(f'{exits[each]} {each}' for each in Exit)}). "
+            f"Actions acknowledged: {sum(visit.actions for visit in visits)}. "
+            f"Reconnects: {sum(visit.reconnects for visit in visits)}."
+        )
+        for (game, cause), count in rehearsal.simulated_faults(study, began).most_common():
+            self.stdout.write(f"Runs of {game} that ended on a fault: {count}. {cause}")
+        where = (
+            f"`studyplatform baselines {study} --simulated`"
+            if has_games(study)
+            else "The Results tab"
+        )
+        self.remark(
+            f"{where} shows their figures, "
+            f"and `studyplatform simulate {study} --remove` deletes them."
+        )

@@ -1,0 +1,1 @@
+"""Importing runs and exporting datasets."""

@@ -1,0 +1,41 @@
+from collections.abc import AsyncIterator, Iterator
+
+from asgiref.sync import sync_to_async
+from django.http import Http404, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from studyplatform.accounts.services import audit
+from studyplatform.console.access import Scope, StaffRequest, for_researchers
+from studyplatform.console.results.forms import ChoicesForm
+from studyplatform.datasets.exports.tables import TABLES
+
+
+@for_researchers
+def download(request: StaffRequest, scope: Scope, table: str) -> StreamingHttpResponse:
+    if table not in TABLES:
+        raise Http404
+    form = ChoicesForm(request.GET)
+    if form.has_error("rule"):  # a script would never see that it got another
+        raise Http404
+    # Pages may fall back to simulated data, under a banner. A script must ask for it.
+    simulated = request.GET.get("data") == "simulated"
+    audit(request.user, "download", f"study:{scope.study}", table=table, simulated=simulated)
+    name = f"{scope.study.slug}-{'simulated-' if simulated else ''}{table}.csv"
+    chunks = TABLES[table].csv(scope.study, simulated=simulated, rule=form.chosen_rule)
+    return attachment(chunks, name, "text/csv; charset=utf-8")
+
+
+def attachment(
+    chunks: Iterator[str | bytes], name: str, content_type: str
+) -> StreamingHttpResponse:
+    return StreamingHttpResponse(
+        _one_by_one(chunks),
+        content_type=content_type,
+        headers={"Content-Disposition": content_disposition_header(True, name)},
+    )
+
+
+async def _one_by_one(chunks: Iterator[str | bytes]) -> AsyncIterator[str | bytes]:
+    """Under ASGI, Django would gather a plain iterator in memory before sending any of it."""
+    while chunk := await sync_to_async(lambda: next(chunks, ""))():
+        yield chunk

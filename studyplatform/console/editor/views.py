@@ -1,0 +1,239 @@
+"""The protocol editor: its summary, and a page for each step."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import Count
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST
+
+from studyplatform.accounts.services import audit
+from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers
+from studyplatform.console.editor.forms import WHEN_LABELS, CheckForm, QuestionForm, SettingsForm
+from studyplatform.console.editor.outline import (
+    answers_to,
+    changes_between,
+    entries_of,
+    entry_of,
+    outline,
+)
+from studyplatform.console.editor.steps import STEPS, Step, find_step, render_editor, steps_for
+from studyplatform.console.pictures import board_picture
+from studyplatform.console.studies.forms import UploadForm
+from studyplatform.studies.consent_form import consent_text
+from studyplatform.studies.drafts import fingerprint, working_spec
+from studyplatform.studies.files.writing import write_study
+from studyplatform.studies.pool import games_on_offer
+from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.services import drafts, loading
+from studyplatform.studies.spec.protocol import ProtocolSpec
+from studyplatform.studies.spec.questions import Check, Kind, Question
+
+
+@for_researchers
+def summary(request: StaffRequest, scope: Scope) -> HttpResponse:
+    spec, steps = working_spec(scope.study), steps_for(scope)
+    protocol = current_protocol(scope.study)
+    context = {
+        "outline": outline(spec, steps),
+        "changes": changes_between(protocol.spec, spec, steps) if protocol else [],
+    }
+    return render_editor(request, scope, spec, "summary", context)
+
+
+@for_researchers
+def step_page(request: StaffRequest, scope: Scope, name: str) -> HttpResponse:
+    step, spec = find_step(scope, name), working_spec(scope.study)
+    if request.method == "POST" and not scope.is_admin:
+        raise PermissionDenied
+    context: dict[str, Any] = {
+        "step": step,
+        "next_url": _next_url(scope, step),
+        "groups": _question_groups(step, spec),
+        "kinds": list(Kind),
+        "shown_text": _shown_text(step, spec),
+    }
+    if step.form:
+        data = request.POST if request.method == "POST" else None
+        form = step.form(data, spec, scope.study, request.user)
+        seen = request.POST.get("seen", fingerprint(form.values_in(spec)))
+        context |= {"form": form, "seen": seen}
+        try:
+            if form.is_valid():
+                return _save(request, scope, step, form)
+        except drafts.ChangedMeanwhile:
+            spec = working_spec(scope.study)
+            context["seen"] = fingerprint(step.form.values_in(spec))
+            context["theirs"] = entries_of(step, spec)
+        except ValidationError as error:
+            form.add_refusal(error)
+    page = name if name in ("games", "tasks", "pay") else "step"
+    return render_editor(request, scope, spec, page, context)
+
+
+@for_researchers
+def game_picture(request: StaffRequest, scope: Scope, identifier: str) -> HttpResponse:
+    version = get_object_or_404(games_on_offer(scope.study, request.user), identifier=identifier)
+    return board_picture(bytes(version.opening_frames))
+
+
+def _save(request: StaffRequest, scope: Scope, step: Step, form: SettingsForm) -> HttpResponse:
+    seen = request.POST.get("seen", "")
+    drafts.change_settings(scope.study, form.part, form.cleaned_data, seen=seen, actor=request.user)
+    messages.success(request, f"Saved: {step.title.lower()}.")
+    if "continue" in request.POST:
+        return redirect(_next_url(scope, step))
+    return redirect(scope.url("protocol_step", step.name))
+
+
+def _next_url(scope: Scope, step: Step) -> str:
+    later = [s for s in STEPS[STEPS.index(step) + 1 :] if s in steps_for(scope)]
+    if later:
+        return scope.url("protocol_step", later[0].name)
+    return scope.url("checklist" if scope.is_admin else "protocol")
+
+
+def _question_groups(step: Step, spec: ProtocolSpec) -> list[dict[str, Any]]:
+    if step.questions is None:
+        return []
+    rows = [(q, answers_to(q), fingerprint(q)) for q in step.questions_in(spec)]
+    if step.questions != "questions":
+        return [{"title": "Questions", "rows": rows}]
+    return [
+        {"title": title, "when": when, "rows": [r for r in rows if dict(r[0])["when"] == when]}
+        for when, title in WHEN_LABELS.items()
+    ]
+
+
+def _shown_text(step: Step, spec: ProtocolSpec) -> str:
+    """What participants read at this step."""
+    if step.name == "consent":
+        return consent_text(spec)
+    if step.name in ("instructions", "comprehension"):
+        return spec.texts.instructions
+    return spec.texts.debrief if step.name == "debrief" else ""
+
+
+@for_admins
+def edit(request: StaffRequest, scope: Scope, name: str, key: str = "") -> HttpResponse:
+    """With no key, or with that of a question that someone has just removed, this adds one."""
+    step, part = _step_with_questions(scope, name)
+    study, spec = scope.study, working_spec(scope.study)
+    stored = next((question for question in step.questions_in(spec) if question.key == key), None)
+    if key and stored is None and request.method != "POST":
+        messages.error(request, f"There is no longer a question {key}.")
+        return redirect(scope.url("protocol_step", name))
+
+    form = _form(request, part, stored)
+    form.taken = {question.key for question in spec.asked if question is not stored}
+    seen = request.POST.get("seen", fingerprint(stored))
+    context: dict[str, Any] = {"step": step, "form": form, "stored": stored, "kinds": list(Kind)}
+    try:
+        if "more" not in request.POST and form.is_valid():
+            question = form.question()
+            if stored:
+                drafts.replace_question(study, part, key, question, seen=seen, actor=request.user)
+            else:
+                drafts.add_question(study, part, question, actor=request.user)
+            messages.success(request, f"Saved: the question {question.key}.")
+            return redirect(scope.url("protocol_step", name))
+    except drafts.ChangedMeanwhile:
+        seen, context["theirs"] = fingerprint(stored), stored and [entry_of(stored)]
+    except ValidationError as error:
+        form.add_refusal(error)
+    return render_editor(request, scope, spec, "question", context | {"seen": seen})
+
+
+@require_POST
+@for_admins
+def arrange(request: StaffRequest, scope: Scope, name: str, key: str) -> HttpResponse:
+    _, part = _step_with_questions(scope, name)
+    study, action = scope.study, request.POST.get("action")
+    try:
+        if action == "remove":
+            seen = request.POST.get("seen", "")
+            drafts.replace_question(study, part, key, None, seen=seen, actor=request.user)
+            messages.success(request, f"Removed: the question {key}.")
+        elif action in ("up", "down"):
+            drafts.move_question(study, part, key, earlier=action == "up", actor=request.user)
+    except ValidationError as error:
+        messages.error(request, error.messages[0])
+    anchor = "" if action == "remove" else f"#question-{key}"
+    return redirect(scope.url("protocol_step", name) + anchor)
+
+
+def _step_with_questions(scope: Scope, name: str) -> tuple[Step, drafts.QuestionList]:
+    step = find_step(scope, name)
+    if step.questions is None:
+        raise Http404
+    return step, step.questions
+
+
+def _form(
+    request: StaffRequest, part: drafts.QuestionList, stored: Check | Question | None
+) -> CheckForm | QuestionForm:
+    data = request.POST if request.method == "POST" else None
+    initial = stored.model_dump(exclude_none=True) if stored else {"when": request.GET.get("when")}
+    if part != "questions":
+        return CheckForm(data, initial)
+    kind = str((data or request.GET).get("kind") or initial.get("kind", Kind.CHOICE))
+    if kind not in Kind:
+        raise Http404
+    return QuestionForm(data, Kind(kind), initial)
+
+
+@for_researchers
+def history(request: StaffRequest, scope: Scope) -> HttpResponse:
+    study = scope.study
+    protocols = list(study.protocols.select_related("consent_version").order_by("-version"))
+    people = study.participants.filter(simulated=scope.simulated)
+    counts = dict(people.values_list("protocol").annotate(Count("pk")).order_by())
+    versions = [
+        {
+            "protocol": protocol,
+            "participants": counts.get(protocol.pk, 0),
+            "changes": earlier and changes_between(earlier.spec, protocol.spec, steps_for(scope)),
+            "asked_again": earlier and earlier.consent_version != protocol.consent_version,
+        }
+        for protocol, earlier in zip(protocols, [*protocols[1:], None], strict=False)
+    ]
+    return render_editor(request, scope, working_spec(study), "history", {"versions": versions})
+
+
+@for_researchers
+def version(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
+    shown = get_object_or_404(scope.study.protocols, version=number)
+    context = {"shown": shown, "outline": outline(shown.spec, steps_for(scope))}
+    return render_editor(request, scope, working_spec(scope.study), "version", context)
+
+
+@for_admins
+def upload(request: StaffRequest, scope: Scope) -> HttpResponse:
+    study = scope.study
+    form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
+    if form.is_valid():
+        source, seen = form.cleaned_data["file"], request.POST.get("seen", "")
+        try:
+            with source.locating_mistakes():
+                spec = source.spec(slug=study.slug)
+                loading.update_from(study, spec, seen=seen, actor=request.user)
+        except ValidationError as error:
+            study.refresh_from_db()
+            form.add_error("file", error.messages)
+        else:
+            messages.success(request, f"Loaded: {source.name}.")
+            return redirect(scope.url("protocol"))
+    return render_editor(request, scope, working_spec(study), "file", {"form": form})
+
+
+@for_admins
+def download(request: StaffRequest, scope: Scope) -> HttpResponse:
+    audit(request.user, "download", f"study:{scope.study}", table="protocol")
+    return HttpResponse(
+        write_study(loading.describe(scope.study)),
+        content_type="application/toml; charset=utf-8",
+        headers={"Content-Disposition": content_disposition_header(True, f"{scope.study}.toml")},
+    )

@@ -1,0 +1,164 @@
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from studyplatform.accounts.services import audit as log_access
+from studyplatform.bots.audit.plan import DEFAULT_ACTIONS, MAX_ACTIONS
+from studyplatform.bots.audit.report import (
+    CUT_FACTOR,
+    LevelReport,
+    Player,
+    Report,
+    Tally,
+    as_percent,
+    name_levels,
+)
+from studyplatform.catalog import audits
+from studyplatform.catalog.models import GameAudit, GameVersion
+from studyplatform.catalog.queries import game_versions, telling_audits, unfinished_audits
+from studyplatform.console.access import StaffRequest, for_designers
+from studyplatform.console.results.charts import LogScale
+from studyplatform.engine.frames import unpack_frames
+from studyplatform.engine.picture import frame_png
+
+_HISTORY = 10
+_LANE = 14  # pixels between the players' marks
+
+
+class AuditForm(forms.Form):
+    actions = forms.IntegerField(
+        label="Actions per agent and level",
+        initial=DEFAULT_ACTIONS,
+        min_value=1,
+        max_value=MAX_ACTIONS,
+    )
+    seed = forms.IntegerField(initial=0, min_value=0, max_value=2**31 - 1)
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A player's result on a level: at its actions per win, or at its budget if it never won."""
+
+    player: Player
+    tally: Tally
+    bound: str
+    x: float
+    y: int
+
+
+@dataclass(frozen=True)
+class LevelRow:
+    level: LevelReport
+    has_board: bool
+    reference_x: float | None
+    marks: list[Mark | None]
+
+
+def audit_context(version: GameVersion, chosen: str | None) -> dict[str, Any]:
+    """The audit part of a game's page. `chosen` picks the results of another audit."""
+    done = version.audits.filter(status=GameAudit.Status.DONE).order_by("-pk")
+    telling = telling_audits(done).get(version.pk)
+    history = list(done[:_HISTORY])
+    audit = next((each for each in history if str(each.pk) == chosen), telling)
+    latest = version.audits.order_by("pk").last()
+    pending = unfinished_audits().filter(version=version).first()
+    context = {
+        "audit_form": AuditForm(),
+        "pending": pending,
+        "ahead": pending and unfinished_audits().filter(pk__lt=pending.pk).count(),
+        "failed": latest if latest and latest.status == GameAudit.Status.FAILED else None,
+        "audit": audit,
+        "history": history,
+    }
+    return context | (_results(audit, audit.report) if audit and audit.report else {})
+
+
+def _results(audit: GameAudit, report: Report) -> dict[str, Any]:
+    references = [level.reference or 1 for level in report.levels]
+    spent = [tally.actions for level in report.levels for tally in level.tallies.values()]
+    # The last cut attempt runs a little over the budget, which must not stretch the axis.
+    scale = LogScale.covering([*references, min(max(spent, default=1), report.actions_per_level)])
+    boards = len(unpack_frames(bytes(audit.boards)))
+
+    def mark(level: LevelReport, lane: int, player: Player) -> Mark | None:
+        if (tally := level.tallies.get(player)) is None:
+            return None
+        x = scale.x(min(tally.actions_per_win or tally.actions, scale.top))
+        return Mark(player, tally, as_percent(tally.upper_bound), x, _LANE * (lane + 1))
+
+    rows = [
+        LevelRow(
+            level=level,
+            has_board=level.level <= boards,
+            reference_x=scale.x(level.reference) if level.reference else None,
+            marks=[mark(level, lane, player) for lane, player in enumerate(report.players)],
+        )
+        for level in report.levels
+    ]
+    return {
+        "report": report,
+        "rows": rows,
+        "ticks": [(tick, x) for tick, x in scale.ticks if str(tick).startswith("1")],
+        "strip_height": _LANE * (len(report.players) + 1),
+        "levels_won": [(player, len(report.won_by(player))) for player in report.players],
+        "never_reached": report.never_reached and name_levels(report.never_reached),
+        "reference_name": "solution" if report.has_solution else "baseline",
+        "cut_factor": CUT_FACTOR,
+    }
+
+
+@require_POST
+@for_designers
+def start(request: StaffRequest, identifier: str) -> HttpResponse:
+    version = get_object_or_404(game_versions(), identifier=identifier)
+    form = AuditForm(request.POST)
+    try:
+        if not form.is_valid():
+            field = next(field for field in form if field.errors)
+            raise ValidationError(f"{field.label}: {field.errors[0]}")
+        audits.request_audit(version, **form.cleaned_data, actor=request.user)
+    except ValidationError as error:
+        messages.error(request, error.messages[0])
+        return redirect("console:game", identifier)
+    return redirect(reverse("console:game", args=[identifier]) + "#audit")
+
+
+@require_POST
+@for_designers
+def cancel(request: StaffRequest, identifier: str) -> HttpResponse:
+    version = get_object_or_404(game_versions(), identifier=identifier)
+    audits.cancel_audit(version, actor=request.user)
+    return redirect(reverse("console:game", args=[identifier]) + "#audit")
+
+
+@for_designers
+def download(request: StaffRequest, identifier: str, pk: int) -> HttpResponse:
+    results = _finished(identifier, pk).results
+    log_access(request.user, "download_audit", f"game:{identifier}", number=pk)
+    return HttpResponse(
+        json.dumps(results, indent=2),
+        content_type="application/json",
+        headers={"Content-Disposition": f'attachment; filename="{identifier}-audit-{pk}.json"'},
+    )
+
+
+@for_designers
+def board(request: StaffRequest, identifier: str, pk: int, level: int) -> HttpResponse:
+    boards = unpack_frames(bytes(_finished(identifier, pk).boards))
+    if not 1 <= level <= len(boards):
+        raise Http404
+    return HttpResponse(frame_png(boards[level - 1]), content_type="image/png")
+
+
+def _finished(identifier: str, pk: int) -> GameAudit:
+    return get_object_or_404(
+        GameAudit, pk=pk, version__identifier=identifier, status=GameAudit.Status.DONE
+    )

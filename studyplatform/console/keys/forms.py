@@ -1,0 +1,109 @@
+from typing import Any, cast
+
+from django import forms
+from django.db.models import Q, QuerySet
+
+from studyplatform.agents.games import offered_releases, open_to_keys, playable_by, reference_to
+from studyplatform.agents.models import ApiKey
+from studyplatform.agents.models.keys import DEFAULT_RATE
+from studyplatform.agents.services.keys import MAX_CUT_OFF, MAX_NAME_LENGTH, Terms
+from studyplatform.catalog.models import Game
+from studyplatform.catalog.queries import game_versions
+from studyplatform.results.models import Release
+
+
+class _ReleaseField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    def label_from_instance(self, obj: Release) -> str:
+        return reference_to(obj)
+
+
+def _games(condition: Q) -> QuerySet[Game]:
+    return Game.objects.filter(pk__in=game_versions().filter(condition).values("game")).order_by(
+        "name"
+    )
+
+
+def _described(games: QuerySet[Game]) -> str:
+    public = [game.name for game in games if game.visibility == Game.Visibility.PUBLIC]
+    others = [game.name for game in games if game.visibility != Game.Visibility.PUBLIC]
+    kinds = (("Public", public), ("Not public", others))
+    listed = " ".join(f"{kind}: {', '.join(names)}." for kind, names in kinds if names)
+    return listed or "There are none yet."
+
+
+class TermsForm(forms.Form):
+    rate = forms.IntegerField(
+        label="Requests a minute",
+        min_value=0,
+        max_value=2**31 - 1,
+        initial=DEFAULT_RATE,
+        help_text="0 is no limit. Faster requests wait their turn, for up to five seconds.",
+    )
+    release = _ReleaseField(
+        offered_releases(),
+        label="Baselines",
+        required=False,
+        empty_label="The games’ own",
+        help_text="Or a release, once it has been offered to agents on its own page.",
+    )
+    cut_off = forms.FloatField(
+        label="Cut-off",
+        required=False,
+        min_value=1,
+        max_value=MAX_CUT_OFF,
+        help_text="Ends a run at this multiple of a level’s baseline, such as 5. Empty for none.",
+    )
+    reach = forms.ChoiceField(
+        label="Games that it will reach",
+        choices=[("all", "All that are not held out, also later ones"), ("only", "Only some")],
+        initial="all",
+        required=False,
+        widget=forms.RadioSelect,
+    )
+    only = forms.ModelMultipleChoiceField(
+        Game.objects.none(),
+        label="The games that it keeps to",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
+    grants = forms.ModelMultipleChoiceField(
+        Game.objects.none(),
+        label="Held-out games that it may play too",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Its agent will see their frames and baselines.",
+    )
+
+    def __init__(self, *args: Any, anonymous: bool = False, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        usual = _games(open_to_keys(anonymous=anonymous))
+        held_out = Game.objects.none() if anonymous else _games(~open_to_keys())
+        for name, games in (("only", usual), ("grants", held_out)):
+            cast("forms.ModelChoiceField[Game]", self.fields[name]).queryset = games
+        self.fields["reach"].help_text = _described(usual)
+        if not held_out:
+            del self.fields["grants"]
+
+    @staticmethod
+    def initial_for(key: ApiKey) -> dict[str, object]:
+        return {
+            "rate": key.rate,
+            "release": key.release_id,
+            "cut_off": key.cut_off and f"{key.cut_off:g}",
+            "reach": "only" if key.narrowed else "all",
+            "only": list(_games(playable_by(key))),
+            "grants": list(key.grants.all()),
+        }
+
+    def terms(self) -> Terms:
+        data = self.cleaned_data
+        only = list(data["only"]) if data["reach"] == "only" else None
+        grants = list(data.get("grants", ()))
+        return Terms(data["rate"], data["cut_off"], data["release"], grants, only)
+
+
+class NewKeyForm(TermsForm):
+    name = forms.CharField(
+        max_length=MAX_NAME_LENGTH, help_text="Whose it is, as leaderboards show it."
+    )
+    field_order = ["name"]

@@ -1,0 +1,1 @@
+"""A study under way: who is playing, and what needs a look."""

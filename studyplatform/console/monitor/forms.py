@@ -1,0 +1,128 @@
+"""Narrowing the monitor and the list of participants."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.http import QueryDict
+
+from studyplatform.console.access import Scope
+from studyplatform.console.listing import holding
+from studyplatform.play.models import ProblemReport, Run
+from studyplatform.review.models import Flag, HandExclusion
+from studyplatform.studies.models import Cohort, Participant
+
+UNDER_WAY = "under_way"
+_PLAYER = "run__participant"
+
+
+class CohortFilter(forms.Form):
+    """A filter that cannot be read matches nothing: a bulk action must never widen by accident."""
+
+    def __init__(self, query: QueryDict, scope: Scope) -> None:
+        super().__init__(query)
+        self.scope = scope
+        self.every_cohort = scope.study.cohorts.filter(simulated=scope.simulated).order_by("pk")
+        self.fields["cohort"] = forms.ModelChoiceField(
+            self.every_cohort, required=False, empty_label="All cohorts"
+        )
+
+    def cohorts(self) -> QuerySet[Cohort]:
+        if not self.is_valid():
+            return self.every_cohort.none()
+        chosen = self.cleaned_data["cohort"]
+        return self.every_cohort.filter(pk=chosen.pk) if chosen else self.every_cohort
+
+    def runs(self) -> QuerySet[Run]:
+        return self._in_cohort(self.scope.study.runs.all(), "participant__cohort")
+
+    def participants(self) -> QuerySet[Participant]:
+        return self._in_cohort(self.scope.study.participants.all(), "cohort")
+
+    def _in_cohort[Row: (Run, Participant)](self, rows: QuerySet[Row], path: str) -> QuerySet[Row]:
+        if not self.is_valid():
+            return rows.none()
+        chosen = self.cleaned_data["cohort"]
+        return rows.filter(simulated=self.scope.simulated, **{path: chosen} if chosen else {})
+
+
+class FlagFilter(CohortFilter):
+    kind = forms.ChoiceField(choices=[("", "Any kind"), *Flag.Kind.choices], required=False)
+    status = forms.ChoiceField(
+        choices=[*Flag.Status.choices, ("all", "Judged or not")], required=False
+    )
+
+    def narrow(self, flags: QuerySet[Flag]) -> QuerySet[Flag]:
+        chosen = self.cleaned_data
+        if chosen.get("kind"):
+            flags = flags.filter(kind=chosen["kind"])
+        status = chosen.get("status") or Flag.Status.WAITING
+        return flags if status == "all" else flags.filter(status=status)
+
+
+class ReportFilter(CohortFilter):
+    status = forms.ChoiceField(
+        choices=[("open", "Not dealt with"), ("settled", "Dealt with"), ("all", "All reports")],
+        required=False,
+    )
+
+    def narrow(self, reports: QuerySet[ProblemReport]) -> QuerySet[ProblemReport]:
+        status = self.cleaned_data.get("status") or "open"
+        return reports if status == "all" else reports.filter(settled__isnull=status == "open")
+
+
+class ParticipantFilter(CohortFilter):
+    q = forms.CharField(required=False, widget=forms.SearchInput)
+    outcome = forms.ChoiceField(
+        choices=[("", "Any outcome"), (UNDER_WAY, "Not finished"), *Participant.Outcome.choices],
+        required=False,
+    )
+    mark = forms.ChoiceField(
+        label="Marked",
+        choices=[
+            ("", "Marked or not"),
+            ("flagged", "With a flag to judge"),
+            ("reported", "With an open report"),
+            ("excluded", "Excluded by hand"),
+            ("not_blind", "Not blind"),
+        ],
+        required=False,
+    )
+
+    def __init__(self, query: QueryDict, scope: Scope) -> None:
+        super().__init__(query, scope)
+        label = "Pseudonym or completion code" if scope.is_admin else "Pseudonym"
+        self.fields["q"].label = self.fields["q"].widget.attrs["placeholder"] = label
+        self.order_fields(["q", "cohort"])
+
+    def participants(self) -> QuerySet[Participant]:
+        found = super().participants()
+        chosen: dict[str, Any] = self.cleaned_data
+        if (outcome := chosen.get("outcome")) == Participant.Outcome.WITHDRAWN:
+            found = found.exclude(withdrawn_at=None)  # at any time
+        elif outcome:
+            found = found.filter(outcome="" if outcome == UNDER_WAY else outcome)
+        if mark := chosen.get("mark"):
+            found = found.filter(_marked(mark))
+        # A recruiter holds the completion code beside the person's id.
+        searched = ["pseudonym", "completion_code"] if self.scope.is_admin else ["pseudonym"]
+        return holding(found, chosen.get("q", ""), *searched)
+
+
+def _marked(mark: str) -> Q:
+    by_hand = HandExclusion.objects.filter(lifted_at=None)
+    return {
+        "flagged": Q(pk__in=Flag.objects.filter(status=Flag.Status.WAITING).values(_PLAYER)),
+        "reported": Q(pk__in=ProblemReport.objects.filter(settled=None).values(_PLAYER)),
+        "excluded": Q(pk__in=by_hand.values("participant")) | Q(pk__in=by_hand.values(_PLAYER)),
+        "not_blind": Q(blind=False),
+    }[mark]
+
+
+class IdentifierForm(forms.Form):
+    identifier = forms.CharField(
+        label="Recruiter’s, roster or submission id",
+        max_length=254,
+        help_text="The whole id. The search is recorded in the audit log, without the id.",
+        widget=forms.TextInput(attrs={"autocomplete": "off", "spellcheck": "false"}),
+    )

@@ -1,0 +1,244 @@
+"""Acts on many participants at once, after a page that says on whom."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
+from django.db.models import Prefetch, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
+
+from studyplatform.accounts.models import Staff
+from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers, site_url
+from studyplatform.console.listing import page_of
+from studyplatform.console.monitor.forms import IdentifierForm, ParticipantFilter
+from studyplatform.console.monitor.review import way_back
+from studyplatform.participation.monitoring.timeline import timeline_of
+from studyplatform.participation.removal import end_participation
+from studyplatform.payments.accounts import accounts_of
+from studyplatform.play.models import Purpose, Run
+from studyplatform.privacy import erasure
+from studyplatform.privacy.identification import disclose, find_by_identifier
+from studyplatform.results.releases.queries import releases_holding
+from studyplatform.review.flags import dismiss_flags_of
+from studyplatform.review.models import Flag
+from studyplatform.review.selection import exclusion_of, with_exclusions
+from studyplatform.review.services import exclude_participants, include_participants
+from studyplatform.studies.models import Participant, Study
+
+_NAMES_SHOWN = 30
+
+
+@dataclass(frozen=True)
+class BulkAction:
+    label: str
+    effect: str
+    outcome: str  # what the number that `apply` returns counts
+    apply: Callable[[Study, QuerySet[Participant], str, Staff], int]
+    needs_reason: bool = False
+    is_for_admins: bool = False
+
+
+_ACTIONS = {
+    "exclude": BulkAction(
+        "Exclude",
+        "All their runs, later ones too, leave the baselines and the coverage. They can go on "
+        "playing, and you can include them again.",
+        "Participants newly excluded",
+        lambda study, who, reason, actor: exclude_participants(study, who, reason, actor=actor),
+        needs_reason=True,
+    ),
+    "include": BulkAction(
+        "Include again",
+        "Every exclusion by hand of them or their runs is lifted, and stays in their history. "
+        "The protocol’s rules and withdrawals still apply.",
+        "Participants included again",
+        lambda study, who, _, actor: include_participants(study, who, actor=actor),
+    ),
+    "dismiss": BulkAction(
+        "Dismiss flags",
+        "Their flags that wait to be judged are dismissed. A run that a rule left out for such a "
+        "flag counts again.",
+        "Flags dismissed",
+        lambda study, who, _, actor: dismiss_flags_of(study, who, actor=actor),
+    ),
+    "end": BulkAction(
+        "End participation",
+        "Any game under way ends at once and their seat is freed. They get no completion code and "
+        "cannot join again. Those who have finished are left as they are. This cannot be undone.",
+        "Participations ended",
+        lambda study, who, _, actor: end_participation(study, who, actor=actor),
+        is_for_admins=True,
+    ),
+}
+
+
+def actions_for(scope: Scope) -> dict[str, BulkAction]:
+    return {
+        name: each for name, each in _ACTIONS.items() if scope.is_admin or not each.is_for_admins
+    }
+
+
+@require_POST
+@for_researchers
+def act(request: StaffRequest, scope: Scope) -> HttpResponse:
+    name = request.POST.get("action", "")
+    if name not in _ACTIONS:
+        raise BadRequest(f"The action must be one of: {', '.join(_ACTIONS)}.")
+    if name not in actions_for(scope):
+        raise PermissionDenied
+    action, chosen = _ACTIONS[name], _chosen(request, scope)
+    back = way_back(request, scope.url("participants"))
+    pseudonyms = list(chosen.order_by("-pk").values_list("pseudonym", flat=True))
+    if not pseudonyms:
+        messages.error(request, "Nobody was chosen. Tick at least one participant.")
+        return redirect(back)
+
+    error = ""
+    if "confirmed" in request.POST:
+        try:
+            done = action.apply(scope.study, chosen, request.POST.get("reason", ""), request.user)
+        except ValidationError as refusal:
+            error = refusal.messages[0]
+        else:
+            messages.success(request, f"{action.outcome}: {done:,}.")
+            return redirect(back)
+    context = {
+        "name": name,
+        "action": action,
+        "pseudonyms": pseudonyms,
+        "shown": pseudonyms[:_NAMES_SHOWN],
+        "unshown": len(pseudonyms[_NAMES_SHOWN:]),
+        "error": error,
+        "back": back,
+    }
+    return scope.render(request, "people/confirm", context)
+
+
+def _chosen(request: StaffRequest, scope: Scope) -> QuerySet[Participant]:
+    """The confirming page names everyone, so that nobody who joins meanwhile is swept up."""
+    if "all_matching" in request.POST:
+        return ParticipantFilter(request.GET, scope).participants()
+    named = " ".join(request.POST.getlist("participants")).replace("\0", "").split()
+    return scope.study.participants.filter(simulated=scope.simulated, pseudonym__in=named)
+
+
+@dataclass(frozen=True)
+class Summary:
+    participant: Participant
+    games: int
+    counted: int
+    waiting_flags: int
+    is_excluded: bool
+    runs_excluded: int
+
+
+_SUMMARISED = (
+    "hand_exclusions",
+    Prefetch("runs", with_exclusions(Run.objects.filter(purpose=Purpose.STUDY)), "games"),
+    "games__flags",
+    "games__hand_exclusions",
+)
+
+
+@for_researchers
+def participants(request: StaffRequest, scope: Scope) -> HttpResponse:
+    chosen = ParticipantFilter(request.GET, scope)
+    found = chosen.participants().select_related("cohort").prefetch_related(*_SUMMARISED)
+    page = page_of(request, found)
+    context = {
+        "filter": chosen,
+        "page": page,
+        "rows": [_summary(each) for each in page],
+        "actions": actions_for(scope),
+        "identifier_form": IdentifierForm(),
+    }
+    return scope.render(request, "people/list", context)
+
+
+@require_POST
+@sensitive_post_parameters()
+@for_admins
+def find(request: StaffRequest, scope: Scope) -> HttpResponse:
+    """A POST, so that the id stays out of addresses, histories and logs."""
+    form, found = IdentifierForm(request.POST), []
+    if form.is_valid():
+        found = find_by_identifier(scope.study, form.cleaned_data["identifier"], actor=request.user)
+    if len(found) == 1:
+        return redirect(scope.url("participant", found[0].pseudonym))
+    return scope.render(request, "people/found", {"identifier_form": form, "found": found})
+
+
+@for_researchers
+def participant(request: StaffRequest, scope: Scope, pseudonym: str) -> HttpResponse:
+    return _timeline(request, scope, _participant(scope, pseudonym))
+
+
+@require_POST
+@for_admins
+def reveal(request: StaffRequest, scope: Scope, pseudonym: str) -> HttpResponse:
+    found = _participant(scope, pseudonym)
+    disclosure = disclose(found, actor=request.user)
+    private_link = site_url(request) + reverse("portal:my_data", args=[disclosure.rights_token])
+    return _timeline(request, scope, found, disclosure=disclosure, private_link=private_link)
+
+
+def _participant(scope: Scope, pseudonym: str) -> Participant:
+    rows = scope.study.participants.select_related("cohort", "person", "protocol")
+    return get_object_or_404(rows.prefetch_related(*_SUMMARISED), pseudonym=pseudonym)
+
+
+def _timeline(request: StaffRequest, scope: Scope, found: Participant, **more: Any) -> HttpResponse:
+    scope = replace(scope, simulated=found.simulated)
+    context = {
+        "participant": found,
+        "summary": _summary(found),
+        "events": timeline_of(found),
+        "actions": actions_for(scope),
+        "back": scope.url("participant", found.pseudonym),
+    }
+    return scope.render(request, "people/timeline", context | more)
+
+
+def _summary(participant: Participant) -> Summary:
+    games: list[Run] = participant.games  # type: ignore[attr-defined]
+    flags = [flag for run in games for flag in run.flags.all()]
+    return Summary(
+        participant,
+        games=len(games),
+        counted=sum(not exclusion_of(run) for run in games),
+        waiting_flags=sum(flag.status == Flag.Status.WAITING for flag in flags),
+        is_excluded=_is_excluded(participant),
+        runs_excluded=sum(map(_is_excluded, games)),
+    )
+
+
+def _is_excluded(subject: Participant | Run) -> bool:
+    return any(not exclusion.lifted_at for exclusion in subject.hand_exclusions.all())
+
+
+@for_admins
+def erase(request: StaffRequest, scope: Scope, pseudonym: str) -> HttpResponse:
+    participant = get_object_or_404(scope.study.participants, pseudonym=pseudonym)
+    typed = request.POST.get("pseudonym", "").strip()
+    releases = list(releases_holding(participant))
+    if typed == pseudonym:
+        payee = erasure.erase(participant, actor=request.user)
+        kept = f" Their payment record remains, under the code {payee.code}." if payee else ""
+        held = ", ".join(f"“{release}”" for release in releases)
+        frozen = f" These releases held them, and keep their figures: {held}." if held else ""
+        messages.success(request, f"The participant’s data is erased.{kept}{frozen}")
+        return redirect(scope.url("participants"))
+    context = {
+        "participant": participant,
+        "releases": releases,
+        "typed": typed,
+        "mistyped": request.method == "POST",
+        "owed": [account for account in accounts_of(participant) if account.unpaid],
+    }
+    return scope.render(request, "erase", context)

@@ -1,0 +1,99 @@
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpResponse
+from django.utils import timezone
+
+from studyplatform.console.access import Scope, StaffRequest, for_researchers
+from studyplatform.console.monitor.forms import CohortFilter
+from studyplatform.console.results.charts import Segment, stack
+from studyplatform.participation.coverage import Coverage, coverage_of, spread_of
+from studyplatform.participation.monitoring.presence import State, presence_in
+from studyplatform.play.models import EndReason
+from studyplatform.results.flow import Stage, funnel_of
+from studyplatform.review.models import Flag
+from studyplatform.review.queries import flags_on, reports_on
+from studyplatform.studies.models import Cohort, Participant
+from studyplatform.studies.queries import current_protocol
+
+_PLAYERS_SHOWN = 100
+_LATEST = 5
+
+
+@dataclass(frozen=True)
+class Bar[Subject]:
+    subject: Subject
+    segments: list[Segment]
+    goal_x: float | None = None
+
+
+@for_researchers
+def monitor(request: StaffRequest, scope: Scope) -> HttpResponse:
+    chosen, now = CohortFilter(request.GET, scope), timezone.now()
+    cohorts, runs = list(_with_seats(chosen.cohorts())), chosen.runs()
+    present = presence_in(runs, now)
+    states = Counter(each.state for each in present)
+    funnel = funnel_of(cohorts)
+    protocol = current_protocol(scope.study)
+    coverage = coverage_of(protocol, simulated=scope.simulated) if protocol else []
+    context = {
+        "filter": chosen,
+        "now": now,
+        "states": [(state, states[state]) for state in reversed(State)],
+        "elsewhere": max(0, sum(stage.still_here for stage in funnel) - len(present)),
+        "present": present[:_PLAYERS_SHOWN],
+        "more_present": len(present[_PLAYERS_SHOWN:]),
+        "funnel": _funnel_bars(funnel),
+        "seats": [_seat_bar(cohort) for cohort in cohorts],
+        "coverage": _coverage_bars([each for each in coverage if not each.task_id]),
+        "spread": spread_of(coverage),
+        "flags": _latest(flags_on(runs).filter(status=Flag.Status.WAITING)),
+        "reports": _latest(reports_on(runs).filter(settled=None)),
+        "faults": _latest(runs.filter(end_reason=EndReason.FAULT)),
+    }
+    return scope.render(request, "monitor/live", context)
+
+
+def _latest(rows: QuerySet[Any]) -> dict[str, Any]:
+    count = rows.count()
+    return {"count": count, "latest": rows.order_by("-pk")[:_LATEST] if count else []}
+
+
+def _with_seats(cohorts: QuerySet[Cohort]) -> QuerySet[Cohort]:
+    return cohorts.annotate(
+        completed=Count(
+            "participants",
+            filter=Q(
+                participants__outcome=Participant.Outcome.COMPLETED, participants__withdrawn_at=None
+            ),
+        ),
+        under_way=Count("participants", filter=Q(participants__outcome="")),
+    )
+
+
+def _funnel_bars(funnel: list[Stage]) -> list[Bar[Stage]]:
+    arrived = funnel[0].reached
+    return [
+        Bar(stage, stack(arrived, done=stage.went_on, going=stage.still_here, gone=stage.left))
+        for stage in (funnel if arrived else [])
+    ]
+
+
+def _seat_bar(cohort: Any) -> Bar[Cohort]:
+    whole = max(cohort.quota or 0, cohort.completed + cohort.under_way)
+    segments = stack(whole, done=cohort.completed, going=cohort.under_way)
+    return Bar(cohort, segments, _share(cohort.quota, whole))
+
+
+def _coverage_bars(games: list[Coverage]) -> list[Bar[Coverage]]:
+    whole = max((max(game.valid + game.in_progress, game.target or 0) for game in games), default=0)
+    return [
+        Bar(game, stack(whole, done=game.valid, going=game.in_progress), _share(game.target, whole))
+        for game in games
+    ]
+
+
+def _share(goal: int | None, whole: int) -> float | None:
+    return round(100 * goal / whole, 2) if goal else None

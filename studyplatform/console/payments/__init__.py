@@ -1,0 +1,1 @@
+"""Payment, and reconciling with Prolific."""

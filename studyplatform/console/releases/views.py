@@ -1,0 +1,202 @@
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby, zip_longest
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST, require_safe
+
+from studyplatform.accounts.services import audit
+from studyplatform.agents.games import offered_releases
+from studyplatform.agents.queries import keys_pinned_to
+from studyplatform.agents.services.keys import offer_release, withdraw_offer
+from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers
+from studyplatform.console.forms import posted, refusals_on
+from studyplatform.console.listing import PAGE_SIZE, page_of
+from studyplatform.console.releases.charts import moves_of
+from studyplatform.datasets.release_files import FILES, download_name, files_of
+from studyplatform.results.formats import percent, span
+from studyplatform.results.models import MAX_NAME_LENGTH, Release
+from studyplatform.results.releases.changes import erased_from, level_changes, run_changes
+from studyplatform.results.releases.contents import Contents
+from studyplatform.results.releases.freezing import freeze
+from studyplatform.results.releases.queries import (
+    contents_of,
+    listed_runs,
+    releases_of,
+    snapshot_of,
+    unlisted_runs,
+)
+from studyplatform.results.releases.services import make_release
+from studyplatform.review.selection import Exclusion
+from studyplatform.scoring.baselines import Rule
+
+
+class ReleaseForm(forms.Form):
+    name = forms.CharField(
+        max_length=MAX_NAME_LENGTH, help_text="Such as v1. It cannot be changed."
+    )
+    rule = forms.TypedChoiceField(
+        choices=[(rule.value, rule.label.capitalize()) for rule in Rule],
+        coerce=Rule,
+        help_text="The upper median is ARC Prize’s rule.",
+    )
+
+
+_REASONS = dict(Exclusion.choices)
+_WITHDRAWN = (
+    "It is no longer offered. Scorecards that have it keep it, and keys that had it as their "
+    "default go back to the games’ own baselines."
+)
+
+
+def find_release(scope: Scope, release_id: int) -> tuple[Scope, Release]:
+    """A release's pages show its own population, whichever the address asks for."""
+    release = get_object_or_404(scope.study.releases.select_related("made_by"), pk=release_id)
+    has_simulated = scope.has_simulated or release.simulated
+    return replace(scope, simulated=release.simulated, has_simulated=has_simulated), release
+
+
+@for_researchers
+def release_list(request: StaffRequest, scope: Scope) -> HttpResponse:
+    form = ReleaseForm(posted(request))
+    if form.is_valid():
+        with refusals_on(form):
+            release = make_release(
+                scope.study, **form.cleaned_data, simulated=scope.simulated, actor=request.user
+            )
+            messages.success(request, f"“{release}” is frozen. Later data will not change it.")
+            return redirect(scope.url("release", release.pk))
+    releases = list(releases_of(scope.study, simulated=scope.simulated))
+    context = {
+        "form": form,
+        "releases": list(zip_longest(releases, releases[1:])),  # each with the one before it
+        "with_erasures": [release for release in releases if release.erased_participants],
+    }
+    return scope.render(request, "releases/list", context)
+
+
+@require_safe
+@for_researchers
+def release_detail(request: StaffRequest, scope: Scope, release_id: int) -> HttpResponse:
+    scope, release = find_release(scope, release_id)
+    contents = contents_of(release)
+    unjudged = contents.levels_without_hand_exclusions
+    games = groupby(contents.levels, key=lambda level: (level.game, level.seed))
+    context = {
+        "release": release,
+        "contents": contents,
+        "solve_rates": [
+            (game, percent(game.counts.solve_rate), span(game.counts.solve_interval, percent))
+            for game in contents.games
+        ],
+        "games": [list(levels) for _, levels in games],
+        "left_out": _left_out(contents),
+        "by_hand": unjudged and moves_of(level_changes(contents.levels, unjudged)),
+        "files": files_of(contents),
+        "is_offered": offered_releases().filter(pk=release.pk).exists(),
+        "pinned_keys": keys_pinned_to(release).count(),
+    }
+    return scope.render(request, "releases/release", context)
+
+
+@require_POST
+@for_admins
+def offer(request: StaffRequest, scope: Scope, release_id: int) -> HttpResponse:
+    scope, release = find_release(scope, release_id)
+    match request.POST.get("action"):
+        case "offer":
+            offer_release(release, actor=request.user)
+            messages.success(request, f"Agents can now be scored against “{release}”.")
+        case "withdraw":
+            withdraw_offer(release, actor=request.user)
+            messages.success(request, _WITHDRAWN)
+    return redirect(scope.url("release", release.pk))
+
+
+@require_safe
+@for_researchers
+def release_runs(request: StaffRequest, scope: Scope, release_id: int) -> HttpResponse:
+    scope, release = find_release(scope, release_id)
+    reason = request.GET.get("reason", "")
+    reason = reason if reason in _REASONS else ""
+    page = page_of(
+        request, listed_runs(release).filter(exclusion=reason).select_related("run__participant")
+    )
+    contents = contents_of(release)
+    frozen = contents.runs_left_out.get(reason, 0) if reason else contents.runs_counted
+    context = {
+        "release": release,
+        "page": page,
+        "unlisted": frozen - page.paginator.count,
+        "reason": reason,
+        "left_out": _left_out(contents),
+    }
+    return scope.render(request, "releases/runs", context)
+
+
+@require_safe
+@for_researchers
+def download(request: StaffRequest, scope: Scope, release_id: int, name: str) -> HttpResponse:
+    _, release = find_release(scope, release_id)
+    if name not in FILES:
+        raise Http404
+    audit(request.user, "download_release", f"study:{scope.study}", release=release.name, file=name)
+    disposition = content_disposition_header(True, download_name(release, name))
+    return HttpResponse(
+        FILES[name].text(release),
+        content_type="text/csv; charset=utf-8" if name.endswith(".csv") else "application/json",
+        headers={"Content-Disposition": disposition},
+    )
+
+
+def _left_out(contents: Contents) -> Sequence[tuple[str, str, int]]:
+    tally = sorted(contents.runs_left_out.items(), key=lambda entry: -entry[1])
+    return [(reason, _REASONS.get(reason, reason), runs) for reason, runs in tally]
+
+
+@require_safe
+@for_researchers
+def compare(request: StaffRequest, scope: Scope, release_id: int) -> HttpResponse:
+    """With the release that `?with=` names, or else the current figures. The older comes first."""
+    scope, release = find_release(scope, release_id)
+    others = releases_of(scope.study, simulated=scope.simulated).exclude(pk=release.pk)
+    choices = {str(each.pk): each for each in others}
+    wanted = request.GET.get("with", "")
+    other = choices.get(wanted)
+    if wanted and other is None:
+        raise Http404
+    earlier, later = (other, release) if other and other.pk < release.pk else (release, other)
+    before = snapshot_of(earlier)
+    if later:
+        after = snapshot_of(later)
+    else:
+        after = freeze(scope.study, Rule(release.rule), simulated=scope.simulated)
+    changes, unlisted = run_changes(before, after), unlisted_runs(scope.study)
+    runs = [change for change in changes if change.attempt.run not in unlisted]
+    names = (earlier.name, later.name if later else "Now")
+    context = {
+        "release": release,
+        "choices": choices.values(),
+        "other": other,
+        "earlier": earlier,
+        "later": later,
+        "names": names,
+        "before": before.contents,
+        "after": after.contents,
+        "moves": moves_of(level_changes(before.contents.levels, after.contents.levels)),
+        "came": sum(change.came for change in changes),
+        "went": sum(not change.came for change in changes),
+        "withdrawn": len(changes) - len(runs),
+        "erased": [
+            (name, count)
+            for name, side in zip(names, (before, after), strict=True)
+            if (count := erased_from(side))
+        ],
+        "page": Paginator(runs, PAGE_SIZE).get_page(request.GET.get("page")),
+    }
+    return scope.render(request, "releases/compare", context)

@@ -1,0 +1,73 @@
+"""What every page of figures needs."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+from urllib.parse import urlencode
+
+from django.http import HttpResponse
+from django.urls import reverse
+
+from studyplatform.console.access import Scope, StaffRequest
+from studyplatform.console.results.forms import ChoicesForm
+from studyplatform.results.charts.chart import Chart
+from studyplatform.results.charts.kinds import CHARTS, Choices
+from studyplatform.results.games import GameResults
+from studyplatform.results.queries import inputs_of
+from studyplatform.results.study import NotInResults, stored_results
+from studyplatform.scoring.baselines import Rule
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A chart on a page, and where it is downloaded."""
+
+    name: str
+    chart: Chart
+    address: str
+
+
+class Reading:
+    """A study's stored results, as the request chose to see them."""
+
+    def __init__(self, request: StaffRequest, scope: Scope) -> None:
+        self._request, self._scope = request, scope
+        self.form = ChoicesForm(request.GET)
+        self.choices = self.form.choices
+        rule = self.form.chosen_rule
+        self.results = stored_results(scope.study, simulated=scope.simulated, rule=rule)
+
+    def choose(self, **choices: Any) -> None:
+        self.choices = replace(self.choices, **choices)
+
+    def choose_game(self, identifier: str) -> GameResults:
+        game = self.results.game(identifier, self.choices.seed)
+        self.choose(game=game.identifier, seed=game.seed)
+        return game
+
+    def panel(self, name: str, chart: Chart | None = None) -> Panel:
+        defaults = asdict(Choices())
+        chosen = {
+            key: value for key, value in asdict(self.choices).items() if value != defaults[key]
+        }
+        query = urlencode({"data": self._scope.data, "rule": self.results.rule, **chosen})
+        path = reverse("console:chart", args=[self._scope.study.slug, name])
+        return Panel(name, chart or CHARTS[name](self.results, self.choices), f"{path}?{query}")
+
+    def missing(self, reason: NotInResults) -> HttpResponse:
+        """As when the reader turns from a game's simulated runs to real ones that it lacks."""
+        page = self.render("missing", {"reason": reason})
+        page.status_code = 404
+        return page
+
+    def render(self, page: str, context: dict[str, Any]) -> HttpResponse:
+        table = self.results.table
+        inputs = inputs_of(self._scope.study, simulated=self._scope.simulated)
+        shared = {
+            "results": self.results,
+            "headcount": lambda: self.results.headcount,
+            "choices": self.choices,
+            "problems": self.form.problems,
+            "rules": list(Rule),
+            "is_stale": inputs != (table.inputs if table else ""),
+        }
+        return self._scope.render(self._request, f"results/{page}", shared | context)

@@ -1,0 +1,247 @@
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST
+
+from studyplatform.accounts.services import audit
+from studyplatform.console.access import Scope, StaffRequest, for_researchers
+from studyplatform.console.pictures import games_shown_to
+from studyplatform.console.results.charts import Dot, LogScale
+from studyplatform.console.results.page import Reading
+from studyplatform.datasets.exports.tables import COMMON_TABLES
+from studyplatform.participation.rehearsal import is_being_simulated
+from studyplatform.results.charts import table
+from studyplatform.results.charts.comparison import (
+    actions_by_group_chart,
+    completion_by_group_chart,
+)
+from studyplatform.results.charts.flow import flow_chart
+from studyplatform.results.charts.kinds import CHARTS
+from studyplatform.results.charts.signature import signature_chart
+from studyplatform.results.charts.study import plan_chart
+from studyplatform.results.charts.table import Cell
+from studyplatform.results.comparison import compare, default_grouping, grouping_of, ways_to_group
+from studyplatform.results.flow import flow_of
+from studyplatform.results.formats import clock, count, percent, span
+from studyplatform.results.games import GameResults
+from studyplatform.results.models import Baseline
+from studyplatform.results.planner import WIDEST_MARGIN, plan_for
+from studyplatform.results.queries import count_first_runs_not_blind
+from studyplatform.results.services import mark_baselines_outdated
+from studyplatform.results.study import NotInResults
+from studyplatform.review.selection import Exclusion
+from studyplatform.scoring.baselines import Rule
+
+
+@dataclass(frozen=True)
+class LevelRow:
+    level: Baseline
+    baseline: Cell
+    interval: Cell
+    km_median: Cell
+    finishers: list[Dot]
+    non_finishers: list[Dot]
+    baseline_x: float | None
+    interval_x: list[float]
+
+
+@dataclass(frozen=True)
+class GameCard:
+    game: GameResults
+    has_picture: bool
+    scale: LogScale
+    rows: list[LevelRow]
+
+
+@for_researchers
+def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
+    if scope.has_only_tasks:
+        return redirect(scope.url("study_tasks"))
+    reading = Reading(request, scope)
+    results = reading.results
+    exclusions = Counter(results.table.exclusions.values() if results.table else [])
+    pictured = set(games_shown_to(request.user).values_list("identifier", flat=True))
+    context = {
+        "is_filling": scope.simulated and is_being_simulated(scope.study),
+        "joined": scope.study.participants.filter(simulated=scope.simulated).count(),
+        "not_blind": count_first_runs_not_blind(scope.study, simulated=scope.simulated),
+        "solve_rates": reading.panel("solve-rates"),
+        "cards": [_card(game, game.identifier in pictured) for game in results.games],
+        "beaten_by_two": sum(bool(game.figures.beaten_by_two) for game in results.games),
+        "games_with_solve_rate": sum(bool(game.figures.levels) for game in results.games),
+        "levels_with_baseline": sum(level.actions is not None for level in results.levels),
+        "levels_with_interval": sum(bool(level.figures.interval) for level in results.levels),
+        "exclusions": [(Exclusion(code), runs) for code, runs in exclusions.most_common()],
+        "downloads": COMMON_TABLES,
+    }
+    return reading.render("overview", context)
+
+
+def _card(game: GameResults, has_picture: bool) -> GameCard:
+    scale = LogScale.covering(
+        count for row in game.levels for count in (row.finishers | row.non_finishers).values()
+    )
+    rows = [
+        LevelRow(
+            level=row,
+            baseline=table.baseline(row.figures),
+            interval=table.median_interval(row.figures),
+            km_median=table.km_median(row.figures),
+            finishers=scale.dots(row.finishers.values()),
+            non_finishers=scale.dots(row.non_finishers.values()),
+            baseline_x=None if row.actions is None else scale.x(row.actions),
+            interval_x=[scale.x(end) for end in row.figures.interval or ()],
+        )
+        for row in game.levels
+    ]
+    return GameCard(game, has_picture, scale, rows)
+
+
+@require_POST
+@for_researchers
+def recompute(request: StaffRequest, scope: Scope) -> HttpResponse:
+    mark_baselines_outdated(scope.study, actor=request.user)
+    messages.success(request, "The baselines will be recomputed within a few seconds.")
+    return redirect(scope.url("results"))
+
+
+@for_researchers
+def game_results(request: StaffRequest, scope: Scope, identifier: str) -> HttpResponse:
+    reading = Reading(request, scope)
+    try:
+        game = reading.choose_game(identifier)
+    except NotInResults as reason:
+        return reading.missing(reason)
+    links = {run: scope.url("run", run) for run in game.runs}
+    signature = signature_chart(game, log=reading.choices.log, links=links)
+    context = {
+        "game": game,
+        "solve_rate": percent(game.figures.solve_rate),
+        "solve_interval": span(game.figures.solve_interval, percent),
+        "signature": reading.panel("signature", signature),
+        "runs": [(path, links[path.run]) for path in game.paths],
+        "panels": [reading.panel(name) for name in ("distribution", "drop-out", "exploration")],
+    }
+    return reading.render("game", context)
+
+
+@for_researchers
+def level_results(
+    request: StaffRequest, scope: Scope, identifier: str, number: int
+) -> HttpResponse:
+    reading = Reading(request, scope)
+    try:
+        game = reading.choose_game(identifier)
+    except NotInResults as reason:
+        return reading.missing(reason)
+    if not 1 <= number <= len(game.levels):
+        raise Http404
+    reading.choose(level=number)
+    level = game.levels[number - 1]
+    figures = level.figures
+    attempts = sorted((level.finishers | level.non_finishers).items(), key=lambda run: run[1])
+    context = {
+        "game": game,
+        "level": level,
+        "written": {
+            "baseline": table.baseline(figures),
+            "interval": table.median_interval(figures),
+            "km_median": table.km_median(figures),
+            "quartiles": table.quartiles(figures),
+            "rate": percent(figures.completion_rate),
+            "rate_interval": span(figures.completion_interval, percent),
+            "time": clock(figures.median_seconds),
+            "resets": count(figures.median_resets),
+            "execution": count(figures.execution),
+            "exploration": count(figures.exploration),
+        },
+        "by_rule": [(rule, table.baseline(replace(figures, rule=rule))) for rule in Rule],
+        "panels": [reading.panel(name) for name in ("histogram", "survival")],
+        "runs": [(run, n, run in level.finishers, scope.url("run", run)) for run, n in attempts],
+    }
+    return reading.render("level", context)
+
+
+@for_researchers
+def comparison(request: StaffRequest, scope: Scope) -> HttpResponse:
+    reading = Reading(request, scope)
+    games, ways = reading.results.games, ways_to_group(scope.study)
+    if not games:
+        return reading.render("comparison", {})
+    try:
+        game = reading.choose_game(reading.choices.game or games[0].identifier)
+    except NotInResults as reason:
+        return reading.missing(reason)
+    if "by" not in request.GET:
+        reading.choose(by=default_grouping(reading.results, game))
+    return reading.render("comparison", {"game": game, "ways": ways, **_compared(reading, game)})
+
+
+def _compared(reading: Reading, game: GameResults) -> dict[str, Any]:
+    try:
+        grouping = grouping_of(reading.results, reading.choices.by)
+        # A reference that was chosen for another game or grouping gives way to the default.
+        known = {group.key for group in grouping.that_played(game)}
+        reference = reading.choices.reference
+        compared = compare(game, grouping, reference if reference in known else "")
+    except NotInResults as reason:
+        return {"why_not": reason}
+    reading.choose(reference=compared.reference.key)
+    panels = [
+        reading.panel("group-actions", actions_by_group_chart(compared)),
+        reading.panel("group-completion", completion_by_group_chart(compared)),
+    ]
+    return {"grouping": grouping, "comparison": compared, "panels": panels}
+
+
+@for_researchers
+def planner(request: StaffRequest, scope: Scope) -> HttpResponse:
+    reading = Reading(request, scope)
+    plan = plan_for(reading.results, reading.choices.margin)
+    context = {
+        "plan": plan,
+        "panel": reading.panel("plan", plan_chart(plan)),
+        "widest_margin": WIDEST_MARGIN,
+        "has_protocol": scope.study.protocols.exists(),
+    }
+    return reading.render("planner", context)
+
+
+@for_researchers
+def flow(request: StaffRequest, scope: Scope) -> HttpResponse:
+    reading = Reading(request, scope)
+    counted = flow_of(scope.study, simulated=scope.simulated)
+    context = {"flow": counted, "panel": reading.panel("flow", flow_chart(counted))}
+    return reading.render("flow", context)
+
+
+@for_researchers
+def chart_file(request: StaffRequest, scope: Scope, name: str) -> HttpResponse:
+    if name not in CHARTS:
+        raise Http404
+    reading = Reading(request, scope)
+    if problems := reading.form.problems:
+        return _refusal(" ".join(problems), 400)
+    try:
+        chart = CHARTS[name](reading.results, reading.choices)
+    except NotInResults as error:
+        return _refusal(str(error), 404)
+    audit(request.user, "download", f"study:{scope.study}", chart=name, simulated=scope.simulated)
+    return HttpResponse(
+        chart.document(reading.results),
+        content_type="image/svg+xml",
+        headers={
+            "Content-Disposition": content_disposition_header(
+                True, chart.file_name(reading.results)
+            )
+        },
+    )
+
+
+def _refusal(reason: str, status: int) -> HttpResponse:
+    return HttpResponse(reason, content_type="text/plain; charset=utf-8", status=status)

@@ -1,0 +1,182 @@
+"""Scorecards and leaderboards: all for designers, and those of its releases for a study's team."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST, require_safe
+
+from studyplatform.accounts.services import audit
+from studyplatform.agents.models import Scorecard
+from studyplatform.agents.pages.audience import Audience, chosen_rule
+from studyplatform.agents.pages.card import card_page, cards_page
+from studyplatform.agents.pages.game import game_page
+from studyplatform.agents.pages.leaderboard import choice_of_set, leaderboard_page
+from studyplatform.agents.pages.replay import replay_data, replay_page, watched_run
+from studyplatform.agents.scores.ablation import (
+    MEASURES,
+    Heading,
+    Pivot,
+    Spread,
+    labels_among,
+    repeats_in,
+)
+from studyplatform.agents.scores.leaderboard import cards_awaiting_results, results_of
+from studyplatform.agents.services.publishing import set_published
+from studyplatform.console.access import StaffRequest, View, for_designers, for_score_readers
+from studyplatform.console.listing import holding
+from studyplatform.results.formats import counted
+
+
+def audience_of(request: StaffRequest) -> Audience:
+    return Audience("console", "console/scores/page.html", request.user)
+
+
+def _for_readers(page: Callable[..., HttpResponse]) -> View:
+    @for_score_readers
+    @require_safe
+    @functools.wraps(page)
+    def view(request: StaffRequest, **route: Any) -> HttpResponse:
+        return page(request, audience_of(request), **route)
+
+    return view
+
+
+leaderboard = _for_readers(leaderboard_page)
+scorecard = _for_readers(card_page)
+card_game = _for_readers(game_page)
+card_replay = _for_readers(replay_page)
+
+
+@for_score_readers
+@require_safe
+def card_replay_data(request: StaffRequest, index: int | None = None, **route: str) -> HttpResponse:
+    audience = audience_of(request)
+    return replay_data(audience, watched_run(audience, **route), index)
+
+
+@for_score_readers
+@require_safe
+def scorecards(request: StaffRequest) -> HttpResponse:
+    audience, search = audience_of(request), request.GET.get("q", "").replace("\0", "").strip()
+    # A search of what agents wrote would spell out the names that are masked there.
+    written = ("key__name", "labels") if audience.sees_everything else ()
+    found = holding(audience.cards(), search, "token", "release_name", *written)
+    return cards_page(request, audience, found)
+
+
+@for_designers
+@require_POST
+def publish_cards(request: StaffRequest) -> HttpResponse:
+    tokens = [token.replace("\0", "") for token in request.POST.getlist("cards")]
+    cards = list(
+        Scorecard.objects.filter(token__in=tokens).order_by("pk").prefetch_related("release")
+    )
+    publish = request.POST.get("action") == "publish"
+    try:
+        if not cards:
+            raise ValidationError("Tick at least one scorecard.")
+        changed = counted(set_published(cards, publish, actor=request.user), "scorecard")
+    except ValidationError as refusal:
+        messages.error(request, refusal.message)
+    else:
+        told = f"Published {changed}." if publish else f"Took {changed} off the public site."
+        messages.success(request, told)
+    if len(cards) == 1:
+        return redirect("console:scorecard", cards[0].token)
+    return redirect("console:scorecards")
+
+
+MOST_CELLS = 2000
+_DECIMALS = dict.fromkeys(["score", "first_run_mean", "efficiency"], 2) | dict.fromkeys(
+    ["cost_tokens", "card_cost_tokens"], 0
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    cards: int
+    spread: Spread | None
+    places: list[str]  # of the least, the mean and the most, along a bar that all cells share
+
+
+@for_score_readers
+@require_safe
+def ablation(request: StaffRequest) -> HttpResponse:
+    context = _chosen(request)
+    # Whole cards compare only if they cover the same games.
+    usual = "first_run_mean" if context["are_cards_unlike"] else "score"
+    measure = _one_of(request, "measure", [usual, *MEASURES])
+    context |= {
+        "awaiting": cards_awaiting_results().filter(pk__in=audience_of(request).cards()).count(),
+        "measures": MEASURES.items(),
+        "measure": measure,
+        "measure_name": MEASURES[measure],
+        "decimals": _DECIMALS.get(measure, 1),
+    }
+    if (pivot := context["pivot"]) and len(pivot.rows) * len(pivot.columns) <= MOST_CELLS:
+        context["table"] = _table(pivot, measure)
+    return audience_of(request).render(request, "ablation", context)
+
+
+@for_score_readers
+@require_safe
+def download_ablation(request: StaffRequest) -> HttpResponse:
+    chosen, rule = _chosen(request), chosen_rule(request)
+    pivot, game_set = chosen["pivot"], chosen["game_set"]
+    if not pivot or chosen["is_set_missing"]:
+        raise Http404
+    labels = [pivot.row_label, pivot.column_label]
+    audit(request.user, "download_ablation", f"set:{game_set.pk}", rule=rule, labels=labels)
+    name = f"ablation-set-{game_set.pk}-{rule}.csv"
+    return HttpResponse(
+        pivot.csv(game_set, rule),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": content_disposition_header(True, name)},
+    )
+
+
+def _chosen(request: StaffRequest) -> dict[str, Any]:
+    audience, competitions = audience_of(request), "competitions" in request.GET
+    cards = audience.cards().filter(competition=True) if competitions else audience.cards()
+    results = results_of(cards, chosen_rule(request))
+    choice = choice_of_set(request, results)
+    repeats = repeats_in(results.filter(game_set=choice["game_set"]), audience.masked)
+    pivot = None
+    if labels := labels_among(repeats):
+        rows = _one_of(request, "rows", labels)
+        columns = _one_of(request, "columns", [*(each for each in labels if each != rows), ""])
+        pivot = Pivot.of(repeats, rows, columns)
+    return choice | {
+        "competitions": competitions,
+        "labels": labels,
+        "pivot": pivot,
+        "are_cards_unlike": len({repeat["card_games"] for repeat in repeats}) > 1,
+        "wider_costs": sum(repeat["cost_is_wider"] for repeat in repeats),
+    }
+
+
+def _one_of(request: StaffRequest, name: str, choices: list[str]) -> str:
+    """The first, unless another is asked for. One set's labels need not be another's."""
+    asked_for = request.GET.get(name)
+    return asked_for if asked_for is not None and asked_for in choices else choices[0]
+
+
+def _table(pivot: Pivot, measure: str) -> list[tuple[Heading, list[Cell]]]:
+    spreads = {place: Spread.of(repeats, measure) for place, repeats in pivot.cells.items()}
+    highest = max((spread.most for spread in spreads.values() if spread), default=0) or 1
+
+    def cell(row: Heading, column: Heading) -> Cell:
+        spread = spreads.get((row, column))
+        marks = (spread.least, spread.mean, spread.most) if spread else ()
+        places = [f"{100 * mark / highest:.1f}%" for mark in marks]
+        return Cell(len(pivot.cells.get((row, column), ())), spread, places)
+
+    columns = pivot.columns
+    return [(row, [cell(row, column) for column in columns]) for row in pivot.rows]

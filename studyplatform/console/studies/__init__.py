@@ -1,0 +1,1 @@
+"""The list of studies, and each one’s overview and life."""

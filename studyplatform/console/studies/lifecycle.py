@@ -1,0 +1,122 @@
+"""Previewing, opening, amending, pausing, closing and deleting a study."""
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers
+from studyplatform.console.editor.outline import changes_between
+from studyplatform.console.editor.steps import STEPS, render_editor
+from studyplatform.participation import draft_deletion, previews
+from studyplatform.studies.checklist import Finding, checklist
+from studyplatform.studies.drafts import asks_consent_again, working_spec
+from studyplatform.studies.models import Study
+from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.services import design, drafts, publishing
+
+_NOW_THAT_IT_IS = {
+    Study.Status.OPEN: "The study is open.",
+    Study.Status.PAUSED: "The study is paused. Those who have joined can finish.",
+    Study.Status.CLOSED: "The study is closed. Those who have joined can finish.",
+}
+
+
+@require_POST
+@for_researchers
+def preview(request: StaffRequest, scope: Scope) -> HttpResponse:
+    try:
+        cohort = previews.start_preview(scope.study, actor=request.user)
+    except ValidationError as error:
+        messages.error(request, error.messages[0])
+        return redirect(scope.url("protocol_step", "games"))
+    return redirect("portal:join", cohort.token)
+
+
+@for_admins
+def review(request: StaffRequest, scope: Scope) -> HttpResponse:
+    """The checklist, from which a draft is opened or an amendment is published."""
+    study, current = scope.study, current_protocol(scope.study)
+    accepted, refusals = request.POST.getlist("accepted"), []
+    if request.method == "POST":
+        try:
+            seen = request.POST.get("seen", "")
+            protocol = publishing.publish(study, seen=seen, accepted=accepted, actor=request.user)
+        except ValidationError as error:
+            refusals = error.messages
+        else:
+            published = f"Version {protocol.version} of the protocol is published."
+            messages.success(request, published if current else "The study is open.")
+            return redirect(scope.url("study"))
+    spec = working_spec(study)
+    findings = [(finding, _where_to_fix(scope, finding)) for finding in checklist(study, spec)]
+    context = {
+        "refusals": refusals,
+        "accepted": accepted,
+        "blockers": [(finding, url) for finding, url in findings if finding.blocks],
+        "warnings": [(finding, url) for finding, url in findings if not finding.blocks],
+        "changes": changes_between(current.spec, spec, STEPS) if current else [],
+        "asks_again": current and asks_consent_again(current, spec),
+        "taking_part": _taking_part(study),
+    }
+    return render_editor(request, scope, spec, "checklist", context)
+
+
+@require_POST
+@for_admins
+def discard(request: StaffRequest, scope: Scope) -> HttpResponse:
+    try:
+        drafts.discard_draft(scope.study, seen=request.POST.get("seen", ""), actor=request.user)
+    except ValidationError as error:
+        messages.error(request, error.messages[0])
+    else:
+        messages.success(request, "The changes are discarded.")
+    return redirect(scope.url("protocol"))
+
+
+@require_POST
+@for_admins
+def set_status(request: StaffRequest, scope: Scope) -> HttpResponse:
+    status = request.POST.get("status", "")
+    if status == Study.Status.OPEN and scope.study.status == Study.Status.DRAFT:
+        return redirect(scope.url("checklist"))
+    if status in _NOW_THAT_IT_IS:
+        try:
+            design.set_study_status(scope.study, Study.Status(status), actor=request.user)
+        except ValidationError as error:
+            messages.error(request, error.messages[0])
+        else:
+            messages.success(request, _NOW_THAT_IT_IS[Study.Status(status)])
+    return redirect(scope.url("study"))
+
+
+@for_admins
+def confirm_closing(request: StaffRequest, scope: Scope) -> HttpResponse:
+    if scope.study.status not in (Study.Status.OPEN, Study.Status.PAUSED):
+        return redirect(scope.url("study"))
+    return scope.render(request, "close_study", {"taking_part": _taking_part(scope.study)})
+
+
+@require_POST
+@for_admins
+def delete(request: StaffRequest, scope: Scope) -> HttpResponse:
+    try:
+        draft_deletion.delete_draft(scope.study, actor=request.user)
+    except ValidationError as error:
+        messages.error(request, error.messages[0])
+        return redirect(scope.url("study"))
+    messages.success(request, f"The draft “{scope.study.title}” is deleted.")
+    return redirect("console:studies")
+
+
+def _where_to_fix(scope: Scope, finding: Finding) -> str:
+    if finding.step == "server":
+        return ""
+    if finding.step == "cohorts":
+        return scope.url("cohorts")
+    return scope.url("protocol_step", finding.step)
+
+
+def _taking_part(study: Study) -> int:
+    return study.participants.filter(simulated=False, finished_at=None).count()

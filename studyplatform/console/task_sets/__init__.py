@@ -1,0 +1,1 @@
+"""The catalogue of task sets, and results on them."""

@@ -1,0 +1,152 @@
+"""People's results on static tasks. They are computed for each request."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse
+
+from studyplatform.console.access import Scope, StaffRequest, for_researchers
+from studyplatform.console.results.charts import Rate
+from studyplatform.datasets.exports.tables import TASK_TABLES
+from studyplatform.engine.tasks.task import Task
+from studyplatform.participation.rehearsal import is_being_simulated
+from studyplatform.results.figures import Headcount
+from studyplatform.results.formats import clock, count, percent, span
+from studyplatform.results.study import target_of
+from studyplatform.results.task_results.offers import tasks_in_sight
+from studyplatform.results.task_results.runs import descriptions_of
+from studyplatform.results.task_results.sets import SetResults, TaskResults, results_in
+from studyplatform.scoring.crossed import FEWEST_TO_VARY
+from studyplatform.scoring.tasks import SetFigures, TaskFigures
+
+_TASKS_PER_PAGE = 100
+_WRONG_ANSWERS_SHOWN = 6
+_BANDS = 10
+_ORDERS: dict[str, Callable[[TaskFigures], float]] = {
+    "hardest": lambda figures: figures.solve_rate or 0,
+    "easiest": lambda figures: -(figures.solve_rate or 0),
+    "slowest": lambda figures: -(figures.median_seconds or 0),
+    "by id": lambda figures: 0,
+}
+
+
+@dataclass(frozen=True)
+class _Row:
+    task: TaskResults
+    rate: Rate
+    by_trial: list[Rate]
+    time: str
+    edits: str
+
+
+@for_researchers
+def set_results(request: StaffRequest, scope: Scope) -> HttpResponse:
+    sets = results_in(scope.study, simulated=scope.simulated)
+    context: dict[str, Any] = {
+        "sets": sets,
+        "is_filling": scope.simulated and is_being_simulated(scope.study),
+    }
+    if sets:
+        results = chosen_set(request, sets)
+        order = request.GET.get("order", "")
+        order = order if order in _ORDERS else "hardest"
+        tasks = sorted(
+            results.tasks, key=lambda task: (not task.runs, _ORDERS[order](task.figures))
+        )
+        page = Paginator(tasks, _TASKS_PER_PAGE).get_page(request.GET.get("page"))
+        context |= _of_set(results) | {
+            "headcount": Headcount(results.figures.people, 0, target_of(scope.study)),
+            "orders": _ORDERS,
+            "order": order,
+            "page": page,
+            "rows": list(map(_row, page)),
+            "downloads": TASK_TABLES,
+        }
+    return scope.render(request, "results/tasks/set", context)
+
+
+@for_researchers
+def task_results(request: StaffRequest, scope: Scope, identifier: str) -> HttpResponse:
+    sets = results_in(scope.study, simulated=scope.simulated, task=identifier)
+    sets = [each for each in sets if any(task.identifier == identifier for task in each.tasks)]
+    if not sets:
+        raise Http404
+    task = next(task for task in chosen_set(request, sets).tasks if task.identifier == identifier)
+    version = tasks_in_sight(scope.study).filter(identifier=identifier).first()
+    pairs = Task.from_source(version.source) if version else Task((), ())  # its runs are imported
+    tests = []
+    for number, pair in enumerate(pairs.test, start=1):
+        wrong = [answer for answer in task.wrong_answers if answer.test_input == number]
+        tests.append(
+            {
+                "pair": pair,
+                "solved": sum(each.run.levels_completed >= number for each in task.runs),
+                "reached": sum(each.run.levels_completed >= number - 1 for each in task.runs),
+                "wrong": [(each, each.against(pair)) for each in wrong[:_WRONG_ANSWERS_SHOWN]],
+                "rarer": len(wrong[_WRONG_ANSWERS_SHOWN:]),
+            }
+        )
+    texts = descriptions_of(task.runs)
+    context = {
+        "task": task,
+        "described": [(each, texts[each.run.pk]) for each in task.runs if each.run.pk in texts],
+        "row": _row(task),
+        "solvers_time": clock(task.figures.median_seconds_solved),
+        "solvers_edits": count(task.figures.median_edits_solved),
+        "examples": pairs.train,
+        "tests": tests,
+        "runs": [(each, clock(each.seconds)) for each in task.runs],
+    }
+    return scope.render(request, "results/tasks/task", context)
+
+
+def chosen_set(request: StaffRequest, sets: Sequence[SetResults]) -> SetResults:
+    """The first, unless the address names another."""
+    asked = request.GET.get("set"), request.GET.get("trials")
+    return next((each for each in sets if (each.name, str(each.trials)) == asked), sets[0])
+
+
+def _of_set(results: SetResults) -> dict[str, Any]:
+    figures = results.figures
+    return {
+        "results": results,
+        "figures": figures,
+        "average": Rate(figures.fraction_of_tasks_solved, figures.interval),
+        "like_tasks": figures.interval_for_like_tasks
+        and span(figures.interval_for_like_tasks, percent),
+        "bounds": span(figures.bounds, percent),
+        "solved_by": [
+            (words, percent(figures.share_solved_by(people)), figures.solved_by(people))
+            for people, words in ((1, "one"), (2, "two"))
+        ],
+        "by_trial": [Rate(figures.fraction_within(n + 1)) for n in range(results.trials)],
+        "bands": _bands(figures),
+        "fewest": FEWEST_TO_VARY,
+    }
+
+
+def _bands(figures: SetFigures) -> list[dict[str, float]]:
+    """A histogram of solve rates, in per cent of the picture. The last band takes in 100%."""
+    tasks = Counter(
+        min(_BANDS * task.solved // task.attempted, _BANDS - 1) for task in figures.attempted
+    )
+    width, tallest = 100 // _BANDS, max(tasks.values(), default=1)
+    heights = {band: round(70 * number / tallest, 1) for band, number in sorted(tasks.items())}
+    return [
+        {"x": band * width, "y": round(85 - height, 1), "height": height, "tasks": tasks[band]}
+        for band, height in heights.items()
+    ]
+
+
+def _row(task: TaskResults) -> _Row:
+    figures = task.figures
+    return _Row(
+        task,
+        Rate(figures.solve_rate, figures.interval),
+        by_trial=[Rate(figures.rate_within(n + 1)) for n in range(task.trials)],
+        time=clock(figures.median_seconds),
+        edits=count(figures.median_edits),
+    )

@@ -1,0 +1,110 @@
+"""The catalogue of static tasks: its sets, adding to them, and a look at each task."""
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
+from django.db.models import Count, Prefetch
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from studyplatform.catalog import task_sets
+from studyplatform.catalog.models import SetTask, TaskSet
+from studyplatform.console.access import StaffRequest, for_designers
+from studyplatform.console.forms import posted
+from studyplatform.console.listing import holding
+from studyplatform.console.task_sets.forms import TaskUploadForm
+from studyplatform.studies.queries import studies_for
+from studyplatform.studies.services.task_sets import delete_set
+from studyplatform.studies.task_pool import studies_using
+
+_ON_A_COVER = 4
+_PER_PAGE = 48
+_REMARKS_SHOWN = 5
+
+
+@for_designers
+def set_list(request: StaffRequest) -> HttpResponse:
+    initial = {"name": request.GET.get("set", "")}
+    form = TaskUploadForm(posted(request), request.FILES or None, initial=initial)
+    refusals = []
+    if form.is_valid():
+        name, held_out = form.cleaned_data["name"], form.cleaned_data["held_out"]
+        try:
+            with form.saved_files() as paths:
+                added = task_sets.add_tasks(paths, name, held_out=held_out, actor=request.user)
+        except ValidationError as error:
+            refusals = error.messages
+        else:
+            return _show(request, added)
+    cover = Prefetch("tasks", SetTask.objects.select_related("version")[:_ON_A_COVER], "cover")
+    sets = TaskSet.objects.annotate(size=Count("tasks")).prefetch_related(cover).order_by("name")
+    context = {
+        "form": form,
+        "refusals": refusals,
+        "sets": sets,
+        "has_bundled": any(each.name == task_sets.BUNDLED_SET for each in sets),
+    }
+    return render(request, "console/task_sets/list.html", context)
+
+
+@require_POST
+@for_designers
+def add_bundled(request: StaffRequest) -> HttpResponse:
+    try:
+        return _show(request, task_sets.add_bundled_tasks(actor=request.user))
+    except ValidationError as error:
+        messages.error(request, error.messages[0])
+        return redirect("console:task_sets")
+
+
+@for_designers
+def set_detail(request: StaffRequest, name: str) -> HttpResponse:
+    task_set = get_object_or_404(TaskSet, name=name)
+    search = request.GET.get("q", "").replace("\0", "").strip()
+    entries = holding(task_set.tasks.select_related("version__game"), search, "task_id")
+    users = studies_using(task_set)
+    context = {
+        "task_set": task_set,
+        "size": task_set.tasks.count(),
+        "search": search,
+        "page": Paginator(entries, _PER_PAGE).get_page(request.GET.get("page")),
+        "is_used": users.exists(),
+        "studies": studies_for(request.user).filter(pk__in=users).order_by("-created_at"),
+    }
+    return render(request, "console/task_sets/set.html", context)
+
+
+@for_designers
+def task_detail(request: StaffRequest, name: str, pk: int) -> HttpResponse:
+    entries = SetTask.objects.select_related("task_set")
+    in_set = entries.filter(task_set__name=name)
+    entry = get_object_or_404(in_set.select_related("version__game"), pk=pk)
+    context = {
+        "entry": entry,
+        "elsewhere": entries.filter(version__game=entry.version.game).exclude(pk=pk),
+        "previous": in_set.filter(task_id__lt=entry.task_id).last(),
+        "next": in_set.filter(task_id__gt=entry.task_id).first(),
+    }
+    return render(request, "console/task_sets/task.html", context)
+
+
+@require_POST
+@for_designers
+def delete(request: StaffRequest, name: str) -> HttpResponse:
+    try:
+        delete_set(get_object_or_404(TaskSet, name=name), actor=request.user)
+    except ValidationError as error:
+        messages.error(request, error.messages[0])
+        return redirect("console:task_set", name)
+    messages.success(request, f"The set {name} is deleted.")
+    return redirect("console:task_sets")
+
+
+def _show(request: StaffRequest, added: task_sets.Added) -> HttpResponse:
+    messages.success(request, added.summary)
+    for remark in added.remarks[:_REMARKS_SHOWN]:
+        messages.warning(request, remark)
+    if more := len(added.remarks[_REMARKS_SHOWN:]):
+        messages.warning(request, f"And {more:,} more like those.")
+    return redirect("console:task_set", added.task_set.name)

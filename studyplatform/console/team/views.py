@@ -1,0 +1,83 @@
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+
+from studyplatform.accounts.models import Staff
+from studyplatform.console.access import Scope, StaffRequest, for_admins
+from studyplatform.console.accounts.links import shown_once
+from studyplatform.console.forms import posted, refusals_on
+from studyplatform.console.team.forms import RoleForm, TeamInvitationForm
+from studyplatform.lab.proctoring import renew_move_codes
+from studyplatform.participation.previews import clear_old_previews
+from studyplatform.studies.models import Role
+from studyplatform.studies.queries import members_of, open_invitations, role_of
+from studyplatform.studies.services import team
+
+
+@for_admins
+def team_page(request: StaffRequest, scope: Scope) -> HttpResponse:
+    study, context = scope.study, {}
+    form = TeamInvitationForm(study, posted(request))
+    if form.is_valid():
+        with refusals_on(form):
+            new = team.invite(study, **form.cleaned_data, actor=request.user)
+            context = shown_once(request, new)
+            form = TeamInvitationForm(study)
+    context |= {
+        "form": form,
+        "members": members_of(study),
+        "invitations": open_invitations(study),
+        "operators": Staff.objects.filter(is_superuser=True, is_active=True).order_by("username"),
+    }
+    return scope.render(request, "staff/team", context)
+
+
+@for_admins
+def member(request: StaffRequest, scope: Scope, pk: int) -> HttpResponse:
+    membership = get_object_or_404(members_of(scope.study), pk=pk)
+    initial = {"role": membership.role, "rooms": membership.rooms.all()}
+    form = RoleForm(scope.study, posted(request), initial=initial)
+    if form.is_valid():
+        with refusals_on(form):
+            team.change_role(membership, **form.cleaned_data, actor=request.user)
+            renew_move_codes(scope.study)
+            clear_old_previews()
+            messages.success(request, f"{membership.staff}’s role is now {membership.role}.")
+            return _back(request, scope)
+    return scope.render(request, "staff/member", {"form": form, "membership": membership})
+
+
+@require_POST
+@for_admins
+def remove_member(request: StaffRequest, scope: Scope, pk: int) -> HttpResponse:
+    membership = get_object_or_404(members_of(scope.study), pk=pk)
+    try:
+        team.remove_member(membership, actor=request.user)
+    except ValidationError as error:
+        messages.error(request, error.messages[0])
+    else:
+        renew_move_codes(scope.study)
+        clear_old_previews()
+        messages.success(request, f"{membership.staff} is no longer on the team.")
+    return _back(request, scope)
+
+
+@require_POST
+@for_admins
+def revoke_invitation(request: StaffRequest, scope: Scope, pk: int) -> HttpResponse:
+    invitation = get_object_or_404(scope.study.team_invitations, pk=pk)
+    try:
+        team.revoke_invitation(invitation, actor=request.user)
+    except ValidationError as error:
+        messages.error(request, error.messages[0])
+    else:
+        messages.success(request, "The invitation is withdrawn. Its link no longer works.")
+    return _back(request, scope)
+
+
+def _back(request: StaffRequest, scope: Scope) -> HttpResponse:
+    """To the team, unless they have just stepped down."""
+    is_admin = role_of(request.user, scope.study) == Role.ADMIN
+    return redirect(scope.url("team") if is_admin else "console:studies")

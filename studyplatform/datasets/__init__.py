@@ -1,0 +1,1 @@
+"""Runs that come in and go out: imports, exports, releases’ files, and verifying them."""

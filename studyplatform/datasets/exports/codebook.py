@@ -1,0 +1,119 @@
+"""The codebook: every column, code and question."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from studyplatform.datasets.exports import markdown
+from studyplatform.datasets.exports.contents import Contents
+from studyplatform.datasets.exports.markdown import plain
+from studyplatform.datasets.exports.table import Table
+from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.play.models import Reason
+from studyplatform.review.selection import Exclusion
+from studyplatform.studies.models import Answer, Protocol
+from studyplatform.studies.spec.protocol import ProtocolSpec
+from studyplatform.studies.spec.questions import Check, Kind, Question
+
+_CONVENTIONS = """\
+CSV is UTF-8, with a header and commas. An unknown value is empty, and null in Parquet. Booleans are
+`true` and `false`. Times are ISO 8601 in UTC, to the millisecond.
+
+In CSV, text that begins with `=`, `+`, `-`, `@`, a tab or a carriage return is prefixed with `'`,
+so that a spreadsheet does not run it as a formula. Numbers are not. Parquet holds text unescaped:
+read it there if the first character matters.
+
+`runs`, `levels` and `actions` also hold practice and other runs that do not count. Keep the rows
+whose `in_baseline` is true to reproduce the baselines. Real and simulated runs never share a
+file.
+
+A study with static tasks has five more tables, from `task_sets` to `task_trials`. Its runs of tasks
+are also in `runs`, `actions` and `exclusions`, where a level is a test input. They are not in
+`levels`, `baselines` or `games`, and have no recordings."""
+
+
+def reference(tables: Mapping[str, Table[Any]] = TABLES) -> str:
+    """The part that is the same for every study, and is in the manual too."""
+    return markdown.document(["## Conventions", _CONVENTIONS, *_tables(tables), *_codes()])
+
+
+def codebook(contents: Contents) -> str:
+    protocols = contents.extract.study.protocols.filter(pk__in=contents.protocol_ids)
+    questions = list(_questions(protocols.order_by("version")))
+    header = ("Key", "Stage", "Protocol versions", "Question", "Answers")
+    return markdown.document(
+        [
+            f"# Codebook: {plain(contents.title)}",
+            reference(contents.tables).rstrip(),
+            "## Questions",
+            markdown.table(header, questions) if questions else "None were put.",
+        ]
+    )
+
+
+def _tables(tables: Mapping[str, Table[Any]]) -> Iterator[str]:
+    for name, table in tables.items():
+        key = ", ".join(f"`{column}`" for column in table.key)
+        rows = (
+            (
+                f"`{column.name}`",
+                column.description,
+                f"{column.kind}{', empty if public' * table.withholds(column)}",
+            )
+            for column in table.columns_for(simulated=False)
+        )
+        yield f"## {name}.csv"
+        yield f"{table.description} Key: {key}."
+        yield markdown.table(("Column", "Meaning", "Type"), rows)
+        yield table.notes
+
+
+def _codes() -> Iterator[str]:
+    yield "## Codes"
+    # The rest arise only under options of the `baselines` command, or never reach a dataset.
+    unused = (Exclusion.FIRST, Exclusion.IMPORTED, Exclusion.NOT_BLIND, Exclusion.WITHDRAWN)
+    exclusions = ((f"`{each}`", each.label) for each in Exclusion if each not in unused)
+    yield markdown.table(("`excluded_because`", "Meaning"), exclusions)
+    reasons = ((f"`{each}`", each.label) for each in Reason)
+    yield markdown.table(("`verdict_reasons`", "Meaning"), reasons)
+
+
+def _questions(protocols: Iterable[Protocol]) -> Iterator[tuple[str, ...]]:
+    """A row per wording, so a question that was amended has several."""
+    versions = defaultdict(list)
+    for protocol in protocols:
+        for staged in _asked(protocol.spec):
+            versions[staged].append(str(protocol.version))
+    for (stage, question), numbers in versions.items():
+        wording = plain(question.text)
+        yield f"`{question.key}`", f"`{stage}`", ", ".join(numbers), wording, _answers(question)
+
+
+def _asked(spec: ProtocolSpec) -> Iterator[tuple[str, Check | Question]]:
+    yield from ((Answer.Stage.ELIGIBILITY, check) for check in spec.eligibility)
+    yield from ((Answer.Stage.COMPREHENSION, check) for check in spec.comprehension)
+    yield from ((question.when, question) for question in spec.questions)
+
+
+def _answers(question: Check | Question) -> str:
+    if isinstance(question, Check):
+        return f"One of {_listed(question.options)}. Accepted: {_listed(question.accepted)}."
+    ends = (
+        f" {word} {bound}" + (f" (“{plain(label)}”)" if label else "")
+        for word, bound, label in (
+            ("from", question.minimum, question.low_label),
+            ("up to", question.maximum, question.high_label),
+        )
+        if bound is not None
+    )
+    answers = {
+        Kind.CHOICE: f"One of {_listed(question.options)}",
+        Kind.SCALE: "A scale",
+        Kind.NUMBER: "A number",
+        Kind.TEXT: "Free text, left out of a public dataset",
+    }[question.kind]
+    return f"{answers}{''.join(ends)}.{' Optional.' * (not question.required)}"
+
+
+def _listed(options: Iterable[str]) -> str:
+    return ", ".join(f"“{plain(option)}”" for option in options)

@@ -1,0 +1,191 @@
+"""Which of a study's records are exported, read a batch of participants at a time.
+
+Every table is written from the same batch, and baselines from the runs that were written. So a
+dataset agrees with itself while people play, and no transaction stays open to hold them up.
+"""
+
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import Model, Prefetch, Q, QuerySet
+from django.utils import timezone
+
+from studyplatform.catalog.models import Game, GameVersion
+from studyplatform.play.models import EndReason, LevelResult, Reason, Run
+from studyplatform.play.services.erasure import copies_of
+from studyplatform.results.attempts import Attempt
+from studyplatform.results.task_results.offers import Offer, offers_in
+from studyplatform.results.task_results.runs import TaskRun, task_runs_of
+from studyplatform.review.models import HandExclusion
+from studyplatform.review.selection import exclusion_of, with_exclusions
+from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.counts import LevelCount
+from studyplatform.studies.models import Answer, Consent, Participant, Protocol, Study
+
+_BATCH = 50
+
+
+@dataclass(frozen=True)
+class Extract:
+    study: Study
+    simulated: bool = False
+    public: bool = False
+    rule: Rule = Rule.UPPER_MEDIAN
+    include_imported: bool = False  # in a public dataset, though no permission is on record
+
+    @property
+    def name(self) -> str:
+        return self.study.slug + "-simulated" * self.simulated + "-public" * self.public
+
+    @cached_property
+    def installed(self) -> dict[str, GameVersion]:
+        versions = GameVersion.objects.select_related("game")
+        return {each.identifier: each for each in versions.defer("source", "solution")}
+
+    @cached_property
+    def protocols(self) -> dict[int, Protocol]:
+        return {protocol.pk: protocol for protocol in self.study.protocols.order_by("version")}
+
+    @cached_property
+    def offers(self) -> dict[int, Offer]:
+        return offers_in(self.study)
+
+    def participants(self) -> QuerySet[Participant]:
+        everyone = self.study.participants.filter(simulated=self.simulated)
+        remaining = everyone.filter(withdrawn_at=None)
+        return remaining.filter(allows_release=True) if self.public else remaining
+
+    def imported_runs(self) -> QuerySet[Run]:
+        runs = self.study.runs.filter(simulated=self.simulated, participant=None)
+        if not self.public:
+            return runs
+        if not self.include_imported:
+            return runs.none()
+        # The original may be here, and its player may have changed their mind since the import.
+        played_here = Run.objects.filter(participant__isnull=False)
+        refused = copies_of(played_here.exclude(participant__allows_release=True))
+        return runs.exclude(Q(release_refused=True) | Q(pk__in=refused))
+
+    def runs(self) -> QuerySet[Run]:
+        return self.study.runs.filter(
+            Q(participant__in=self.participants()) | Q(pk__in=self.imported_runs())
+        )
+
+    def shows_play_of(self, game: str) -> bool:
+        """Actions are a solution and frames are the game, so the public gets only public games'."""
+        version = self.installed.get(game)
+        is_public = version is not None and version.game.visibility == Game.Visibility.PUBLIC
+        return is_public or not self.public
+
+    def batches(self) -> Iterator["Batch"]:
+        consents = Consent.objects.select_related("version").defer("version__text").order_by("pk")
+        people = self.participants().select_related("cohort", "person")
+        for page in _pages(people.prefetch_related("protocol", Prefetch("consents", consents))):
+            yield Batch(self, page, Run.objects.filter(participant__in=page))
+        for imported in _pages(self.imported_runs().only("pk")):
+            yield Batch(self, [], Run.objects.filter(pk__in=[run.pk for run in imported]))
+
+    def still_holds(self, participant_ids: Set[int], imported_ids: Set[int]) -> bool:
+        """False if a player has since withdrawn, been erased or taken back their permission."""
+        participants = set(self.participants().values_list("pk", flat=True))
+        imported = set(self.imported_runs().values_list("pk", flat=True))
+        return participant_ids <= participants and imported_ids <= imported
+
+
+class Batch:
+    """Some participants with their records, or some imported runs. Each part is read once."""
+
+    def __init__(
+        self, extract: Extract, participants: Sequence[Participant], runs: QuerySet[Run]
+    ) -> None:
+        self.extract = extract
+        self.participants = participants
+        self._by_id = {participant.pk: participant for participant in participants}
+        self._runs = runs
+        self._begun_at = timezone.now()
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        runs = list(
+            with_exclusions(self._runs)
+            .select_related("person", "consent__version")
+            .defer("consent__version__text")
+            .prefetch_related("protocol", "levels", "pauses")
+            .order_by("pk")
+        )
+        for run in runs:
+            if run.participant_id:
+                run.participant = self._by_id[run.participant_id]
+        return runs
+
+    @cached_property
+    def task_runs(self) -> list[TaskRun]:
+        return task_runs_of(self.runs, self._runs.filter(trials__isnull=False))
+
+    @cached_property
+    def answers(self) -> list[Answer]:
+        # A later one could be about a run that began after `runs` was read.
+        given = Answer.objects.filter(participant__in=self._by_id, answered_at__lte=self._begun_at)
+        answers = list(given.prefetch_related("protocol").order_by("participant", "pk"))
+        for answer in answers:
+            answer.participant = self._by_id[answer.participant_id]
+        return answers
+
+    @cached_property
+    def hand_exclusions(self) -> list[HandExclusion]:
+        """Lifted ones too, oldest first: one may have been lifted since `runs` was read."""
+        theirs = Q(run__in=[run.pk for run in self.runs]) | Q(participant__in=self._by_id)
+        return list(HandExclusion.objects.filter(theirs).order_by("pk"))
+
+    @property
+    def logged_runs(self) -> list[Run]:
+        """Those whose actions and frames belong in the dataset."""
+        return [
+            run
+            for run in self.runs
+            if (run.started_at or run.action_count)
+            and Reason.LEVEL_COUNTS not in run.verdict_reasons
+            and self.extract.shows_play_of(run.game_identifier)
+        ]
+
+    @property
+    def game_runs(self) -> list[Run]:
+        return [run for run in self.runs if not run.is_task]
+
+    @property
+    def recorded_runs(self) -> list[Run]:
+        """The toolkit's format has no place for a task."""
+        return [run for run in self.logged_runs if not run.is_task]
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return [_attempt(run) for run in self.game_runs if run.ended_at]
+
+
+def levels_of(run: Run) -> list[LevelResult]:
+    """Levels are read after their run, which may have ended in between."""
+    return list(run.levels.all()) if run.ended_at else []
+
+
+def _attempt(run: Run) -> Attempt:
+    return Attempt(
+        run=run.token,
+        game=run.game_identifier,
+        seed=run.seed,
+        levels=[
+            LevelCount(row.level, row.actions, row.completed, row.resets, row.seconds)
+            for row in levels_of(run)
+        ],
+        exclusion=exclusion_of(run),
+        faulted=run.end_reason == EndReason.FAULT,
+        participant_id=run.participant_id,
+    )
+
+
+def _pages[Row: Model](rows: QuerySet[Row]) -> Iterator[list[Row]]:
+    """No cursor stays open while a slow download drains."""
+    last = 0
+    while page := list(rows.filter(pk__gt=last).order_by("pk")[:_BATCH]):
+        yield page
+        last = page[-1].pk

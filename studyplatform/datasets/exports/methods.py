@@ -1,0 +1,170 @@
+"""A methods paragraph, filled in from the dataset's own figures."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import date
+
+from studyplatform.datasets.exports.contents import Contents, amount
+from studyplatform.datasets.exports.markdown import plain
+from studyplatform.datasets.exports.task_methods import task_figures, task_terms
+from studyplatform.play.models import Replay, Verdict
+from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.quantiles import FEWEST_FOR_INTERVAL
+from studyplatform.studies.models import Participant
+from studyplatform.studies.spec.protocol import ProtocolSpec
+
+_RULES = {
+    Rule.UPPER_MEDIAN: "upper median, `sorted(counts)[n // 2]`,",
+    Rule.SECOND_BEST: "second lowest",
+    Rule.MEAN: "mean",
+    Rule.BEST: "lowest",
+}
+_CHANNELS = {
+    "open": "an open link",
+    "invitations": "invitations",
+    "prolific": "Prolific",
+    "sona": "SONA",
+    "recruiter": "a recruiting service",
+    "lab": "a lab",
+}
+
+
+def methods(contents: Contents) -> str:
+    parts = (
+        _people(contents),
+        _procedure(contents),
+        _runs(contents),
+        _figures(contents),
+        task_figures(contents),
+    )
+    return " ".join(sentence for part in parts for sentence in part)
+
+
+def _people(contents: Contents) -> Iterator[str]:
+    if not (joined := len(contents.participant_ids)):
+        return
+    noun = "simulated participant" if contents.extract.simulated else "participant"
+    channels = Counter({_CHANNELS.get(kind, kind): n for kind, n in contents.cohort_kinds.items()})
+    completed = contents.outcomes[Participant.Outcome.COMPLETED]
+    yield (
+        f"The dataset holds {amount(joined, noun)}, who joined through {_counted(channels)}; "
+        f"{completed:,} completed the study."
+    )
+    if contents.days_played:
+        yield f"They played in a browser {_period(contents.days_played, contents.extract.public)}."
+
+
+def _period(days: set[date], public: bool) -> str:
+    first, last = (str(day.year if public else day) for day in (min(days), max(days)))
+    if first == last:
+        return f"{'in' if public else 'on'} {first}"
+    return f"from {first} to {last}"
+
+
+def _procedure(contents: Contents) -> Iterator[str]:
+    protocols = contents.extract.study.protocols.filter(pk__in=contents.protocol_ids)
+    versions: dict[str, list[str]] = {}
+    for protocol in protocols.order_by("version"):
+        parts = (
+            [_terms(protocol.spec, protocol.games_per_person)] if protocol.spec.games.pool else []
+        )
+        terms = "; and ".join([*parts, task_terms(protocol)] if protocol.task_count else parts)
+        versions.setdefault(terms, []).append(str(protocol.version))
+    for terms, numbers in versions.items():
+        which = (
+            f"Under protocol version {' and '.join(numbers)}, each" if len(versions) > 1 else "Each"
+        )
+        yield f"{which} {terms}."
+    references = {protocol.spec.consent.ethics_reference for protocol in protocols} - {""}
+    if references and not contents.extract.simulated:
+        yield f"All gave consent (ethics reference: {plain(', '.join(sorted(references)))})."
+
+
+def _terms(spec: ProtocolSpec, per_person: int) -> str:
+    games = spec.games
+    limits = [f"{games.hard_minutes:g} minutes"] if games.hard_minutes else []
+    limits += [amount(games.action_cap, "action")] if games.action_cap else []
+    return (
+        f"was offered {amount(per_person, 'game')} from a pool of {len(games.pool)}"
+        + " after a practice game" * bool(games.practice)
+        + ", with one attempt at each and "
+        + (f"at most {' and '.join(limits)} per game" if limits else "no limit on time or actions")
+    )
+
+
+def _runs(contents: Contents) -> Iterator[str]:
+    if contents.has_only_tasks:
+        return
+    counted, left_out = contents.counted_verdicts, contents.exclusions
+    kinds = [
+        f"{counted[verdict]:,} {words}"
+        for verdict, words in (
+            (Verdict.FIRST, "with no earlier exposure to the game on record"),
+            (Verdict.IMPORTED, "imported from elsewhere, whose provenance was not checked here"),
+        )
+        if counted[verdict]
+    ]
+    total = amount(counted.total() + left_out.total(), "run") + " of games" * bool(
+        contents.task_sets
+    )
+    yield f"Of {total}, the baselines count {_joined(kinds) if kinds else 'none'}."
+    if left_out:
+        reasons = (f"{n:,} ({_lower(code.label)})" for code, n in left_out.most_common())
+        yield f"Left out: {_joined(reasons)}."
+    if abandoned := contents.counted_abandoned:
+        yield (
+            f"In {abandoned:,} of the counted runs the player left or lost the link, and never "
+            "came back. Such a run counts as not finishing its last level or the game."
+        )
+    if matched := contents.counted_replays[Replay.MATCHED]:
+        yield f"A replay in the game engine had confirmed {matched:,} of the counted runs."
+
+
+def _figures(contents: Contents) -> Iterator[str]:
+    levels = [level.figures for game in contents.games for level in game.levels]
+    if not levels:
+        return
+    yield (
+        "Opening a game is free, and every later action counts, resets and undo included. "
+        f"A level’s baseline is the {_RULES[contents.extract.rule]} of the action counts of the "
+        "counted runs that completed it."
+    )
+    finishers = sorted(level.n_completed for level in levels)
+    span = "–".join(f"{n:,}" for n in sorted({finishers[0], finishers[-1]}))
+    yield (
+        f"Of {amount(len(levels), 'level')} in {amount(len(contents.games), 'game')}, "
+        f"{sum(level.baseline is not None for level in levels):,} have a baseline "
+        f"(finishers per level: {span}), and "
+        f"{sum(level.interval is not None for level in levels):,} have the {FEWEST_FOR_INTERVAL} "
+        "finishers that an exact, distribution-free 95% interval for the median needs."
+    )
+    both = [(level.median, level.km_median) for level in levels if level.median is not None]
+    raised = sum(km is not None and km > median for median, km in both)
+    yield (
+        "Counting unfinished attempts as censored (Kaplan–Meier) raises the median on "
+        f"{amount(raised, 'level')} and leaves it undefined on "
+        f"{sum(km is None for _, km in both):,}."
+    )
+    known = [game.figures for game in contents.games if game.figures.levels]
+    if known:
+        beaten = sum(bool(figures.beaten_by_two) for figures in known)
+        yield f"At least two counted runs beat {beaten:,} of the games."
+    if cut_short := sum(figures.cut_short for figures in known):
+        yield f"Solve rates leave out {amount(cut_short, 'run')} that a platform fault cut short."
+    if unknown := len(contents.games) - len(known):
+        yield f"There is no solve rate for {amount(unknown, 'game')} with an unknown level count."
+
+
+def _counted(counts: Counter[str]) -> str:
+    if len(counts) == 1:
+        return next(iter(counts))
+    return _joined(f"{name} ({n:,})" for name, n in counts.most_common())
+
+
+def _joined(items: Iterable[str]) -> str:
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _lower(label: str) -> str:
+    return label[0].lower() + label[1:]

@@ -1,0 +1,104 @@
+"""The table of actions. It has millions of rows, so they are tuples, not models."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from studyplatform.datasets.exports.extract import Batch
+from studyplatform.datasets.exports.log import ACTION_NAMES, read_log
+from studyplatform.datasets.exports.table import RecordTable
+from studyplatform.engine.contract import TaskAction
+from studyplatform.files.columns import BOOLEAN, INTEGER, NUMBER, TIME, Column, as_json, one_of
+from studyplatform.review.selection import exclusion_of
+
+
+class _Row(NamedTuple):
+    run: str
+    game: str
+    in_baseline: bool
+    started_at: datetime | None
+    # The rest are the log's own fields.
+    number: int
+    level: int
+    action_id: int
+    data: dict[str, Any] | None
+    state: str
+    levels_completed: int
+    received_at: datetime
+    think_ms: int | None
+    device: str
+    patterns: bool
+    frame_hash: str
+
+
+def _rows(batch: Batch) -> Iterator[_Row]:
+    for run in batch.logged_runs:
+        shared = (run.token, run.game_identifier, not exclusion_of(run), run.started_at)
+        for logged in read_log(run, _Row._fields[len(shared) :], first=1):
+            yield _Row._make(shared + logged)
+
+
+def _elapsed(row: _Row) -> float | None:
+    return round((row.received_at - row.started_at).total_seconds(), 3) if row.started_at else None
+
+
+ACTIONS = RecordTable[_Row](
+    name="actions",
+    description="A row per counted action, with its timing and input device.",
+    key=("run", "number"),
+    rows=_rows,
+    notes="The opening `RESET` is free, so it has no row. `think_ms`, `device` and `patterns` are "
+    "reported by the browser; everything else is the server's. A press made just before the board "
+    "settled is sent as it does, so its `think_ms` is about 0.",
+    columns=[
+        Column("run", "The run's id.", lambda row: row.run),
+        Column("game", "The game id.", lambda row: row.game),
+        Column("number", "Its place in the run, from 1.", lambda row: row.number, INTEGER),
+        Column("level", "The level that it counts for.", lambda row: row.level, INTEGER),
+        Column(
+            "action",
+            "`RESET`, `ACTION1` to `ACTION7`, or `UNKNOWN` if a recording does not say. "
+            "On a task, "
+            f"{one_of(each.name for each in TaskAction)}.",
+            lambda row: ACTION_NAMES[row.action_id],
+        ),
+        Column(
+            "x",
+            "A click's column, from 0 at the left.",
+            lambda row: row.data.get("x") if row.data else None,
+            INTEGER,
+        ),
+        Column(
+            "y",
+            "A click's row, from 0 at the top.",
+            lambda row: row.data.get("y") if row.data else None,
+            INTEGER,
+        ),
+        Column("state", "The game's state after it.", lambda row: row.state),
+        Column(
+            "levels_completed",
+            "Levels completed after it.",
+            lambda row: row.levels_completed,
+            INTEGER,
+        ),
+        Column("received_at", "When the server received it.", lambda row: row.received_at, TIME),
+        Column(
+            "elapsed_seconds", "Since the run's first frame, pauses included.", _elapsed, NUMBER
+        ),
+        Column(
+            "think_ms",
+            "The browser's time since the last paint.",
+            lambda row: row.think_ms,
+            INTEGER,
+        ),
+        Column("device", "`keyboard`, `mouse`, `touch` or `pen`.", lambda row: row.device),
+        Column("patterns", "Whether colour patterns were on.", lambda row: row.patterns, BOOLEAN),
+        Column("frame_hash", "A hash of the last frame after it.", lambda row: row.frame_hash),
+        Column("in_baseline", "Whether its run counts.", lambda row: row.in_baseline, BOOLEAN),
+        Column(
+            "edit",
+            "On a task, the action’s data as JSON: its size, colour, cells or rows.",
+            lambda row: as_json(row.data) if row.data and row.action_id in TaskAction else None,
+        ),
+    ],
+)

@@ -1,0 +1,33 @@
+"""The tables of figures: per level and per game."""
+
+from studyplatform.datasets.exports.table import FigureTable
+from studyplatform.results.models import Baseline
+from studyplatform.results.tables import GAME_COLUMNS, LEVEL_COLUMNS, GameSummary
+
+CAVEATS = (
+    "The Kaplan–Meier median also counts unfinished attempts, censored at the actions spent. "
+    "It is a sensitivity figure only, since giving up is informative.",
+    "Every figure is conditional on reaching the level: later levels rest on stronger players.",
+)
+
+
+BASELINES = FigureTable[Baseline](
+    name="baselines",
+    description="A row per level: the baseline, its uncertainty, and the runs that it rests on.",
+    key=("game", "seed", "level"),
+    rows=lambda games: (level for game in games for level in game.levels),
+    notes="Figures describe the counted runs that completed the level, unless they say otherwise. "
+    "The interval is exact and distribution-free, from symmetric order statistics, and is for the "
+    "median whatever the rule. Quartiles are observed values, `sorted(counts)[n * k // 4]`. "
+    f"Rates are rounded to four places.\n\n{' '.join(CAVEATS)}",
+    columns=LEVEL_COLUMNS,
+)
+
+GAMES = FigureTable[GameSummary](
+    name="games",
+    description="A row per game and seed: how many beat it.",
+    key=("game", "seed"),
+    rows=lambda games: games,
+    notes="Where `levels` is empty, so are `n_beaten`, `beaten_by_two` and the solve rate.",
+    columns=GAME_COLUMNS,
+)

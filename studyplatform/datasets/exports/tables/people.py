@@ -1,0 +1,127 @@
+"""The tables about participants. They hold pseudonyms, and nothing else that names anyone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from studyplatform.datasets.exports.allowed import may_publish_answers_to
+from studyplatform.datasets.exports.extract import Batch
+from studyplatform.datasets.exports.table import RecordTable
+from studyplatform.files.columns import BOOLEAN, INTEGER, TIME, Column, one_of
+from studyplatform.play.models import Run
+from studyplatform.studies.models import Answer, Consent, Participant, Person
+from studyplatform.studies.question_wording import question_behind, wording_of
+from studyplatform.studies.spec.cohort import CohortKind
+from studyplatform.studies.spec.questions import Check
+
+COHORT = "The cohort through which they joined. A public dataset numbers it instead."
+IDENTITY_BASES = one_of(Person.Basis)
+_OUTCOMES = one_of(each for each in Participant.Outcome if each != Participant.Outcome.WITHDRAWN)
+
+
+@dataclass(frozen=True)
+class _Reply:
+    answer: Answer
+    run: Run | None  # the game that it is about
+
+
+def cohort_label(participant: Participant) -> str:
+    return f"cohort {participant.cohort_id}"
+
+
+def _replies(batch: Batch) -> Iterator[_Reply]:
+    games = {(run.participant_id, run.position): run for run in batch.runs}
+    for answer in batch.answers:
+        if batch.extract.public and not may_publish_answers_to(question_behind(answer)):
+            continue
+        is_about_game = answer.stage == Answer.Stage.AFTER_GAME
+        run = games.get((answer.participant_id, answer.turn)) if is_about_game else None
+        yield _Reply(answer, run)
+
+
+def _last_consent(participant: Participant) -> Consent:
+    return list(participant.consents.all())[-1]
+
+
+def _is_accepted(reply: _Reply) -> bool | None:
+    question = question_behind(reply.answer)
+    return reply.answer.value in question.accepted if isinstance(question, Check) else None
+
+
+PARTICIPANTS = RecordTable[Participant](
+    name="participants",
+    description="A row per participant: their cohort, consent and outcome.",
+    key=("participant",),
+    rows=lambda batch: batch.participants,
+    columns=[
+        Column("participant", "Their pseudonym in this study.", lambda row: row.pseudonym),
+        Column("cohort", COHORT, lambda row: row.cohort.name, in_public=cohort_label),
+        Column("cohort_kind", f"{one_of(CohortKind)}.", lambda row: row.cohort.kind),
+        Column("identity_basis", f"{IDENTITY_BASES}.", lambda row: row.person.basis),
+        Column(
+            "protocol_version",
+            "The protocol that they are on.",
+            lambda row: row.protocol.version,
+            INTEGER,
+        ),
+        Column(
+            "consent_version",
+            "The consent text that they last agreed to.",
+            lambda row: _last_consent(row).version.version,
+            INTEGER,
+        ),
+        Column(
+            "consented_at", "When they agreed to it.", lambda row: _last_consent(row).given_at, TIME
+        ),
+        Column("joined_at", "When they first consented.", lambda row: row.joined_at, TIME),
+        Column(
+            "blind",
+            "False if they had seen a debrief or the arcade.",
+            lambda row: row.blind,
+            BOOLEAN,
+        ),
+        Column("outcome", f"{_OUTCOMES}. Empty until then.", lambda row: row.outcome),
+        Column("finished_at", "When they reached that outcome.", lambda row: row.finished_at, TIME),
+        Column(
+            "allows_release",
+            "Whether they allow public release. Empty means no.",
+            lambda row: row.allows_release,
+            BOOLEAN,
+        ),
+    ],
+)
+
+ANSWERS = RecordTable[_Reply](
+    name="answers",
+    description="A row per answer to a question or a check.",
+    key=("participant", "stage", "key", "turn"),
+    rows=_replies,
+    notes="Free text is as it was typed, and can name its writer: read it before you share it. "
+    "A public dataset has rows only for checks, choices, scales and numbers.",
+    columns=[
+        Column("participant", "Their pseudonym.", lambda row: row.answer.participant.pseudonym),
+        Column("stage", f"{one_of(Answer.Stage)}.", lambda row: row.answer.stage),
+        Column(
+            "turn",
+            "The game's position, or the try at the comprehension check; else 1.",
+            lambda row: row.answer.turn,
+            INTEGER,
+        ),
+        Column("run", "The run that it is about.", lambda row: row.run.token if row.run else None),
+        Column(
+            "game", "That run's game id.", lambda row: row.run.game_identifier if row.run else None
+        ),
+        Column("key", "The question's key in the protocol.", lambda row: row.answer.key),
+        Column("question", "Its wording, as it was put.", lambda row: wording_of(row.answer)),
+        Column(
+            "answer", "The option, number or text. Empty if skipped.", lambda row: row.answer.value
+        ),
+        Column("accepted", "For a check, whether the answer passes.", _is_accepted, BOOLEAN),
+        Column("answered_at", "When it was stored.", lambda row: row.answer.answered_at, TIME),
+        Column(
+            "protocol_version",
+            "The protocol that asked it.",
+            lambda row: row.answer.protocol.version,
+            INTEGER,
+        ),
+    ],
+)

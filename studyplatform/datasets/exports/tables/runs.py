@@ -1,0 +1,229 @@
+"""The tables about runs: their provenance, their levels, and why some do not count."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+from studyplatform.datasets.exports.extract import Batch, levels_of
+from studyplatform.datasets.exports.table import RecordTable
+from studyplatform.datasets.exports.tables.people import COHORT, IDENTITY_BASES, cohort_label
+from studyplatform.files.columns import BOOLEAN, INTEGER, NUMBER, TIME, Column, one_of
+from studyplatform.play.models import EndReason, LevelResult, Replay, Run
+from studyplatform.review.selection import Exclusion, exclusion_of, is_fair_attempt
+
+
+@dataclass(frozen=True)
+class _LeftOut:
+    run: Run
+    exclusion: Exclusion
+    by_staff: str | None  # their reason
+
+
+def _left_out(batch: Batch) -> Iterator[_LeftOut]:
+    reasons = {(each.run_id, each.participant_id): each.reason for each in batch.hand_exclusions}
+    for run in batch.runs:
+        match exclusion := exclusion_of(run):
+            case Exclusion.HAND_PARTICIPANT if run.participant_id:
+                yield _LeftOut(run, exclusion, reasons.get((None, run.participant_id)))
+            case Exclusion.HAND_RUN | Exclusion.HAND_PARTICIPANT:  # the latter if imported
+                yield _LeftOut(run, exclusion, reasons.get((run.pk, None)))
+            case Exclusion():
+                yield _LeftOut(run, exclusion, None)
+
+
+def _allows_release(run: Run) -> bool | None:
+    if run.participant:
+        return run.participant.allows_release
+    return False if run.release_refused else None
+
+
+def _paused_seconds(run: Run) -> float:
+    return _seconds(sum((pause.length for pause in run.pauses.all()), timedelta()))
+
+
+def _seconds(length: timedelta) -> float:
+    return round(length.total_seconds(), 3)
+
+
+RUNS = RecordTable[Run](
+    name="runs",
+    description="A row per run: its provenance, how it ended, and whether it counts.",
+    key=("run",),
+    rows=lambda batch: batch.runs,
+    notes="`stopped` means that they left the study. A run whose replay `failed`, because the game "
+    "could not be run again, still counts.",
+    columns=[
+        Column("run", "The run's id.", lambda run: run.token),
+        Column(
+            "participant",
+            "The player's pseudonym.",
+            lambda run: run.participant.pseudonym if run.participant else None,
+        ),
+        Column(
+            "cohort",
+            COHORT,
+            lambda run: run.participant.cohort.name if run.participant else None,
+            in_public=lambda run: cohort_label(run.participant) if run.participant else None,
+        ),
+        Column(
+            "cohort_kind",
+            "That cohort's kind.",
+            lambda run: run.participant.cohort.kind if run.participant else None,
+        ),
+        Column(
+            "outcome",
+            "How the player's participation ended.",
+            lambda run: run.participant.outcome if run.participant else None,
+        ),
+        Column(
+            "allows_release",
+            "Whether they allow public release. Empty means no.",
+            _allows_release,
+            BOOLEAN,
+        ),
+        Column("game", "The game id.", lambda run: run.game_identifier),
+        Column(
+            "position",
+            "Which of their measured games it was, from 1.",
+            lambda run: run.position,
+            INTEGER,
+        ),
+        Column("purpose", "`study` or `practice`.", lambda run: run.purpose),
+        Column("verdict", "`first`, `repeat`, `doubtful` or `imported`.", lambda run: run.verdict),
+        Column(
+            "verdict_reasons",
+            "Reason codes, separated by spaces.",
+            lambda run: " ".join(run.verdict_reasons),
+        ),
+        Column(
+            "identity_basis",
+            f"What the verdict rests on: {IDENTITY_BASES}.",
+            lambda run: run.person.basis if run.person else None,
+        ),
+        Column(
+            "played_before", "Their answer after the game.", lambda run: run.played_before, BOOLEAN
+        ),
+        Column(
+            "blind",
+            "False if they had seen a debrief or the arcade.",
+            lambda run: run.blind,
+            BOOLEAN,
+        ),
+        Column(
+            "in_baseline", "Whether the run counts.", lambda run: not exclusion_of(run), BOOLEAN
+        ),
+        Column("excluded_because", "If it does not count, why.", exclusion_of),
+        Column("actions", "Counted actions on all levels.", lambda run: run.action_count, INTEGER),
+        Column("levels_completed", "Levels completed.", lambda run: run.levels_completed, INTEGER),
+        Column(
+            "level_actions",
+            "Actions on each level reached, separated by spaces.",
+            lambda run: " ".join(str(result.actions) for result in levels_of(run)),
+        ),
+        Column("end_reason", f"{one_of(EndReason)}.", lambda run: run.end_reason),
+        Column("started_at", "When its first frame was stored.", lambda run: run.started_at, TIME),
+        Column("ended_at", "When it ended, or was imported.", lambda run: run.ended_at, TIME),
+        Column("paused_seconds", "Time not charged to the player.", _paused_seconds, NUMBER),
+        Column(
+            "hidden_seconds",
+            "Time with the tab hidden, in all.",
+            lambda run: _seconds(run.hidden_for),
+            NUMBER,
+        ),
+        Column(
+            "longest_hidden_seconds",
+            "The longest such spell.",
+            lambda run: _seconds(run.longest_hidden),
+            NUMBER,
+        ),
+        Column(
+            "replay",
+            f"How a replay compared with the log: {one_of(Replay)}.",
+            lambda run: run.replay,
+        ),
+        Column("game_hash", "The content hash of the game version.", lambda run: run.content_hash),
+        Column("engine_version", "The engine that began the run.", lambda run: run.engine_version),
+        Column("seed", "The game's seed.", lambda run: run.seed, INTEGER),
+        Column("policy", "The rules for resets and counting.", lambda run: run.policy),
+        Column(
+            "protocol_version",
+            "The protocol that the run followed.",
+            lambda run: run.protocol.version if run.protocol else None,
+            INTEGER,
+        ),
+        Column(
+            "consent_version",
+            "The consent text that the player agreed to.",
+            lambda run: run.consent.version.version if run.consent else None,
+            INTEGER,
+        ),
+        Column(
+            "source_file",
+            "The file that it was imported from.",
+            lambda run: run.source_file,
+        ),
+        Column("source_id", "Its id in that file.", lambda run: run.source_id),
+        Column(
+            "trials_allowed",
+            "For each test input of a task. Empty for a game.",
+            lambda run: run.trials,
+            INTEGER,
+        ),
+        Column(
+            "asks_rule",
+            "Whether they were asked for the task’s rule.",
+            lambda run: run.asks_rule if run.is_task else None,
+            BOOLEAN,
+        ),
+    ],
+)
+
+LEVELS = RecordTable[LevelResult](
+    name="levels",
+    description="A row per ended run of a game and level reached. It can be imported again.",
+    key=("run", "level"),
+    rows=lambda batch: (level for run in batch.game_runs for level in levels_of(run)),
+    notes="A level that a platform fault cut short does not count, though the run's others do.",
+    columns=[
+        Column("run", "The run's id.", lambda row: row.run.token),
+        Column("game", "The game id.", lambda row: row.run.game_identifier),
+        Column("level", "The level, from 1.", lambda row: row.level, INTEGER),
+        Column(
+            "actions", "Actions on it, resets and undo included.", lambda row: row.actions, INTEGER
+        ),
+        Column("completed", "False if the run ended on it.", lambda row: row.completed, BOOLEAN),
+        Column("resets", "How many of the actions were resets.", lambda row: row.resets, INTEGER),
+        Column(
+            "seconds", "Time up to its last action, less pauses.", lambda row: row.seconds, NUMBER
+        ),
+        Column("seed", "The game's seed.", lambda row: row.run.seed, INTEGER),
+        Column(
+            "in_baseline",
+            "Whether this row counts.",
+            lambda row: not exclusion_of(row.run) and is_fair_attempt(row.run, row.completed),
+            BOOLEAN,
+        ),
+    ],
+)
+
+EXCLUSIONS = RecordTable[_LeftOut](
+    name="exclusions",
+    description="A row per run that is left out of the baselines, with the reason.",
+    key=("run",),
+    rows=_left_out,
+    columns=[
+        Column("run", "The run's id.", lambda row: row.run.token),
+        Column("game", "The game id.", lambda row: row.run.game_identifier),
+        Column(
+            "exclusion",
+            "Its code, as in the run's `excluded_because`.",
+            lambda row: row.exclusion.value,
+        ),
+        Column(
+            "reason",
+            "The code in words or, if by hand and not in a public dataset, what staff wrote.",
+            lambda row: row.by_staff or row.exclusion.label,
+            in_public=lambda row: row.exclusion.label,
+        ),
+    ],
+)

@@ -1,0 +1,296 @@
+"""Reads a dataset that `export` wrote. Its runs keep their verdicts and exclusions."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import PurePosixPath
+
+from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.datasets.imports import task_runs
+from studyplatform.datasets.imports.level_counts import (
+    COLUMNS,
+    game_of,
+    levels_of,
+    rows_of,
+    seed_of,
+)
+from studyplatform.datasets.imports.offers import Log, Offer, OfferedRun, TaskFacts, file_label
+from studyplatform.datasets.imports.recordings import OnBytes, counts_of, log_of, recording_in
+from studyplatform.datasets.imports.task_logs import task_logs_in
+from studyplatform.engine.contract import MAX_LEVELS
+from studyplatform.engine.recordings import Play, fields
+from studyplatform.files import BadFile, Problems, Source, text_of
+from studyplatform.files.sheets import MAX_BYTES
+from studyplatform.files.spreadsheet import Row
+from studyplatform.play.models import EndReason, Purpose, Reason, Replay, Verdict
+from studyplatform.play.services.imports import CountedRun
+from studyplatform.results.figures import figures_from
+from studyplatform.review.selection import BY_HAND, Exclusion, exclusion_given
+from studyplatform.review.services import MAX_REASON_LENGTH
+from studyplatform.scoring.baselines import Rule
+
+_RUN_COLUMNS = ("run", "game", "purpose", "verdict", "excluded_because", "end_reason", "actions")
+# Either shows a dataset, whose recordings must not be taken for runs with no verdict.
+_MARKS = {"runs.csv": "excluded_because", "datapackage.json": '"studyplatform"'}
+_PARTS = {
+    *(f"{table}.{kind}" for table in TABLES for kind in ("csv", "parquet")),
+    *("README.md", "codebook.md", "datapackage.json", "croissant.json", "checksums.sha256"),
+    *("recordings", "games"),
+}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    files: dict[str, Source]  # by their paths inside it
+
+    @property
+    def size(self) -> int:
+        """Of the part that is read."""
+        return sum(each.size for path, each in self.files.items() if path.endswith(".jsonl"))
+
+    def rows(self, table: str, columns: Sequence[str]) -> Iterator[Row]:
+        source = self.files.get(f"{table}.csv")
+        return rows_of(source, columns) if source else iter(())
+
+    def rows_by_run(self, table: str, columns: Sequence[str]) -> defaultdict[str, list[Row]]:
+        found = defaultdict(list)
+        for row in self.rows(table, columns):
+            found[row.text("run")].append(row)
+        return found
+
+
+def set_datasets_apart(sources: Sequence[Source]) -> tuple[list[Dataset], list[Source]]:
+    roots: dict[PurePosixPath, dict[str, Source]] = {
+        source.place.parent: {}
+        for source in sources
+        if (mark := _MARKS.get(source.place.name)) and mark in source.opening(2**16)
+    }
+    others = []
+    for source in sources:
+        root = next((folder for folder in source.place.parents if folder in roots), None)
+        if root is not None and (path := source.place.relative_to(root)).parts[0] in _PARTS:
+            roots[root][str(path)] = source
+        else:
+            others.append(source)
+    return [Dataset(files) for files in roots.values()], others
+
+
+def read_dataset(dataset: Dataset, offer: Offer, on_bytes: OnBytes) -> None:
+    runs = _runs(dataset, offer)
+    _compare_baselines(dataset, runs, offer)
+    if not any(offered.run.simulated for offered in runs):  # they must not shape the real table
+        for row in dataset.rows("games", ("game", "seed", "levels")):
+            # Release 0.1.0, which had no n_cut_short, guessed the levels of a game that it lacked.
+            if row.has("levels") and ("n_cut_short" in row.cells or row.truth("installed")):
+                game = (offer.spelling_of(game_of(row)), seed_of(row))
+                offer.listed_games[game] = row.whole_number("levels", 1, MAX_LEVELS)
+    done = 0
+    for index, offered in enumerate(runs):
+        run = offered.run
+        if source := dataset.files.get(f"recordings/{run.game_identifier}/{run.source_id}.jsonl"):
+            runs[index] = _with_log(offered, source, offer, on_bytes, done)
+            done += source.size
+    offer.runs += _with_task_logs(runs, dataset, offer, lambda: on_bytes(done))
+
+
+def _runs(dataset: Dataset, offer: Offer) -> list[OfferedRun]:
+    for needed in ("runs.csv", "levels.csv"):
+        if needed not in dataset.files:
+            part = next(iter(dataset.files.values()))
+            raise BadFile(f"{part.name} is part of a dataset, and needs its {needed} too")
+    table = dataset.files["runs.csv"]
+    levels = dataset.rows_by_run("levels", COLUMNS)
+    reasons = dataset.rows_by_run("exclusions", ("run", "reason"))
+    is_simulated, tasks = _is_marked_simulated(dataset), _Tasks(dataset)
+    runs, seen = [], set()
+    with Problems(table.name) as problems:
+        for row in dataset.rows("runs", _RUN_COLUMNS):
+            with problems.in_row(row.number):
+                if (name := row.text("run")) in seen:
+                    raise row.problem(f"run {name!r} appears twice")
+                seen.add(name)
+                if not row.has("end_reason"):
+                    offer.note("Left out, as it was still being played", f"run {name}")
+                    continue
+                run = _with_exclusion(_run(row, levels[name], is_simulated, offer), row)
+                reason = _hand_reason(run, reasons[name])
+                task = tasks.facts_of(run, row) if run.trials else None
+                runs.append(OfferedRun(run, row.where, None, str(table.place), reason, task=task))
+    if strays := [rows[0] for name, rows in levels.items() if name not in seen]:
+        raise strays[0].problem(f"run {strays[0].text('run')!r} is not in runs.csv")
+    return runs
+
+
+class _Tasks:
+    """A dataset's tables about tasks."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._runs = dataset.rows_by_run("task_runs", task_runs.RUN_COLUMNS)
+        self._trials = dataset.rows_by_run("task_trials", task_runs.TRIAL_COLUMNS)
+        self._sets = task_runs.sets_in(
+            dataset.rows("tasks", task_runs.TASK_COLUMNS),
+            dataset.rows("task_sets", task_runs.SET_COLUMNS),
+        )
+        needed = ("task_runs.csv", "task_trials.csv", "tasks.csv")
+        self._lacking = [name for name in needed if name not in dataset.files]
+
+    def facts_of(self, run: CountedRun, row: Row) -> TaskFacts:
+        name, solved = run.source_id, sum(level.completed for level in run.levels)
+        if self._lacking:
+            raise row.problem(f"a run of a task needs the dataset’s {', '.join(self._lacking)} too")
+        if len(self._runs[name]) != 1:
+            raise row.problem(f"run {name!r} is of a task, so task_runs.csv must have it once")
+        if run.end_reason == EndReason.WON and not solved:
+            raise row.problem(f"run {name!r} is won, but solved no test input")
+        return task_runs.facts_of(self._runs[name][0], self._trials[name], self._sets, solved)
+
+
+def _run(row: Row, level_rows: list[Row], is_simulated: bool, offer: Offer) -> CountedRun:
+    """As bare level counts, until its recording is found."""
+    name, game = row.text("run"), game_of(row)
+    is_task = row.has("trials_allowed")
+    levels = task_runs.task_levels_of(row) if is_task else levels_of(name, level_rows, offer, game)
+    stated, found = row.whole_number("actions", 0, 10**9), sum(each.actions for each in levels)
+    if stated != found:
+        place = "level_actions" if is_task else "levels.csv"
+        raise row.problem(f"run {name!r} has {stated:,} actions, but {found:,} in {place}")
+    reasons = row.cells.get("verdict_reasons", "").lower().split()
+    if unknown := [code for code in reasons if code not in Reason.values]:
+        raise row.problem(f"verdict_reasons has {unknown[0]!r}, which is not a reason's code")
+    has_diverged = row.cells.get("replay", "").lower() == Replay.DIVERGED
+    return CountedRun(
+        source_id=name,
+        source_file=file_label(row.file_name),
+        game_identifier=game,
+        seed=seed_of(row),
+        levels=levels,
+        verdict=row.choice("verdict", Verdict.values),
+        verdict_reasons=[*dict.fromkeys([*reasons, Reason.LEVEL_COUNTS])],
+        end_reason=row.choice("end_reason", EndReason.values),
+        replay=Replay.DIVERGED if has_diverged else Replay.NO_LOG,
+        purpose=row.choice("purpose", (Purpose.STUDY, Purpose.PRACTICE)),
+        simulated=is_simulated or bool(row.optional_truth("simulated")),
+        earlier_id=row.label("source_id", 200),
+        release_refused=_is_release_refused(row),
+        blind=row.optional_truth("blind"),
+        played_before=row.optional_truth("played_before"),
+        content_hash=row.optional_text("game_hash", 64),
+        engine_version=row.optional_text("engine_version", 40),
+        started_at=_moment(row, "started_at"),
+        ended_at=_moment(row, "ended_at"),
+        trials=row.whole_number("trials_allowed", 1, task_runs.MAX_TRIALS) if is_task else None,
+        asks_rule=bool(row.optional_truth("asks_rule")),
+    )
+
+
+def _is_release_refused(row: Row) -> bool:
+    """A participant who gave no answer has refused. An imported run's player was never asked."""
+    allowed = row.optional_truth("allows_release")
+    return row.has("participant") if allowed is None else not allowed
+
+
+def _with_exclusion(run: CountedRun, row: Row) -> CountedRun:
+    """The ground for an exclusion stays with its study, so the run carries the outcome."""
+    stated = row.has("excluded_because") and row.choice("excluded_because", Exclusion.values)
+    if row.optional_truth("in_baseline") is bool(stated):
+        raise row.problem("in_baseline and excluded_because disagree")
+    evident = exclusion_given(run.as_run(None), None)
+    if evident and not stated and evident != Exclusion.FAULT:  # which 0.1.0 did not state
+        raise row.problem(f"excluded_because is empty, but the run cannot count: {evident.label}")
+    return replace(run, left_out_as=stated) if stated and not evident else run
+
+
+def _hand_reason(run: CountedRun, rows: list[Row]) -> str:
+    if run.left_out_as not in BY_HAND:
+        return ""
+    written = rows[0].label("reason", MAX_BYTES) if rows else ""
+    return written[:MAX_REASON_LENGTH] or Exclusion(run.left_out_as).label
+
+
+def _with_log(
+    offered: OfferedRun, source: Source, offer: Offer, on_bytes: OnBytes, done: int
+) -> OfferedRun:
+    run, recording = offered.run, recording_in(source, lambda count: on_bytes(done + count))
+    lines = [line for line in recording.lines if line.action and line.state]
+    # Every line of ours counts, so there is nothing to cut into plays.
+    play = Play(lines[0], steps=lines[1:]) if lines else None
+    found = [(each.actions, each.completed) for each in counts_of(play)] if play else []
+    stated = [(each.actions, each.completed) for each in run.levels]
+    if not play or found[: len(stated)] != stated:
+        raise BadFile(
+            f"{source.name} has {_in_words(found)}, but levels.csv has {_in_words(stated)}"
+        )
+    timed = replace(
+        run,
+        started_at=run.started_at or play.opening.at or run.ended_at,
+        ended_at=run.ended_at or play.last.at,
+    )
+    return _logged(replace(offered, run=timed), log_of(play), offer)
+
+
+def _with_task_logs(
+    runs: list[OfferedRun], dataset: Dataset, offer: Offer, on_run: Callable[[], None]
+) -> list[OfferedRun]:
+    by_id = {offered.run.source_id: offered for offered in runs}
+    played = [each.run for each in runs if each.task and each.run.replay != Replay.DIVERGED]
+    source = dataset.files.get("actions.csv")
+    for run, log in task_logs_in(source, played) if source else ():
+        on_run()
+        by_id[run.source_id] = _logged(replace(by_id[run.source_id], run=run), log, offer)
+    for run in played:
+        if by_id[run.source_id].log is None and any(level.actions for level in run.levels):
+            remark = (
+                "No replay, as the task is not installed or held out, or its actions are withheld"
+            )
+            offer.note(remark, f"run {run.source_id}")
+    return [*by_id.values()]
+
+
+def _logged(offered: OfferedRun, log: Log, offer: Offer) -> OfferedRun:
+    run = offered.run
+    logged = replace(
+        run,
+        verdict_reasons=[code for code in run.verdict_reasons if code != Reason.LEVEL_COUNTS],
+        replay=run.replay if run.replay == Replay.DIVERGED else Replay.ELSEWHERE,
+    )
+    return replace(offered, run=logged, log=offer.logs.put(log))
+
+
+def _compare_baselines(dataset: Dataset, runs: Sequence[OfferedRun], offer: Offer) -> None:
+    """Tells of a dataset that was edited. Leaving runs out may be just what was meant."""
+    rows = list(dataset.rows("baselines", ("game", "seed", "level", "baseline", "rule")))
+    if not rows:
+        return
+    rule = Rule(rows[0].choice("rule", [each.value for each in Rule]))
+    figures = figures_from([offered.attempt for offered in runs if not offered.task], {}, rule)
+    ours = {(row.game_identifier, row.seed, row.level): row.actions for row in figures.baselines}
+    for row in rows:
+        key = (game_of(row), seed_of(row), row.whole_number("level", 1, MAX_LEVELS))
+        stated = row.decimal("baseline", 10**9) if row.has("baseline") else 0
+        if not math.isclose(stated, ours.get(key) or 0, abs_tol=0.01):
+            remark = "The dataset’s runs give other baselines than it states"
+            offer.note(remark, f"{key[0]} level {key[2]}")
+
+
+def _is_marked_simulated(dataset: Dataset) -> bool:
+    """The descriptor still says so when the column has been deleted."""
+    descriptor = dataset.files.get("datapackage.json")
+    if not descriptor:
+        return False
+    text = text_of(descriptor.name, descriptor.head(MAX_BYTES))
+    try:
+        return json.loads(text)["studyplatform"]["simulated"] is True
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return False
+
+
+def _in_words(counts: Sequence[tuple[int, bool]]) -> str:
+    levels = ", ".join(f"{actions}{'' if done else ' (not completed)'}" for actions, done in counts)
+    return f"{levels} actions per level" if levels else "no actions"
+
+
+def _moment(row: Row, column: str) -> datetime | None:
+    return fields.moment(row.cells.get(column))

@@ -1,0 +1,152 @@
+"""What a set of files offers a study, once it has been read."""
+
+import io
+import pickle
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import IO
+
+from pydantic import BaseModel
+
+from studyplatform.engine.contract import MAX_LEVELS
+from studyplatform.play.models import EndReason
+from studyplatform.play.services.imports import CountedRun
+from studyplatform.results.attempts import Attempt, GameKey
+from studyplatform.review.selection import Exclusion, exclusion_given
+
+_EXAMPLES = 3
+
+
+class Shelf[Value]:
+    """Keeps values in a scratch file of ours, so that an import's logs need not fit in memory."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def put(self, value: Value) -> int:
+        place = self._file.seek(0, io.SEEK_END)
+        pickle.dump(value, self._file)
+        return place
+
+    def get(self, place: int) -> Value:
+        self._file.seek(place)
+        value: Value = pickle.load(self._file)
+        return value
+
+
+type Log = list[dict[str, object]]  # the fields of each `LoggedAction`
+
+
+@dataclass(frozen=True, eq=False)
+class OfferedSet:
+    name: str
+    trials: int
+    task_ids: dict[str, str]  # by the task's identifier
+    never_begun: int
+
+
+@dataclass(frozen=True)
+class TaskFacts:
+    """What a dataset says of a run of a task, beyond what it says of any run."""
+
+    task_set: OfferedSet | None  # none for the tutorial
+    player: str
+    edits: int
+    seconds: float | None
+    trials: Sequence[tuple[object, ...]]  # as `ImportedTaskRun` keeps them
+    described: Mapping[str, str]  # the rule in the player's words, by the moment
+
+
+@dataclass(frozen=True, eq=False)
+class OfferedRun:
+    run: CountedRun
+    where: str  # its file, with the row or line
+    log: int | None = None  # its place on the shelf
+    dataset: str = ""  # where the one that it is part of lies
+    hand_reason: str = ""  # if it was excluded by hand
+    level_count: int = 0  # of its game, if its file states it
+    task: TaskFacts | None = None
+
+    @property
+    def known_level_count(self) -> int:
+        """A win shows it too. How far the best run got does not."""
+        won = self.run.end_reason == EndReason.WON and not self.task
+        return self.level_count or (len(self.run.levels) if won else 0)
+
+    @property
+    def attempt(self) -> Attempt:
+        run = self.run
+        ground = Exclusion(run.left_out_as) if run.left_out_as else None
+        return Attempt(
+            run=f"offered {run.source_id}",
+            game=run.game_identifier,
+            seed=run.seed,
+            levels=run.levels,
+            exclusion=exclusion_given(run.as_run(None), ground),
+            faulted=run.end_reason == EndReason.FAULT,
+        )
+
+
+class Question(BaseModel):
+    """A file names a game without its version, and no one version is evidently meant."""
+
+    name: str
+    versions: list[str]  # those that fit its runs
+    others: list[str]  # those that do not
+
+    def __str__(self) -> str:
+        if self.versions:
+            return f"The game {self.name} could be {' or '.join(self.versions)}"
+        return f"The levels of {self.name} in these files do not fit {' or '.join(self.others)}"
+
+
+@dataclass
+class Offer:
+    logs: Shelf[Log]
+    installed: Mapping[str, int]  # how many levels each game in the catalogue has
+    seed: int  # for files that name none
+    runs: list[OfferedRun] = field(default_factory=list)
+    # As a dataset states them, even of a game that nobody played.
+    listed_games: dict[GameKey, int] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
+    _noted: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def __post_init__(self) -> None:
+        self._spellings = {game.lower(): game for game in self.installed}
+
+    def spelling_of(self, game: str) -> str:
+        return self._spellings.get(game.lower(), game.lower())
+
+    def most_levels_of(self, game: str) -> int:
+        return self.installed.get(game, MAX_LEVELS)
+
+    @property
+    def level_counts(self) -> dict[GameKey, int]:
+        """As the files state them. Simulated runs must not shape the real table."""
+        counts = dict(self.listed_games)
+        for offered in self.runs:
+            run = offered.run
+            if offered.known_level_count and not run.simulated:
+                game = (run.game_identifier, run.seed)
+                counts[game] = max(offered.known_level_count, counts.get(game, 0))
+        return counts
+
+    def note(self, remark: str, where: str) -> None:
+        """A remark is made once, however many files it applies to."""
+        self._noted[remark].append(where)
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{remark}: {_listed(places)}." for remark, places in self._noted.items()]
+
+
+def _listed(places: list[str]) -> str:
+    more = len(places) - _EXAMPLES
+    return ", ".join(places[:_EXAMPLES]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def file_label(name: str) -> str:
+    """As much of a file's name as a run can hold."""
+    return name[-255:]

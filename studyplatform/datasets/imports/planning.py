@@ -1,0 +1,152 @@
+"""Sorts offered runs into those that are new to a study, already there, or refused."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import batched, product
+
+from studyplatform.datasets.imports.offers import OfferedRun
+from studyplatform.engine.folders import game_name
+from studyplatform.play.models import EndReason, LevelResult, Run
+from studyplatform.play.services.imports import CountedRun
+from studyplatform.results.attempts import Attempt
+from studyplatform.results.releases.queries import contents_of
+from studyplatform.studies.models import Study
+
+type _Name = tuple[str, str]  # a run's id and its game
+type _Counts = list[tuple[int, bool]]  # each level's actions, and whether it was completed
+
+_RELEASED_ID = re.compile(r"[0-9]+-[0-9]+")  # a release numbers its runs afresh: player, then place
+
+
+@dataclass
+class Plan:
+    new: list[OfferedRun] = field(default_factory=list)
+    already_there: list[OfferedRun] = field(default_factory=list)
+    gone: list[OfferedRun] = field(default_factory=list)  # the study's own, erased since
+    refused: list[tuple[OfferedRun, str]] = field(default_factory=list)
+
+    @property
+    def problems(self) -> list[str]:
+        return [f"{offered.where}: {cause}" for offered, cause in self.refused]
+
+
+@dataclass(frozen=True)
+class _Known:
+    seed: int | None  # none for the study's own run, whose recording does not name it
+    counts: _Counts
+    is_faulted: bool
+
+    def fits(self, run: CountedRun) -> bool:
+        ours, theirs = self.counts, _counts(run)
+        # A file of level counts leaves out the level that a fault cut short.
+        if self.is_faulted or run.end_reason == EndReason.FAULT:
+            ours, theirs = ([each for each in counts if each[1]] for counts in (ours, theirs))
+        return ours == theirs and self.seed in (None, run.seed)
+
+
+class _Register:
+    """The runs of a study, under every id that a file might give them."""
+
+    def __init__(self, study: Study | None) -> None:
+        self.tokens: set[str] = set()
+        self._by_id: dict[_Name, _Known] = {}
+        # Other people's ids, such as "r1", recur by chance. These match only with equal counts.
+        self._by_earlier_id: defaultdict[_Name, list[_Known]] = defaultdict(list)
+        if study:
+            self._load(study)
+
+    def _load(self, study: Study) -> None:
+        counts = defaultdict(list)
+        levels = LevelResult.objects.filter(run__study=study).order_by("run_id", "level")
+        for run_id, actions, completed in levels.values_list("run_id", "actions", "completed"):
+            counts[run_id].append((actions, completed))
+        for pk, token, source_id, earlier_id, game, seed, end_reason in study.runs.values_list(
+            "pk", "token", "source_id", "earlier_id", "game_identifier", "seed", "end_reason"
+        ):
+            is_faulted = end_reason == EndReason.FAULT
+            self.tokens.add(token)
+            self._by_id[token, game.lower()] = _Known(None, counts[pk], is_faulted)
+            self._add(source_id, earlier_id, game, _Known(seed, counts[pk], is_faulted))
+
+    def add(self, run: CountedRun) -> None:
+        known = _Known(run.seed, _counts(run), run.end_reason == EndReason.FAULT)
+        self._add(run.source_id, run.earlier_id, run.game_identifier, known)
+
+    def _add(self, source_id: str, earlier_id: str, game: str, known: _Known) -> None:
+        if source_id:
+            self._by_id[source_id, game.lower()] = known
+        if earlier_id:
+            self._by_earlier_id[earlier_id, game.lower()].append(known)
+
+    def holds(self, run: CountedRun) -> bool:
+        # It may have been imported under its game's bare name, before any version was known.
+        games = (run.game_identifier.lower(), game_name(run.game_identifier))
+        names = list(product((run.source_id, run.earlier_id), games))
+        namesakes = [self._by_id[name] for name in names if name in self._by_id]
+        namesakes += [known for name in names for known in self._by_earlier_id.get(name, ())]
+        return any(known.fits(run) for known in namesakes)
+
+    def has_id_of(self, run: CountedRun) -> bool:
+        return (run.source_id, run.game_identifier.lower()) in self._by_id
+
+
+def plan_import(offered_runs: Sequence[OfferedRun], study: Study | None) -> Plan:
+    """A run is known by its id and its game. Without a study, it is for a new one."""
+    plan, register = Plan(), _Register(study)
+    own_datasets = {o.dataset for o in offered_runs if o.run.source_id in register.tokens} - {""}
+    simulated = _simulated_among(o.run.source_id for o in offered_runs if not o.run.simulated)
+    released = _released_among(offered_runs, study) if study else {}
+    for offered in offered_runs:
+        run = offered.run
+        named = f"run {run.source_id!r} of {run.game_identifier}"
+        if released.get(offered) or register.holds(run):
+            plan.already_there.append(offered)
+        elif offered in released or register.has_id_of(run):
+            cause = "is already there with other counts; if this is another run, give it another id"
+            plan.refused.append((offered, f"{named} {cause}"))
+        elif offered.dataset in own_datasets:
+            plan.gone.append(offered)
+        elif not run.simulated and run.source_id in simulated:
+            plan.refused.append((offered, f"{named} is simulated, and cannot be taken as real"))
+        else:
+            register.add(run)
+            plan.new.append(offered)
+    return plan
+
+
+def _released_among(offered_runs: Sequence[OfferedRun], study: Study) -> dict[OfferedRun, bool]:
+    """The runs in copies of the study's own releases' counts, each with whether it is unchanged.
+
+    Every release uses the same ids, so a file is taken for one only if most of its runs agree.
+    """
+    files = defaultdict(list)
+    for offered in offered_runs:
+        if _RELEASED_ID.fullmatch(offered.run.source_id):
+            files[offered.run.source_file].append(offered)
+    found: dict[OfferedRun, bool] = {}
+    for release in study.releases.filter(simulated=False) if files else ():
+        held = {
+            each.run: (each.game, each.seed, _counts(each))
+            for each in contents_of(release).unlinked_attempts()
+        }
+        for runs in files.values():
+            agree = {
+                offered: held.get(run.source_id) == (run.game_identifier, run.seed, _counts(run))
+                for offered in runs
+                for run in [offered.run]
+            }
+            if 2 * sum(agree.values()) > len(agree):
+                found |= {each: same or found.get(each, False) for each, same in agree.items()}
+    return found
+
+
+def _simulated_among(ids: Iterable[str]) -> set[str]:
+    """A file can lose its mark, but this installation still knows its own simulated runs."""
+    runs = Run.objects.filter(simulated=True).values_list("token", flat=True)
+    return {token for some in batched(ids, 500) for token in runs.filter(token__in=some)}
+
+
+def _counts(run: CountedRun | Attempt) -> _Counts:
+    return [(level.actions, level.completed) for level in run.levels]

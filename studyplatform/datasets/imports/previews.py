@@ -1,0 +1,176 @@
+"""What an import would do, as figures that name no run."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from studyplatform.datasets.imports.offers import Offer, OfferedRun, Question
+from studyplatform.datasets.imports.planning import Plan
+from studyplatform.files.problems import MAX_PROBLEMS
+from studyplatform.results.attempts import Attempt, GameKey, attempts_in, level_counts_in
+from studyplatform.results.figures import by_game, figures_from
+from studyplatform.studies.models import Study
+
+type _Group = tuple[bool, str, int]  # whether simulated, a game id and a seed
+
+
+class LevelPreview(BaseModel):
+    level: int
+    before: float | None
+    after: float | None
+    n_completed: int
+    n_reached: int
+
+    @property
+    def changes(self) -> bool:
+        return self.before != self.after
+
+
+class GamePreview(BaseModel):
+    game: str
+    seed: int
+    simulated: bool
+    new: int
+    left_out: int  # of the new ones, from the baselines
+    already_there: int
+    refused: int
+    levels: list[LevelPreview]
+
+    @property
+    def highest(self) -> float:
+        return max((level.after or 0 for level in self.levels), default=0)
+
+
+class SetPreview(BaseModel):
+    name: str  # empty for the tutorial
+    trials: int
+    simulated: bool
+    new: int = 0
+    left_out: int = 0
+    already_there: int = 0
+
+
+class Preview(BaseModel):
+    games: list[GamePreview] = []
+    task_sets: list[SetPreview] = []
+    offered: int = 0
+    added: int = 0
+    with_log: int = 0
+    refused: int = 0
+    gone: int = 0
+    notes: list[str] = []
+    problems: list[str] = []
+    questions: list[Question] = []
+
+    @property
+    def already_there(self) -> int:
+        return self.offered - self.added - self.refused - self.gone
+
+    @property
+    def changed(self) -> int:
+        """How many baselines are new or different."""
+        return sum(level.changes for game in self.games for level in game.levels)
+
+    @property
+    def is_only_simulated(self) -> bool:
+        marks = [each.simulated for each in self.games] + [e.simulated for e in self.task_sets]
+        return bool(marks) and all(marks)
+
+
+def preview_of(offer: Offer, plan: Plan, study: Study | None) -> Preview:
+    problems = [*offer.problems, *plan.problems[:MAX_PROBLEMS]]
+    if (more := len(plan.refused) - MAX_PROBLEMS) > 0:
+        problems.append(f"{more:,} more runs are refused")
+    notes = offer.notes
+    if plan.gone:
+        notes.append(f"Runs that this study has deleted are not brought back: {len(plan.gone):,}.")
+    if simulated := sum(offered.run.simulated for offered in plan.new):
+        notes.append(f"Simulated runs, which never enter the real figures: {simulated:,}.")
+    return Preview(
+        games=_games(offer, plan, study),
+        task_sets=_task_sets(plan),
+        offered=len(offer.runs),
+        added=len(plan.new),
+        with_log=sum(offered.log is not None for offered in plan.new),
+        refused=len(plan.refused),
+        gone=len(plan.gone),
+        notes=notes,
+        problems=problems,
+        questions=offer.questions,
+    )
+
+
+def _task_sets(plan: Plan) -> list[SetPreview]:
+    sets: dict[tuple[bool, str, int], SetPreview] = {}
+    for is_new, runs in ((True, plan.new), (False, plan.already_there)):
+        for offered in runs:
+            if task := offered.task:
+                name = task.task_set.name if task.task_set else ""
+                simulated, trials = offered.run.simulated, offered.run.trials or 0
+                blank = SetPreview(name=name, trials=trials, simulated=simulated)
+                row = sets.setdefault((simulated, name, trials), blank)
+                row.new += is_new
+                row.left_out += is_new and bool(offered.attempt.exclusion)
+                row.already_there += not is_new
+    return [sets[key] for key in sorted(sets)]
+
+
+def _games(offer: Offer, plan: Plan, study: Study | None) -> list[GamePreview]:
+    attempts = [(_group(offered), offered.attempt) for offered in plan.new if not offered.task]
+    new = Counter(group for group, _ in attempts)
+    there = Counter(_group(offered) for offered in plan.already_there if not offered.task)
+    refused = Counter(_group(offered) for offered, _ in plan.refused if not offered.task)
+    left_out = Counter(group for group, attempt in attempts if attempt.exclusion)
+    groups = sorted({*new, *there, *refused})
+    levels = {
+        simulated: _levels(offer, [a for g, a in attempts if g[0] == simulated], study, simulated)
+        for simulated in {group[0] for group in groups}
+    }
+    return [
+        GamePreview(
+            game=group[1],
+            seed=group[2],
+            simulated=group[0],
+            new=new[group],
+            left_out=left_out[group],
+            already_there=there[group],
+            refused=refused[group],
+            levels=levels[group[0]].get(group[1:], []),
+        )
+        for group in groups
+    ]
+
+
+def _levels(
+    offer: Offer, added: Sequence[Attempt], study: Study | None, simulated: bool
+) -> dict[GameKey, list[LevelPreview]]:
+    stored = attempts_in(study, simulated=simulated) if study else []
+    before = {
+        (row.game_identifier, row.seed, row.level): row.actions
+        for row in figures_from(stored, {}).baselines
+    }
+    level_counts = offer.level_counts | (level_counts_in(study, stored) if study else {})
+    level_counts |= {
+        (attempt.game, attempt.seed): offer.installed[attempt.game]
+        for attempt in added
+        if attempt.game in offer.installed and not attempt.exclusion
+    }
+    after = figures_from([*stored, *added], level_counts)
+    return {
+        game: [
+            LevelPreview(
+                level=row.level,
+                before=before.get((*game, row.level)),
+                after=row.actions,
+                n_completed=row.n_completed,
+                n_reached=row.n_reached,
+            )
+            for row in rows
+        ]
+        for game, rows in by_game(after.baselines).items()
+    }
+
+
+def _group(offered: OfferedRun) -> _Group:
+    return offered.run.simulated, offered.run.game_identifier, offered.run.seed

@@ -1,0 +1,171 @@
+"""Imports runs into a study: all of them or none."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import batched
+from pathlib import Path
+
+from django.db import transaction
+
+from studyplatform.accounts.models import Staff
+from studyplatform.accounts.services import audit
+from studyplatform.datasets.imports.offers import Offer, OfferedRun
+from studyplatform.datasets.imports.planning import plan_import
+from studyplatform.datasets.imports.previews import Preview, preview_of
+from studyplatform.datasets.imports.reading import OnProgress, offer_in
+from studyplatform.datasets.imports.task_runs import store_task_facts
+from studyplatform.datasets.models import Upload
+from studyplatform.files import BadFile
+from studyplatform.files.sources import printable
+from studyplatform.play.models import LoggedAction, Run
+from studyplatform.play.services import imports as runs
+from studyplatform.results.models import ImportedGame
+from studyplatform.review.models import HandExclusion
+from studyplatform.studies.models import Study
+from studyplatform.studies.services.design import create_empty_study
+
+_RUNS_PER_COMMIT = 200
+_FILES_IN_AUDIT = 20
+_READING_SHARE = 0.8
+
+
+class Refused(BadFile):
+    def __init__(self, preview: Preview) -> None:
+        super().__init__(*preview.problems, *map(str, preview.questions))
+        self.preview = preview
+
+
+@dataclass(frozen=True)
+class _Target:
+    slug: str
+    title: str  # if it is given, the study must be new
+    actor: Staff | None
+
+    def find(self) -> Study | None:
+        return None if self.title else Study.objects.filter(slug=self.slug).first()
+
+    def lock_or_create(self) -> Study:
+        found = Study.objects.select_for_update(no_key=True).filter(slug=self.slug).first()
+        if found and not self.title:
+            return found
+        return create_empty_study(slug=self.slug, title=self.title or self.slug, actor=self.actor)
+
+
+def preview_import(
+    paths: Sequence[Path],
+    study: Study | None,
+    *,
+    seed: int = 0,
+    games: Sequence[str] = (),
+    on_progress: OnProgress = lambda _: None,
+) -> Preview:
+    """What `import_runs` would do. Nothing is stored."""
+    with offer_in(paths, study, seed, games, on_progress) as offer:
+        return preview_of(offer, plan_import(offer.runs, study), study)
+
+
+def import_runs(
+    paths: Sequence[Path],
+    slug: str,
+    *,
+    actor: Staff | None = None,
+    seed: int = 0,
+    games: Sequence[str] = (),
+    new_title: str = "",
+    on_progress: OnProgress = lambda _: None,
+    on_stored: Callable[[Study, Preview], Upload] | None = None,
+) -> Preview:
+    """Raises `Refused`, and then nothing is stored. The study is created if need be.
+
+    With `new_title` it has to be, so that nobody adds runs to a study that is not theirs.
+    `games` are the versions that are meant where a file gives only a game's name.
+    `on_stored` is called inside the transaction in which the runs join the study, and gives the
+    upload that they came from. Without it, one is recorded.
+    """
+    target = _Target(slug, new_title, actor)
+    found = target.find()
+    with offer_in(
+        paths, found, seed, games, lambda share: on_progress(share * _READING_SHARE)
+    ) as offer:
+        plan = plan_import(offer.runs, found)
+        preview = preview_of(offer, plan, found)
+        if preview.problems or preview.questions:
+            raise Refused(preview)
+        with _staged(plan.new, offer, on_progress) as staged, transaction.atomic():
+            study = target.lock_or_create()
+            added = _admit(plan.new, staged, offer, study)
+            preview.added = len(added)
+            names = [printable(path.name) for path in paths[:_FILES_IN_AUDIT]]
+            audit(actor, "import_runs", f"study:{study}", files=names, added=preview.added)
+            if on_stored:
+                _link(on_stored(study, preview), added, offer)
+            elif added:
+                _link(_record(study, paths, seed, preview, actor), added, offer)
+    return preview
+
+
+@contextmanager
+def _staged(
+    offered_runs: Sequence[OfferedRun], offer: Offer, on_progress: OnProgress
+) -> Iterator[dict[OfferedRun, Run]]:
+    """Stores them in no study. Those that have joined none when the block ends are deleted."""
+    staged: dict[OfferedRun, Run] = {}
+    try:
+        for some in batched(offered_runs, _RUNS_PER_COMMIT):
+            stored = runs.store_counted_runs(None, [offered.run for offered in some])
+            staged.update(zip(some, stored, strict=True))
+            for done, offered in enumerate(some, len(staged) - len(some)):
+                on_progress(_READING_SHARE + (1 - _READING_SHARE) * done / len(offered_runs))
+                if offered.log is not None:
+                    log = (LoggedAction(**fields) for fields in offer.logs.get(offered.log))
+                    runs.stage_log(staged[offered], log)
+        yield staged
+    finally:
+        runs.discard_staged_runs(run.pk for run in staged.values())
+
+
+def _admit(
+    offered_runs: Sequence[OfferedRun], staged: dict[OfferedRun, Run], offer: Offer, study: Study
+) -> dict[OfferedRun, Run]:
+    plan = plan_import(offered_runs, study)  # another import may have finished meanwhile
+    if plan.refused:
+        raise Refused(preview_of(offer, plan, study))
+    added = {offered: staged[offered] for offered in plan.new}
+    runs.admit_staged_runs(study, [run.pk for run in added.values()])
+    HandExclusion.objects.bulk_create(
+        HandExclusion(run=staged[offered], reason=offered.hand_reason)
+        for offered in plan.new
+        if offered.hand_reason
+    )
+    return added
+
+
+def _record(
+    study: Study, paths: Sequence[Path], seed: int, preview: Preview, actor: Staff | None
+) -> Upload:
+    return study.uploads.create(
+        slug=study.slug,
+        seed=seed,
+        file_names=[printable(path.name) for path in paths],
+        made_by=actor,
+        status=Upload.Status.IMPORTED,
+        preview=preview.model_dump(),
+    )
+
+
+def _link(upload: Upload, added: dict[OfferedRun, Run], offer: Offer) -> None:
+    """All that an import adds belongs to its upload, so that undoing it leaves nothing."""
+    for some in batched(added.values(), _RUNS_PER_COMMIT):
+        upload.runs.add(*some)
+    ImportedGame.objects.bulk_create(
+        ImportedGame(
+            study_id=upload.study_id,
+            upload=upload,
+            game_identifier=game,
+            seed=seed,
+            level_count=count,
+        )
+        for (game, seed), count in (offer.level_counts if added else {}).items()
+    )
+    store_task_facts(upload, added, (each for each in offer.runs if each not in added))

@@ -1,0 +1,138 @@
+"""Files brought through the staff site: kept for a preview and a decision, and then deleted."""
+
+import shutil
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from itertools import count
+from pathlib import Path
+
+from django.core.files import File
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from studyplatform.accounts.models import Staff
+from studyplatform.accounts.services import audit
+from studyplatform.datasets.imports.previews import Preview
+from studyplatform.datasets.models import Upload
+from studyplatform.files.sources import printable
+from studyplatform.play.services.imports import discard_abandoned_runs
+from studyplatform.studies.models import Study
+
+Status = Upload.Status
+
+MAX_UPLOAD_BYTES = 2**30
+KEPT_FOR = timedelta(days=1)
+_MAX_NAME_BYTES = 200
+_TIME_TO_ARRIVE = timedelta(hours=1)
+
+
+def receive_upload(
+    uploaded: Sequence["File[bytes]"],
+    *,
+    study: Study | None,
+    slug: str = "",
+    title: str = "",
+    seed: int = 0,
+    actor: Staff,
+) -> Upload:
+    """For `study` or, with a slug and a title, for one that the import is to create."""
+    upload = Upload(
+        study=study, slug=study.slug if study else slug, title=title, seed=seed, made_by=actor
+    )
+    upload.file_names = _distinct(file.name or "" for file in uploaded)
+    # Files first: the job may begin as soon as the row is there.
+    upload.folder.mkdir(parents=True, mode=0o700)
+    try:
+        for file, path in zip(uploaded, upload.paths, strict=True):
+            with path.open("wb") as copy:
+                copy.writelines(file.chunks())
+        with transaction.atomic():
+            upload.save()
+            _audit(actor, "upload_runs", upload)
+    except BaseException:
+        delete_files(upload)
+        raise
+    return upload
+
+
+@transaction.atomic
+def confirm_upload(upload: Upload, *, actor: Staff) -> bool:
+    """False unless it was waiting for this."""
+    waiting = Upload.objects.filter(pk=upload.pk, status=Status.PREVIEWED)
+    if not waiting.update(status=Status.IMPORTING, confirmed_by=actor, percent=0, losses=0):
+        return False
+    _audit(actor, "confirm_upload", upload)
+    return True
+
+
+def choose_versions(upload: Upload, games: Sequence[str]) -> bool:
+    """Answers the preview's questions, and has the files read again. False if it asks none."""
+    questions = Preview.model_validate(upload.preview or {}).questions
+    offered = {game for each in questions for game in (each.name, *each.versions)}
+    chosen = [game for game in games if game in offered]
+    waiting = Upload.objects.filter(pk=upload.pk, status=Status.PREVIEWED)
+    return bool(chosen) and bool(
+        waiting.update(status=Status.READING, games=[*upload.games, *chosen], percent=0, losses=0)
+    )
+
+
+@transaction.atomic
+def discard_upload(upload: Upload, *, actor: Staff) -> bool:
+    """False once it is confirmed. A job that is reading it stops at its next report."""
+    undecided = Upload.objects.filter(pk=upload.pk).exclude(status__in=Upload.CONFIRMED)
+    if not undecided.delete()[0]:
+        return False
+    _audit(actor, "discard_upload", upload)
+    transaction.on_commit(lambda: delete_files(upload))
+    return True
+
+
+def uploads_of(study: Study) -> QuerySet[Upload]:
+    return study.uploads.select_related("made_by").order_by("-pk")
+
+
+def uploads_for_new_studies(staff: Staff) -> QuerySet[Upload]:
+    """Only their maker sees them. Once one is imported, it belongs to its study."""
+    return Upload.objects.filter(made_by=staff).exclude(title="").order_by("-pk")
+
+
+def delete_files(upload: Upload) -> None:
+    shutil.rmtree(upload.folder, ignore_errors=True)
+
+
+def clear_old_uploads() -> None:
+    """Those that nobody decided on, and whatever a killed process left behind."""
+    now = timezone.now()
+    undecided = Upload.objects.exclude(status__in=Upload.CONFIRMED)
+    undecided.filter(made_at__lt=now - KEPT_FOR).delete()
+    needed = Upload.objects.filter(status__in=[*Upload.AT_WORK, Status.PREVIEWED])
+    tokens = set(needed.values_list("token", flat=True))
+    for folder in Upload.root().glob("*"):
+        if folder.name not in tokens and _is_older(folder, (now - _TIME_TO_ARRIVE).timestamp()):
+            shutil.rmtree(folder, ignore_errors=True)
+    discard_abandoned_runs()
+
+
+def _is_older(folder: Path, moment: float) -> bool:
+    try:
+        return folder.stat().st_mtime < moment
+    except FileNotFoundError:
+        return False
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    """They share a folder, since a dataset's files are known by lying together."""
+    taken: dict[str, str] = {}
+    for given in names:
+        name = printable(given).replace("/", "?").encode()[-_MAX_NAME_BYTES:]
+        path = Path(name.decode(errors="ignore").strip(". ") or "file")
+        options = (f"{path.stem} ({n}){path.suffix}" if n > 1 else path.name for n in count(1))
+        free = next(each for each in options if each.casefold() not in taken)
+        taken[free.casefold()] = free
+    return [*taken.values()]
+
+
+def _audit(actor: Staff, verb: str, upload: Upload) -> None:
+    subject = f"study:{upload.study}" if upload.study else f"upload:{upload.slug}"
+    audit(actor, verb, subject, count=len(upload.file_names))

@@ -1,0 +1,112 @@
+"""A release as files to download."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+
+from studyplatform.files.columns import Column, Value, as_csv
+from studyplatform.results.models import Release
+from studyplatform.results.releases.contents import Contents
+from studyplatform.results.releases.queries import contents_of, listed_runs
+
+type _Record = Mapping[str, Value]
+
+
+@dataclass(frozen=True)
+class ReleaseFile:
+    label: str
+    description: str
+    text: Callable[[Release], str]
+
+
+def files_of(contents: Contents) -> dict[str, ReleaseFile]:
+    """Those with something of their own to say about this release."""
+    has = {
+        "baselines-without-hand-exclusions.csv": contents.levels_without_hand_exclusions,
+        "games.csv": contents.games,
+    }
+    return {name: file for name, file in FILES.items() if has.get(name, True)}
+
+
+def download_name(release: Release, file: str) -> str:
+    # Not `slugify`: it drops the vowel signs of Hindi and Thai, so two names would become one.
+    name = "-".join(re.findall(r"[^\x00-/:-@\[-^`{-\x7f]+", release.name.lower()))
+    return f"{release.study.slug}-{'simulated-' if release.simulated else ''}{name}-{file}"
+
+
+def _baselines(release: Release) -> str:
+    return _csv(release, [level.figures for level in contents_of(release).levels])
+
+
+def _baselines_without_hand_exclusions(release: Release) -> str:
+    contents = contents_of(release)
+    levels = contents.levels_without_hand_exclusions or contents.levels
+    return _csv(release, [level.figures for level in levels])
+
+
+def _games(release: Release) -> str:
+    return _csv(release, [game.figures for game in contents_of(release).games])
+
+
+def _counts(release: Release) -> str:
+    names = ["player", "run", "game", "seed", "level", "actions", "completed", "cut_short"]
+    contents = contents_of(release)
+    is_marked = bool(contents.games)  # a release from before solve rates did not note faults
+    rows = (
+        (
+            *(run.participant_id, run.run, run.game, run.seed),
+            *(each.level, each.actions, each.completed, run.faulted if is_marked else None),
+        )
+        for run in contents.unlinked_attempts()
+        for each in run.levels
+    )
+    return _csv(release, [dict(zip(names, row, strict=True)) for row in rows], names)
+
+
+def _runs(release: Release) -> str:
+    rows = (
+        listed_runs(release)
+        .order_by("run_id")
+        .values_list(
+            *("run__token", "run__participant__pseudonym", "run__game_identifier", "run__seed"),
+            *("exclusion", "levels"),
+        )
+    )
+    names = ["run", "participant", "game", "seed", "in_baseline", "excluded_because"]
+    names += ["levels_completed", "level_actions"]
+    records = [
+        dict(zip(names, [*run, not exclusion, exclusion, *_progress(levels)], strict=True))
+        for *run, exclusion, levels in rows
+    ]
+    return _csv(release, records, names)
+
+
+def _progress(levels: list[list[int]]) -> tuple[int | None, str]:
+    completed = sum(is_completed for _, _, is_completed, *_ in levels) if levels else None
+    return completed, " ".join(str(actions) for _, actions, *_ in levels)
+
+
+def _csv(release: Release, records: Sequence[_Record], names: Iterable[str] = ()) -> str:
+    columns = [Column(name, "", itemgetter(name)) for name in names or next(iter(records), ())]
+    columns += [
+        Column("release", "", lambda _: release.name),
+        Column("simulated", "", lambda _: release.simulated),
+    ]
+    return "".join(as_csv(columns, records))
+
+
+FILES = {
+    "baselines.csv": ReleaseFile("Baselines", "A row per level, with every figure.", _baselines),
+    "baselines-without-hand-exclusions.csv": ReleaseFile(
+        "Baselines without exclusions by hand",
+        "The same, with the runs that staff excluded counted again.",
+        _baselines_without_hand_exclusions,
+    ),
+    "games.csv": ReleaseFile("Solve rates", "A row per game: how many beat it.", _games),
+    "counts.csv": ReleaseFile("Level counts", "By run and player, linked to nobody.", _counts),
+    "runs.csv": ReleaseFile("Runs", "Counted, or left out with the reason.", _runs),
+    "release.json": ReleaseFile(
+        "JSON", "The document that the checksum covers.", lambda release: release.document
+    ),
+}

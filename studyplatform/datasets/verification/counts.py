@@ -1,0 +1,79 @@
+"""Recounts a run's levels from its actions, and compares counts and figures."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+
+from studyplatform.datasets.verification.replays import Claim
+from studyplatform.datasets.verification.report import Difference, at_action, counted, shown
+from studyplatform.engine.contract import RESET, State
+from studyplatform.scoring.counts import LevelCount, Step, count_levels
+
+
+def recount(steps: Sequence[Claim]) -> list[LevelCount]:
+    """From the counted actions, which leave out the opening."""
+    return count_levels(
+        (Step(step.levels_completed, step.action.id == RESET) for step in steps),
+        won=bool(steps) and steps[-1].state == State.WIN,
+    )
+
+
+def numbering_difference(
+    run: str, numbers: Sequence[int], expected: range, source: str
+) -> Difference | None:
+    for wanted, found in zip_longest(expected, numbers):
+        if wanted is None:
+            beyond = f"the run is said to have {counted(max(0, expected.stop - 1), 'action')}"
+            return Difference(at_action(run, found), f"it is in {source}, but {beyond}")
+        if wanted != found:
+            return Difference(at_action(run, wanted), f"it is missing or out of place in {source}")
+    return None
+
+
+def misplaced_action(run: str, levels: Sequence[object], log: Sequence[Claim]) -> Difference | None:
+    """The first that is said to count for another level than the one that it was taken on."""
+    reached = 1
+    for number, (level, claim) in enumerate(zip(levels, log, strict=True)):
+        if level != reached:
+            what = f"it is logged on level {shown(level)}, but was taken on level {reached}"
+            return Difference(at_action(run, number), what)
+        reached = max(reached, claim.levels_completed + 1)
+    return None
+
+
+def level_difference(
+    run: str, stated: Sequence[LevelCount], recounted: Sequence[LevelCount], source: str
+) -> Difference | None:
+    for number, (said, found) in enumerate(zip_longest(stated, recounted), start=1):
+        if said and found and said.resets is None:
+            found = replace(found, resets=None)
+        if said != found:
+            what = f"{source} has {_describe(said)}, but its actions give {_describe(found)}"
+            return Difference(f"run {run}, level {number}", what)
+    return None
+
+
+def figure_difference(
+    where: str, stated: Mapping[str, object], recomputed: Mapping[str, object]
+) -> Difference | None:
+    """Of the figures that both have: one side may be older than a figure."""
+    for name, said in stated.items():
+        if name in recomputed and not is_same(said, found := recomputed[name]):
+            return Difference(where, f"{name} is {shown(said)}, but recomputes to {shown(found)}")
+    return None
+
+
+def is_same(one: object, other: object) -> bool:
+    if isinstance(one, int | float) and isinstance(other, int | float):
+        # Mathematics libraries differ in a float's last digits.
+        return one == other or math.isclose(one, other, rel_tol=1e-12)
+    return one == other or (one in (None, "") and other in (None, ""))
+
+
+def _describe(count: LevelCount | None) -> str:
+    if count is None:
+        return "no count"
+    ending = "completed" if count.completed else "unfinished"
+    resets = "" if count.resets is None else f", {counted(count.resets, 'reset')}"
+    return f"{counted(count.actions, 'action')} (level {count.level} {ending}{resets})"

@@ -1,0 +1,133 @@
+"""A dataset's runs and levels as values, and the checks of its tables against each other."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from pydantic import BaseModel, NonNegativeInt, PositiveInt
+
+from studyplatform.datasets.verification.dataset_files import Dataset, Row, describe_row
+from studyplatform.datasets.verification.report import Difference, shown
+from studyplatform.engine.contract import Rules
+from studyplatform.files.columns import escaped
+from studyplatform.play.models import EndReason
+from studyplatform.results.attempts import Attempt
+from studyplatform.review.selection import Exclusion
+from studyplatform.scoring.counts import LevelCount
+
+
+class RunRow(BaseModel):
+    run: str
+    participant: str | None
+    game: str
+    game_hash: str | None
+    seed: NonNegativeInt
+    policy: str | None
+    replay: str | None
+    end_reason: str | None
+    actions: NonNegativeInt
+    levels_completed: NonNegativeInt
+    level_actions: str | None
+    in_baseline: bool
+    excluded_because: Exclusion | None
+    trials_allowed: PositiveInt | None = None
+    asks_rule: bool | None = None
+
+    @property
+    def is_task(self) -> bool:
+        return self.trials_allowed is not None
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.trials_allowed, bool(self.asks_rule)) if self.trials_allowed else Rules()
+
+
+class _LevelRow(BaseModel):
+    run: str
+    level: PositiveInt
+    actions: NonNegativeInt
+    completed: bool
+    resets: NonNegativeInt | None
+    seconds: float | None
+    in_baseline: bool
+
+
+@dataclass(frozen=True)
+class Tables:
+    runs: list[RunRow]
+    levels: defaultdict[str, list[_LevelRow]]
+
+    def counts_of(self, run: RunRow) -> list[LevelCount]:
+        return [
+            LevelCount(row.level, row.actions, row.completed, row.resets, row.seconds)
+            for row in self.levels[run.run]
+        ]
+
+    def attempts(self) -> list[Attempt]:
+        return [
+            Attempt(
+                run=run.run,
+                game=run.game,
+                seed=run.seed,
+                levels=self.counts_of(run),
+                exclusion=run.excluded_because,
+                faulted=run.end_reason == EndReason.FAULT,
+            )
+            for run in self.runs
+            if run.end_reason and not run.is_task
+        ]
+
+
+def read_tables(dataset: Dataset) -> Tables:
+    levels = defaultdict(list)
+    for row in dataset.records("levels", _LevelRow):
+        levels[row.run].append(row)
+    return Tables(list(dataset.records("runs", RunRow)), levels)
+
+
+def summary_differences(dataset: Dataset, tables: Tables) -> Iterator[Difference]:
+    """Between `runs`, `levels` and `exclusions`, which say some things twice."""
+    left_out = {row["run"]: row.get("exclusion") for row in dataset.csv_rows("exclusions")}
+    for run in tables.runs:
+        where, levels = f"run {shown(run.run)}", tables.levels[run.run]
+        expected: dict[str, object] = {"in_baseline": not run.excluded_because}
+        if run.end_reason and not run.is_task:
+            expected["actions"] = sum(row.actions for row in levels)
+            expected["level_actions"] = " ".join(str(row.actions) for row in levels) or None
+        for name, value in expected.items():
+            if (said := getattr(run, name)) != value:
+                what = f"{name} is {shown(said)} in runs.csv, but recomputes to {shown(value)}"
+                yield Difference(where, what)
+        if (listed := left_out.get(run.run)) != run.excluded_because:
+            reasons = f"{shown(run.excluded_because)} in runs.csv, but {shown(listed)}"
+            yield Difference(where, f"its exclusion is {reasons} in exclusions.csv")
+        for row in levels:
+            is_fair = row.completed or run.end_reason != EndReason.FAULT
+            if row.in_baseline != (is_fair and not run.excluded_because):
+                what = f"in_baseline is {shown(row.in_baseline)} in levels.csv, against runs.csv"
+                yield Difference(f"{where}, level {row.level}", what)
+    for stray in sorted(tables.levels.keys() - {run.run for run in tables.runs}):
+        yield Difference(f"run {shown(stray)}", "it is in levels.csv, but not in runs.csv")
+
+
+def format_difference(dataset: Dataset, table: str) -> Difference | None:
+    """The first between a table's CSV and its Parquet."""
+    for in_csv, in_parquet in zip_longest(dataset.csv_rows(table), dataset.parquet_rows(table)):
+        where = describe_row(table, in_csv or in_parquet)
+        if in_csv is None or in_parquet is None:
+            return Difference(where, f"it is missing from {table}.{'parquet' if in_csv else 'csv'}")
+        if what := cell_difference(table, in_csv, in_parquet):
+            return Difference(where, what)
+    return None
+
+
+def cell_difference(table: str, in_csv: Row, in_parquet: Row) -> str:
+    if in_csv == in_parquet:
+        return ""
+    for column in in_csv | in_parquet:
+        one, other = in_csv.get(column), in_parquet.get(column)
+        if one != (escaped(other) if isinstance(other, str) else other):
+            values = f"{shown(one)} in {table}.csv, but {shown(other)} in {table}.parquet"
+            return f"{shown(column)} is {values}"
+    return ""

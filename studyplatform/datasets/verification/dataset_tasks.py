@@ -1,0 +1,84 @@
+"""Recomputes a dataset's figures on tasks from its runs of them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
+
+from studyplatform.datasets.verification.dataset_figures import row_differences
+from studyplatform.datasets.verification.dataset_files import Dataset
+from studyplatform.datasets.verification.dataset_tables import Tables
+from studyplatform.datasets.verification.report import Difference, shown
+from studyplatform.play.models import EndReason
+from studyplatform.results.task_results.sets import SetResults, TaskResults
+from studyplatform.scoring.tasks import TaskFigures, Try
+
+
+class _InSet(BaseModel):
+    task_set: str | None
+    trials_allowed: int = Field(ge=1, le=100)
+
+    @property
+    def terms(self) -> tuple[str, int]:
+        return self.task_set or "", self.trials_allowed
+
+
+class _SetRow(_InSet):
+    n_never_begun: NonNegativeInt
+
+
+class _TaskRow(_InSet):
+    task_id: str
+    task: str
+
+
+class _RunRow(_InSet):
+    run: str
+    participant: str | None
+    imported_player: str | None = None
+    task: str
+    solved: bool
+    solved_on_trial: PositiveInt | None
+    interrupted: bool
+    seconds: float | None
+    edits: NonNegativeInt
+    in_results: bool
+
+
+def task_differences(dataset: Dataset, tables: Tables) -> Iterator[Difference]:
+    runs = list(dataset.records("task_runs", _RunRow))
+    yield from _against_runs(runs, tables)
+    tries = defaultdict(list)
+    for row in runs:
+        if row.in_results:
+            person = row.participant or row.imported_player
+            tries[row.terms, row.task].append(
+                Try(person, row.solved_on_trial, row.interrupted, row.seconds, row.edits)
+            )
+    tasks = defaultdict(list)
+    for task in dataset.records("tasks", _TaskRow):
+        figures = TaskFigures(tries[task.terms, task.task])
+        tasks[task.terms].append(TaskResults(*task.terms, task.task_id, task.task, figures))
+    sets = [
+        SetResults(*row.terms, tasks[row.terms], row.n_never_begun)
+        for row in dataset.records("task_sets", _SetRow)
+    ]
+    yield from row_differences(dataset, "tasks", [task for each in sets for task in each.tasks])
+    yield from row_differences(dataset, "task_sets", sets)
+
+
+def _against_runs(rows: list[_RunRow], tables: Tables) -> Iterator[Difference]:
+    stated = {
+        row.run: (row.solved, row.solved_on_trial is not None, row.in_results) for row in rows
+    }
+    for run in tables.runs:
+        if run.is_task and run.end_reason:
+            solved = run.end_reason == EndReason.WON
+            counts = run.in_baseline and run.end_reason != EndReason.FAULT
+            if stated.pop(run.run, None) != (solved, solved, counts):
+                what = (
+                    "it is missing from task_runs.csv, or its result there is not that in runs.csv"
+                )
+                yield Difference(f"run {shown(run.run)}", what)
+    for stray in stated:
+        yield Difference(f"run {shown(stray)}", "it is in task_runs.csv, but not in runs.csv")

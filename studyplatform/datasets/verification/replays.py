@@ -1,0 +1,164 @@
+"""Replays many runs at once, on as many engine workers as there are cores."""
+
+import asyncio
+import os
+import threading
+import zlib
+from collections import deque
+from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import aclosing, contextmanager
+from dataclasses import dataclass
+
+from django.conf import settings
+
+from studyplatform.datasets.verification.report import Difference, at_action, shown
+from studyplatform.engine.contract import (
+    Action,
+    Blueprint,
+    GameFault,
+    Outcome,
+    Status,
+    action_name,
+    allowed_actions,
+)
+from studyplatform.engine.pool import EnginePool
+from studyplatform.engine.process import WorkerLost
+
+_MOST_WORKERS = 16  # one process reads the logs, and cannot feed more
+_MOST_ATTEMPTS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """An action, and what is said to have come of it. What is empty is not known."""
+
+    action: Action
+    state: str
+    levels_completed: int
+    frame_hash: str = ""
+    frames: bytes = b""
+    status: Status | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    run: str
+    blueprint: Blueprint
+    seed: int
+    log: Sequence[Claim]  # from the opening
+    refuses_unavailable: bool
+
+
+def default_workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_WORKERS)
+
+
+def describe_action(action: Action) -> str:
+    place = (
+        f" at {action.data.get('x')}, {action.data.get('y')}"
+        if action.data.keys() & {"x", "y"}
+        else ""
+    )
+    return action_name(action) + place
+
+
+def replay_all(jobs: Iterable[Job], workers: int) -> Iterator[tuple[Job, Difference | None]]:
+    """Each job with its first difference, in the order given. Only a few are held at a time."""
+    pool = EnginePool(workers, settings.STEP_TIMEOUT)
+    under_way: deque[tuple[Job, Future[Difference | None]]] = deque()
+    with _loop_for(pool) as loop:
+        for job in jobs:
+            under_way.append((job, asyncio.run_coroutine_threadsafe(_replay(pool, job), loop)))
+            if len(under_way) > 2 * workers:
+                oldest, result = under_way.popleft()
+                yield oldest, result.result()
+        for job, result in under_way:
+            yield job, result.result()
+
+
+@contextmanager
+def _loop_for(pool: EnginePool) -> Iterator[asyncio.AbstractEventLoop]:
+    """In a thread of its own, so that the workers go on while the next run is being read."""
+    started: Future[asyncio.AbstractEventLoop] = Future()
+    finished = asyncio.Event()
+
+    async def serve() -> None:
+        async with pool:
+            started.set_result(asyncio.get_running_loop())
+            await finished.wait()
+            for task in asyncio.all_tasks() - {asyncio.current_task()}:
+                task.cancel()
+
+    thread = threading.Thread(target=lambda: asyncio.run(serve()))
+    thread.start()
+    loop = started.result()
+    try:
+        yield loop
+    finally:
+        loop.call_soon_threadsafe(finished.set)
+        thread.join()
+
+
+async def _replay(pool: EnginePool, job: Job) -> Difference | None:
+    matched, cause, faults = 0, "", 0
+    for attempt in range(_MOST_ATTEMPTS):
+        matched, before = 0, None
+        try:
+            # A batch that fails says nothing of its earlier steps, so a retry takes them singly.
+            async with aclosing(_outcomes(pool, job, singly=attempt > 0)) as outcomes:
+                async for outcome in outcomes:
+                    claim = job.log[matched]
+                    if cause := _refusal(job, claim, before) or _against(claim, outcome):
+                        return Difference(at_action(job.run, matched), cause)
+                    matched, before = matched + 1, outcome
+            return None
+        except WorkerLost as loss:  # another game's doing
+            cause = str(loss)
+        except GameFault as fault:
+            cause, faults = f"the game fails here: {fault}", faults + 1
+            if faults == 2:  # a busy machine can time one step out
+                break
+    return Difference(at_action(job.run, matched), cause)
+
+
+async def _outcomes(pool: EnginePool, job: Job, *, singly: bool) -> AsyncGenerator[Outcome]:
+    game, opening = await pool.open(job.blueprint, job.seed)
+    try:
+        yield opening
+        actions = [claim.action for claim in job.log[1:]]
+        for batch in [[action] for action in actions] if singly else [actions]:
+            async for outcome in game.replay(batch):
+                yield outcome
+    finally:
+        game.close()
+
+
+def _refusal(job: Job, claim: Claim, before: Outcome | None) -> str:
+    if not (job.refuses_unavailable and before):
+        return ""
+    is_offered = claim.action.id in allowed_actions(before.state, before.available_actions)
+    return "" if is_offered else f"the game did not offer {action_name(claim.action)} here"
+
+
+def _against(claim: Claim, outcome: Outcome) -> str:
+    gives = f"replaying {describe_action(claim.action)} gives"
+    if claim.levels_completed != outcome.levels_completed:
+        return f"{gives} {outcome.levels_completed} levels completed, not {claim.levels_completed}"
+    if claim.state != outcome.state:
+        return f"{gives} the state {outcome.state}, not {shown(claim.state)}"
+    if claim.frame_hash and claim.frame_hash != outcome.frame_hash:
+        return f"{gives} the frame {outcome.frame_hash}, not {shown(claim.frame_hash)}"
+    if claim.frame_hash and claim.frames and not _are_same_frames(claim.frames, outcome.frames):
+        return f"{gives} other frames than the recorded ones"
+    if claim.status and claim.status != outcome.status:
+        return f"{gives} the status {outcome.status}, not {claim.status}"
+    return ""
+
+
+def _are_same_frames(recorded: bytes, replayed: bytes) -> bool:
+    try:  # versions of zlib pack the same frames differently
+        return recorded == replayed or zlib.decompress(recorded) == zlib.decompress(replayed)
+    except zlib.error:
+        return False

@@ -1,0 +1,1 @@
+"""The studies and scorecards that `demo` starts with."""

@@ -1,0 +1,65 @@
+"""What `demo` starts with: studies to take part in, a simulated one to look at, an account."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.conf import settings
+
+from studyplatform.accounts.models import Staff
+from studyplatform.catalog.models import Game
+from studyplatform.catalog.services import add_bundled_games, set_visibility
+from studyplatform.demo import agents, showcase, task_study
+from studyplatform.home import kept_secret
+from studyplatform.studies.models import Cohort, Study
+from studyplatform.studies.services.design import ProtocolPlan, create_study
+
+SLUG = "demo"
+USERNAME = "admin"
+_TIME_LIMIT = timedelta(minutes=20)
+
+
+@dataclass(frozen=True)
+class Demo:
+    cohort: Cohort | None
+    task_cohort: Cohort | None
+    password: str | None  # none if staff have chosen their own
+    needs_filling: bool  # with simulated players
+
+
+def prepare_demo() -> Demo:
+    """Create what is missing, and keep whatever is there."""
+    known = set(Game.objects.values_list("name", flat=True))
+    versions = add_bundled_games()
+    games = [version for version in versions if not version.is_practice]
+    for version in games:
+        if version.game.name not in known:  # otherwise its visibility is the operator's choice
+            set_visibility(version.game, Game.Visibility.PUBLIC, actor=None)
+    study = Study.objects.filter(slug=SLUG).first()
+    if study is None:
+        practice = next(version for version in versions if version.is_practice)
+        plan = ProtocolPlan(
+            games=games, practice_game=practice, games_per_person=2, time_limit=_TIME_LIMIT
+        )
+        study = create_study(slug=SLUG, title="Demo study", plan=plan, actor=None)
+    ways_in = _way_into(study), _way_into(task_study.prepare())
+    plan = ProtocolPlan(games=games, games_per_person=2, time_limit=_TIME_LIMIT)
+    simulated = showcase.prepare(plan)
+    needs_filling = bool(
+        task_study.solvers_due()
+        or showcase.is_unfinished(simulated)
+        or agents.trials_due(simulated)
+    )
+    return Demo(*ways_in, _prepare_staff(), needs_filling)
+
+
+def _way_into(study: Study) -> Cohort | None:
+    return study.cohorts.filter(simulated=False).order_by("pk").first()
+
+
+def _prepare_staff() -> str | None:
+    password = kept_secret(settings.HOME / "demo-password", length=10)
+    staff = Staff.objects.filter(username=USERNAME).first()
+    if staff is None:
+        Staff.objects.create_superuser(USERNAME, "", password)
+        return password
+    return password if staff.check_password(password) else None

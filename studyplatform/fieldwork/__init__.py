@@ -1,1 +1,0 @@
-"""Takes participants through a study: what comes next, and which game."""

@@ -1,0 +1,173 @@
+"""A room as its proctor sees it. The number of queries does not grow with its seats."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet
+from django.utils import timezone
+
+from studyplatform.catalog.models import GameVersion
+from studyplatform.lab.models import Incident, Reservation, Sitting
+from studyplatform.lab.queries import is_room_paused, open_sittings
+from studyplatform.lab.tending import last_active
+from studyplatform.play.models import Purpose, Run
+from studyplatform.studies.models import Cohort, Participant, Seat
+
+# Well over the few seconds in which a connected run's `connected_at` is renewed.
+DISCONNECTED_AFTER = timedelta(seconds=12)
+QUIET_AFTER = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Sitter:
+    """Someone at a seat, and how they are getting on."""
+
+    sitting: Sitting
+    runs: list[Run]  # oldest first
+    reports: int
+    room_is_paused: bool
+    now: datetime
+
+    @property
+    def participant(self) -> Participant:
+        return self.sitting.participant
+
+    @property
+    def run(self) -> Run | None:
+        """The one being played."""
+        return self.runs[-1] if self.runs and not self.runs[-1].ended_at else None
+
+    @property
+    def state(self) -> str:
+        if self.sitting.move_code:
+            return "moving"
+        if self.participant.finished_at:
+            return "finished"
+        if self.sitting.paused or self.room_is_paused:
+            return "paused"
+        if (
+            self.run
+            and self.now - (self.run.connected_at or self.run.created_at) > DISCONNECTED_AFTER
+        ):
+            return "disconnected"
+        return "playing" if self.run else "reading"
+
+    @property
+    def step(self) -> str:
+        participant, protocol = self.participant, self.participant.protocol
+        measured = [run for run in self.runs if run.purpose == Purpose.STUDY]
+        if participant.finished_at:
+            return participant.get_outcome_display()
+        if self.run:
+            return self._latest_of(measured).capitalize() if self.run in measured else "Practice"
+        if not participant.instructed_at:
+            spec = participant.protocol.spec
+            screens = spec.eligibility or spec.device.needs_keyboard or spec.device.minimum_width
+            return "First checks" if screens and not participant.screened_at else "Instructions"
+        if len(measured) >= protocol.games_per_person + protocol.tasks_per_person:
+            return "Last questions"
+        if measured:
+            return f"After {self._latest_of(measured)}"
+        return f"Before the first {'task' if protocol.opens_with_tasks else 'game'}"
+
+    def _latest_of(self, measured: list[Run]) -> str:
+        """As the participant reads it: games and tasks are counted apart."""
+        is_task = measured[-1].is_task
+        number = sum(run.is_task == is_task for run in measured)
+        total = self.participant.protocol.per_person(of_tasks=is_task)
+        return f"{'task' if is_task else 'game'} {number} of {total}"
+
+    @property
+    def levels(self) -> list[str]:
+        """`done`, `now` or `ahead` for each level of the game being played."""
+        if not (self.run and self.run.game_version):
+            return []
+        done = self.run.levels_completed
+        return (["done"] * done + ["now"]) + ["ahead"] * (
+            self.run.game_version.level_count - done - 1
+        )
+
+    @property
+    def time_left(self) -> str:
+        if not (self.run and self.run.deadline):
+            return ""
+        seconds = max(0, round((self.run.deadline - self._clock_at(self.run)).total_seconds()))
+        return f"{seconds // 60}:{seconds % 60:02}"
+
+    @property
+    def is_past_soft_limit(self) -> bool:
+        run = self.run
+        return bool(run and run.soft_deadline and run.soft_deadline <= self._clock_at(run))
+
+    def _clock_at(self, run: Run) -> datetime:
+        """A run's clock stands still during a pause, and while nothing is heard from its seat."""
+        if run.connected_at and self.now - run.connected_at > DISCONNECTED_AFTER:
+            return min(run.connected_at, run.held_since or self.now)
+        return run.held_since or self.now
+
+    @property
+    def quiet_minutes(self) -> int:
+        """How long they have done nothing, once that is long enough to be worth a look."""
+        quiet = self.now - last_active(
+            self.participant, self.runs[-1].abandon_at if self.runs else None
+        )
+        is_expected = self.state in ("moving", "finished", "paused")
+        return 0 if is_expected or quiet < QUIET_AFTER else quiet // timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Place:
+    seat: Seat
+    sitter: Sitter | None
+    reservation: Reservation | None
+
+    @property
+    def state(self) -> str:
+        if self.sitter:
+            return self.sitter.state
+        if self.reservation:
+            return "consent" if self.reservation.reader else "expected"
+        return "free"
+
+
+def places_in(room: Cohort) -> list[Place]:
+    seated = {each.sitting.seat_id: each for each in sitters(room, open_sittings())}
+    reserved = {each.seat_id: each for each in Reservation.objects.filter(seat__room=room)}
+    return [Place(seat, seated.get(seat.pk), reserved.get(seat.pk)) for seat in room.seats.all()]
+
+
+def sitters(room: Cohort, among: QuerySet[Sitting]) -> list[Sitter]:
+    sittings = list(among.filter(seat__room=room).prefetch_related("participant__protocol"))
+    runs: defaultdict[int | None, list[Run]] = defaultdict(list)
+    reports: defaultdict[int | None, int] = defaultdict(int)
+    for run, report_count in _runs_with_reports(sitting.participant_id for sitting in sittings):
+        runs[run.participant_id].append(run)
+        reports[run.participant_id] += report_count
+    paused, now = is_room_paused(room.pk), timezone.now()
+    return [
+        Sitter(sitting, runs[sitting.participant_id], reports[sitting.participant_id], paused, now)
+        for sitting in sittings
+    ]
+
+
+def recently_left(room: Cohort, count: int) -> list[Sitting]:
+    """The last sitting of each of the people who left most lately."""
+    ended = Sitting.objects.filter(seat__room=room, ended_at__isnull=False)
+    later = Sitting.objects.filter(participant=OuterRef("participant"), pk__gt=OuterRef("pk"))
+    last = ended.filter(~Exists(later)).select_related("seat", "participant")
+    return list(last.order_by("-ended_at")[:count])
+
+
+def notes_in(room: Cohort) -> QuerySet[Incident]:
+    """Newest first, without the personal copies of notes about the whole room."""
+    originals = Q(participant=None) | Q(seat_number__isnull=False)
+    return room.incidents.filter(originals).select_related("author", "participant").order_by("-pk")
+
+
+def _runs_with_reports(participant_ids: Iterable[int]) -> list[tuple[Run, int]]:
+    runs = Run.objects.filter(participant__in=list(participant_ids)).order_by("pk")
+    versions = Prefetch("game_version", GameVersion.objects.only("level_count"))
+    counted = runs.annotate(report_count=Count("reports")).prefetch_related(versions)
+    return [(run, run.report_count) for run in counted]

@@ -1,1 +1,0 @@
-"""The operator's door: commands, and the processes that `serve` keeps running."""

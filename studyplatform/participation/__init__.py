@@ -1,0 +1,1 @@
+"""Takes participants through a study: admission, what comes next, and which game."""

@@ -1,0 +1,147 @@
+"""Lets people into a study."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from studyplatform.participation import quotas
+from studyplatform.participation.departure import choose_release, locked
+from studyplatform.payments.models import Payee
+from studyplatform.payments.statuses import OVER
+from studyplatform.play.services import provenance
+from studyplatform.studies.identity import Identity
+from studyplatform.studies.models import Cohort, Invitation, Participant, Protocol, Study
+from studyplatform.studies.queries import find_participant
+from studyplatform.studies.services import invitations, people
+from studyplatform.studies.services.locks import locked_cohort
+
+_NOTICES: dict[str, str] = {
+    Study.Status.DRAFT: "not_yet_open",
+    Study.Status.PAUSED: "paused",
+    Study.Status.CLOSED: "closed",
+}
+
+
+class TurnedAway(Exception):
+    """Nobody was enrolled. `notice` names the page that says why."""
+
+    def __init__(self, notice: str) -> None:
+        super().__init__(notice)
+        self.notice = notice
+
+
+def why_shut(cohort: Cohort) -> str | None:
+    """The notice for a newcomer, whatever the quota. A study can be rehearsed in any state."""
+    if not cohort.simulated and (notice := _NOTICES.get(cohort.study.status)):
+        return notice
+    now = timezone.now()
+    if cohort.opens_at and now < cohort.opens_at:
+        return "not_yet_open"
+    if cohort.closes_at and now >= cohort.closes_at:
+        return "ended"
+    return None
+
+
+def require_room(cohort: Cohort) -> None:
+    """Raise TurnedAway if a newcomer could not join now. Changes nothing."""
+    if notice := why_shut(cohort):
+        raise TurnedAway(notice)
+    if not quotas.has_room(cohort):
+        raise TurnedAway("full")
+
+
+def require_not_erased(study: Study, identity: Identity) -> None:
+    if study.erasures.filter(person__key_hash=identity.key_hash).exists():
+        raise TurnedAway("erased")
+
+
+@transaction.atomic
+def join(
+    cohort: Cohort,
+    protocol: Protocol,
+    identity: Identity,
+    browser_token: str,
+    *,
+    blind: bool,
+    external_id: str = "",
+    submission_id: str = "",
+    invitation: Invitation | None = None,
+) -> Participant:
+    """Record consent: the first moment at which anything about a visitor is stored.
+
+    Someone who is in the study already is the same participant, and needs no second seat.
+    """
+    cohort = locked_cohort(cohort.pk)
+    if invitation and not cohort.invitations.filter(pk=invitation.pk, revoked_at=None).exists():
+        raise TurnedAway("revoked")
+    participant = find_participant(cohort.study, identity)
+    if participant is None:
+        require_not_erased(cohort.study, identity)
+        if notice := why_shut(cohort):
+            raise TurnedAway(notice)
+        if not quotas.make_room(cohort):
+            raise TurnedAway("full")
+        participant = people.enrol(cohort, protocol, identity, blind=blind)
+        if external_id:
+            people.record_identifier(participant, external_id)
+    come_back(participant, browser_token, submission_id=submission_id, invitation=invitation)
+    return participant
+
+
+@transaction.atomic
+def come_back(
+    participant: Participant,
+    browser_token: str,
+    *,
+    submission_id: str = "",
+    invitation: Invitation | None = None,
+) -> None:
+    """Carry on in this browser, perhaps under a new submission or another invitation."""
+    if submission_id and people.record_submission(participant, submission_id):
+        # Prolific may yet pay for this one, so the last one's lapse no longer speaks for them.
+        Payee.objects.filter(participant=participant, status__in=OVER).update(status="")
+    if invitation:
+        invitations.use_invitation(invitation)
+    admit_browser(participant, browser_token)
+
+
+@transaction.atomic
+def admit_browser(participant: Participant, browser_token: str) -> None:
+    """Let a browser continue as this participant. What it has shown is new evidence."""
+    participant.browsers.add(people.register_browser(browser_token))
+    for run in participant.person.runs.filter(ended_at__isnull=False).order_by("pk"):
+        provenance.review(run)
+
+
+@transaction.atomic
+def reclaim_seat(participant: Participant) -> bool:
+    """Let someone who timed out carry on, if there is room. True if they are now under way."""
+    cohort = locked_cohort(participant.cohort_id)
+    if _may_come_back(locked(participant), Participant.Outcome.TIMED_OUT) and quotas.make_room(
+        cohort
+    ):
+        people.undo_time_out(participant)
+    participant.refresh_from_db(fields=["finished_at", "outcome"])
+    return not participant.outcome
+
+
+@transaction.atomic
+def rejoin(participant: Participant, protocol: Protocol) -> bool:
+    """Record the new consent of someone who left early, if there is room. True if under way."""
+    cohort = locked_cohort(participant.cohort_id)
+    if _may_come_back(locked(participant), Participant.Outcome.STOPPED) and quotas.make_room(
+        cohort
+    ):
+        choose_release(participant, False)  # they will be asked again, and no answer means no
+        people.undo_leaving(participant, protocol)
+    participant.refresh_from_db()
+    return not participant.outcome
+
+
+def _may_come_back(participant: Participant, after: Participant.Outcome) -> bool:
+    """Not after the retention period: their id is gone by then, so they could not be paid."""
+    if participant.outcome != after or participant.withdrawn_at or not participant.finished_at:
+        return False
+    retention = timedelta(days=participant.protocol.spec.consent.retention_days)
+    return timezone.now() - participant.finished_at < retention

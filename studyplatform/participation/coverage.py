@@ -1,0 +1,96 @@
+"""How many valid first runs each game and task has."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Count, F, Q, QuerySet
+
+from studyplatform.play.models import EndReason, Run
+from studyplatform.review.selection import valid_first_runs
+from studyplatform.studies.models import Participant, Protocol
+
+# Someone who walks away is usually overtaken by the time limit before anyone gives up on them.
+_WALKED_AWAY = Q(end_reason=EndReason.TIME_LIMIT) & (
+    Q(connected_at__isnull=False, connected_at__lt=F("deadline") - timedelta(minutes=1))
+    | Q(played_before=None, participant__outcome=Participant.Outcome.TIMED_OUT)
+)
+_BANDS = 8
+_CUT_SHORT = Q(end_reason__in=[EndReason.ABANDONED, EndReason.STOPPED, EndReason.FAULT])
+
+
+@dataclass(frozen=True)
+class Coverage:
+    game_identifier: str
+    valid: int
+    in_progress: int
+    target: int | None
+    task_id: str = ""  # empty for a game
+
+    @property
+    def is_at_target(self) -> bool:
+        return self.target is not None and self.valid >= self.target
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How first runs lie over a set of tasks, which may be too many to list."""
+
+    tasks: list[Coverage]
+
+    @property
+    def target(self) -> int | None:
+        return self.tasks[0].target
+
+    @property
+    def at_target(self) -> int:
+        return sum(task.is_at_target for task in self.tasks)
+
+    @property
+    def in_progress(self) -> int:
+        return sum(task.in_progress for task in self.tasks)
+
+    @property
+    def tasks_by_runs(self) -> list[tuple[int, int, int]]:
+        """Bands of valid first runs, by their least and most, and how many tasks are in each."""
+        counts = [task.valid for task in self.tasks]
+        least = min(counts)
+        width = (max(counts) - least) // _BANDS + 1
+        bands = Counter(count - (count - least) % width for count in counts)
+        return [(low, low + width - 1, tasks) for low, tasks in sorted(bands.items())]
+
+
+def runs_towards_target(protocol: Protocol, *, simulated: bool) -> QuerySet[Run]:
+    """Valid first runs that were played out or still may be, under any version of the protocol.
+
+    A run that was cut short keeps its completed levels in a baseline, but fills no target.
+    """
+    runs = valid_first_runs(protocol.study, simulated=simulated)
+    same_seed = Q(seed=protocol.spec.games.seed) | Q(trials__isnull=False)  # a task has none
+    return runs.filter(same_seed).exclude(_CUT_SHORT | _WALKED_AWAY)
+
+
+def coverage_of(protocol: Protocol, *, simulated: bool) -> list[Coverage]:
+    """The games, then the tasks."""
+    games, tasks = protocol.spec.games, protocol.spec.tasks
+    runs = runs_towards_target(protocol, simulated=simulated)
+    rows = runs.values_list("game_identifier").annotate(
+        valid=Count("pk", filter=Q(ended_at__isnull=False)),
+        in_progress=Count("pk", filter=Q(ended_at=None)),
+    )
+    counts = {game: (valid, in_progress) for game, valid, in_progress in rows}
+    pool = [(game, games.target_first_runs, "") for game in games.pool]
+    if protocol.task_count:
+        entries = protocol.pool.of_kind(tasks=True).order_by("task_id")
+        ids = entries.values_list("game_version__identifier", "task_id")
+        pool += [(task, tasks.target_first_runs, task_id) for task, task_id in ids]
+    return [
+        Coverage(game, *counts.get(game, (0, 0)), target, task_id) for game, target, task_id in pool
+    ]
+
+
+def spread_of(coverage: Iterable[Coverage]) -> Spread | None:
+    """None if there are no tasks among these."""
+    tasks = [each for each in coverage if each.task_id]
+    return Spread(tasks) if tasks else None

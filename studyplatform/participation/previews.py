@@ -1,0 +1,102 @@
+"""Staff previews: of a protocol, in a hidden copy of its study, and of a single game.
+
+A preview is opened by a link or a cookie, with no sign-in. So it is ended when its maker's
+access ends.
+"""
+
+from datetime import timedelta
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from studyplatform.accounts.models import AuditEntry, Staff
+from studyplatform.accounts.services import audit
+from studyplatform.catalog.models import GameVersion
+from studyplatform.participation import free_play
+from studyplatform.participation.models import Preview
+from studyplatform.play.models import EndReason, Purpose, Run
+from studyplatform.play.services import runs
+from studyplatform.play.sweeps import sweep
+from studyplatform.studies.codes import new_token
+from studyplatform.studies.drafts import working_spec
+from studyplatform.studies.models import Cohort, ProtocolGame, Role, Study
+from studyplatform.studies.pool import content_mistakes
+from studyplatform.studies.queries import role_of
+from studyplatform.studies.services.cohorts import add_cohort
+from studyplatform.studies.services.protocols import freeze_protocol
+from studyplatform.studies.spec.cohort import CohortSpec
+
+KEPT_FOR = timedelta(hours=12)
+
+
+@transaction.atomic
+def start_preview(study: Study, *, actor: Staff) -> Cohort:
+    """The way into a copy of the draft, where everyone is marked simulated."""
+    spec = working_spec(study)
+    if mistakes := content_mistakes(spec):
+        raise ValidationError(f"There is nothing to preview yet. {mistakes[0].cause}")
+    preview = Study.objects.create(
+        slug=f"preview-{new_token()}", title="Preview", status=Study.Status.OPEN, preview_of=study
+    )
+    Preview.objects.create(made_by=actor, study=preview)
+    freeze_protocol(preview, spec, actor=actor)
+    audit(actor, "start_preview", f"study:{study}")
+    return add_cohort(preview, CohortSpec(name="Preview"), simulated=True, actor=actor)
+
+
+@transaction.atomic
+def start_game_preview(browser_token: str, version: GameVersion, *, actor: Staff) -> None:
+    run = free_play.begin(browser_token, version, Purpose.PREVIEW, afresh=True)
+    Preview.objects.update_or_create(run=run, defaults={"made_by": actor})
+    audit(actor, "preview_game", f"game:{version}")
+
+
+def clear_old_previews() -> None:
+    """Those past their time, and those whose maker could no longer start them.
+
+    Call it after each change of a role or an account. It also runs by itself.
+    """
+    copies = Study.objects.exclude(preview_of=None).select_related("preview_of", "preview__made_by")
+    playing = Run.objects.filter(purpose=Purpose.PREVIEW, ended_at=None)
+    try:
+        sweep(playing.select_related("preview__made_by"), _end_if_lapsed)
+    finally:
+        sweep([copy.pk for copy in copies.defer("draft") if _has_lapsed(copy)], clear_preview)
+
+
+@transaction.atomic
+def clear_preview(study_id: int) -> None:
+    """People and browsers stay, since they did see those games."""
+    preview = Study.objects.select_for_update().exclude(preview_of=None).filter(pk=study_id).first()
+    if preview is None:
+        return
+    for participant in preview.participants.all():
+        runs.delete_simulated_runs(participant)
+    for rows in (
+        preview.participants.all(),
+        preview.erasures.all(),
+        preview.cohorts.all(),
+        ProtocolGame.objects.filter(protocol__study=preview),
+        preview.protocols.all(),
+        preview.consent_versions.all(),
+        AuditEntry.objects.filter(subject=f"study:{preview}"),
+    ):
+        rows.delete()
+    preview.delete()
+
+
+def _has_lapsed(copy: Study) -> bool:
+    maker = _active_maker(copy)
+    role = maker and copy.preview_of and role_of(maker, copy.preview_of)
+    return role not in (Role.ADMIN, Role.RESEARCHER) or copy.created_at < timezone.now() - KEPT_FOR
+
+
+def _end_if_lapsed(run: Run) -> None:
+    if not ((maker := _active_maker(run)) and maker.is_designer):
+        runs.end_run(run.pk, EndReason.STOPPED)
+
+
+def _active_maker(previewed: Study | Run) -> Staff | None:
+    preview: Preview | None = getattr(previewed, "preview", None)
+    return preview.made_by if preview and preview.made_by.is_active else None

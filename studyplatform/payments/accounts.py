@@ -1,0 +1,123 @@
+"""Sets what each person has earned against what batches already hold."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from functools import cached_property
+
+from django.db.models import QuerySet
+
+from studyplatform.payments.earnings import Earner, earners_in
+from studyplatform.payments.models import FinalEarnings, Payee, Payment, PaymentBatch
+from studyplatform.payments.money import NOTHING, ZERO, Amounts
+from studyplatform.payments.statuses import LAPSED
+from studyplatform.studies.models import Cohort, Participant, Study
+from studyplatform.studies.spec.cohort import CohortKind
+
+
+@dataclass
+class Account:
+    """One person's standing in one currency."""
+
+    cohort: Cohort
+    currency: str
+    earned: Amounts
+    earner: Earner | None  # none once their data is erased
+    payee: Payee | None  # none until the ledger has had to name them
+    batched: Amounts = NOTHING  # in batches that are not cancelled
+    paid: Decimal = ZERO  # in those that are marked as paid
+
+    @property
+    def on_prolific(self) -> bool:
+        return self.cohort.kind == CohortKind.PROLIFIC
+
+    @property
+    def status(self) -> str:
+        """Prolific's, as last reconciled. It decides who pays the base, never what is earned."""
+        return self.payee.status if self.payee else ""
+
+    @property
+    def external_id(self) -> str:
+        known = self.earner or self.payee
+        return known.external_id if known else ""
+
+    @property
+    def code(self) -> str:
+        """Their completion code, else the stand-in that the ledger gave them."""
+        return next((known.code for known in (self.earner, self.payee) if known and known.code), "")
+
+    @property
+    def purge_at(self) -> datetime | None:
+        known = self.earner or self.payee
+        return known.purge_at if known else None
+
+    @cached_property
+    def due(self) -> Amounts:
+        """What the team owes that no batch holds. Prolific itself pays the base."""
+        if self.earner and not self.earner.outcome:
+            return NOTHING
+        left = self.earned.beyond(self.batched)
+        return Amounts(bonus=left.bonus, top_up=left.top_up) if self.on_prolific else left
+
+    @property
+    def reward_owed(self) -> Decimal:
+        """The base that Prolific will not pay unless staff approve the submission after all."""
+        return self.earned.beyond(self.batched).base if self.status in LAPSED else ZERO
+
+    @property
+    def unpaid(self) -> Decimal:
+        return self.due.total + self.reward_owed + self.batched.total - self.paid
+
+    @property
+    def is_reachable(self) -> bool:
+        """A bonus file can name someone only until their id is purged."""
+        return bool(self.external_id) or not self.on_prolific
+
+    def is_known_as(self, part: str) -> bool:
+        names = (self.external_id, self.code, self.earner.pseudonym if self.earner else "")
+        return any(part.casefold() in name.casefold() for name in names)
+
+
+def accounts_in(study: Study, earners: dict[int, Earner] | None = None) -> list[Account]:
+    """Of everyone who has earned anything, in the order of joining, and then of the erased."""
+    payees = Payee.objects.filter(cohort__study=study)
+    return _accounts(study, earners_in(study) if earners is None else earners, payees)
+
+
+def accounts_of(participant: Participant) -> list[Account]:
+    earners = earners_in(participant.study, Participant.objects.filter(pk=participant.pk))
+    return _accounts(participant.study, earners, Payee.objects.filter(participant=participant))
+
+
+def _accounts(study: Study, earners: dict[int, Earner], payees: QuerySet[Payee]) -> list[Account]:
+    accounts = list(_opened(study, earners, payees))
+    batched: defaultdict[tuple[int, str], Amounts] = defaultdict(Amounts)
+    paid: defaultdict[tuple[int, str], Decimal] = defaultdict(lambda: ZERO)
+    lines = Payment.objects.filter(payee__in=payees).exclude(
+        batch__status=PaymentBatch.Status.CANCELLED
+    )
+    columns = ("payee_id", "batch__currency", "batch__status", "base", "bonus", "top_up")
+    for payee_id, currency, status, base, bonus, top_up in lines.values_list(*columns):
+        batched[payee_id, currency] += Amounts(base, bonus, top_up)
+        if status == PaymentBatch.Status.PAID:
+            paid[payee_id, currency] += base + bonus + top_up
+    for account in accounts:
+        if account.payee:
+            key = (account.payee.pk, account.currency)
+            account.batched, account.paid = batched[key], paid[key]
+    return accounts
+
+
+def _opened(study: Study, earners: dict[int, Earner], payees: QuerySet[Payee]) -> Iterator[Account]:
+    cohorts = study.cohorts.in_bulk()
+    payee_of = {payee.participant_id: payee for payee in payees.exclude(participant=None)}
+    for earner in earners.values():
+        payee = payee_of.get(earner.participant_id)
+        for currency, earned in earner.earned.items():
+            yield Account(cohorts[earner.cohort_id], currency, earned, earner, payee)
+    erased = FinalEarnings.objects.filter(payee__in=payees).select_related("payee")
+    for final in erased.order_by("pk"):
+        earned = Amounts(final.base, final.bonus, final.top_up)
+        yield Account(cohorts[final.payee.cohort_id], final.currency, earned, None, final.payee)

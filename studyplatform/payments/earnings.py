@@ -1,0 +1,96 @@
+"""What participants have earned. Neither a verdict nor an exclusion has any part in it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from django.db.models import Count, Q, QuerySet, Sum
+
+from studyplatform.payments.models import Payment, TopUp
+from studyplatform.payments.money import NOTHING, Amounts
+from studyplatform.play.models import EndReason, Purpose, Run
+from studyplatform.studies.models import Participant, Study
+from studyplatform.studies.spec.protocol import Pay
+
+
+@dataclass(slots=True)
+class Earner:
+    participant_id: int
+    cohort_id: int
+    pseudonym: str
+    outcome: str
+    code: str
+    external_id: str
+    terms: Pay  # of the version that they finished under
+    took: timedelta
+    purge_at: datetime | None  # none while they are taking part
+    games: int = 0
+    levels: int = 0
+    tasks: int = 0
+    earned: dict[str, Amounts] = field(default_factory=dict)  # by currency
+
+    @property
+    def completed(self) -> bool:
+        return bool(self.code)
+
+    def credit(self, currency: str, amounts: Amounts) -> None:
+        if amounts.total:
+            self.earned[currency] = self.earned.get(currency, NOTHING) + amounts
+
+
+def earners_in(study: Study, among: QuerySet[Participant] | None = None) -> dict[int, Earner]:
+    """The real participants who have finished, in whatever way, by their id.
+
+    With them are those who were put in a batch after a time-out, and have come back since.
+    """
+    everyone = study.participants.all() if among is None else among
+    in_batches = Payment.objects.filter(batch__cohort__study=study).values("payee__participant")
+    finished = everyone.filter(Q(finished_at__isnull=False) | Q(pk__in=in_batches), simulated=False)
+    specs = {protocol.pk: protocol.spec for protocol in study.protocols.all()}
+    named = ("pk", "cohort_id", "pseudonym", "outcome", "completion_code")
+    further = ("identifier__external_id", "protocol_id", "joined_at", "finished_at")
+    earners = {}
+    for row in finished.order_by("pk").values_list(*named, *further):
+        pk, cohort_id, pseudonym, outcome, code, external_id, protocol_id, joined, ended = row
+        spec = specs[protocol_id]
+        purge_at = ended and ended + timedelta(days=spec.consent.retention_days)
+        took = ended - joined if ended else timedelta()
+        who = (pk, cohort_id, pseudonym, outcome, code, external_id or "")
+        earners[pk] = Earner(*who, terms=spec.pay, took=took, purge_at=purge_at)
+    _credit_completion(study, earners)
+    _credit_play(finished, earners, {pk: spec.pay for pk, spec in specs.items()})
+    return earners
+
+
+def _credit_completion(study: Study, earners: dict[int, Earner]) -> None:
+    top_ups = {
+        (top_up.cohort_id, top_up.currency): Amounts(
+            base=top_up.adjusted, top_up=top_up.amount - top_up.adjusted
+        )
+        for top_up in TopUp.objects.filter(cohort__study=study)
+    }
+    for earner in earners.values():
+        if earner.completed:
+            terms = earner.terms
+            top_up = top_ups.get((earner.cohort_id, terms.currency), NOTHING)
+            earner.credit(terms.currency, Amounts(base=terms.base) + top_up)
+
+
+def _credit_play(
+    finished: QuerySet[Participant], earners: dict[int, Earner], terms: dict[int, Pay]
+) -> None:
+    """Each run is paid under the protocol version that it was played under."""
+    runs = Run.objects.filter(participant__in=finished, purpose=Purpose.STUDY)
+    won, is_game = Q(end_reason=EndReason.WON), Q(trials=None)
+    played = runs.values_list("participant_id", "protocol_id").annotate(
+        games=Count("pk", filter=won & is_game),
+        done=Sum("levels_completed", filter=is_game, default=0),
+        tasks=Count("pk", filter=won & ~is_game),
+    )
+    for participant_id, protocol_id, games, levels, tasks in played.order_by():
+        if earner := earners.get(participant_id):  # or they finished a moment ago
+            pay = terms[protocol_id]
+            earner.games += games
+            earner.levels += levels
+            earner.tasks += tasks
+            bonus = games * pay.per_game + levels * pay.per_level + tasks * pay.per_task
+            earner.credit(pay.currency, Amounts(bonus=bonus))

@@ -1,0 +1,185 @@
+"""Writes the ledger. Each change holds the study's lock, so that no sum enters two batches."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from django.db import transaction
+from django.utils import timezone
+
+from studyplatform.accounts.models import Staff
+from studyplatform.accounts.services import audit
+from studyplatform.payments.accounts import Account, accounts_in, accounts_of
+from studyplatform.payments.earnings import Earner, earners_in
+from studyplatform.payments.models import FinalEarnings, Ledger, Payee, Payment, PaymentBatch
+from studyplatform.payments.money import Amounts
+from studyplatform.studies.codes import new_completion_code
+from studyplatform.studies.models import Cohort, Participant, Study
+from studyplatform.studies.spec.cohort import CohortKind
+
+BONUS_FILE_LINES = 200  # the most ids that Prolific advises for one bulk payment
+
+
+class PaymentRefused(Exception):
+    """Nothing was changed. The message says why."""
+
+
+def lock_ledger(study: Study) -> Ledger:
+    """Held until the transaction ends. Take it before any participant's lock."""
+    return Ledger.objects.select_for_update().get_or_create(study=study)[0]
+
+
+@transaction.atomic
+def make_batch(
+    cohort: Cohort, currency: str, *, rewards: bool = False, actor: Staff | None
+) -> PaymentBatch:
+    """Gather what a cohort is due in one currency, or else the `rewards` that Prolific left unpaid.
+
+    Those are kept apart because approving the submission would pay them too.
+    """
+    ledger = lock_ledger(cohort.study)
+
+    def owed(account: Account) -> Amounts:
+        return Amounts(base=account.reward_owed) if rewards else account.due
+
+    earners = earners_in(cohort.study, cohort.participants.all())
+    accounts = [
+        account
+        for account in accounts_in(cohort.study, earners)
+        if (account.cohort, account.currency) == (cohort, currency)
+        and owed(account).total
+        and account.is_reachable
+    ]
+    if cohort.kind == CohortKind.PROLIFIC:
+        del accounts[BONUS_FILE_LINES:]
+    if not accounts:
+        raise PaymentRefused(
+            f"No batch was made: all that {cohort} is owed is in a batch already. "
+            "The batches are listed below."
+        )
+    ledger.batches_made += 1
+    ledger.save()
+    batch = cohort.payment_batches.create(
+        number=ledger.batches_made, currency=currency, made_by=actor
+    )
+    _name_payees(accounts)
+    lines = Payment.objects.bulk_create(
+        Payment(batch=batch, payee_id=account.payee.pk, **asdict(owed(account)))
+        for account in accounts
+        if account.payee
+    )
+    total = sum(line.total for line in lines)
+    _audit(actor, "make_payment_batch", batch, people=len(lines), total=f"{total} {currency}")
+    return batch
+
+
+@transaction.atomic
+def mark_paid(batch: PaymentBatch, *, actor: Staff | None) -> None:
+    _settle(batch, PaymentBatch.Status.PAID, "mark_batch_paid", actor)
+
+
+@transaction.atomic
+def unmark_paid(batch: PaymentBatch, *, actor: Staff | None) -> None:
+    """For a slip. Its sums stay in the batch, so none is due again."""
+    lock_ledger(batch.cohort.study)
+    marked = PaymentBatch.objects.filter(pk=batch.pk, status=PaymentBatch.Status.PAID)
+    if marked.update(status=PaymentBatch.Status.MADE, settled_at=None):
+        _audit(actor, "unmark_batch_paid", batch)
+    batch.refresh_from_db()
+
+
+@transaction.atomic
+def cancel_batch(batch: PaymentBatch, *, actor: Staff | None) -> None:
+    """For a batch that was never used. What it held is due again."""
+    _settle(batch, PaymentBatch.Status.CANCELLED, "cancel_payment_batch", actor)
+
+
+@transaction.atomic
+def record_download(batch: PaymentBatch, *, actor: Staff | None) -> None:
+    lock_ledger(batch.cohort.study)
+    batch.refresh_from_db()
+    if batch.status == PaymentBatch.Status.CANCELLED:
+        raise PaymentRefused(f"Batch {batch.number} was cancelled, so it has no file.")
+    batch.downloads += 1
+    batch.first_downloaded_at = batch.first_downloaded_at or timezone.now()
+    batch.save()
+    _audit(actor, "download_payment_batch", batch, copy=batch.downloads)
+
+
+@transaction.atomic
+def store_statuses(study: Study, payees: Sequence[Payee]) -> None:
+    """Keep Prolific's status where an erasure leaves it. Some of `payees` may be new."""
+    lock_ledger(study)
+    Payee.objects.bulk_update([payee for payee in payees if payee.pk], ["status"])
+    new = {payee.participant_id: payee for payee in payees if payee.participant_id and not payee.pk}
+    # Read under the lock: they may have been erased, or their id purged, since the plan was made.
+    present = study.participants.filter(pk__in=new).values_list("pk", "identifier__external_id")
+    for participant_id, external_id in present:
+        new[participant_id].external_id = external_id or ""
+    Payee.objects.bulk_create(
+        [new[participant_id] for participant_id, _ in present],
+        update_conflicts=True,
+        update_fields=["status"],
+        unique_fields=["participant"],
+    )
+
+
+def close_accounts(participant: Participant) -> Payee | None:
+    """Write down what they earned, before the runs go. Hold the lock.
+
+    Returns the record that will outlast them, of which there is none if they earned nothing.
+    """
+    accounts = accounts_of(participant)
+    _name_payees(accounts[:1])
+    payee = Payee.objects.filter(participant=participant).first()
+    if payee is None:
+        return None
+    if not accounts and not payee.payments.exists():
+        payee.delete()
+        return None
+    FinalEarnings.objects.bulk_create(
+        FinalEarnings(payee=payee, currency=account.currency, **asdict(account.earned))
+        for account in accounts
+    )
+    payee.participant = None
+    payee.purge_at = (accounts[0].purge_at if accounts else None) or timezone.now()
+    payee.save()
+    return payee
+
+
+def _settle(
+    batch: PaymentBatch, status: PaymentBatch.Status, verb: str, actor: Staff | None
+) -> None:
+    lock_ledger(batch.cohort.study)
+    batch.refresh_from_db()
+    if batch.status == status:
+        return
+    if batch.status != PaymentBatch.Status.MADE:
+        raise PaymentRefused(f"Batch {batch.number} is already {batch.status}.")
+    batch.status, batch.settled_at = status, timezone.now()
+    batch.save()
+    _audit(actor, verb, batch)
+
+
+def _name_payees(accounts: list[Account]) -> None:
+    new = []
+    for account in accounts:
+        if account.payee is None and account.earner:
+            account.payee = _new_payee(account.earner)
+            new.append(account.payee)
+        elif account.payee and account.payee.code != account.code:  # they came back and completed
+            account.payee.code = account.code
+            account.payee.save(update_fields=["code"])
+    Payee.objects.bulk_create(new)
+
+
+def _new_payee(earner: Earner) -> Payee:
+    return Payee(
+        cohort_id=earner.cohort_id,
+        participant_id=earner.participant_id,
+        external_id=earner.external_id,
+        code=earner.code or new_completion_code(),
+    )
+
+
+def _audit(actor: Staff | None, verb: str, batch: PaymentBatch, **detail: object) -> None:
+    audit(actor, verb, f"study:{batch.cohort.study}", batch=batch.number, **detail)

@@ -1,0 +1,1 @@
+"""Participants’ rights: their own copy, withdrawal, erasure and retention."""

@@ -1,0 +1,174 @@
+"""All that a study holds about one participant, as they may see it.
+
+Until they have finished it leaves out their play and what was made of it, which would show what
+is measured. It never holds a game's frames, and names only the games that anyone can play.
+"""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.db.models import Manager, Prefetch
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from studyplatform.catalog.models import Game
+from studyplatform.engine.contract import action_name
+from studyplatform.payments.accounts import accounts_of
+from studyplatform.play.models import LoggedAction, Purpose, Run
+from studyplatform.review.selection import exclusion_of, with_exclusions
+from studyplatform.studies.models import Identifier, Participant, Submission
+from studyplatform.studies.question_wording import wording_of
+from studyplatform.studies.services.rights import has_left_for_good
+
+type Record = dict[str, Any]
+
+_EXCLUSION = ("reason", "made_at", "lifted_at")
+_INPUTS = LoggedAction.objects.filter(number__gt=0).order_by("number").defer("frames")
+_PLAY = (
+    "levels",
+    "pauses",
+    "verdict_history",
+    "hand_exclusions",
+    "flags",
+    Prefetch("actions", _INPUTS),
+)
+
+
+def personal_copy(participant: Participant) -> Record:
+    has_left = has_left_for_good(participant)
+    runs = (
+        with_exclusions(participant.runs.order_by("pk"))
+        .select_related("game_version__game")
+        .defer("game_version__source")
+        .prefetch_related("reports", "descriptions", *(_PLAY if has_left else ()))
+    )
+    games, tasks = ([run for run in runs if run.is_task == kind] for kind in (False, True))
+    copy = {
+        "made_at": timezone.now(),
+        "you": _about(participant),
+        "consents": _consents(participant),
+        "answers": answers_of(participant),
+        "games": [_game(run) for run in games],
+        "tasks": [_game(run) for run in tasks],
+    }
+    if not has_left:
+        return copy | {"note": _("The rest is added when you have finished, or have left.")}
+    return copy | {
+        "games": [_game(run) | _play(run) for run in games],
+        "tasks": [_game(run) | _play(run) for run in tasks],
+        "knew_the_purpose": not participant.blind,
+        "lab_seats": list(participant.sittings.values("seat__number", "began_at", "ended_at")),
+        "staff_notes": list(participant.incidents.values("text", "created_at")),
+        "exclusions": list(participant.hand_exclusions.values(*_EXCLUSION)),
+        "payment": [
+            {"currency": account.currency, **asdict(account.earned), "paid": account.paid}
+            for account in accounts_of(participant)
+        ],
+    }
+
+
+def external_id_of(participant: Participant) -> str:
+    ids = Identifier.objects.filter(participant=participant).values_list("external_id", flat=True)
+    return ids.first() or ""
+
+
+def answers_of(participant: Participant) -> list[Record]:
+    answers = participant.answers.prefetch_related("protocol").order_by("pk")
+    return [
+        {
+            "question": wording_of(answer),
+            "answer": answer.value,
+            "asked": answer.stage,
+            "turn": answer.turn,
+            "answered_at": answer.answered_at,
+        }
+        for answer in answers
+    ]
+
+
+def _about(participant: Participant) -> Record:
+    submissions = Submission.objects.filter(identifier__participant=participant).order_by("pk")
+    return {
+        "label": participant.pseudonym,
+        "id": external_id_of(participant),
+        "submissions": list(submissions.values("external_id", "status", "seconds_taken")),
+        "browsers_used": participant.browsers.count(),
+        "joined_at": participant.joined_at,
+        "last_seen_at": participant.last_seen_at,
+        "finished_at": participant.finished_at,
+        "outcome": participant.outcome,
+        "withdrawn_at": participant.withdrawn_at,
+        "completion_code": participant.completion_code,
+        "allows_public_release": participant.allows_release,
+    }
+
+
+def _consents(participant: Participant) -> list[Record]:
+    return [
+        {
+            "version": consent.version.version,
+            "text": consent.version.text,
+            "given_at": consent.given_at,
+            "ended_at": consent.ended_at,
+        }
+        for consent in participant.consents.select_related("version").order_by("pk")
+    ]
+
+
+def _game(run: Run) -> Record:
+    return {
+        "task" if run.is_task else "game": "practice"
+        if run.purpose == Purpose.PRACTICE
+        else run.position,
+        "started_at": run.started_at,
+        "ended_at": run.ended_at,
+        "had_played_it_before": run.played_before,
+        "your_reports": _records(run.reports, "text", "created_at"),
+        "your_descriptions": _records(run.descriptions, "moment", "text", "created_at"),
+    }
+
+
+def _play(run: Run) -> Record:
+    visibility = run.game_version.game.visibility if run.game_version else None
+    is_held_out = visibility == Game.Visibility.HELD_OUT
+    log = run.actions.all()
+    play = {
+        "name": run.game_name if visibility == Game.Visibility.PUBLIC else None,
+        "how_it_ended": run.end_reason,
+        "test_inputs" if run.is_task else "levels": _records(
+            run.levels, "level", "actions", "completed"
+        ),
+        "seconds_out_of_sight": run.hidden_for.total_seconds(),
+        "pauses": _records(run.pauses, "cause", "began_at", "length"),
+        "verdicts": _records(run.verdict_history, "verdict", "reasons", "at"),
+        "left_out_because": exclusion_of(run),
+        "exclusions": _records(run.hand_exclusions, *_EXCLUSION),
+        "flags": _records(run.flags, "kind", "reason", "status", "raised_at"),
+        "inputs": [_timing(row) if is_held_out else _timing(row) | _move(row) for row in log],
+    }
+    if is_held_out:
+        play["note"] = _(
+            "This puzzle is kept secret, and your moves could give its solution away. So this file "
+            "says when you made each move, but not which it was. The research team can show you."
+        )
+    return play
+
+
+def _records(rows: Manager[Any], *fields: str) -> list[Record]:
+    """As `values` would give them, but from the rows already fetched."""
+    return [{field: getattr(row, field) for field in fields} for row in rows.all()]
+
+
+def _timing(row: LoggedAction) -> Record:
+    return {
+        "level": row.level,
+        "at": row.received_at,
+        "think_ms": row.think_ms,
+        "device": row.device,
+        "colour_patterns": row.patterns,
+    }
+
+
+def _move(row: LoggedAction) -> Record:
+    feedback = {key: row.status[key] for key in ("trial", "correct") if key in (row.status or {})}
+    return {"move": action_name(row.action), **row.action.data, **feedback}

@@ -1,0 +1,28 @@
+"""Withdrawal: a participant's records leave the research, but are not yet deleted."""
+
+from django.db import transaction
+
+from studyplatform.accounts.models import Staff
+from studyplatform.accounts.services import audit
+from studyplatform.datasets.erasure import discard_baselines, discard_copies
+from studyplatform.datasets.exports.stored import recall_exports
+from studyplatform.participation.departure import end_early, locked
+from studyplatform.studies.models import Participant
+from studyplatform.studies.services import rights
+
+
+@transaction.atomic
+def withdraw(participant: Participant, *, actor: Staff | None) -> None:
+    """At any step, or after completing. Only the first call has an effect.
+
+    Without an `actor`, it is the participant's own doing.
+    """
+    if locked(participant).withdrawn_at:
+        return
+    end_early(participant, Participant.Outcome.WITHDRAWN)  # if their part has not ended yet
+    rights.record_withdrawal(participant)
+    discard_copies(participant)
+    discard_baselines(participant.study, simulated=participant.simulated)
+    recall_exports(participant.study, simulated=participant.simulated)
+    by = "staff" if actor else "participant"
+    audit(actor, "withdraw", f"study:{participant.study}", by=by)

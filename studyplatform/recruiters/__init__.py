@@ -1,0 +1,1 @@
+"""Sets a cohort against its recruiter’s records."""

@@ -1,0 +1,81 @@
+"""Reads the export of a study on Prolific. Its demographic columns are never looked at."""
+
+import re
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from studyplatform.files import Problems
+from studyplatform.files.spreadsheet import BadFile, Row, parse_rows
+from studyplatform.payments.statuses import Status
+
+_REQUIRED = ("submission_id", "participant_id", "status")
+# Researchers rename the id columns to join the export with data that came by the study's link.
+_LINK_PARAMETERS = {"prolific_pid": "participant_id", "session_id": "submission_id"}
+_UNKNOWN = {"", "consent_revoked", "data_expired", "n/a", "na", "null", "none", "nan", "-"}
+# Three digits after the mark could as well be thousands.
+_FRACTIONAL = re.compile(r"([0-9]{1,8})[.,](?![0-9]{3}$)[0-9]+")
+_LONGEST_SECONDS = 10**8
+
+
+class Entry(NamedTuple):
+    """One submission, in values that JSON can carry."""
+
+    submission_id: str
+    participant_id: str
+    status: str  # a Status, unless the file has a word that is not one
+    code: str | None = None  # none if the file has no such column
+    seconds: int | None = None
+    started: float | None = None  # a timestamp
+
+
+def read_export(file_name: str, content: bytes) -> list[Entry]:
+    entries: dict[tuple[str, str], Entry] = {}
+    with Problems(file_name) as problems:
+        for row in parse_rows(file_name, content, _REQUIRED, _LINK_PARAMETERS):
+            with problems.in_row(row.number):
+                entry = _entry(row)
+                if entries.setdefault(entry[:2], entry).status != entry.status:
+                    raise row.problem("this submission is also listed above, with another status")
+    if not entries:
+        raise BadFile(f"{file_name} lists no submissions")
+    return list(entries.values())
+
+
+def _entry(row: Row) -> Entry:
+    has_codes = "completion_code" in row.cells
+    return Entry(
+        row.text("submission_id", 128).casefold(),
+        row.text("participant_id", 128).casefold(),
+        _status(row.text("status", 30)),
+        # People type anything here, at any length.
+        row.optional_text("completion_code", 100_000)[:100] if has_codes else None,
+        _seconds(row),
+        _started(row),
+    )
+
+
+def _status(word: str) -> str:
+    spellings = {_letters(status): status.value for status in Status}
+    return spellings.get(_letters(word), word)
+
+
+def _letters(word: str) -> str:
+    return re.sub(r"[\W_]", "", word).upper()
+
+
+def _seconds(row: Row) -> int | None:
+    text = row.cells.get("time_taken", "")
+    if text.casefold() in _UNKNOWN:
+        return None
+    if fractional := _FRACTIONAL.fullmatch(text):
+        return int(fractional[1])
+    return row.whole_number("time_taken", 0, _LONGEST_SECONDS)
+
+
+def _started(row: Row) -> float | None:
+    """Only as Prolific writes it. A spreadsheet's 01/02/2026 could be either month."""
+    try:
+        moment = datetime.fromisoformat(row.cells.get("started_at", ""))
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

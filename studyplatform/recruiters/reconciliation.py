@@ -1,0 +1,162 @@
+"""Sets a Prolific cohort against Prolific's export: first as a plan, then for real."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import batched
+
+from django.db.models import Exists, OuterRef
+
+from studyplatform.accounts.models import Staff
+from studyplatform.accounts.services import audit
+from studyplatform.payments import ledger
+from studyplatform.payments.models import Payee, Payment, PaymentBatch
+from studyplatform.payments.statuses import APPROVALS, Status
+from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.recruiters import mismatches
+from studyplatform.recruiters.mismatches import Kind, Mismatch
+from studyplatform.recruiters.prolific_export import Entry
+from studyplatform.recruiters.submissions import decisive, history, is_outdated
+from studyplatform.studies.exits import exits_in
+from studyplatform.studies.identity import BadRecruiterId, identify
+from studyplatform.studies.models import Cohort, Participant, Submission
+from studyplatform.studies.recruiters import EARLY_CODES
+
+
+@dataclass
+class Plan:
+    agreeing: int = 0
+    mismatches: list[Mismatch] = field(default_factory=list)
+    updated: list[Submission] = field(default_factory=list)  # not yet saved
+    payees: list[Payee] = field(default_factory=list)  # with a new status, not yet saved
+    returned: list[tuple[Participant, Entry]] = field(default_factory=list)  # so to be withdrawn
+    kept: int = 0  # newly returned too, but with the code of an early ending
+
+    @property
+    def changes_anything(self) -> bool:
+        return bool(self.updated or self.returned or self.payees)
+
+    def note(self, kind: Kind | None, participant: Participant | None, entry: Entry) -> None:
+        if kind:
+            self.mismatches.append(Mismatch(kind, participant, entry))
+        else:
+            self.agreeing += 1
+
+
+def plan_reconciliation(cohort: Cohort, entries: Sequence[Entry]) -> Plan:
+    """People are matched by their keyed hash, which outlasts both a purge and an erasure."""
+    plan, study, codes = Plan(), cohort.study, exits_in(cohort)
+    exported = _by_person(cohort, entries)
+    stored: defaultdict[int, list[Submission]] = defaultdict(list)
+    submissions = Submission.objects.filter(identifier__participant__cohort=cohort)
+    for submission in submissions.select_related("identifier").order_by("pk"):
+        stored[submission.identifier.participant_id].append(submission)
+    rewards = Payment.objects.filter(payee=OuterRef("pk"), base__gt=0).exclude(
+        batch__status=PaymentBatch.Status.CANCELLED
+    )
+    payees = list(cohort.payees.annotate(has_reward=Exists(rewards)))
+    rewarded = {payee.pk for payee in payees if payee.has_reward}
+    of_present = {payee.participant_id: payee for payee in payees}
+    real = study.participants.filter(simulated=False).select_related("person", "identifier")
+    for participant in real.order_by("pk"):
+        theirs = exported.pop(participant.person.key_hash, [])
+        if participant.cohort_id == cohort.pk:
+            payee = of_present.get(participant.pk) or Payee(cohort=cohort, participant=participant)
+            entry = _compare(plan, participant, theirs, stored[participant.pk], payee, codes)
+            kind = mismatches.of_participant(participant, entry, codes)
+            plan.note(_given_batches(kind, entry, payee.pk in rewarded), participant, entry)
+        elif theirs:
+            plan.note(Kind.OTHER_COHORT, participant, decisive(theirs))
+    erased = set(study.erasures.values_list("person__key_hash", flat=True))
+    of_erased = {each.external_id.casefold(): each for each in payees if not each.participant_id}
+    for key_hash, theirs in exported.items():
+        entry = decisive(history(theirs, []))
+        kind = mismatches.of_stranger(entry, codes, is_erased=key_hash in erased)
+        if record := of_erased.get(entry.participant_id):
+            kind = _given_batches(kind, entry, record.pk in rewarded)
+            if not is_outdated(entry.status, record.status):
+                _follow(plan, record, entry)
+        plan.note(kind, None, entry)
+    return plan
+
+
+def reconcile(cohort: Cohort, entries: Sequence[Entry], *, actor: Staff | None) -> Plan:
+    """In many short transactions, so that players' commits never wait for all of it.
+
+    If it is cut short, the same export finishes the job.
+    """
+    plan = plan_reconciliation(cohort, entries)
+    for participant, _ in plan.returned:
+        with suppress(Participant.DoesNotExist):  # erased meanwhile
+            withdraw(participant, actor=actor)
+    for submissions in batched(plan.updated, 100):
+        Submission.objects.bulk_update(submissions, ["status", "seconds_taken"])
+    for payees in batched(plan.payees, 100):
+        ledger.store_statuses(cohort.study, payees)
+    counts = {"returned": len(plan.returned), "mismatches": len(plan.mismatches)}
+    audit(actor, "reconcile", f"study:{cohort.study}", cohort=cohort.name, **counts)
+    return plan
+
+
+def _by_person(cohort: Cohort, entries: Sequence[Entry]) -> dict[str, list[Entry]]:
+    found: dict[str, list[Entry]] = {}
+    for entry in entries:
+        try:
+            key = identify(cohort, "", entry.participant_id).key_hash
+        except BadRecruiterId:
+            key = f"nobody: {entry.participant_id}"
+        found.setdefault(key, []).append(entry)
+    return found
+
+
+def _compare(
+    plan: Plan,
+    participant: Participant,
+    exported: list[Entry],
+    stored: list[Submission],
+    payee: Payee,
+    codes: dict[str, str],
+) -> Entry:
+    """Plans what is to change for them, and returns the submission that speaks for them."""
+    if not exported:
+        known = hasattr(participant, "identifier")
+        return Entry("", participant.identifier.external_id if known else "", "")
+    entries = history(exported, stored)
+    _update(plan, stored, entries)
+    entry = decisive(entries)._replace(participant_id=exported[0].participant_id)
+    if payee.status in APPROVALS and is_outdated(entry.status, payee.status):
+        return entry._replace(status=payee.status)  # of a submission that is not stored here
+    is_new_return = entry.status == Status.RETURNED and payee.status != Status.RETURNED
+    if is_new_return and not participant.withdrawn_at:
+        # The page that gives an early ending's code says that a return after it withdraws nothing.
+        if (entry.code or "").upper() in {codes[ending].upper() for ending in EARLY_CODES}:
+            plan.kept += 1
+        else:
+            plan.returned.append((participant, entry))
+    _follow(plan, payee, entry)
+    return entry
+
+
+def _update(plan: Plan, stored: list[Submission], entries: list[Entry]) -> None:
+    latest = {entry.submission_id: entry for entry in entries}
+    for submission in stored:
+        entry = latest[submission.external_id.casefold()]
+        seconds = submission.seconds_taken if entry.seconds is None else entry.seconds
+        is_news = (entry.status, seconds) != (submission.status, submission.seconds_taken)
+        if is_news and entry.status in Status:
+            submission.status, submission.seconds_taken = entry.status, seconds
+            plan.updated.append(submission)
+
+
+def _follow(plan: Plan, payee: Payee, entry: Entry) -> None:
+    if entry.status in Status and entry.status != payee.status:
+        payee.status = entry.status
+        plan.payees.append(payee)
+
+
+def _given_batches(kind: Kind | None, entry: Entry, reward_is_batched: bool) -> Kind | None:
+    """A reward that is paid as a bonus is no longer missing, and must not be paid again."""
+    if reward_is_batched and entry.status in APPROVALS:
+        return Kind.PAID_TWICE
+    return None if reward_is_batched and kind == Kind.NOT_ACCEPTED else kind

@@ -1,0 +1,1 @@
+"""Baselines, releases, comparisons and charts."""

@@ -1,0 +1,138 @@
+"""Groups against a reference group: in actions, and in how many get through."""
+
+import math
+from collections.abc import Sequence
+
+from studyplatform.results.charts import table as cells
+from studyplatform.results.charts.axes import Axis, Rows
+from studyplatform.results.charts.chart import Chart
+from studyplatform.results.charts.drawing import BLUE, INK, QUIET, RIGHT, Drawing
+from studyplatform.results.charts.table import Cell, Remark, Row, Table
+from studyplatform.results.comparison import Comparison, Group
+from studyplatform.results.formats import count, points, times
+from studyplatform.scoring.comparison import Estimate
+
+_REFERENCE: list[Cell] = [Remark("reference"), ""]
+_NO_FINISHER, _NOBODY = "a group has no finisher", "a group has no run there"
+
+
+def actions_by_group_chart(comparison: Comparison) -> Chart:
+    drawing = Drawing()
+    top = drawing.legend(
+        ("dot", BLUE, "Ratio of actions"),
+        ("bar", QUIET, "95% interval"),
+        ("ring", BLUE, "Too few finishers for an interval"),
+    )
+    shown = [row for row in comparison.levels if row.group != comparison.reference]
+    rows = Rows(drawing, [f"Level {row.level}: {row.group.label}" for row in shown], top, 32)
+    ends = [x for row in shown if row.ratio for x in (row.ratio.interval or [row.ratio.value])]
+    reach = max([2, *ends, *(1 / end for end in ends)])
+    axis = Axis.log([1 / reach, reach], rows.left, RIGHT)
+    title = "Actions, as a multiple of the reference group’s"
+    axis.draw(drawing, rows.top, rows.bottom, title, "{:,.12g}×".format)
+    _draw_estimates(drawing, axis, rows, [row.ratio for row in shown], 1, _NO_FINISHER)
+
+    table = Table(
+        ["Level", "Group", "Finishers", "Median", "Ratio", "95% interval"],
+        [
+            Row(
+                str(row.level),
+                [
+                    Remark(row.group.label),
+                    count(row.figures.n_completed),
+                    count(row.figures.median),
+                    *(
+                        _REFERENCE
+                        if row.group == comparison.reference
+                        else cells.estimate(row.ratio, times, _NO_FINISHER)
+                    ),
+                ],
+            )
+            for row in comparison.levels
+        ],
+    )
+    note = (
+        "Each ratio is the median over all pairs of finishers, one from each group "
+        "(Hodges–Lehmann), so it need not equal the ratio of the medians. Left of 1× is fewer "
+        f"actions than the reference group took. {_caveats(comparison)}"
+    )
+    title = f"{comparison.game.name}: actions by group"
+    return Chart(title, note, drawing, rows.chart_height, table)
+
+
+def completion_by_group_chart(comparison: Comparison) -> Chart:
+    contrasts: list[tuple[int | None, Group, Cell, Estimate | None]] = [
+        (None, row.group, cells.out_of(row.figures.beaten, row.figures.played), row.difference)
+        for row in comparison.solving
+        if row.figures.beaten is not None
+    ]
+    for row in comparison.levels:
+        completed = cells.out_of(row.figures.n_completed, row.figures.n_reached)
+        contrasts.append((row.level, row.group, completed, row.difference))
+
+    drawing = Drawing()
+    top = drawing.legend(("dot", BLUE, "Difference in completion"), ("bar", QUIET, "95% interval"))
+    shown = [
+        (f"{f'Level {level}' if level else 'Whole game'}: {group.label}", difference)
+        for level, group, _, difference in contrasts
+        if group != comparison.reference
+    ]
+    rows = Rows(drawing, [label for label, _ in shown], top, 32)
+    ends = [abs(end) for _, each in shown if each for end in each.interval or ()]
+    reach = math.ceil(5 * max([0.2, *ends])) / 5
+    axis = Axis([reach * step / 2 for step in range(-2, 3)], rows.left, RIGHT)
+    title = "Percentage points above the reference group"
+    axis.draw(drawing, rows.top, rows.bottom, title, points)
+    _draw_estimates(drawing, axis, rows, [difference for _, difference in shown], 0, _NOBODY)
+
+    table = Table(
+        ["Level", "Group", "Completed", "Points", "95% interval"],
+        [
+            Row(
+                str(level or "All"),
+                [
+                    Remark(group.label),
+                    completed,
+                    *(
+                        _REFERENCE
+                        if group == comparison.reference
+                        else cells.estimate(difference, points, _NOBODY)
+                    ),
+                ],
+            )
+            for level, group, completed, difference in contrasts
+        ],
+    )
+    note = (
+        "The difference in the share who beat the game, and who completed each level. The "
+        f"intervals are Newcombe’s. {_caveats(comparison)}"
+    )
+    title = f"{comparison.game.name}: completion by group"
+    return Chart(title, note, drawing, rows.chart_height, table)
+
+
+def _caveats(comparison: Comparison) -> str:
+    return (
+        f"Grouped by {comparison.grouping}, with “{comparison.reference.label}” as the reference. "
+        "A level’s figures are conditional on reaching it. The groups are observational, and the "
+        "intervals are not adjusted for many comparisons."
+    )
+
+
+def _draw_estimates(
+    drawing: Drawing,
+    axis: Axis,
+    rows: Rows,
+    estimates: Sequence[Estimate | None],
+    no_difference: float,
+    why_none: str,
+) -> None:
+    x = axis.x(no_difference)
+    drawing.line([(x, rows.top), (x, rows.bottom)], INK, stroke_dasharray="3 3")
+    for estimate, y in zip(estimates, rows.middles, strict=True):
+        if not estimate:
+            drawing.text(axis.left + 6, y, why_none.capitalize(), fill=QUIET)
+            continue
+        if interval := estimate.interval:
+            drawing.whisker(axis.x(interval.low), axis.x(interval.high), y, QUIET)
+        drawing.mark("dot" if interval else "ring", (axis.x(estimate.value), y), BLUE, 4.5)

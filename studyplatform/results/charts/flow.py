@@ -1,0 +1,82 @@
+"""The participant flow diagram: steps down the left, and who left them on the right."""
+
+import textwrap
+from collections.abc import Sequence
+
+from studyplatform.results.charts.chart import Chart
+from studyplatform.results.charts.drawing import EDGE, QUIET, WASH, WHITE, WIDTH, Drawing
+from studyplatform.results.charts.table import Row, Table
+from studyplatform.results.flow import Flow, Step
+from studyplatform.results.formats import count, counted
+
+_STEP_WIDTH, _LOSS_LEFT, _LINE, _PADDING, _GAP = 230, 264, 18, 10, 14
+_SPINE = _STEP_WIDTH / 2
+
+
+def flow_chart(flow: Flow) -> Chart:
+    drawing, y = Drawing(), 1.0
+    for step in flow.people:
+        details = [f"{flow.completed:,} completed the study"] if step is flow.people[-1] else []
+        y = _draw_step(drawing, y, step, details)
+        y = _draw_losses(drawing, y, step, "Went no further")
+    every, kept = flow.runs
+    y = _draw_step(drawing, y, every, _origins(every.count - flow.imported, flow.imported))
+    y = _draw_losses(drawing, y, every, "Left out")
+    people = flow.participants_counted
+    y = _draw_step(drawing, y, kept, [f"by {counted(people, 'participant')}"] if people else [])
+    note = (
+        "Practice is not shown. A run that is left out for several reasons is listed once, "
+        "under the first."
+    )
+    if flow.people:
+        note = f"Down to “{flow.people[-1].label}” it counts people, and from there runs. {note}"
+    return Chart("Participant flow", note, drawing, y + 2, _table(flow))
+
+
+def _table(flow: Flow) -> Table:
+    rows = []
+    for step in (*flow.people, *flow.runs):
+        rows.append(Row(step.label, [count(step.count), ""]))
+        rows += [Row(f"↳ {reason}", ["", count(number)]) for reason, number in step.losses]
+    return Table(["Step", "Number", "Left there"], rows)
+
+
+def _origins(played: int, imported: int) -> list[str]:
+    return [f"{played:,} played here, {imported:,} imported"] if imported else []
+
+
+def _draw_step(drawing: Drawing, top: float, step: Step, details: Sequence[str]) -> float:
+    height = 2 * _PADDING + _LINE * (1 + len(details))
+    drawing.add("rect", x=1, y=top, width=_STEP_WIDTH, height=height, rx=6, fill=WASH, stroke=EDGE)
+    y = top + _PADDING + _LINE / 2
+    drawing.text(
+        _SPINE, y, f"{step.label}: {step.count:,}", "middle", font_weight="600", font_size=13
+    )
+    for index, detail in enumerate(details, start=1):
+        drawing.text(_SPINE, y + index * _LINE, detail, "middle", fill=QUIET)
+    return top + height
+
+
+def _draw_losses(drawing: Drawing, top: float, step: Step, heading: str) -> float:
+    """With the arrow down to the next step, whose top it returns."""
+    lines = [
+        (part, "" if index else count(number))
+        for reason, number in step.losses
+        for index, part in enumerate(textwrap.wrap(reason, 48))
+    ]
+    height = 2 * _PADDING + _LINE * (1 + len(lines)) if lines else 0
+    bottom = top + height + 2 * _GAP
+    drawing.line([(_SPINE, top), (_SPINE, bottom - 4)], QUIET, 1.2)
+    drawing.add("path", d=f"M{_SPINE} {bottom}l-4-8h8z", fill=QUIET)
+    if not lines:
+        return bottom
+    middle, left, right = (top + bottom) / 2, _LOSS_LEFT + 12, WIDTH - 13
+    drawing.line([(_SPINE, middle), (_LOSS_LEFT - 4, middle)], QUIET, 1.2)
+    drawing.mark("arrow", (_LOSS_LEFT - 4, middle), QUIET)
+    box = drawing.add("g", fill=WHITE, stroke=EDGE)
+    box.add("rect", x=_LOSS_LEFT, y=top + _GAP, width=WIDTH - _LOSS_LEFT - 1, height=height, rx=6)
+    for index, (words, number) in enumerate([(heading, f"{step.lost:,}"), *lines]):
+        y, weight = top + _GAP + _PADDING + _LINE * (index + 0.5), "400" if index else "600"
+        drawing.text(left, y, words, font_weight=weight)
+        drawing.text(right, y, number, "end", font_weight=weight)
+    return bottom

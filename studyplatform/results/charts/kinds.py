@@ -1,0 +1,82 @@
+"""Every chart by name, so that a page, a download and the command draw the same one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from studyplatform.results.charts import comparison, level, levels, signature, study
+from studyplatform.results.charts.chart import Chart
+from studyplatform.results.charts.flow import flow_chart
+from studyplatform.results.comparison import BY_COHORT, Comparison, compare, grouping_of
+from studyplatform.results.flow import flow_of
+from studyplatform.results.games import GameResults
+from studyplatform.results.planner import DEFAULT_MARGIN, plan_for
+from studyplatform.results.study import NotInResults, Results
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Each chart reads those that bear on it."""
+
+    game: str = ""
+    seed: int | None = None
+    level: int | None = None
+    log: bool = False
+    by: str = BY_COHORT
+    reference: str = ""
+    margin: int = DEFAULT_MARGIN
+
+
+type _Draw = Callable[[Results, Choices], Chart]
+
+
+def _solve_rates(results: Results, choices: Choices) -> Chart:
+    return study.solve_rates_chart(results.games)
+
+
+def _flow(results: Results, choices: Choices) -> Chart:
+    return flow_chart(flow_of(results.study, simulated=results.simulated))
+
+
+def _plan(results: Results, choices: Choices) -> Chart:
+    return study.plan_chart(plan_for(results, choices.margin))
+
+
+def _signature(results: Results, choices: Choices) -> Chart:
+    return signature.signature_chart(results.game(choices.game, choices.seed), log=choices.log)
+
+
+def _of_a_game(draw: Callable[[GameResults], Chart]) -> _Draw:
+    return lambda results, choices: draw(results.game(choices.game, choices.seed))
+
+
+def _of_a_level(draw: Callable[[GameResults, int], Chart]) -> _Draw:
+    def chosen(results: Results, choices: Choices) -> Chart:
+        game = results.game(choices.game, choices.seed)
+        if choices.level is None or not 1 <= choices.level <= len(game.levels):
+            raise NotInResults(f"Choose a level of {game.name}, from 1 to {len(game.levels)}.")
+        return draw(game, choices.level)
+
+    return chosen
+
+
+def _of_groups(draw: Callable[[Comparison], Chart]) -> _Draw:
+    def chosen(results: Results, choices: Choices) -> Chart:
+        game = results.game(choices.game, choices.seed)
+        return draw(compare(game, grouping_of(results, choices.by), choices.reference))
+
+    return chosen
+
+
+CHARTS: dict[str, _Draw] = {
+    "solve-rates": _solve_rates,
+    "flow": _flow,
+    "plan": _plan,
+    "signature": _signature,
+    "distribution": _of_a_game(levels.distribution_chart),
+    "drop-out": _of_a_game(levels.dropout_chart),
+    "exploration": _of_a_game(levels.exploration_chart),
+    "histogram": _of_a_level(level.histogram_chart),
+    "survival": _of_a_level(level.survival_chart),
+    "group-actions": _of_groups(comparison.actions_by_group_chart),
+    "group-completion": _of_groups(comparison.completion_by_group_chart),
+}

@@ -1,0 +1,166 @@
+"""A game's charts with a row for each level."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from studyplatform.results.charts import table
+from studyplatform.results.charts.axes import Axis, Rows
+from studyplatform.results.charts.chart import Chart
+from studyplatform.results.charts.drawing import (
+    BLUE,
+    GRID,
+    INK,
+    ORANGE,
+    QUIET,
+    RIGHT,
+    SKY,
+    WIDTH,
+    Drawing,
+    Shape,
+)
+from studyplatform.results.charts.table import Cell, Row, Table
+from studyplatform.results.formats import clock, count, percent, span
+from studyplatform.results.games import GameResults
+from studyplatform.scoring.levels import LevelFigures
+
+_MOST_MARKS = 400  # of one kind on a level; more would add bytes and show nothing new
+_GOLDEN = 0.618034  # its multiples scatter evenly, and alike every time
+
+type _Columns = dict[str, Callable[[LevelFigures], Cell]]
+
+
+def distribution_chart(game: GameResults) -> Chart:
+    drawing = Drawing()
+    top = drawing.legend(
+        ("dot", BLUE, "Completed the level"),
+        ("cross", ORANGE, "Ended on it"),
+        ("square", SKY, "Quartiles"),
+        ("square", INK, f"Baseline ({game.rule.label})"),
+        ("bar", INK, "95% interval for the median"),
+        ("triangle", INK, "Kaplan–Meier median"),
+    )
+    rows, levels = _rows(drawing, game, top, 54), [level.figures for level in game.levels]
+    counts = (max(1, n) for figures in levels for n in (*figures.finished, *figures.unfinished))
+    axis = Axis.log(counts, rows.left, RIGHT)
+    axis.draw(drawing, rows.top, rows.bottom, "Actions on the level")
+    for figures, y in zip(levels, rows.middles, strict=True):
+        drawing.line([(rows.left, y - 27), (RIGHT, y - 27)], GRID)
+        _draw_distribution(drawing, axis, figures, y)
+    note = (
+        "Every figure is conditional on reaching the level. The interval is exact and "
+        "distribution-free, and needs six finishers. The Kaplan–Meier median also counts those "
+        "who ended on the level. It is a sensitivity figure, since giving up is informative, and "
+        "is “never reached” if half or more may need more actions than anyone spent."
+    )
+    if any(max(len(f.finished), len(f.unfinished)) > _MOST_MARKS for f in levels):
+        note += f" Over {_MOST_MARKS} runs of a kind, evenly spaced ranks are drawn."
+    columns: _Columns = {
+        "Baseline": table.baseline,
+        "95% interval for the median": table.median_interval,
+        "Kaplan–Meier median": table.km_median,
+        "Quartiles": table.quartiles,
+    }
+    title = f"{game.name}: actions on each level"
+    return Chart(title, note, drawing, rows.chart_height, _table(game, columns))
+
+
+def dropout_chart(game: GameResults) -> Chart:
+    drawing = Drawing()
+    top = drawing.legend(
+        ("square", SKY, "Completed the level"),
+        ("square", ORANGE, "Ended on it"),
+        ("dot", INK, "Completion rate"),
+        ("bar", INK, "95% Wilson interval"),
+    )
+    rows = _rows(drawing, game, top, 36)
+    runs, rates = Axis.linear(game.figures.played, rows.left, 350), Axis.shares(400, RIGHT)
+    runs.draw(drawing, rows.top, rows.bottom, "Runs that reached the level")
+    rates.draw(drawing, rows.top, rows.bottom, "Share of those that completed it", percent)
+    for level, y in zip(game.levels, rows.middles, strict=True):
+        figures = level.figures
+        drawing.bar(runs.left, runs.x(figures.n_completed), y, 18, SKY)
+        drawing.bar(runs.x(figures.n_completed), runs.x(figures.n_reached), y, 18, ORANGE)
+        if interval := figures.completion_interval:
+            drawing.whisker(rates.x(interval.low), rates.x(interval.high), y)
+            drawing.mark("dot", (rates.x(figures.completion_rate or 0), y), INK)
+    note = (
+        "Each rate is conditional on reaching the level. Those who reach late levels are the "
+        "stronger players, so a high rate there does not make a level easy."
+    )
+    columns: _Columns = {
+        "Reached": lambda level: count(level.n_reached),
+        "Completed": lambda level: count(level.n_completed),
+        "Rate": lambda level: percent(level.completion_rate),
+        "95% Wilson interval": lambda level: span(level.completion_interval, percent),
+    }
+    title = f"{game.name}: drop-out by level"
+    return Chart(title, note, drawing, rows.chart_height, _table(game, columns))
+
+
+def exploration_chart(game: GameResults) -> Chart:
+    drawing = Drawing()
+    top = drawing.legend(("square", BLUE, "Execution"), ("square", SKY, "Exploration"))
+    rows = _rows(drawing, game, top, 36)
+    highest = max(level.figures.median or 0 for level in game.levels)
+    axis = Axis.linear(highest, rows.left, WIDTH - 80)
+    axis.draw(drawing, rows.top, rows.bottom, "Actions of the median finisher")
+    for level, y in zip(game.levels, rows.middles, strict=True):
+        figures = level.figures
+        if figures.median is None or figures.execution is None:
+            drawing.text(axis.left + 6, y, "No finisher", fill=QUIET)
+            continue
+        understood, end = axis.x(figures.execution), axis.x(figures.median)
+        drawing.bar(axis.left, understood, y, 18, BLUE)
+        drawing.bar(understood, end, y, 18, SKY)
+        drawing.text(end + 6, y, f"{count(figures.execution)} + {count(figures.exploration)}")
+    note = (
+        "Execution is the fewest actions known to complete the level, from any run. Exploration is "
+        "what the median finisher (upper median) spent beyond that, slips included. The fewest "
+        "known may not be the fewest possible, so execution can only fall as runs come in."
+    )
+    columns: _Columns = {
+        "Execution (fewest known)": lambda level: count(level.execution),
+        "Exploration": lambda level: count(level.exploration),
+        "Median time": lambda level: clock(level.median_seconds),
+        "Median resets": lambda level: count(level.median_resets),
+    }
+    title = f"{game.name}: exploration against execution"
+    return Chart(title, note, drawing, rows.chart_height, _table(game, columns))
+
+
+def _table(game: GameResults, columns: _Columns) -> Table:
+    rows = [
+        Row(str(row.level), [cell(row.figures) for cell in columns.values()], game, row.level)
+        for row in game.levels
+    ]
+    return Table(["Level", *columns], rows)
+
+
+def _rows(drawing: Drawing, game: GameResults, top: float, each: float) -> Rows:
+    return Rows(drawing, [f"Level {level.level}" for level in game.levels], top, each)
+
+
+def _draw_distribution(drawing: Drawing, axis: Axis, figures: LevelFigures, y: float) -> None:
+    if figures.quartiles:
+        low, _, high = figures.quartiles
+        drawing.bar(axis.x(low) - 1, axis.x(high) + 1, y - 10, 26, SKY)
+    _scatter(drawing, axis, figures.finished, y - 10, "dot", BLUE)
+    _scatter(drawing, axis, figures.unfinished, y - 10, "cross", ORANGE)
+    if figures.interval:
+        drawing.whisker(axis.x(figures.interval.low), axis.x(figures.interval.high), y + 10)
+    if figures.baseline is not None:
+        drawing.mark("square", (axis.x(figures.baseline), y + 10), INK, 3.5)
+    if figures.km_median is not None:
+        drawing.mark("triangle", (axis.x(figures.km_median), y + 20), INK, 3.5)
+
+
+def _scatter(
+    drawing: Drawing, axis: Axis, counts: Sequence[int], y: float, shape: Shape, colour: str
+) -> None:
+    ordered, size = sorted(counts), min(len(counts), _MOST_MARKS)
+    opacity = max(0.3, min(0.85, 4 / math.sqrt(size or 1)))
+    for index in range(size):
+        actions = ordered[index * (len(ordered) - 1) // max(1, size - 1)]
+        offset = 20 * ((0.5 + index * _GOLDEN) % 1 - 0.5)
+        radius = 2.8 if size < 60 else 1.8
+        drawing.mark(shape, (axis.x(actions), y + offset), colour, radius, opacity=opacity)

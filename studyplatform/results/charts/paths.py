@@ -1,0 +1,130 @@
+"""Runs drawn as paths: levels completed against cumulative actions."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+from studyplatform.results.charts.axes import Axis, Upright
+from studyplatform.results.charts.drawing import (
+    BLUE,
+    ORANGE,
+    QUIET,
+    RIGHT,
+    WHITE,
+    Drawing,
+    Point,
+    Shape,
+)
+from studyplatform.results.formats import counted
+from studyplatform.results.games import RunPath
+from studyplatform.scoring.quantiles import quartiles
+
+_LEFT, _PLOT_HEIGHT = 48, 360
+_MOST_LEVEL_TICKS = 15
+_WON: tuple[Shape, str] = ("dot", BLUE)
+_LOST: tuple[Shape, str] = ("cross", ORANGE)
+_UNDECIDED: tuple[Shape, str] = ("ring", QUIET)
+
+
+@dataclass(frozen=True)
+class Plot:
+    axis: Axis
+    top: float
+    levels: int
+
+    @classmethod
+    def drawn(
+        cls,
+        drawing: Drawing,
+        top: float,
+        levels: int,
+        paths: Sequence[RunPath],
+        in_view: Sequence[float],
+        *,
+        log: bool,
+    ) -> "Plot":
+        """Draws axes that hold most of the paths, and all the totals `in_view`."""
+        plot = cls(_axis_for(paths, in_view, log), top, levels)
+        plot.axis.draw(drawing, plot.top, plot.bottom, "Cumulative actions")
+        plot.upright.draw(drawing, plot.axis, "Levels completed")
+        return plot
+
+    @property
+    def bottom(self) -> float:
+        return self.top + _PLOT_HEIGHT
+
+    @cached_property
+    def upright(self) -> Upright:
+        ticks = range(self.levels % self._step, self.levels + 1, self._step)
+        # Level 0 is lifted off the axis, so that the runs that ended there can be seen.
+        return Upright(ticks, self.top + 8, self.bottom - 14)
+
+    @property
+    def _step(self) -> int:
+        return math.ceil(self.levels / _MOST_LEVEL_TICKS)
+
+    def is_beyond(self, actions: float) -> bool:
+        return actions > self.axis.ticks[-1]
+
+    def through(self, totals: Sequence[float], unfinished: int = 0) -> list[Point]:
+        """A path's corners, as far as the right edge."""
+        stops = [(total, level) for level, total in enumerate([0, *totals])]
+        if unfinished:
+            stops.append((stops[-1][0] + unfinished, len(totals)))
+        points: list[Point] = []
+        for actions, level in stops:
+            x, y = self.axis.x(actions), self.upright.y(level)
+            if self.is_beyond(actions):
+                last_x, last_y = points[-1]
+                return [*points, (RIGHT, last_y + (y - last_y) * (RIGHT - last_x) / (x - last_x))]
+            points.append((x, y))
+        return points
+
+    def draw_runs(
+        self, drawing: Drawing, paths: Sequence[RunPath], links: Mapping[str, str]
+    ) -> None:
+        """The first lies on top. With a link, by run, a line leads somewhere."""
+        runs = drawing.add("g", class_="runs", stroke_linejoin="round")
+        opacity = max(0.08, min(0.7, 3.2 / math.sqrt(len(paths) or 1)))
+        for path in reversed(paths):
+            self._draw_run(self._group_for(runs, path, links), path, opacity)
+
+    def draw_reference(
+        self, drawing: Drawing, totals: Sequence[float], colour: str, shape: Shape, **style: str
+    ) -> None:
+        points = self.through(totals)
+        drawing.line(points, WHITE, 5, opacity="0.85")
+        drawing.line(points, colour, 2.4, **style)
+        for point in points[1:]:
+            drawing.mark(shape, point, colour, 5 if shape == "diamond" else 3.5)
+
+    def _group_for(self, runs: Drawing, path: RunPath, links: Mapping[str, str]) -> Drawing:
+        if path.run not in links:
+            return runs.add("g")
+        told = f"{len(path.completed)} of {self.levels} levels in {counted(path.actions, 'action')}"
+        return runs.add("g", data_href=links[path.run], data_told=told)
+
+    def _draw_run(self, group: Drawing, path: RunPath, opacity: float) -> None:
+        points = self.through(list(accumulate(path.completed)), path.unfinished)
+        ending, colour = _UNDECIDED if path.is_undecided else _WON if path.won else _LOST
+        group.line(points, colour, 1.2, opacity=f"{opacity:.2f}")
+        ending = "arrow" if self.is_beyond(path.actions) else ending
+        group.mark(ending, points[-1], colour, 3, opacity=min(1, 2.5 * opacity))
+
+
+def _axis_for(paths: Sequence[RunPath], in_view: Sequence[float], log: bool) -> Axis:
+    totals = [path.actions for path in paths]
+    if log:
+        return Axis.log([1, *totals, *in_view], _LEFT, RIGHT)
+    # One very long run would squash all the others, so the axis stops short of outliers.
+    winners = [path.actions for path in paths if path.won]
+    return Axis.linear(max(_usual_most(totals), _usual_most(winners), *in_view), _LEFT, RIGHT)
+
+
+def _usual_most(totals: Sequence[int]) -> int:
+    if not (spread := quartiles(totals)):
+        return 0
+    low, _, high = spread
+    return max(total for total in totals if total <= high + 2 * (high - low))

@@ -1,0 +1,220 @@
+"""Ways to divide a study's counted runs into groups of participants."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from studyplatform.results.figures import game_figures
+from studyplatform.results.games import GameResults
+from studyplatform.results.models import Baseline
+from studyplatform.results.study import NotInResults, Results, Seat, count_people
+from studyplatform.scoring.comparison import Estimate, count_ratio, rate_difference
+from studyplatform.scoring.levels import GameFigures, LevelFigures
+from studyplatform.scoring.quantiles import quartiles
+from studyplatform.studies.models import Answer, Study
+from studyplatform.studies.spec.questions import Kind, Question, When
+
+BY_COHORT = "cohort"
+_BY_ANSWER = "answer:"  # a question may have the key `cohort`
+
+
+@dataclass(frozen=True)
+class Group:
+    key: str
+    label: str
+    runs: frozenset[str]
+    participants: int
+
+
+@dataclass(frozen=True)
+class Grouping:
+    name: str  # completes "grouped by"
+    groups: list[Group]
+
+    def that_played(self, game: GameResults) -> list[Group]:
+        return [group for group in self.groups if not group.runs.isdisjoint(game.runs)]
+
+
+def ways_to_group(study: Study) -> dict[str, str]:
+    """Each value of `by`, with its label."""
+    questions = _questions_that_group(study)
+    return {BY_COHORT: "Cohort"} | {by: question.text for by, question in questions.items()}
+
+
+def grouping_of(results: Results, by: str) -> Grouping:
+    if by == BY_COHORT:
+        return Grouping("cohort", _groups_by_cohort(results))
+    questions = _questions_that_group(results.study)
+    if not (question := questions.get(by)):
+        raise NotInResults(f"Group by one of: {', '.join([BY_COHORT, *questions])}.")
+    return Grouping(f"the answer to “{question.text}”", _groups_by_answer(results, question))
+
+
+def default_grouping(results: Results, game: GameResults) -> str:
+    """By cohort if two played the game, and otherwise by the first question."""
+    if len(grouping_of(results, BY_COHORT).that_played(game)) > 1:
+        return BY_COHORT
+    return next(iter(_questions_that_group(results.study)), BY_COHORT)
+
+
+def _questions_that_group(study: Study) -> dict[str, Question]:
+    """Each in its newest wording."""
+    asked = {
+        _BY_ANSWER + question.key: question
+        for protocol in study.protocols.order_by("version")
+        for question in protocol.spec.questions
+    }
+    return {key: question for key, question in asked.items() if question.kind != Kind.TEXT}
+
+
+def _groups_by_cohort(results: Results) -> list[Group]:
+    cohorts = results.study.cohorts.order_by("pk").values_list("pk", "name")
+    labels = {str(pk): name for pk, name in cohorts}
+    return _groups(results, labels, lambda seat: str(seat.cohort_id))
+
+
+def _groups_by_answer(results: Results, question: Question) -> list[Group]:
+    """Whoever skipped the question, or was not asked it, is in no group."""
+    answers = _answers(results, question)
+    labels = _labeller(question, list(answers.values()))
+    per_game = question.when in (When.AFTER_GAME, When.AFTER_TASK)
+
+    def label_of(seat: Seat) -> str | None:
+        answer = answers.get((seat.participant_id, seat.position if per_game else 1))
+        return None if answer is None else labels[answer]
+
+    return _groups(results, {label: label for label in labels.values()}, label_of)
+
+
+def _answers(results: Results, question: Question) -> dict[tuple[int, int], Any]:
+    """By participant and turn. An amendment may have given the key to another sort of question."""
+    alike = [
+        protocol.pk
+        for protocol in results.study.protocols.all()
+        if any(_sort_of(each) == _sort_of(question) for each in protocol.spec.questions)
+    ]
+    rows = Answer.objects.filter(protocol__in=alike, stage=question.when, key=question.key)
+    counted = {seat.participant_id for seat in results.seats.values()}
+    return {
+        (who, turn): value
+        for who, turn, value in rows.values_list("participant", "turn", "value")
+        if who in counted and value is not None
+    }
+
+
+def _sort_of(question: Question) -> tuple[object, ...]:
+    ends = (question.minimum, question.maximum) if question.kind == Kind.SCALE else ()
+    return (question.key, question.when, question.kind, *ends)
+
+
+def _labeller(question: Question, answers: Sequence[Any]) -> dict[Any, str]:
+    """The group of each answer, in the groups' order."""
+    given = sorted(set(answers))
+    if question.kind == Kind.CHOICE:
+        return {option: option for option in (*question.options, *given)}
+    if question.kind == Kind.SCALE:
+        ends = {question.minimum: question.low_label, question.maximum: question.high_label}
+        return {n: f"{n:.0f} ({ends[n]})" if ends.get(n) else f"{n:.0f}" for n in given}
+    if not (middle := quartiles(answers)):
+        return {}
+    median, shown = middle[1], f"{middle[1]:,.12g}"
+    if median == given[0]:  # so many share the lowest answer that nobody is under the median
+        return {n: f"Over {shown}" if n > median else f"{shown} or less" for n in given}
+    return {n: f"Under {shown}" if n < median else f"{shown} or more" for n in given}
+
+
+def _groups(
+    results: Results, labels: dict[str, str], key_of: Callable[[Seat], str | None]
+) -> list[Group]:
+    members: defaultdict[str | None, dict[str, Seat]] = defaultdict(dict)
+    for run, seat in results.seats.items():
+        members[key_of(seat)][run] = seat
+    return [
+        Group(key, label, frozenset(members[key]), count_people(members[key].values()))
+        for key, label in labels.items()
+        if members[key]
+    ]
+
+
+@dataclass(frozen=True)
+class GameContrast:
+    group: Group
+    figures: GameFigures
+    difference: Estimate | None  # in solve rate; none for the reference itself
+
+
+@dataclass(frozen=True)
+class LevelContrast:
+    level: int
+    group: Group
+    figures: LevelFigures
+    ratio: Estimate | None  # of actions; likewise
+    difference: Estimate | None  # in completion rate
+
+
+@dataclass(frozen=True)
+class Comparison:
+    game: GameResults
+    grouping: str
+    reference: Group
+    solving: list[GameContrast]
+    levels: list[LevelContrast]
+
+    @property
+    def interval_count(self) -> int:
+        estimates = [row.difference for row in self.solving]
+        estimates += [each for row in self.levels for each in (row.ratio, row.difference)]
+        return sum(1 for each in estimates if each and each.interval)
+
+
+def compare(game: GameResults, grouping: Grouping, reference_key: str = "") -> Comparison:
+    """Of the groups that played the game. Unless one is named, the largest is the reference."""
+    groups, runs = grouping.that_played(game), {*game.runs}
+    if len(groups) < 2:
+        raise NotInResults(
+            f"A comparison needs two groups. Grouped by {grouping.name}, "
+            f"{game.name} has {'only one' if groups else 'none'}."
+        )
+    named = [group for group in groups if reference_key == group.key]
+    named += [group for group in groups if reference_key == group.label]
+    if reference_key and not named:
+        labels = "; ".join(group.label for group in groups)
+        raise NotInResults(f"The reference must be a group that played {game.name}: {labels}.")
+    reference = named[0] if named else max(groups, key=lambda group: len(group.runs & runs))
+    others = [group for group in groups if group != reference]
+    theirs = game_figures(game.levels, reference.runs)
+    solving = [GameContrast(reference, theirs, None)]
+    for group in others:
+        ours = game_figures(game.levels, group.runs)
+        solving.append(GameContrast(group, ours, _solve_difference(ours, theirs)))
+    levels = [row for level in game.levels for row in _contrasts(level, others, reference)]
+    return Comparison(game, grouping.name, reference, solving, levels)
+
+
+def _contrasts(level: Baseline, others: Sequence[Group], reference: Group) -> list[LevelContrast]:
+    theirs = _level_among(level, reference)
+    rows = [LevelContrast(level.level, reference, theirs, None, None)]
+    for group in others:
+        ours = _level_among(level, group)
+        ratio = count_ratio(ours.finished, theirs.finished)
+        difference = rate_difference(
+            (ours.n_completed, ours.n_reached), (theirs.n_completed, theirs.n_reached)
+        )
+        rows.append(LevelContrast(level.level, group, ours, ratio, difference))
+    return rows
+
+
+def _solve_difference(ours: GameFigures, theirs: GameFigures) -> Estimate | None:
+    if ours.beaten is None or theirs.beaten is None:
+        return None
+    return rate_difference((ours.beaten, ours.played), (theirs.beaten, theirs.played))
+
+
+def _level_among(level: Baseline, group: Group) -> LevelFigures:
+    def counts(by_run: Mapping[str, int]) -> list[int]:
+        return [count for run, count in by_run.items() if run in group.runs]
+
+    return LevelFigures(
+        counts(level.finishers), counts(level.non_finishers), rule=level.figures.rule
+    )

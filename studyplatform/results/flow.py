@@ -1,0 +1,180 @@
+"""The participant flow: everyone who arrived, and every run, accounted for."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from django.db.models import Case, Count, Exists, OuterRef, Value, When
+
+from studyplatform.play.models import Purpose, Run
+from studyplatform.review.selection import Exclusion, exclusion_of, with_exclusions
+from studyplatform.studies.models import Cohort, Participant, Study
+
+
+class _Reach(IntEnum):
+    CONSENT = 1
+    CHECKS = 2
+    INSTRUCTIONS = 3
+    GAMES = 4
+    COMPLETION = 5
+
+
+_LABELS = {
+    _Reach.CONSENT: "Consented",
+    _Reach.CHECKS: "Passed the entry checks",
+    _Reach.INSTRUCTIONS: "Through the instructions",
+    _Reach.GAMES: "Began a game or task",
+    _Reach.COMPLETION: "Completed",
+}
+
+
+@dataclass(frozen=True)
+class Exit:
+    label: str
+    count: int
+    outcome: str = ""  # none for those who never became participants
+
+
+@dataclass(frozen=True)
+class Stage:
+    label: str
+    reached: int
+    still_here: int
+    exits: list[Exit]
+
+    @property
+    def left(self) -> int:
+        return sum(each.count for each in self.exits)
+
+    @property
+    def went_on(self) -> int:
+        return self.reached - self.still_here - self.left
+
+
+def funnel_of(cohorts: Sequence[Cohort]) -> list[Stage]:
+    tally = _tally(cohorts)
+    stages = [
+        Stage(
+            label,
+            reached=sum(count for (furthest, _), count in tally.items() if furthest >= reach),
+            still_here=tally[reach, ""],
+            exits=[
+                Exit(outcome.label, tally[reach, outcome], outcome)
+                for outcome in Participant.Outcome
+                if tally[reach, outcome] and outcome != Participant.Outcome.COMPLETED
+            ],
+        )
+        for reach, label in _LABELS.items()
+    ]
+    return [_arrival(cohorts, consented=stages[0].reached), *stages]
+
+
+def _arrival(cohorts: Sequence[Cohort], consented: int) -> Stage:
+    turned_away = sum(cohort.turned_away for cohort in cohorts)
+    declined = sum(cohort.declined for cohort in cohorts)
+    # The counters are bare and best-effort, so the funnel must hold whatever they say.
+    arrived = max(sum(cohort.arrived for cohort in cohorts), turned_away + declined + consented)
+    exits = [
+        Exit("Turned away", turned_away),
+        Exit("Declined", declined),
+        Exit("No answer, or since erased", arrived - turned_away - declined - consented),
+    ]
+    return Stage("Arrived", arrived, 0, [each for each in exits if each.count])
+
+
+def _tally(cohorts: Sequence[Cohort]) -> Counter[tuple[int, str]]:
+    """Participants by the furthest stage that they reached, and their outcome."""
+    games = Run.objects.filter(participant=OuterRef("pk"), purpose=Purpose.STUDY)
+    furthest = Case(
+        When(outcome=Participant.Outcome.COMPLETED, then=Value(_Reach.COMPLETION.value)),
+        When(Exists(games), then=Value(_Reach.GAMES.value)),
+        When(instructed_at__isnull=False, then=Value(_Reach.INSTRUCTIONS.value)),
+        When(screened_at__isnull=False, then=Value(_Reach.CHECKS.value)),
+        default=Value(_Reach.CONSENT.value),
+    )
+    participants = Participant.objects.filter(cohort__in=cohorts).annotate(furthest=furthest)
+    # Someone who completed and then withdrew is shown as leaving at the last stage.
+    ending = Case(
+        When(
+            outcome=Participant.Outcome.COMPLETED,
+            withdrawn_at__isnull=False,
+            then=Value(Participant.Outcome.WITHDRAWN.value),
+        ),
+        default="outcome",
+    )
+    groups = (
+        participants.annotate(ending=ending)
+        .values_list("furthest", "ending")
+        .annotate(Count("pk"))
+        .order_by()
+    )
+    return Counter({(reach, outcome): count for reach, outcome, count in groups})
+
+
+_FIELDS_READ = (
+    *("study", "participant", "purpose", "verdict", "replay", "blind", "source_id"),
+    *("started_at", "ended_at", "end_reason", "levels_completed", "trials"),
+)
+
+type Loss = tuple[str, int]  # a reason, and how many it applies to
+
+
+@dataclass(frozen=True)
+class Step:
+    label: str
+    count: int
+    losses: list[Loss]  # before the next step
+
+    @property
+    def lost(self) -> int:
+        return sum(count for _, count in self.losses)
+
+
+@dataclass(frozen=True)
+class Flow:
+    """In either list, a step's count less its losses is the next step's count."""
+
+    people: list[Step]  # empty if nobody arrived, as in a study of imported runs
+    runs: list[Step]
+    completed: int  # people who completed the study, which their runs need not wait for
+    imported: int  # among all the runs
+    participants_counted: int
+
+    @property
+    def runs_counted(self) -> int:
+        return self.runs[-1].count
+
+
+def flow_of(study: Study, *, simulated: bool) -> Flow:
+    *stages, completion = funnel_of(list(study.cohorts.filter(simulated=simulated)))
+    people = [
+        Step(stage.label, stage.reached, [(each.label, each.count) for each in stage.exits])
+        for stage in stages
+    ]
+    for step, stage in zip(people, stages, strict=True):
+        if stage.still_here:
+            step.losses.append(("Still at this stage", stage.still_here))
+    people[-1].losses.clear()  # whoever leaves after that leaves runs behind
+
+    runs = study.runs.filter(simulated=simulated, purpose=Purpose.STUDY).only(*_FIELDS_READ)
+    reasons: Counter[Exclusion] = Counter()
+    counted: list[int | None] = []
+    imported = 0
+    for run in with_exclusions(runs).iterator():
+        imported += run.participant_id is None
+        if reason := exclusion_of(run):
+            reasons[reason] += 1
+        else:
+            counted.append(run.participant_id)
+    losses = [(reason.label, reasons[reason]) for reason in Exclusion if reasons[reason]]
+    return Flow(
+        people=people if people[0].count else [],
+        runs=[
+            Step("Runs", len(counted) + reasons.total(), losses),
+            Step("Runs counted", len(counted), []),
+        ],
+        completed=completion.reached,
+        imported=imported,
+        participants_counted=len(set(counted) - {None}),
+    )

@@ -1,0 +1,77 @@
+"""One game's results: its levels, and each run's path through them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, takewhile
+
+from studyplatform.results.figures import by_game, game_figures
+from studyplatform.results.models import Baseline
+from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.levels import GameFigures
+
+
+@dataclass(frozen=True)
+class RunPath:
+    run: str
+    completed: list[int]  # actions on each level that it completed
+    unfinished: int  # actions on the level on which it ended
+    won: bool
+    is_undecided: bool = False  # a fault ended it, or the game's last level is not known
+
+    @property
+    def actions(self) -> int:
+        return sum(self.completed) + self.unfinished
+
+
+@dataclass(frozen=True)
+class GameResults:
+    identifier: str
+    seed: int
+    levels: Sequence[Baseline]
+
+    @property
+    def name(self) -> str:
+        return f"{self.identifier}, seed {self.seed}" if self.seed else self.identifier
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(self.levels[0].rule)
+
+    @cached_property
+    def figures(self) -> GameFigures:
+        return game_figures(self.levels)
+
+    @property
+    def runs(self) -> list[str]:
+        return self.levels[0].runs
+
+    @cached_property
+    def paths(self) -> list[RunPath]:
+        """The furthest first, and among those the shortest."""
+        paths, last, cut_short = [], self.figures.levels, self.levels[0].cut_short
+        for run in self.runs:
+            completed = [level.finishers[run] for level in self.levels if run in level.finishers]
+            unfinished = sum(level.non_finishers.get(run, 0) for level in self.levels)
+            is_undecided = last is None or run in cut_short
+            won = not is_undecided and len(completed) >= (last or 0)
+            paths.append(RunPath(run, completed, unfinished, won, is_undecided))
+        return sorted(paths, key=lambda path: (-len(path.completed), path.actions))
+
+    @property
+    def baseline_path(self) -> list[float]:
+        return _running_total(level.actions for level in self.levels)
+
+    @property
+    def best_path(self) -> list[float]:
+        """The fewest known on each level, which no one run need have matched throughout."""
+        return _running_total(level.figures.execution for level in self.levels)
+
+
+def games_from(baselines: Iterable[Baseline]) -> list[GameResults]:
+    return [GameResults(*key, levels) for key, levels in by_game(baselines).items()]
+
+
+def _running_total(counts: Iterable[float | None]) -> list[float]:
+    """Up to the first level that has no figure."""
+    return list(accumulate(count or 0 for count in takewhile(lambda c: c is not None, counts)))

@@ -1,0 +1,200 @@
+from functools import cached_property
+
+from django.db import models
+from django.db.models.functions import Lower
+
+from studyplatform.accounts.models import Staff
+from studyplatform.play.models import Run
+from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.levels import LevelFigures
+from studyplatform.studies.models import Study
+
+
+class BaselineTable(models.Model):
+    """A study's baselines as last computed. Real and simulated runs have a table each."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="baseline_tables")
+    simulated = models.BooleanField()
+    inputs = models.CharField(
+        max_length=100, help_text="Tells whether the runs have changed since."
+    )
+    exclusions = models.JSONField(default=dict, help_text="Why each left-out run was left out.")
+    computed_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["study", "simulated"], name="one_current_table")
+        ]
+
+    def __str__(self) -> str:
+        return f"baselines of {self.study}"
+
+
+class Baseline(models.Model):
+    """One level's runs, from which its figures follow."""
+
+    table = models.ForeignKey(BaselineTable, models.CASCADE, related_name="baselines")
+    game_identifier = models.CharField(max_length=100)
+    seed = models.PositiveIntegerField()
+    level = models.PositiveSmallIntegerField()
+    rule = models.CharField(max_length=40)
+    finishers = models.JSONField(help_text="Actions by run, for the runs that completed it.")
+    non_finishers = models.JSONField(help_text="Actions by run, for the runs that ended on it.")
+    seconds = models.JSONField(help_text="The finishers' times, where known, in rising order.")
+    resets = models.JSONField(help_text="Their resets, likewise.")
+    fewest_known = models.PositiveIntegerField(null=True, help_text="From any run of the study.")
+    cut_short = models.JSONField(
+        default=list, help_text="The finishers whose runs a platform fault ended later."
+    )
+    level_count = models.PositiveSmallIntegerField(null=True, help_text="The game's, if known.")
+
+    class Meta:
+        ordering = ["game_identifier", "seed", "level"]
+
+    def __str__(self) -> str:
+        return f"{self.game_identifier}, level {self.level}"
+
+    @cached_property
+    def figures(self) -> LevelFigures:
+        return LevelFigures(
+            finished=list(self.finishers.values()),
+            unfinished=list(self.non_finishers.values()),
+            seconds=self.seconds,
+            resets=self.resets,
+            fewest_known=self.fewest_known,
+            rule=Rule(self.rule),
+        )
+
+    @property
+    def runs(self) -> list[str]:
+        return [*self.finishers, *self.non_finishers]
+
+    @property
+    def actions(self) -> float | None:
+        return self.figures.baseline
+
+    @property
+    def n_completed(self) -> int:
+        return len(self.finishers)
+
+    @property
+    def n_reached(self) -> int:
+        return len(self.finishers) + len(self.non_finishers)
+
+
+MAX_NAME_LENGTH = 60
+
+
+class Release(models.Model):
+    """A study's baselines, frozen. Only the tally of erasures ever changes."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="releases")
+    simulated = models.BooleanField()
+    name = models.CharField(max_length=MAX_NAME_LENGTH)
+    made_at = models.DateTimeField(auto_now_add=True)
+    made_by = models.ForeignKey(Staff, models.PROTECT, null=True, related_name="+")
+
+    # Text, since PostgreSQL would rewrite JSON and so break the checksum.
+    document = models.TextField(help_text="Its Contents as JSON. They name nobody.")
+    checksum = models.CharField(max_length=64, help_text="The document's SHA-256.")
+
+    # Copied from the document, so that a list of releases need not read it.
+    rule = models.CharField(max_length=40)
+    participants = models.PositiveIntegerField()
+    has_imported_runs = models.BooleanField(default=False)
+    target = models.PositiveIntegerField()
+    runs_counted = models.PositiveIntegerField()
+
+    erased_participants = models.PositiveIntegerField(default=0)
+    erased_runs = models.PositiveIntegerField(default=0)
+    last_erasure_on = models.DateField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("study", "simulated", Lower("name"), name="release_named_once")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_provisional(self) -> bool:
+        return self.participants < self.target
+
+    @property
+    def headcount(self) -> str:
+        """Imported runs name nobody, so with them it is only a lower bound."""
+        return f"{'at least ' if self.has_imported_runs else ''}{self.participants:,}"
+
+    @property
+    def rule_label(self) -> str:
+        return self.rule.replace("_", " ")
+
+
+class ReleasedRun(models.Model):
+    """What a release took from one run: the only link between them, and erased with the run."""
+
+    # The unique constraint's index already starts with the release.
+    release = models.ForeignKey(Release, models.CASCADE, related_name="runs", db_index=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+")
+    exclusion = models.CharField(max_length=40, blank=True, help_text="Empty if it was counted.")
+    faulted = models.BooleanField()
+    levels = models.JSONField(
+        help_text="Level, actions, completed, resets and seconds. Empty if no figure used them."
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["release", "run"], name="released_once")]
+
+    def __str__(self) -> str:
+        return f"run {self.run_id} in release {self.release_id}"
+
+
+class ImportedGame(models.Model):
+    """How many levels one import says that a game has. It need not be installed."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="imported_games")
+    # Release 0.1.0 kept one row for all of a study's imports, which names none of them.
+    upload = models.ForeignKey(
+        "datasets.Upload", models.CASCADE, null=True, related_name="stated_games"
+    )
+    game_identifier = models.CharField(max_length=100)
+    seed = models.PositiveIntegerField()
+    level_count = models.PositiveSmallIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["upload", "game_identifier", "seed"], name="stated_once_per_upload"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.game_identifier
+
+
+class ImportedTaskSet(models.Model):
+    """A set of tasks as a dataset's study offered it. It stands in for that study's protocol."""
+
+    upload = models.ForeignKey("datasets.Upload", models.CASCADE, related_name="task_sets")
+    name = models.CharField(max_length=60)
+    trials = models.PositiveSmallIntegerField()
+    task_ids = models.JSONField(help_text="By the task’s identifier.")
+    never_begun = models.PositiveIntegerField(help_text="Runs due from those who left early.")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ImportedTaskRun(models.Model):
+    """What results read from the log and the participant of a run that was played here."""
+
+    run = models.OneToOneField(Run, models.CASCADE, related_name="imported_task")
+    task_set = models.ForeignKey(ImportedTaskSet, models.CASCADE, null=True, related_name="runs")
+    player = models.CharField(max_length=40, help_text="Tells only which runs are one person’s.")
+    edits = models.PositiveIntegerField()
+    seconds = models.FloatField(null=True)
+    trials = models.JSONField(help_text="Each one’s action, test input, number, result and grid.")
+
+    def __str__(self) -> str:
+        return self.player

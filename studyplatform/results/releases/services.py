@@ -1,0 +1,100 @@
+"""Makes releases."""
+
+import unicodedata
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from studyplatform.accounts.models import Staff
+from studyplatform.accounts.services import audit
+from studyplatform.results.models import MAX_NAME_LENGTH, Release, ReleasedRun
+from studyplatform.results.releases.contents import checksum_of
+from studyplatform.results.releases.freezing import Snapshot, freeze, level_rows
+from studyplatform.results.task_results.offers import has_tasks
+from studyplatform.review.flags import inspect_runs_of
+from studyplatform.scoring.baselines import Rule
+from studyplatform.studies.models import Study
+from studyplatform.studies.services.design import locked
+
+
+def make_release(
+    study: Study,
+    name: str,
+    *,
+    rule: Rule = Rule.UPPER_MEDIAN,
+    simulated: bool = False,
+    actor: Staff | None,
+) -> Release:
+    name = _checked(name)
+    inspect_runs_of(study)
+    while True:
+        # Outside the transaction, which on SQLite would hold up every player's next action.
+        snapshot = freeze(study, rule, simulated=simulated)
+        if not snapshot.contents.runs_counted:
+            kind = "simulated run" if simulated else "run"
+            raise ValidationError(
+                f"No {kind} of {study} counts yet, so there is nothing to release."
+                + " A release holds only games: export the results on tasks." * has_tasks(study)
+            )
+        if release := _store(study, name, snapshot, actor):
+            return release
+
+
+@transaction.atomic
+def _store(study: Study, name: str, snapshot: Snapshot, actor: Staff | None) -> Release | None:
+    """None if one of the runs was erased after it had been read."""
+    contents = snapshot.contents
+    locked(study)  # as erasure does, which therefore sees this release or comes before it
+    names = study.releases.filter(simulated=contents.simulated).values_list("name", flat=True)
+    if taken := next((each for each in names if each.casefold() == name.casefold()), None):
+        raise ValidationError(f"There is already a release named “{taken}”. Choose another name.")
+    run_ids = dict(study.runs.filter(simulated=contents.simulated).values_list("token", "pk"))
+    if any(attempt.run not in run_ids for attempt in snapshot.attempts):
+        return None
+    document = contents.model_dump_json() + "\n"
+    release = study.releases.create(
+        simulated=contents.simulated,
+        name=name,
+        made_by=actor,
+        document=document,
+        checksum=checksum_of(document),
+        rule=contents.rule,
+        participants=contents.participants,
+        has_imported_runs=contents.has_imported_runs,
+        target=contents.target,
+        runs_counted=contents.runs_counted,
+    )
+    rows = (
+        ReleasedRun(
+            release=release,
+            run_id=run_ids[attempt.run],
+            exclusion=attempt.exclusion or "",
+            faulted=attempt.faulted,
+            levels=level_rows(attempt),
+        )
+        for attempt in snapshot.attempts
+    )
+    ReleasedRun.objects.bulk_create(rows, batch_size=2000)
+    audit(
+        actor,
+        "make_release",
+        f"study:{study}",
+        release=name,
+        rule=release.rule,
+        simulated=release.simulated,
+        checksum=release.checksum,
+    )
+    return release
+
+
+def _checked(name: str) -> str:
+    name = unicodedata.normalize("NFC", " ".join(name.split()))
+    if not any(character.isalnum() for character in name):
+        raise ValidationError("Give the release a name with a letter or a digit, such as v1.")
+    if not name.isprintable():
+        raise ValidationError("The name holds a character that cannot be shown.")
+    if len(name) > MAX_NAME_LENGTH:
+        raise ValidationError(
+            f"The name has {len(name):,} characters, and may have {MAX_NAME_LENGTH}."
+        )
+    return name

@@ -1,0 +1,116 @@
+"""A study's results across games. Neither way of getting them reads an action."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from studyplatform.engine.folders import game_name
+from studyplatform.results.figures import Headcount, compute_figures, headcount_of
+from studyplatform.results.games import GameResults, games_from
+from studyplatform.results.models import Baseline, BaselineTable
+from studyplatform.results.queries import stored_table
+from studyplatform.scoring.baselines import Rule
+from studyplatform.studies.models import Study
+from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.spec.protocol import DEFAULT_TARGET_PARTICIPANTS
+
+
+class NotInResults(LookupError):
+    """What was asked for cannot be shown. The message says what can."""
+
+
+@dataclass(frozen=True)
+class Seat:
+    """Who played a run, and which of their games it was."""
+
+    participant_id: int
+    cohort_id: int
+    position: int
+
+
+@dataclass(frozen=True)
+class Results:
+    study: Study
+    simulated: bool
+    rule: Rule
+    games: list[GameResults]
+    table: BaselineTable | None = None
+
+    def game(self, identifier: str, seed: int | None = None) -> GameResults:
+        """Without a seed, the lowest played. A name will do, or none, if just one game fits it."""
+        known = {game.identifier for game in self.games}
+        fitting = [each for each in known if identifier in ("", game_name(each))]
+        if identifier not in known and len(fitting) == 1:
+            identifier = fitting[0]
+        for game in self.games:
+            if game.identifier == identifier and seed in (None, game.seed):
+                return game
+        if not self.games:
+            raise NotInResults(f"{self.study.slug} has no results yet.")
+        names = "; ".join(game.name for game in self.games)
+        raise NotInResults(f"Choose one of the games with results: {names}.")
+
+    @property
+    def levels(self) -> list[Baseline]:
+        return [level for game in self.games for level in game.levels]
+
+    @property
+    def runs_counted(self) -> int:
+        return sum(game.figures.counted for game in self.games)
+
+    @cached_property
+    def seats(self) -> dict[str, Seat]:
+        """Of the counted runs that were played here."""
+        counted = {run for game in self.games for run in game.runs}
+        return {run: seat for run, seat in self._every_seat.items() if seat and run in counted}
+
+    @cached_property
+    def headcount(self) -> Headcount:
+        seats = self._every_seat
+        counted = (
+            (seat.participant_id if (seat := seats[run]) else None, (game.identifier, game.seed))
+            for game in self.games
+            for run in game.runs
+            if run in seats  # a stored table can be a moment older than an erasure
+        )
+        return headcount_of(counted, target_of(self.study))
+
+    @property
+    def warnings(self) -> list[str]:
+        """What must go with a figure wherever it is taken."""
+        count, warnings = self.headcount, []
+        if self.simulated:
+            warnings.append("Simulated data: programs played these runs, not people.")
+        if count.is_provisional:
+            warnings.append(f"Provisional: {count} of {count.target:,} participants.")
+        return warnings
+
+    @cached_property
+    def _every_seat(self) -> dict[str, Seat | None]:
+        runs = self.study.runs.filter(simulated=self.simulated)
+        rows = runs.values_list("token", "participant", "participant__cohort", "position")
+        return {run: Seat(who, cohort, at or 0) if who else None for run, who, cohort, at in rows}
+
+
+def target_of(study: Study) -> int:
+    protocol = current_protocol(study)
+    return protocol.spec.games.target_participants if protocol else DEFAULT_TARGET_PARTICIPANTS
+
+
+def count_people(seats: Iterable[Seat]) -> int:
+    return len({seat.participant_id for seat in seats})
+
+
+def stored_results(study: Study, *, simulated: bool, rule: Rule = Rule.UPPER_MEDIAN) -> Results:
+    """From the table that the scheduled job keeps, whose counts serve every rule."""
+    table = stored_table(study, simulated=simulated)
+    baselines = list(table.baselines.all()) if table else []
+    for baseline in baselines:
+        baseline.rule = rule
+    return Results(study, simulated, rule, games_from(baselines), table)
+
+
+def fresh_results(study: Study, *, simulated: bool, rule: Rule = Rule.UPPER_MEDIAN) -> Results:
+    """Computed now, for commands, which cannot count on a running worker."""
+    baselines = compute_figures(study, simulated=simulated, rule=rule).baselines
+    return Results(study, simulated, rule, games_from(baselines))

@@ -1,0 +1,127 @@
+"""A study's results on each set of tasks that it has offered."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from studyplatform.engine.tasks.task import Grid, Pair
+from studyplatform.play.models import Purpose
+from studyplatform.results.formats import counted
+from studyplatform.results.task_results.offers import Offer, offers_in
+from studyplatform.results.task_results.runs import TaskRun, task_runs_in
+from studyplatform.scoring.tasks import SetFigures, TaskFigures
+from studyplatform.studies.models import Participant, Study
+
+_STAYED = ("", Participant.Outcome.COMPLETED)
+
+
+@dataclass(frozen=True)
+class WrongAnswer:
+    test_input: int
+    rank: int  # among the wrong answers to that test input, from the commonest
+    grid: Grid
+    runs: Sequence[str]  # one for each person who gave it
+
+    def against(self, pair: Pair) -> str:
+        """How it differs from the answer."""
+        grid, answer = self.grid, pair.output
+        if grid == pair.input:
+            return "the input, unchanged"
+        if (len(grid), len(grid[0])) != (len(answer), len(answer[0])):
+            return f"{len(grid)}×{len(grid[0])}, not {len(answer)}×{len(answer[0])}"
+        rows = zip(grid, answer, strict=True)
+        wrong = sum(given != right for both in rows for given, right in zip(*both, strict=True))
+        return f"{counted(wrong, 'cell')} wrong"
+
+
+@dataclass(frozen=True)
+class TaskResults:
+    set_name: str
+    trials: int
+    task_id: str
+    identifier: str
+    figures: TaskFigures
+    runs: Sequence[TaskRun] = ()  # those that count
+
+    @cached_property
+    def wrong_answers(self) -> list[WrongAnswer]:
+        givers: defaultdict[int, dict[Grid, list[str]]] = defaultdict(dict)
+        for each in self.runs:
+            tried = (trial for trial in each.trials if not trial.correct)
+            wrong = {(trial.test_input, grid) for trial in tried if (grid := trial.grid)}
+            for test_input, grid in sorted(wrong):
+                givers[test_input].setdefault(grid, []).append(each.run.token)
+        return [
+            WrongAnswer(test_input, rank, grid, runs)
+            for test_input, grids in sorted(givers.items())
+            for rank, (grid, runs) in enumerate(
+                sorted(grids.items(), key=lambda given: -len(given[1])), start=1
+            )
+        ]
+
+
+@dataclass(frozen=True)
+class SetResults:
+    """Runs that were allowed different numbers of trials are never pooled."""
+
+    name: str
+    trials: int
+    tasks: Sequence[TaskResults]
+    never_begun: int
+
+    @cached_property
+    def figures(self) -> SetFigures:
+        return SetFigures([task.figures for task in self.tasks], self.never_begun)
+
+
+def results_in(study: Study, *, simulated: bool, task: str = "") -> list[SetResults]:
+    """With the identifier of a task, only its runs are read."""
+    offers = offers_in(study)
+    return results_from(
+        offers, task_runs_in(study, simulated=simulated, task=task) if offers else []
+    )
+
+
+def results_from(offers: Mapping[int, Offer], runs: Iterable[TaskRun]) -> list[SetResults]:
+    """The set of the newest protocol comes first."""
+    ids: defaultdict[tuple[str, int], dict[str, str]] = defaultdict(dict)
+    for _, offer in sorted(offers.items(), reverse=True):
+        ids[offer.terms] |= offer.task_ids
+    measured = [each for each in runs if each.run.purpose == Purpose.STUDY]
+    by_task = defaultdict(list)
+    for each in measured:
+        if each.counts and (offered := offers.get(each.offer_id)):
+            by_task[offered.terms, each.run.game_identifier].append(each)
+    never_begun = _never_begun(offers, measured)
+    return [
+        SetResults(
+            *terms,
+            tasks=[
+                _task(terms, task_id, identifier, by_task[terms, identifier])
+                for identifier, task_id in sorted(tasks.items(), key=lambda task: task[1])
+            ],
+            never_begun=never_begun[terms],
+        )
+        for terms, tasks in ids.items()
+    ]
+
+
+def _task(
+    terms: tuple[str, int], task_id: str, identifier: str, runs: list[TaskRun]
+) -> TaskResults:
+    return TaskResults(*terms, task_id, identifier, TaskFigures([run.as_try for run in runs]), runs)
+
+
+def _never_begun(offers: Mapping[int, Offer], runs: Sequence[TaskRun]) -> Counter[tuple[str, int]]:
+    """By set: the tasks still to come for those who left early, and have a run that counts."""
+    begun = Counter(each.run.participant_id for each in runs)
+    included = {each.run.participant for each in runs if each.counts and each.run.participant}
+    missed: Counter[tuple[str, int]] = Counter()
+    for participant in included:
+        if participant.outcome not in _STAYED and (offer := offers.get(participant.protocol_id)):
+            missed[offer.terms] += max(offer.per_person - begun[participant.pk], 0)
+    for offer in (offers.get(key) for key in {each.offer_id for each in runs}):
+        if offer:
+            missed[offer.terms] += offer.never_begun
+    return missed

@@ -1,0 +1,176 @@
+"""Reads a Kaggle-style submission, and marks it against a set of tasks."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from statistics import fmean
+from typing import IO, Any
+
+from studyplatform.catalog.models import TaskSet
+from studyplatform.engine.tasks.task import COLOURS, Grid, Task, as_grid, size_fault
+from studyplatform.files import BadFile, text_of
+from studyplatform.files.sources import as_size, printable
+
+DEFAULT_ATTEMPTS = 2
+MOST_ATTEMPTS = 100
+MAX_BYTES = 50 * 2**20
+
+_FORM = 'an object that maps each task’s id to a list of {"attempt_1": GRID, "attempt_2": GRID}'
+
+
+@dataclass(frozen=True)
+class Problem:
+    task_id: str
+    test_input: int | None
+    attempt: int | None
+    what: str
+
+    def __str__(self) -> str:
+        places = (("test input", self.test_input), ("attempt", self.attempt))
+        where = "".join(f", {name} {number}" for name, number in places if number)
+        return f"{self.task_id}{where}: {self.what}"
+
+
+@dataclass(frozen=True)
+class TaskMark:
+    task_id: str
+    identifier: str
+    right: list[bool]  # for each test input
+    is_missing: bool
+
+    @property
+    def solved(self) -> bool:
+        return all(self.right)
+
+    @property
+    def test_inputs_solved(self) -> int:
+        return sum(self.right)
+
+
+@dataclass(frozen=True)
+class Marks:
+    set_name: str
+    attempts: int
+    tasks: list[TaskMark]
+    malformed: list[Problem]
+    unknown_tasks: list[str]  # in the submission, but not in the set
+    ignored_attempts: int  # beyond those allowed
+
+    @property
+    def solved(self) -> int:
+        return sum(task.solved for task in self.tasks)
+
+    @property
+    def fraction_of_tasks_solved(self) -> float:
+        return self.solved / len(self.tasks)
+
+    @property
+    def partial_credit(self) -> float:
+        """Each task earns the share of its test inputs that are right."""
+        return fmean(fmean(task.right) for task in self.tasks)
+
+    @property
+    def fraction_of_test_outputs(self) -> float:
+        """Of all tasks together, as Kaggle words its score: a task with two weighs double."""
+        return fmean(right for task in self.tasks for right in task.right)
+
+    @property
+    def missing_tasks(self) -> list[str]:
+        return [task.task_id for task in self.tasks if task.is_missing]
+
+
+def read_submission(file: IO[bytes], name: str) -> dict[str, Any]:
+    """Raises `BadFile` for what is no submission at all. Faults within one only cost marks."""
+    name, content = printable(name), file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise BadFile(f"{name} is larger than {as_size(MAX_BYTES)}, so it is not a submission.")
+    if content.startswith(b"PK"):
+        raise BadFile(f"{name} is a zip file or a workbook. Give the submission’s JSON itself.")
+    if not (text := text_of(name, content)).strip():
+        raise BadFile(f"{name} is empty.")
+    try:
+        submission = json.loads(text, object_pairs_hook=lambda pairs: _object(pairs, name))
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise BadFile(f"{name} is not JSON: {error.msg} ({place}).") from None
+    except (ValueError, RecursionError):
+        raise BadFile(f"{name} cannot be read as JSON.") from None
+    if not isinstance(submission, dict):
+        raise BadFile(f"{name} is not a submission, which is {_FORM}.")
+    return submission
+
+
+def mark(submission: Mapping[str, Any], task_set: TaskSet, attempts: int) -> Marks:
+    marker = _Marker(attempts)
+    tasks = []
+    for task_id, identifier, source in task_set.tasks.values_list(
+        "task_id", "version__identifier", "version__source"
+    ):
+        answers = [pair.output for pair in Task.from_source(source).test]
+        is_missing = task_id not in submission
+        right = [] if is_missing else marker.task(task_id, submission[task_id], answers)
+        right += [False] * (len(answers) - len(right))
+        tasks.append(TaskMark(task_id, identifier, right, is_missing))
+    if not tasks:
+        raise BadFile(f"The set {task_set} has no tasks to score a submission on.")
+    unknown = sorted(map(printable, submission.keys() - {task.task_id for task in tasks}))
+    return Marks(task_set.name, attempts, tasks, marker.problems, unknown, marker.ignored)
+
+
+def _object(pairs: list[tuple[str, Any]], name: str) -> dict[str, Any]:
+    """With a key twice, the result would depend on which one a reader happens to keep."""
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise BadFile(f"{name} has “{printable(key)[:100]}” twice in one object.")
+        found[key] = value
+    return found
+
+
+class _Marker:
+    def __init__(self, attempts: int) -> None:
+        self._keys = [f"attempt_{number}" for number in range(1, attempts + 1)]
+        self.problems: list[Problem] = []
+        self.ignored = 0
+
+    def task(self, task_id: str, entries: object, answers: list[Grid]) -> list[bool]:
+        """For the test inputs that have an entry."""
+        if not isinstance(entries, list):
+            self.problems.append(Problem(task_id, None, None, "it is not a list of entries"))
+            return []
+        if len(entries) != len(answers):
+            what = f"it needs one entry per test input, so {len(answers)}, but has {len(entries)}"
+            self.problems.append(Problem(task_id, None, None, what))
+        return [
+            answer in self._grids(task_id, number, entry)
+            for number, (entry, answer) in enumerate(zip(entries, answers, strict=False), start=1)
+        ]
+
+    def _grids(self, task_id: str, test_input: int, entry: object) -> list[Grid]:
+        given = entry if isinstance(entry, dict) else {}
+        self.ignored += sum(key.startswith("attempt_") for key in given.keys() - self._keys)
+        if given.keys().isdisjoint(self._keys):
+            self.problems.append(Problem(task_id, test_input, None, "it has no attempt_1"))
+        grids = []
+        for attempt, key in enumerate(self._keys, start=1):
+            if key not in given:
+                continue
+            if fault := _fault_in(given[key]):
+                self.problems.append(Problem(task_id, test_input, attempt, fault))
+            else:
+                grids.append(as_grid(given[key]))
+        return grids
+
+
+def _fault_in(grid: object) -> str:
+    if not (isinstance(grid, list) and grid and all(isinstance(row, list) and row for row in grid)):
+        return "it is not a list of rows of cells"
+    if len(set(map(len, grid))) > 1:
+        return "its rows differ in length"
+    if fault := size_fault(len(grid), len(grid[0])):
+        return fault
+    for number, row in enumerate(grid, start=1):
+        # By type, since to Python `true` is 1.
+        if not all(type(cell) in (int, float) and cell in range(COLOURS) for cell in row):
+            return f"row {number} has a cell that is not a colour from 0 to {COLOURS - 1}"
+    return ""

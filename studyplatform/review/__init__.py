@@ -1,0 +1,1 @@
+"""Which runs count: quality flags, problem reports and exclusions."""

@@ -1,0 +1,119 @@
+"""What staff, and the job that helps them, note about runs. It all goes when its run is erased."""
+
+from django.db import models
+from django.db.models import Q
+
+from studyplatform.accounts.models import Staff
+from studyplatform.play.models import ProblemReport, Run
+from studyplatform.studies.models import Participant
+
+
+class HandExclusion(models.Model):
+    """Staff left out one run, or all of a participant's. Lifting it keeps the row."""
+
+    run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="hand_exclusions")
+    participant = models.ForeignKey(
+        Participant, models.CASCADE, null=True, related_name="hand_exclusions"
+    )
+    reason = models.TextField()
+    made_by = models.ForeignKey(Staff, models.PROTECT, null=True, related_name="+")
+    made_at = models.DateTimeField(auto_now_add=True)
+    lifted_by = models.ForeignKey(Staff, models.PROTECT, null=True, related_name="+")
+    lifted_at = models.DateTimeField(null=True)
+
+    class Meta:
+        db_table = "analysis_handexclusion"
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(run=None, participant__isnull=False)
+                | Q(run__isnull=False, participant=None),
+                name="excludes_a_run_or_a_participant",
+            ),
+            models.CheckConstraint(condition=~Q(reason=""), name="exclusion_says_why"),
+            models.UniqueConstraint(
+                fields=["run"], condition=Q(lifted_at=None), name="run_excluded_once"
+            ),
+            models.UniqueConstraint(
+                fields=["participant"],
+                condition=Q(lifted_at=None),
+                name="participant_excluded_once",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"exclusion {self.pk}"
+
+
+class Inspection(models.Model):
+    """The quality rules have been applied to a run, whatever they found."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="inspection")
+    at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        db_table = "analysis_inspection"
+
+    def __str__(self) -> str:
+        return f"inspection {self.pk}"
+
+
+class Flag(models.Model):
+    """Something about a run that a person should look at."""
+
+    class Kind(models.TextChoices):
+        INHUMAN_TIMING = "inhuman_timing", "Inhuman timing"
+        TAB_HIDDEN = "tab_hidden", "Tab hidden"
+        SHARED_BROWSER = "shared_browser", "Shared browser"
+        NO_ATTEMPT = "no_attempt", "No real attempt"
+        NEAR_OPTIMAL = "near_optimal", "Near-optimal play"
+
+    class Status(models.TextChoices):
+        WAITING = "waiting", "Waiting"
+        DISMISSED = "dismissed", "Dismissed"
+        UPHELD = "upheld", "Upheld"
+
+    ON_PERFORMANCE = (Kind.NO_ATTEMPT, Kind.NEAR_OPTIMAL)
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="flags", db_index=False)
+    kind = models.CharField(max_length=20, choices=Kind)
+    reason = models.TextField()
+    figures = models.JSONField(help_text="The measurements that the reason puts in words.")
+    has_rule = models.BooleanField(help_text="Whether the run's protocol excludes for this kind.")
+    raised_at = models.DateTimeField(auto_now_add=True)
+    status = models.CharField(max_length=10, choices=Status, default=Status.WAITING, db_index=True)
+    judged_by = models.ForeignKey(Staff, models.PROTECT, null=True, related_name="+")
+    judged_at = models.DateTimeField(null=True)
+
+    class Meta:
+        db_table = "analysis_flag"
+        constraints = [
+            models.UniqueConstraint(fields=["run", "kind"], name="flagged_once"),
+            # Excluding by how well someone played would select on the outcome.
+            models.CheckConstraint(
+                condition=Q(has_rule=False) | ~Q(kind__in=["no_attempt", "near_optimal"]),
+                name="no_rule_on_performance",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.kind
+
+    @property
+    def is_on_performance(self) -> bool:
+        return self.kind in self.ON_PERFORMANCE
+
+
+class SettledReport(models.Model):
+    """Staff have dealt with a participant's problem report."""
+
+    report = models.OneToOneField(
+        ProblemReport, models.CASCADE, primary_key=True, related_name="settled"
+    )
+    by = models.ForeignKey(Staff, models.PROTECT, null=True, related_name="+")
+    at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        db_table = "analysis_settledreport"
+
+    def __str__(self) -> str:
+        return f"settled report {self.pk}"

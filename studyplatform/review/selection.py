@@ -1,0 +1,160 @@
+"""Which runs enter a baseline, and why the others do not."""
+
+from collections.abc import Collection
+
+from django.db import models
+from django.db.models import Case, F, Q, QuerySet, Value, When
+
+from studyplatform.play.models import EndReason, Purpose, Replay, Run, Verdict
+from studyplatform.review.models import Flag, HandExclusion
+from studyplatform.studies.models import Participant, Protocol, Study
+
+DEFAULT_VERDICTS = frozenset({Verdict.FIRST, Verdict.IMPORTED})
+_GROUND = "ground_for_exclusion"
+
+
+class Exclusion(models.TextChoices):
+    PRACTICE = "practice", "Practice"
+    IN_PROGRESS = "in_progress", "Still being played"
+    NEVER_SHOWN = "never_shown", "Ended before its first frame"
+    REPLAY_DIVERGED = "replay_diverged", "A replay differs from the log"
+    FAULT = "fault", "Cut short by a platform fault, with nothing to count"
+    NOT_BLIND = "not_blind", "The player knew what is measured"
+    FIRST = "first", "First run"
+    REPEAT = "repeat", "Repeat run"
+    DOUBTFUL = "doubtful", "Doubtful first run"
+    IMPORTED = "imported", "Imported run"
+    WITHDRAWN = "withdrawn", "The participant withdrew"
+    RULE_NOT_BLIND = "rule_not_blind", "By rule, as the player knew what is measured"
+    RULE_UNFINISHED = "rule_unfinished", "By rule, as the player did not complete the study"
+    RULE_INHUMAN_TIMING = "rule_inhuman_timing", "By rule, for inhuman timing"
+    RULE_TAB_HIDDEN = "rule_tab_hidden", "By rule, for a hidden tab"
+    RULE_SHARED_BROWSER = "rule_shared_browser", "By rule, for a shared browser"
+    HAND_PARTICIPANT = "hand_participant", "By hand, with all the participant’s runs"
+    HAND_RUN = "hand_run", "By hand"
+
+
+BY_HAND = (Exclusion.HAND_PARTICIPANT, Exclusion.HAND_RUN)
+# What `exclusion_given` reads from a run's own row, for queries.
+_UNUSABLE = {
+    Exclusion.NEVER_SHOWN: Q(ended_at__isnull=False, started_at=None, source_id=""),
+    Exclusion.REPLAY_DIVERGED: Q(replay=Replay.DIVERGED),
+    Exclusion.FAULT: Q(end_reason=EndReason.FAULT)
+    & (Q(trials__isnull=False) | Q(levels_completed=0)),
+}
+
+
+def with_exclusions(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """Read any list of runs through this, so that `exclusion_of` needs no query for each."""
+    return runs.annotate(**{_GROUND: _ground()})
+
+
+def exclusion_of(
+    run: Run, verdicts: Collection[str] = DEFAULT_VERDICTS, *, blind_only: bool = False
+) -> Exclusion | None:
+    """Why a run does not count. It makes a query unless the run came from `with_exclusions`."""
+    is_settled = run.purpose != Purpose.STUDY or not run.ended_at
+    ground = None if is_settled else _ground_of(run)
+    return exclusion_given(run, ground, verdicts, blind_only=blind_only)
+
+
+def exclusion_given(
+    run: Run,
+    ground: Exclusion | None,
+    verdicts: Collection[str] = DEFAULT_VERDICTS,
+    *,
+    blind_only: bool = False,
+) -> Exclusion | None:
+    """The same for a run that need not be stored, with the rule or decision that bears on it."""
+    if run.purpose != Purpose.STUDY:
+        return Exclusion(run.purpose)
+    if not run.ended_at:
+        return Exclusion.IN_PROGRESS
+    if ground == Exclusion.WITHDRAWN:
+        return ground
+    if run.verdict not in verdicts:
+        return Exclusion(run.verdict)
+    if not run.started_at and not run.is_imported:
+        return Exclusion.NEVER_SHOWN
+    if run.replay == Replay.DIVERGED:
+        return Exclusion.REPLAY_DIVERGED
+    if run.end_reason == EndReason.FAULT and (run.is_task or not run.levels_completed):
+        return Exclusion.FAULT
+    if not ground and blind_only and run.blind is False:
+        return Exclusion.NOT_BLIND
+    return ground
+
+
+def valid_first_runs(study: Study, *, simulated: bool) -> QuerySet[Run]:
+    """The first runs played here that nothing has excluded, with those still being played."""
+    runs = study.runs.filter(simulated=simulated, purpose=Purpose.STUDY, verdict=Verdict.FIRST)
+    runs = runs.filter(source_id="")
+    for is_unusable in _UNUSABLE.values():
+        runs = runs.exclude(is_unusable)
+    return runs.alias(ground=_ground()).filter(ground="")
+
+
+def left_out(runs: QuerySet[Run], why: str = "") -> QuerySet[Run]:
+    """Those for which `exclusion_of` gives any reason, or one whose code begins with `why`."""
+    reason = Case(
+        When(~Q(purpose=Purpose.STUDY), then=F("purpose")),
+        When(ended_at=None, then=Value(Exclusion.IN_PROGRESS.value)),
+        When(ground=Exclusion.WITHDRAWN, then=F("ground")),
+        When(~Q(verdict__in=DEFAULT_VERDICTS), then=F("verdict")),
+        *(When(holds, then=Value(code.value)) for code, holds in _UNUSABLE.items()),
+        default=F("ground"),
+    )
+    runs = runs.alias(ground=_ground()).alias(reason=reason)
+    return runs.filter(reason__startswith=why) if why else runs.exclude(reason="")
+
+
+def grounds_among(runs: QuerySet[Run]) -> list[tuple[int | None, bool, int, str]]:
+    """The study, population, id and code of each run left out on any of those grounds."""
+    left_out = runs.annotate(ground=_ground()).exclude(ground="").order_by("pk")
+    return list(left_out.values_list("study_id", "simulated", "pk", "ground"))
+
+
+def is_fair_attempt(run: Run, completed: bool) -> bool:
+    """A level cut short by the platform's fault is not the player's failure to finish it."""
+    return completed or run.end_reason != EndReason.FAULT
+
+
+def _ground_of(run: Run) -> Exclusion | None:
+    code = getattr(run, _GROUND, None)
+    if code is None:
+        code = Run.objects.filter(pk=run.pk).values_list(_ground(), flat=True).first()
+    return Exclusion(code) if code else None
+
+
+def _ground() -> Case:
+    """The first ground for leaving a run out that its verdict and ending do not show, or ""."""
+    outcome = Participant.Outcome
+    left_early = [each for each in outcome if each != outcome.COMPLETED]
+    by_hand = HandExclusion.objects.filter(lifted_at=None)
+    ruled = Flag.objects.filter(has_rule=True).exclude(status=Flag.Status.DISMISSED)
+    singled_out = Q(pk__in=by_hand.filter(participant=None).values("run"))
+    # Rules come before staff, so that `hand_` marks just the runs on which discretion bore.
+    # No subquery refers to the outer row, so the database evaluates each once.
+    grounds = {
+        Exclusion.WITHDRAWN: Q(participant__withdrawn_at__isnull=False),
+        Exclusion.RULE_NOT_BLIND: Q(blind=False) & _has_rule("not_blind"),
+        Exclusion.RULE_UNFINISHED: Q(participant__outcome__in=left_early) & _has_rule("unfinished"),
+        **{
+            Exclusion(f"rule_{kind}"): Q(pk__in=ruled.filter(kind=kind).values("run"))
+            for kind in Flag.Kind
+            if kind not in Flag.ON_PERFORMANCE
+        },
+        Exclusion.HAND_PARTICIPANT: Q(
+            participant__in=by_hand.filter(run=None).values("participant")
+        )
+        | Q(left_out_as=Exclusion.HAND_PARTICIPANT) & singled_out,
+        Exclusion.HAND_RUN: singled_out,
+    }
+    cases = [When(holds, then=Value(ground.value)) for ground, holds in grounds.items()]
+    # An imported exclusion by hand holds only until it is lifted. Any other holds for good.
+    imported = When(~Q(left_out_as__in=["", *BY_HAND]), then=F("left_out_as"))
+    return Case(imported, *cases, default=Value(""))
+
+
+def _has_rule(name: str) -> Q:
+    return Q(protocol__in=Protocol.objects.filter(**{f"document__exclusions__{name}": True}))

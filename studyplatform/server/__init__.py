@@ -1,0 +1,1 @@
+"""The processes that `serve` keeps running, their health, and backups."""

@@ -1,0 +1,56 @@
+"""SQLite's part of a backup: a copy of its file."""
+
+import shutil
+import sqlite3
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import connection
+
+from studyplatform.server.backups.archive import Manifest, require_member
+
+_MEMBER = "database.sqlite3"
+_SCRATCH = "scratch-database-"
+_ABANDONED_AFTER_SECONDS = 24 * 3600
+
+
+def dump(archive: ZipFile) -> None:
+    """VACUUM INTO reads one snapshot, holds up no writer, and leaves deleted text behind."""
+    with TemporaryDirectory(dir=settings.HOME, prefix=_SCRATCH) as folder:
+        copy = Path(folder, _MEMBER)
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM INTO %s", [str(copy)])
+        archive.write(copy, _MEMBER)
+
+
+def load(archive: ZipFile, manifest: Manifest) -> None:
+    with TemporaryDirectory(dir=settings.HOME, prefix=_SCRATCH) as folder:
+        copy = archive.extract(require_member(archive, _MEMBER), folder)
+        with closing(sqlite3.connect(copy)) as source:
+            if not _is_sound(source):
+                raise ValidationError("The database in the backup is damaged. Use another copy.")
+            connection.ensure_connection()
+            with connection.wrap_database_errors:
+                source.backup(connection.connection)  # one transaction
+    connection.close()
+
+
+def clear_abandoned_copies() -> None:
+    """A backup or a restore that is killed leaves one, which no erasure would reach."""
+    for folder in settings.HOME.glob(f"{_SCRATCH}*"):
+        with suppress(FileNotFoundError):
+            if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                shutil.rmtree(folder)
+
+
+def _is_sound(database: sqlite3.Connection) -> bool:
+    try:
+        database.execute("SELECT 1 FROM django_migrations").fetchall()
+        return database.execute("PRAGMA quick_check").fetchall() == [("ok",)]
+    except sqlite3.DatabaseError:
+        return False

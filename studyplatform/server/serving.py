@@ -1,0 +1,153 @@
+"""Starts the web server, the job worker and the schedule, together or alone."""
+
+import os
+import socket
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db import connections
+from filelock import FileLock, Timeout
+from kombu import Connection
+
+from studyplatform.server.supervisor import CannotServe, Supervisor
+
+WEB = "web"
+ROLES = (WEB, "worker", "scheduler")
+
+_CELERY = ("celery", "--quiet", "--app", "studyplatform.celery")
+# Threads suffice: game code, the heavy part of any job, runs in engine workers.
+# An audit, an export and an import may each hold one for minutes.
+_WORKER = (*_CELERY, "worker", "--pool=threads", "-c", "5")
+# The schedule holds nothing worth keeping, and a file left by a crash can be corrupt.
+_SCHEDULER = (*_CELERY, "beat", "--scheduler=studyplatform.server.scheduler:Scheduler")
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_SERVING_LOCK, _SERVING_ADDRESS = "serving.lock", "serving.url"
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int
+
+    @property
+    def is_loopback(self) -> bool:
+        return self.host in ("localhost", "::1") or self.host.startswith("127.")
+
+    @property
+    def local_host(self) -> str:
+        return _EVERY_ADDRESS.get(self.host, self.host)
+
+    @property
+    def url_host(self) -> str:
+        return f"[{self.local_host}]" if ":" in self.local_host else self.local_host
+
+    @property
+    def local_url(self) -> str:
+        return f"http://{self.url_host}:{self.port}"
+
+    @property
+    def url(self) -> str:
+        return settings.PUBLIC_URL or self.local_url
+
+    def is_listening(self) -> bool:
+        try:
+            socket.create_connection((self.local_host, self.port), timeout=1).close()
+        except OSError:
+            return False
+        return True
+
+
+def claim_address(host: str, port: int) -> Address:
+    """Check that we can listen there. Port 0 becomes a free port."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        with socket.socket(family) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind((host, port))
+            return Address(host, probe.getsockname()[1])
+    except (OSError, OverflowError) as error:
+        cause = getattr(error, "strerror", None) or "a port is a number from 0 to 65535"
+        raise CannotServe(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another with --host or --port."
+        ) from None
+
+
+def serve(
+    address: Address, on_ready: Callable[[Supervisor], None], roles: Collection[str] = ROLES
+) -> None:
+    """Run until Ctrl-C or SIGTERM."""
+    if settings.EMBEDDED_BROKER:  # Redis may be away: play needs none, and the jobs wait for it
+        _prepare_broker()
+    connections.close_all()
+    environment = {
+        "STUDYPLATFORM_HOSTS": _hosts(address),
+        # `serve` says this itself, in one line.
+        "PYTHONWARNINGS": "ignore:You're running the worker with superuser privileges",
+    }
+    with Supervisor(environment) as supervisor:
+        if WEB in roles:
+            supervisor.keep_running("web server", _daphne(address))
+            if not supervisor.watch(until=address.is_listening):
+                return
+        if "worker" in roles:
+            supervisor.keep_running("job worker", _WORKER)
+        if "scheduler" in roles:
+            supervisor.keep_running("scheduler", _SCHEDULER)
+        with _announced(address) if WEB in roles else nullcontext():
+            on_ready(supervisor)
+            supervisor.watch()
+
+
+def running_server() -> str | None:
+    """The local address of the `serve` that uses this data folder, if one does."""
+    try:
+        with FileLock(settings.HOME / _SERVING_LOCK, blocking=False):
+            return None
+    except Timeout:
+        return (settings.HOME / _SERVING_ADDRESS).read_text()
+
+
+@contextmanager
+def any_server() -> Iterator[str]:
+    """The address of this installation's `serve`, or else of a temporary web server."""
+    if running := running_server():
+        yield running
+        return
+    address = claim_address("127.0.0.1", 0)
+    with Supervisor({"STUDYPLATFORM_URL": ""}, handles_signals=False) as supervisor:
+        supervisor.keep_running("web server", _daphne(address))
+        supervisor.watch(until=address.is_listening)
+        yield address.local_url
+
+
+@contextmanager
+def _announced(address: Address) -> Iterator[None]:
+    """Let other commands find this server. A lock, unlike a file, cannot outlive a crash."""
+    with ExitStack() as stack:
+        with suppress(Timeout):  # another `serve` on this data folder is already the one
+            stack.enter_context(FileLock(settings.HOME / _SERVING_LOCK, timeout=1))
+            (settings.HOME / _SERVING_ADDRESS).write_text(address.local_url)
+        yield
+
+
+def _daphne(address: Address) -> list[str]:
+    interface = socket.gethostbyname(address.host) if ":" not in address.host else address.host
+    endpoint = f"tcp:port={address.port}:interface={interface.replace(':', r'\:')}:backlog=1024"
+    # Verbosity 0 keeps the access log, with its addresses and private links, from being written.
+    options = ["--endpoint", endpoint, "--verbosity=0", "--no-server-name"]
+    return ["studyplatform.server.daphne", *options, "studyplatform.asgi:application"]
+
+
+def _hosts(address: Address) -> str:
+    chosen = os.environ.get("STUDYPLATFORM_HOSTS", "")
+    if address.host in _EVERY_ADDRESS:
+        return chosen or ("" if settings.PUBLIC_URL else "*")
+    return f"{chosen},{address.url_host}"
+
+
+def _prepare_broker() -> None:
+    """Create the embedded broker's tables before two processes race to."""
+    with FileLock(settings.HOME / "broker.lock"), Connection(settings.CELERY_BROKER_URL) as broker:
+        broker.SimpleQueue(settings.CELERY_TASK_DEFAULT_QUEUE).close()

@@ -1,0 +1,95 @@
+"""Keeps a few child processes running until it is told to stop."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Self
+
+_STOP_SECONDS = 13  # the web server's notice to its proxy, and then its drain
+_HEALTHY_AFTER_SECONDS = 20
+_MAX_EARLY_DEATHS = 3
+
+
+class CannotServe(Exception):
+    pass
+
+
+class Child:
+    def __init__(self, name: str, arguments: Sequence[str], environment: Mapping[str, str]) -> None:
+        self.name = name
+        self._arguments = arguments
+        self._environment = environment
+        self._early_deaths = 0
+        self._start()
+
+    def _start(self) -> None:
+        self._started_at = time.monotonic()
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "studyplatform.server.child", *self._arguments],
+            stdin=subprocess.PIPE,
+            stdout=sys.stderr,
+            env=self._environment,
+            start_new_session=True,  # Ctrl-C comes to us alone, and we stop them in good order
+        )
+
+    def restart(self) -> None:
+        died_early = time.monotonic() - self._started_at < _HEALTHY_AFTER_SECONDS
+        self._early_deaths = self._early_deaths + 1 if died_early else 0
+        if self._early_deaths > _MAX_EARLY_DEATHS:
+            raise CannotServe(f"The {self.name} keeps stopping. Its own messages are above.")
+        print(f"The {self.name} stopped; starting it again.", file=sys.stderr)
+        self.process.communicate()
+        self._start()
+
+
+class Supervisor:
+    """A context that stops its children. By default Ctrl-C and SIGTERM only end `watch`."""
+
+    def __init__(self, environment: Mapping[str, str], *, handles_signals: bool = True) -> None:
+        self._signals = (signal.SIGINT, signal.SIGTERM) if handles_signals else ()
+        self._environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **environment}
+        self._children: list[Child] = []
+        self._errands: list[Child] = []
+        self._stopping = False
+
+    def keep_running(self, name: str, arguments: Sequence[str]) -> None:
+        self._children.append(Child(name, arguments, self._environment))
+
+    def run_once(self, name: str, arguments: Sequence[str]) -> None:
+        self._errands.append(Child(name, arguments, self._environment))
+
+    def watch(self, until: Callable[[], bool] = lambda: False) -> bool:
+        """Restart children that die. Returns True once `until` holds, or False on a stop."""
+        while not self._stopping:
+            if until():
+                return True
+            for child in self._children:
+                if child.process.poll() is not None:
+                    child.restart()
+            for errand in self._errands:
+                errand.process.poll()  # reaps it once it is done
+            time.sleep(0.1)
+        return False
+
+    def _request_stop(self, *_: object) -> None:
+        self._stopping = True
+
+    def __enter__(self) -> Self:
+        for number in self._signals:
+            signal.signal(number, self._request_stop)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        processes = [child.process for child in self._errands + self._children]
+        for process in processes:
+            process.terminate()
+        give_up_at = time.monotonic() + _STOP_SECONDS
+        for process in processes:
+            try:
+                process.wait(max(0, give_up_at - time.monotonic()))
+            except subprocess.TimeoutExpired:
+                process.kill()
+            process.communicate()
