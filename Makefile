@@ -16,7 +16,7 @@ test: .venv/.dev ## Run the tests; ARGS are passed to pytest
 bench: export PYTHONDONTWRITEBYTECODE :=
 bench: .venv/.dev ## Measure speed beside the toolkit's server; ARGS choose the parts
 	@$(BIN)/python -m tests.support.chromium
-	$(BIN)/python -m tests.bench.speed $(ARGS)
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 faults: export PYTHONDONTWRITEBYTECODE :=
 faults: export TEST_CROWD ?= 200

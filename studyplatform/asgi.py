@@ -10,7 +10,7 @@ _pages = get_asgi_application()
 
 from studyplatform.api import serving as api  # noqa: E402 (these need the models)
 from studyplatform.play.live.heartbeat import start_heartbeat  # noqa: E402
-from studyplatform.portal.sockets.routing import sockets  # noqa: E402
+from studyplatform.portal.sockets.consumer import sockets  # noqa: E402
 from studyplatform.server.bodies import limit_bodies  # noqa: E402
 from studyplatform.server.metrics import count_sockets, measure_requests  # noqa: E402
 

@@ -5,7 +5,7 @@ import { RESET } from "../player/protocol.js";
 /**
  * @typedef {{after: number, text: string}} Remark
  *
- * @typedef {object} Outline As `play/playback/outline.py` writes it.
+ * @typedef {object} Outline As `play/playback.py` writes it.
  * @property {number[]} actions
  * @property {(number | null)[]} think_ms
  * @property {boolean} timed_by_timestamps

@@ -12,8 +12,8 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.crypto import constant_time_compare, get_random_string
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import RecoveryCode, SecondFactor, Staff
-from studyplatform.accounts.services import audit
 
 RECOVERY_CODES = 10
 _STEP_SECONDS = 30

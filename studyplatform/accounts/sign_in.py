@@ -6,8 +6,8 @@ from django.contrib.auth import authenticate
 from django.core.exceptions import ValidationError
 
 from studyplatform.accounts import second_factor
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.accounts.throttle import Attempt, Budget
 
 FAILURES_PER_ACCOUNT = 5

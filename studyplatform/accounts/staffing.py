@@ -4,9 +4,9 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
 from studyplatform.accounts import sign_in
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.links import NewLink, Purpose, make_link, use_link
 from studyplatform.accounts.models import Access, Staff, StaffLink
-from studyplatform.accounts.services import audit
 
 INSTALLATION = "installation"
 

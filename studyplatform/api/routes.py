@@ -7,16 +7,18 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja import Body, NinjaAPI, Path
 from ninja import errors as ninja_errors
+from ninja.security import APIKeyHeader
 from pydantic import BaseModel
 
 from studyplatform.agents import games
-from studyplatform.agents.live.arena import get_arena
+from studyplatform.agents.denials import BadKey
 from studyplatform.agents.live.database import in_database
+from studyplatform.agents.live.rate_limits import get_gate
 from studyplatform.agents.live.session import Command
+from studyplatform.agents.live.sessions import get_arena
 from studyplatform.agents.models import ApiKey
 from studyplatform.agents.services import cards, keys
-from studyplatform.api import reports, responses
-from studyplatform.api.auth import KeyAuth, KeyRequest
+from studyplatform.api import responses, scorecards
 from studyplatform.api.card_bodies import CardReport, GameReport
 from studyplatform.api.errors import answer_failure
 from studyplatform.api.requests import (
@@ -29,6 +31,24 @@ from studyplatform.api.requests import (
     as_kept,
 )
 from studyplatform.engine.contract import CLICK, RESET, Action, action_name
+
+
+class KeyRequest(HttpRequest):
+    auth: ApiKey
+
+
+class KeyAuth(APIKeyHeader):
+    param_name = "X-API-Key"
+
+    def __init__(self, *, afresh: bool = True, counted: bool = True) -> None:
+        self._afresh, self._counted = afresh, counted
+        super().__init__()
+
+    async def authenticate(self, request: HttpRequest, key: str | None) -> ApiKey:
+        if not key:
+            raise BadKey("Send your key in the X-API-Key header.")
+        return await get_gate().admit(key, afresh=self._afresh, counted=self._counted)
+
 
 api = NinjaAPI(
     title="ARC-AGI-3 API",
@@ -116,14 +136,14 @@ async def close_scorecard(request: KeyRequest, body: Body[CloseRequest]) -> Http
     usage = body.usage.model_dump() if body.usage else None
     card = await in_database(cards.close_own_card, request.auth, body.card_id, usage, body.aborted)
     get_arena().forget(card)
-    return _json(await in_database(reports.report_card, card))
+    return _json(await in_database(scorecards.report_card, card))
 
 
 @_route("GET", "/scorecard/{card_id}", CardReport)
 async def read_scorecard(request: KeyRequest, card_id: Path[Short]) -> HttpResponse:
     """Open or closed. A competition's can be read only once it is closed."""
     card = await in_database(cards.readable_card, request.auth, card_id)
-    return _json(await in_database(reports.report_card, card))
+    return _json(await in_database(scorecards.report_card, card))
 
 
 @_route("GET", "/scorecard/{card_id}/{game_id}", GameReport)
@@ -131,14 +151,14 @@ async def read_one_game(
     request: KeyRequest, card_id: Path[Short], game_id: Path[Short]
 ) -> HttpResponse:
     card = await in_database(cards.readable_card, request.auth, card_id)
-    return _json(await in_database(reports.report_game, card, game_id))
+    return _json(await in_database(scorecards.report_game, card, game_id))
 
 
 @_route("GET", "/v3/scorecards/{card_id}", CardReport, auth=KeyAuth(counted=False))
 async def read_closed_scorecard(request: KeyRequest, card_id: Path[Short]) -> HttpResponse:
     """Only a closed card. The benchmarking harness asks here whether the server has closed it."""
     card = await in_database(cards.closed_card, request.auth, card_id)
-    return _json(await in_database(reports.report_card, card))
+    return _json(await in_database(scorecards.report_card, card))
 
 
 async def _perform(key: ApiKey, action: Action, body: ActionRequest) -> HttpResponse:

@@ -9,10 +9,13 @@ from itertools import accumulate
 
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.played import PlayedGame, PlayedRun, games_on
+from studyplatform.agents.queries import last_update_of
 from studyplatform.agents.scores.sheet import Sheet
 from studyplatform.api.card_bodies import (
+    CardReport,
     CardScore,
     CardTally,
+    GameReport,
     GameScore,
     GameTally,
     RunScore,
@@ -189,3 +192,16 @@ def _score_tags(games: Sequence[_Game]) -> list[TagScore]:
         )
         for tag, runs in by_tag.items()
     ]
+
+
+def report_card(card: Scorecard, game_id: str | None = None) -> CardReport:
+    return CardReport(
+        **dict(score_card(card, game_id)),
+        open_at=card.opened_at,
+        last_update=last_update_of(card),
+        published_at=card.closed_at,
+    )
+
+
+def report_game(card: Scorecard, game_id: str) -> GameReport:
+    return GameReport(**dict(report_card(card, game_id)) | dict(tally_card(card, game_id)))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from studyplatform.bots.agents import RandomAgent, View
-from studyplatform.bots.sight import HIDDEN, CounterFinder, label_objects
+from studyplatform.bots.perception import HIDDEN, CounterFinder, label_objects
 from studyplatform.engine.contract import BOARD_SIZE, CLICK, RESET, UNDO, Action
 from studyplatform.engine.frames import Frame
 

@@ -12,11 +12,10 @@ from django.db import IntegrityError, transaction
 from django.db.models import F
 from django.utils import timezone
 
+from studyplatform.accounts.audit_log import audit as log_change
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit as log_change
 from studyplatform.bots.audit.plan import Plan
-from studyplatform.bots.audit.process import AuditFailed
-from studyplatform.bots.audit.runner import Findings, Progress, run_audit
+from studyplatform.bots.audit.runner import AuditFailed, Findings, Progress, run_audit
 from studyplatform.catalog.models import GameAudit, GameVersion
 from studyplatform.catalog.queries import unfinished_audits
 from studyplatform.engine.frames import pack_frames

@@ -10,8 +10,8 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.catalog.models import PRACTICE_TAG, Game, GameVersion
 from studyplatform.engine.contract import Outcome
 from studyplatform.engine.folders import (

@@ -9,8 +9,8 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.catalog.models import Game, GameVersion, SetTask, TaskSet
 from studyplatform.catalog.queries import task_versions
 from studyplatform.catalog.task_files import read_tasks

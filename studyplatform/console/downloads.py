@@ -4,7 +4,7 @@ from asgiref.sync import sync_to_async
 from django.http import Http404, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from studyplatform.accounts.services import audit
+from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.results.forms import ChoicesForm
 from studyplatform.datasets.exports.tables import TABLES

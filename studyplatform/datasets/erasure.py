@@ -4,7 +4,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from studyplatform.accounts.services import audit
+from studyplatform.accounts.audit_log import audit
 from studyplatform.datasets.exports.stored import recall_exports
 from studyplatform.play.models import Run
 from studyplatform.play.services.erasure import copies_of

@@ -5,7 +5,7 @@ from functools import cache
 from studyplatform.agents.games import offered_releases
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.services.keys import Terms, make_key, offer_release
-from studyplatform.bots.remote.trial import AGENTS, Trial, run_trial
+from studyplatform.bots.remote import AGENTS, Trial, run_trial
 from studyplatform.catalog.models import Game
 from studyplatform.demo.showcase import WAVES
 from studyplatform.engine.folders import game_name

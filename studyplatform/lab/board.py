@@ -9,9 +9,9 @@ from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet
 from django.utils import timezone
 
 from studyplatform.catalog.models import GameVersion
+from studyplatform.lab.cleanup import last_active
 from studyplatform.lab.models import Incident, Reservation, Sitting
 from studyplatform.lab.queries import is_room_paused, open_sittings
-from studyplatform.lab.tending import last_active
 from studyplatform.play.models import Purpose, Run
 from studyplatform.studies.models import Cohort, Participant, Seat
 

@@ -8,12 +8,11 @@ from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.lab import seating
-from studyplatform.lab.holds import follow_seat
 from studyplatform.lab.models import Incident, Reservation, RoomPause, Sitting
-from studyplatform.lab.queries import locked_sitting, open_sittings, reservations_of
+from studyplatform.lab.queries import follow_seat, locked_sitting, open_sittings, reservations_of
 from studyplatform.participation import journey
 from studyplatform.participation.admission import TurnedAway
 from studyplatform.participation.departure import end_early, lock_with_runs, locked

@@ -1,7 +1,11 @@
+"""Keeps a game's clock in step with its player's seat."""
+
+from django.db import transaction
 from django.db.models import QuerySet
 
 from studyplatform.lab.models import Reservation, RoomPause, Sitting
 from studyplatform.play.models import LoggedAction
+from studyplatform.play.services import pauses
 from studyplatform.studies.identity import hash_browser_token, identify_by_roster
 from studyplatform.studies.models import Cohort, Participant, Protocol, Seat, Study
 from studyplatform.studies.queries import current_protocol
@@ -87,3 +91,12 @@ def find_seat(code: str) -> Seat | None:
     if len(start := as_typed(code)) != _SHORT_CODE_LENGTH:
         return None
     return Seat.objects.select_related("room__study").filter(token__startswith=start).first()
+
+
+@transaction.atomic
+def follow_seat(sitting_id: int) -> None:
+    """Pause or resume the sitter's open run, to match the sitting. Safe to call at any time."""
+    if sitting := locked_sitting(sitting_id):
+        follow = pauses.pause_run if is_paused(sitting) else pauses.resume_run
+        for run_id in sitting.participant.runs.filter(ended_at=None).values_list("pk", flat=True):
+            follow(run_id)

@@ -5,9 +5,14 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
-from studyplatform.lab.holds import follow_seat
 from studyplatform.lab.models import Reservation, Sitting
-from studyplatform.lab.queries import as_typed, locked_sitting, open_sittings, sitting_in_browser
+from studyplatform.lab.queries import (
+    as_typed,
+    follow_seat,
+    locked_sitting,
+    open_sittings,
+    sitting_in_browser,
+)
 from studyplatform.participation import admission
 from studyplatform.participation.admission import TurnedAway
 from studyplatform.play.services import runs

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from studyplatform.participation.tallies import first_run_counts
+from studyplatform.participation.coverage import first_run_counts
 from studyplatform.play.models import Purpose
 from studyplatform.play.queries import games_seen_by, games_shown_in_browsers_of
 from studyplatform.studies.models import Participant, ProtocolGame

@@ -5,11 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 
+from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 
+from studyplatform.participation.models import RunTally
 from studyplatform.play.models import EndReason, Run
+from studyplatform.play.sweeps import sweep
 from studyplatform.review.selection import valid_first_runs
-from studyplatform.studies.models import Participant, Protocol
+from studyplatform.studies.models import Participant, Protocol, Study
+from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.services.design import locked, set_study_status
 
 # Someone who walks away is usually overtaken by the time limit before anyone gives up on them.
 _WALKED_AWAY = Q(end_reason=EndReason.TIME_LIMIT) & (
@@ -94,3 +99,67 @@ def spread_of(coverage: Iterable[Coverage]) -> Spread | None:
     """None if there are no tasks among these."""
     tasks = [each for each in coverage if each.task_id]
     return Spread(tasks) if tasks else None
+
+
+# Counts first runs by game and position, in a time that does not grow with the study. Others wait
+# while a game is chosen. So only the newest runs are counted then, and a job recounts the older
+# ones, which seldom change.
+
+
+NEWEST_RUNS = 1000
+
+type Row = tuple[str, int, int]  # a game's identifier, a position, and a count to add for them
+
+
+def first_run_counts(protocol: Protocol, *, simulated: bool) -> list[Row]:
+    runs = runs_towards_target(protocol, simulated=simulated)
+    tallies = RunTally.objects.filter(study_id=protocol.study_id, seed=protocol.spec.games.seed)
+    if not simulated and (older := tallies.first()):
+        return [*older.counts, *_counted(runs.filter(pk__gt=older.through_run))]
+    return _counted(runs)
+
+
+def refresh_tallies(newest: int = NEWEST_RUNS) -> None:
+    running = Study.objects.filter(status__in=[Study.Status.OPEN, Study.Status.PAUSED])
+    sweep(running, lambda study: _refresh_tally(study, newest))
+
+
+def _refresh_tally(study: Study, newest: int) -> None:
+    run_ids = study.runs.order_by("-pk").values_list("pk", flat=True)
+    through_run, protocol = run_ids[newest:].first(), current_protocol(study)
+    if through_run is None or protocol is None:
+        RunTally.objects.filter(study=study).delete()
+        return
+    older = runs_towards_target(protocol, simulated=False).filter(pk__lte=through_run)
+    tally = {
+        "seed": protocol.spec.games.seed,
+        "through_run": through_run,
+        "counts": _counted(older),
+    }
+    RunTally.objects.update_or_create(study=study, defaults=tally)
+
+
+def _counted(runs: QuerySet[Run]) -> list[Row]:
+    rows = runs.values_list("game_identifier", "position").annotate(Count("pk"))
+    return [(game, position or 0, count) for game, position, count in rows]
+
+
+def close_studies_at_target() -> None:
+    sweep(Study.objects.filter(status=Study.Status.OPEN, preview_of=None), _close_if_done)
+
+
+def _close_if_done(study: Study) -> None:
+    if _is_done(study):
+        with transaction.atomic():
+            if locked(study).status == Study.Status.OPEN:
+                set_study_status(study, Study.Status.CLOSED, actor=None)
+
+
+def _is_done(study: Study) -> bool:
+    protocol = current_protocol(study)
+    if protocol is None:
+        return False
+    games, tasks = protocol.spec.games, protocol.spec.tasks
+    if not ((games.pool and games.close_at_target) or (tasks.set and tasks.close_at_target)):
+        return False
+    return all(each.is_at_target for each in coverage_of(protocol, simulated=False) if each.target)

@@ -1,16 +1,20 @@
 """Ends a participation before its time."""
 
 from datetime import datetime
+from itertools import filterfalse
 
 from django.db import transaction
 from django.db.models import Max, QuerySet
 
+from studyplatform.accounts.audit_log import audit
+from studyplatform.accounts.models import Staff
 from studyplatform.datasets.erasure import recall_public_exports
 from studyplatform.participation.places import has_played_everything, locate
 from studyplatform.play.models import EndReason, Run
 from studyplatform.play.services import runs
-from studyplatform.studies.models import Participant
+from studyplatform.studies.models import Participant, Study
 from studyplatform.studies.services import people, rights
+from studyplatform.studies.services.rights import has_left_for_good
 
 
 @transaction.atomic
@@ -61,3 +65,23 @@ def choose_release(participant: Participant, allows: bool) -> None:
     rights.choose_release(participant, allows)
     if had_allowed and not allows:
         recall_public_exports(participant)
+
+
+def end_participation(
+    study: Study, participants: QuerySet[Participant], *, actor: Staff | None
+) -> int:
+    """Returns how many had not finished. A transaction each, so that other players never wait."""
+    unfinished = filterfalse(has_left_for_good, participants.filter(study=study).order_by("pk"))
+    return sum(_end(study, participant, actor) for participant in unfinished)
+
+
+@transaction.atomic
+def _end(study: Study, participant: Participant, actor: Staff | None) -> bool:
+    try:
+        if has_left_for_good(locked(participant)):
+            return False
+    except Participant.DoesNotExist:  # erased meanwhile
+        return False
+    end_early(participant, Participant.Outcome.REMOVED)
+    audit(actor, "end_participation", f"study:{study}", participant=participant.pseudonym)
+    return True

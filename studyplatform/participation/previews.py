@@ -10,8 +10,8 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from studyplatform.accounts.models import AuditEntry, Staff
-from studyplatform.accounts.services import audit
+from studyplatform.accounts.audit_log import audit
+from studyplatform.accounts.models import AuditEntry, Staff, StaffLink
 from studyplatform.catalog.models import GameVersion
 from studyplatform.participation import free_play
 from studyplatform.participation.models import Preview
@@ -24,6 +24,7 @@ from studyplatform.studies.models import Cohort, ProtocolGame, Role, Study
 from studyplatform.studies.pool import content_mistakes
 from studyplatform.studies.queries import role_of
 from studyplatform.studies.services.cohorts import add_cohort
+from studyplatform.studies.services.design import locked
 from studyplatform.studies.services.protocols import freeze_protocol
 from studyplatform.studies.spec.cohort import CohortSpec
 
@@ -100,3 +101,24 @@ def _end_if_lapsed(run: Run) -> None:
 def _active_maker(previewed: Study | Run) -> Staff | None:
     preview: Preview | None = getattr(previewed, "preview", None)
     return preview.made_by if preview and preview.made_by.is_active else None
+
+
+def can_delete(study: Study) -> bool:
+    """A draft can hold imported runs, and releases of them."""
+    held = (study.protocols, study.runs, study.releases)
+    return study.status == Study.Status.DRAFT and not any(rows.exists() for rows in held)
+
+
+@transaction.atomic
+def delete_draft(study: Study, *, actor: Staff | None) -> None:
+    """With its previews, cohorts, rosters and team. Its entries in the audit log stay."""
+    study = locked(study)
+    if not can_delete(study):
+        raise ValidationError("Only a draft that holds no data can be deleted.")
+    for preview_id in study.previews.values_list("pk", flat=True):
+        clear_preview(preview_id)
+    # Without its role, such a link would still make an account.
+    StaffLink.objects.filter(team_invitation__study=study).revoke()
+    audit(actor, "delete_study", f"study:{study}", title=study.title)
+    study.cohorts.all().delete()
+    study.delete()

@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from filelock import FileLock, Timeout
 
-from studyplatform.accounts.services import audit
+from studyplatform.accounts.audit_log import audit
 from studyplatform.bots.simulation.solver import AnswerKey
 from studyplatform.datasets.erasure import discard_baselines
 from studyplatform.datasets.exports.stored import forget_simulated_exports

@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from studyplatform.participation import quotas, tallies, targets
+from studyplatform.participation import coverage, quotas
 
 
 @shared_task
@@ -10,9 +10,9 @@ def free_abandoned_seats() -> None:
 
 @shared_task
 def refresh_tallies() -> None:
-    tallies.refresh_tallies()
+    coverage.refresh_tallies()
 
 
 @shared_task
 def close_studies_at_target() -> None:
-    targets.close_studies_at_target()
+    coverage.close_studies_at_target()

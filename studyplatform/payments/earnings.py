@@ -2,14 +2,42 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from decimal import Decimal
 
 from django.db.models import Count, Q, QuerySet, Sum
 
 from studyplatform.payments.models import Payment, TopUp
-from studyplatform.payments.money import NOTHING, Amounts
 from studyplatform.play.models import EndReason, Purpose, Run
 from studyplatform.studies.models import Participant, Study
 from studyplatform.studies.spec.protocol import Pay
+
+ZERO = Decimal("0.00")
+CENT = Decimal("0.01")
+
+
+@dataclass(frozen=True, slots=True)
+class Amounts:
+    base: Decimal = ZERO
+    bonus: Decimal = ZERO
+    top_up: Decimal = ZERO
+
+    @property
+    def total(self) -> Decimal:
+        return self.base + self.bonus + self.top_up
+
+    def __add__(self, other: "Amounts") -> "Amounts":
+        return Amounts(self.base + other.base, self.bonus + other.bonus, self.top_up + other.top_up)
+
+    def beyond(self, other: "Amounts") -> "Amounts":
+        """What is left once `other` is paid. Nobody is ever asked for money back."""
+        return Amounts(
+            max(ZERO, self.base - other.base),
+            max(ZERO, self.bonus - other.bonus),
+            max(ZERO, self.top_up - other.top_up),
+        )
+
+
+NOTHING = Amounts()
 
 
 @dataclass(slots=True)

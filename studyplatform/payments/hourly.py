@@ -10,11 +10,10 @@ from statistics import median
 
 from django.db import transaction
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
-from studyplatform.payments.earnings import Earner, earners_in
+from studyplatform.payments.earnings import CENT, NOTHING, ZERO, Earner, earners_in
 from studyplatform.payments.ledger import PaymentRefused, lock_ledger
-from studyplatform.payments.money import CENT, NOTHING, ZERO
 from studyplatform.payments.statuses import APPROVALS, Status
 from studyplatform.studies.models import Cohort, Participant, Study, Submission
 from studyplatform.studies.spec.cohort import CohortKind

@@ -6,12 +6,11 @@ from dataclasses import asdict
 from django.db import transaction
 from django.utils import timezone
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.payments.accounts import Account, accounts_in, accounts_of
-from studyplatform.payments.earnings import Earner, earners_in
+from studyplatform.payments.earnings import Amounts, Earner, earners_in
 from studyplatform.payments.models import FinalEarnings, Ledger, Payee, Payment, PaymentBatch
-from studyplatform.payments.money import Amounts
 from studyplatform.studies.codes import new_completion_code
 from studyplatform.studies.models import Cohort, Participant, Study
 from studyplatform.studies.spec.cohort import CohortKind

@@ -9,8 +9,8 @@ from django.db.models import Count, F, QuerySet, Sum
 from django.utils import timezone
 
 from studyplatform.payments.accounts import Account
+from studyplatform.payments.earnings import ZERO
 from studyplatform.payments.models import Payee, PaymentBatch
-from studyplatform.payments.money import ZERO
 from studyplatform.payments.statuses import OVER, Status
 from studyplatform.studies.models import Cohort, Study
 

@@ -1,8 +1,8 @@
 from celery import shared_task
 
-from studyplatform.lab import tending
+from studyplatform.lab import cleanup
 
 
 @shared_task
 def tend_lab_rooms() -> None:
-    tending.tend_rooms()
+    cleanup.tend_rooms()

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Q
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.studies.models import Identifier, Participant, Study, Submission
 
 

@@ -7,13 +7,16 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from studyplatform.accounts.services import audit
+from studyplatform.accounts.audit_log import audit
 from studyplatform.lab.models import Reservation
 from studyplatform.payments.ledger import lock_ledger
 from studyplatform.payments.models import Payee
 from studyplatform.play.sweeps import sweep
-from studyplatform.privacy.erasure import delete_records
-from studyplatform.privacy.storage import flush_deleted_text, rewrite_after_deletions
+from studyplatform.privacy.erasure import (
+    delete_records,
+    flush_deleted_text,
+    rewrite_after_deletions,
+)
 from studyplatform.studies.models import Identifier, Invitation, Participant, Protocol, Study
 from studyplatform.studies.services.invitations import purge_roster_identifiers
 

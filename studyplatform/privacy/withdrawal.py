@@ -2,8 +2,8 @@
 
 from django.db import transaction
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.datasets.erasure import discard_baselines, discard_copies
 from studyplatform.datasets.exports.stored import recall_exports
 from studyplatform.participation.departure import end_early, locked

@@ -4,24 +4,119 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from itertools import batched
 
+from django.db import models
 from django.db.models import Exists, OuterRef
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.payments import ledger
 from studyplatform.payments.models import Payee, Payment, PaymentBatch
-from studyplatform.payments.statuses import APPROVALS, Status
+from studyplatform.payments.statuses import APPROVALS, OVER, Status
 from studyplatform.privacy.withdrawal import withdraw
-from studyplatform.recruiters import mismatches
-from studyplatform.recruiters.mismatches import Kind, Mismatch
-from studyplatform.recruiters.prolific_export import Entry
-from studyplatform.recruiters.submissions import decisive, history, is_outdated
+from studyplatform.recruiters.prolific_export import Entry, decisive, history, is_outdated
 from studyplatform.studies.exits import exits_in
 from studyplatform.studies.identity import BadRecruiterId, identify
 from studyplatform.studies.models import Cohort, Participant, Submission
 from studyplatform.studies.recruiters import EARLY_CODES
+
+_HANDED_IN = (*APPROVALS, Status.AWAITING_REVIEW)
+_NO_CODE = ("", "NOCODE", "NO CODE", "NO_CODE")
+_APPROVED_AFTER = timedelta(days=21)
+
+
+class Kind(models.TextChoices):
+    """In the order in which they need attention."""
+
+    AWAITING = "awaiting", "Not completed here, but awaiting review there"
+    NOT_ACCEPTED = "not_accepted", "Completed here, but not paid in full there"
+    PAID_TWICE = "paid_twice", "Approved there, and their reward is in a batch here"
+    UNFINISHED = "unfinished", "Not completed here, but paid in full there"
+    NOT_KNOWN = "not_known", "Not known here"
+    MISSING = "missing", "Missing there"
+    WRONG_CODE = "wrong_code", "Wrong completion code"
+    NO_CODE = "no_code", "Completed here, but gave no code"
+    WITHDRAWN = "withdrawn", "Withdrew here, but not returned there"
+    OTHER_COHORT = "other_cohort", "Joined through another cohort"
+    ODD_STATUS = "odd_status", "No known status"
+    NEVER_JOINED = "never_joined", "Not known here, and not handed in there"
+
+
+ADVICE = {
+    Kind.AWAITING: "Unless you act, Prolific pays them the full reward after 21 days. Request a "
+    "return or approve them there, and give their code an action so that it does not recur.",
+    Kind.NOT_ACCEPTED: "They did it all, so they have earned the base. Approve them on Prolific. "
+    "If they returned or timed out there, the Payment tab can also pay it as a bonus.",
+    Kind.PAID_TWICE: "If that batch is still unused, cancel it, or they get the reward twice.",
+    Kind.UNFINISHED: "An approval is final. If you did not mean it, check that their code has an "
+    "action on Prolific.",
+    Kind.NOT_KNOWN: "Nobody with this id consented. Check that this is the right export, and that "
+    "no spreadsheet has turned the id into a number.",
+    Kind.MISSING: "The export lacks their latest submission. It may be older than their visit, "
+    "or they may have had the link from elsewhere.",
+    Kind.WRONG_CODE: "They completed the study, so the work is valid whatever they typed.",
+    Kind.NO_CODE: "They completed the study, so the work is valid.",
+    Kind.WITHDRAWN: "Their records stay out of the research. They keep what they earned.",
+    Kind.OTHER_COHORT: "Nothing changes for them. Reconcile that cohort with its own export.",
+    Kind.ODD_STATUS: "Nothing changes for them. Look the submission up on Prolific.",
+    Kind.NEVER_JOINED: "This is usual: they left before consenting.",
+}
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    kind: Kind
+    participant: Participant | None
+    entry: Entry
+
+    @property
+    def decide_by(self) -> datetime | None:
+        """When Prolific could first approve it unasked: they handed in after they began."""
+        if self.entry.started:
+            return datetime.fromtimestamp(self.entry.started, UTC) + _APPROVED_AFTER
+        return self.participant.joined_at + _APPROVED_AFTER if self.participant else None
+
+
+def of_stranger(entry: Entry, codes: dict[str, str], *, is_erased: bool) -> Kind | None:
+    """With no participant to compare, only the code says how they ended."""
+    not_completed = {code.upper() for ending, code in codes.items() if ending != "completed"}
+    if (entry.code or "").upper() in not_completed:
+        return _of_unfinished(entry)
+    if is_erased:
+        return None
+    return Kind.NOT_KNOWN if entry.status in _HANDED_IN else Kind.NEVER_JOINED
+
+
+def of_participant(participant: Participant, entry: Entry, codes: dict[str, str]) -> Kind | None:
+    """`codes` are the cohort's completion codes, by ending."""
+    status = entry.status
+    if not status:
+        return Kind.MISSING
+    if status not in Status or status == Status.UNKNOWN:
+        return Kind.ODD_STATUS
+    if not participant.completion_code:
+        still_open = participant.withdrawn_at and status == Status.ACTIVE
+        return Kind.WITHDRAWN if still_open else _of_unfinished(entry)
+    if status in (*OVER, Status.PARTIALLY_APPROVED):
+        return Kind.NOT_ACCEPTED
+    if participant.withdrawn_at:
+        return Kind.WITHDRAWN
+    given = (entry.code or "").upper()
+    expected = (codes.get("completed") or participant.completion_code, participant.completion_code)
+    if status not in _HANDED_IN or entry.code is None or given in map(str.upper, expected):
+        return None
+    return Kind.NO_CODE if given in _NO_CODE else Kind.WRONG_CODE
+
+
+def _of_unfinished(entry: Entry) -> Kind | None:
+    """Whatever their code: the right one pays in full too, if it has no action on Prolific."""
+    kinds: dict[str, Kind] = {
+        Status.AWAITING_REVIEW: Kind.AWAITING,
+        Status.APPROVED: Kind.UNFINISHED,
+    }
+    return kinds.get(entry.status)
 
 
 @dataclass
@@ -64,7 +159,7 @@ def plan_reconciliation(cohort: Cohort, entries: Sequence[Entry]) -> Plan:
         if participant.cohort_id == cohort.pk:
             payee = of_present.get(participant.pk) or Payee(cohort=cohort, participant=participant)
             entry = _compare(plan, participant, theirs, stored[participant.pk], payee, codes)
-            kind = mismatches.of_participant(participant, entry, codes)
+            kind = of_participant(participant, entry, codes)
             plan.note(_given_batches(kind, entry, payee.pk in rewarded), participant, entry)
         elif theirs:
             plan.note(Kind.OTHER_COHORT, participant, decisive(theirs))
@@ -72,7 +167,7 @@ def plan_reconciliation(cohort: Cohort, entries: Sequence[Entry]) -> Plan:
     of_erased = {each.external_id.casefold(): each for each in payees if not each.participant_id}
     for key_hash, theirs in exported.items():
         entry = decisive(history(theirs, []))
-        kind = mismatches.of_stranger(entry, codes, is_erased=key_hash in erased)
+        kind = of_stranger(entry, codes, is_erased=key_hash in erased)
         if record := of_erased.get(entry.participant_id):
             kind = _given_batches(kind, entry, record.pk in rewarded)
             if not is_outdated(entry.status, record.status):

@@ -9,9 +9,9 @@ from studyplatform.results.figures import game_figures
 from studyplatform.results.games import GameResults
 from studyplatform.results.models import Baseline
 from studyplatform.results.study import NotInResults, Results, Seat, count_people
+from studyplatform.scoring.baselines import quartiles
 from studyplatform.scoring.comparison import Estimate, count_ratio, rate_difference
 from studyplatform.scoring.levels import GameFigures, LevelFigures
-from studyplatform.scoring.quantiles import quartiles
 from studyplatform.studies.models import Answer, Study
 from studyplatform.studies.spec.questions import Kind, Question, When
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from studyplatform.scoring.quantiles import Interval
+from studyplatform.scoring.baselines import Interval
 
 MISSING = "–"
 LEVELS_UNKNOWN = "its number of levels is not known"

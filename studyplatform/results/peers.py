@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from studyplatform.play.models import Run
-from studyplatform.play.playback.frames import HAS_LOG
+from studyplatform.play.playback import HAS_LOG
 from studyplatform.results.models import Baseline
 
 

@@ -2,8 +2,8 @@
 
 from django.db import transaction
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.results.figures import compute_figures
 from studyplatform.results.models import Baseline, BaselineTable
 from studyplatform.results.queries import inputs_of

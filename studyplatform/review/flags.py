@@ -9,8 +9,8 @@ from django.db import transaction
 from django.db.models import Count, Min, Q, QuerySet
 from django.utils import timezone
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.catalog.models import GameVersion
 from studyplatform.engine.contract import TaskAction
 from studyplatform.play.models import EndReason, LevelResult, LoggedAction, Purpose, Run

@@ -8,8 +8,8 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.play.models import ProblemReport, Run
 from studyplatform.review.models import HandExclusion, SettledReport
 from studyplatform.studies.models import Participant, Study

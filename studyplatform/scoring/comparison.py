@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from studyplatform.scoring.baselines import Interval
 from studyplatform.scoring.proportions import Z_95, wilson_interval
-from studyplatform.scoring.quantiles import Interval
 
 _MOST_PAIRS_COUNTED_EXACTLY = 2500
 

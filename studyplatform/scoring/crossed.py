@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from statistics import fmean, variance
 from typing import NamedTuple
 
+from studyplatform.scoring.baselines import Interval
 from studyplatform.scoring.proportions import Z_95, wilson_around
-from studyplatform.scoring.quantiles import Interval
 
 FEWEST_TO_VARY = 5  # people, or tasks: the spread of fewer says too little
 

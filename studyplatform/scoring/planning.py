@@ -5,8 +5,8 @@ import math
 from collections.abc import Sequence
 from statistics import NormalDist, stdev
 
+from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL
 from studyplatform.scoring.proportions import Z_95
-from studyplatform.scoring.quantiles import FEWEST_FOR_INTERVAL
 
 MOST_FINISHERS = 100_000
 _NORMAL = NormalDist()

@@ -3,7 +3,7 @@
 import math
 from statistics import NormalDist
 
-from studyplatform.scoring.quantiles import Interval
+from studyplatform.scoring.baselines import Interval
 
 Z_95 = NormalDist().inv_cdf(0.975)
 

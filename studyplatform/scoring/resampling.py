@@ -9,9 +9,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.baselines import Interval, Rule
 from studyplatform.scoring.people import People
-from studyplatform.scoring.quantiles import Interval
 from studyplatform.scoring.scores import WEIGHTED_RULES, ScoreRule, level_score
 
 DRAWS = 2000

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean, median_high
 
+from studyplatform.scoring.baselines import Interval
 from studyplatform.scoring.crossed import CrossedMean, Result, crossed_mean
 from studyplatform.scoring.proportions import wilson_interval
-from studyplatform.scoring.quantiles import Interval
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 Left alone, Twisted stores a whole body and parses any form in it, and Daphne then copies it into
 memory, all before the application can refuse it. This builds on the insides of Twisted's
-`HTTPChannel`; tests/operations/test_bodies.py fails if they change.
+`HTTPChannel`; tests/server/test_bodies.py fails if they change.
 """
 
 import asyncio

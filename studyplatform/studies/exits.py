@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from studyplatform.studies.models import Cohort, Identifier, Participant
-from studyplatform.studies.recruiters import Exit
+from django.urls import reverse
 
-__all__ = ["Exit", "exit_of", "exit_through", "exits_in"]
+from studyplatform.studies.models import Cohort, Identifier, Invitation, Participant
+from studyplatform.studies.recruiters import Exit
 
 
 def exits_in(cohort: Cohort) -> dict[str, str]:
@@ -44,3 +44,13 @@ def _ending(participant: Participant) -> str:
     if participant.outcome == outcomes.NO_CONSENT and "stopped" in exits_in(participant.cohort):
         return outcomes.STOPPED
     return participant.outcome
+
+
+def cohort_link(cohort: Cohort, base_url: str) -> str:
+    """The link to hand out, with the recruiter's placeholders or room for an id at its end."""
+    path = reverse("portal:join", args=[cohort.token])
+    return base_url + path + cohort.recruiter.link_query(cohort.id_parameter)
+
+
+def invitation_link(invitation: Invitation, base_url: str) -> str:
+    return base_url + reverse("portal:invitation", args=[invitation.token])

@@ -5,8 +5,8 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.accounts.services import audit
 from studyplatform.studies.models import Role
 from tests.support import factories
 from tests.support.staff import account, client_of, sign_in, url

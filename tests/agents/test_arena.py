@@ -3,11 +3,10 @@ import asyncio
 import pytest
 
 from studyplatform.agents.denials import Invalid, TooFast
-from studyplatform.agents.live import arena as arenas
 from studyplatform.agents.live import session as sessions
-from studyplatform.agents.live.arena import Arena
-from studyplatform.agents.live.pace import Pace
+from studyplatform.agents.live import sessions as arenas
 from studyplatform.agents.live.session import Command, NoSuchRun, Session
+from studyplatform.agents.live.sessions import Arena, Pace
 from studyplatform.catalog.services import set_visibility
 from studyplatform.engine.pool import EnginePool, runner_for
 from tests.support import agents, factories

@@ -12,7 +12,7 @@ from studyplatform.agents.games import offers_to
 from studyplatform.agents.models import ApiKey, Scorecard, SetResult
 from studyplatform.agents.scores.leaderboard import sets_among
 from studyplatform.agents.services import cards, keys
-from studyplatform.agents.services.allowance import draw_allowance
+from studyplatform.agents.services.keys import draw_allowance
 from studyplatform.agents.services.results import store_results
 from studyplatform.agents.services.runs import game_to_start
 from studyplatform.api.scorecards import score_card

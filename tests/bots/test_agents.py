@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 from studyplatform.bots.agents import RandomAgent, View
 from studyplatform.bots.explorer import Explorer
-from studyplatform.bots.sight import HIDDEN, CounterFinder, label_objects
+from studyplatform.bots.perception import HIDDEN, CounterFinder, label_objects
 from studyplatform.engine.contract import CLICK, RESET, Action, State, allowed_actions
 from studyplatform.engine.environments import build_environment
 from studyplatform.engine.folders import find_game_folders, read_game_folder

@@ -3,10 +3,10 @@
 import pytest
 from django.conf import settings
 
+from studyplatform.bots.audit.child import TrialRun
 from studyplatform.bots.audit.plan import Plan, Trial
 from studyplatform.bots.audit.report import Player
 from studyplatform.bots.audit.subject import Subject
-from studyplatform.bots.audit.trials import TrialRun
 from studyplatform.catalog.models import PRACTICE_TAG
 from studyplatform.engine.folders import find_game_folders, read_game_folder
 

@@ -10,7 +10,7 @@ from aiohttp.test_utils import TestServer as LocalServer
 from django.core.management.base import CommandError
 
 from studyplatform.agents.services.keys import offer_release, withdraw_offer
-from studyplatform.bots.remote.client import Client, Refusal
+from studyplatform.bots.remote import Client, Refusal
 from studyplatform.demo import agents, showcase
 from studyplatform.participation import rehearsal
 from studyplatform.play.models import LoggedAction, Run

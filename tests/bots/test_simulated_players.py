@@ -6,8 +6,7 @@ import pytest
 from django.conf import settings
 
 from studyplatform.bots.agents import View
-from studyplatform.bots.simulation.player import NoisyPlayer
-from studyplatform.bots.simulation.traits import Traits
+from studyplatform.bots.simulation.player import NoisyPlayer, Traits
 from studyplatform.engine.contract import RESET, UNDO, State, allowed_actions
 from studyplatform.engine.environments import build_environment
 from studyplatform.engine.folders import find_game_folders, read_game_folder

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from studyplatform.studies.links import cohort_link
+from studyplatform.studies.exits import cohort_link
 from tests.support import factories
 from tests.support.games import WINNING
 from tests.support.journeys import EVERYTHING, amend

@@ -7,7 +7,7 @@ import pytest
 from django.conf import settings
 from playwright.sync_api import expect
 
-from studyplatform.studies.links import cohort_link
+from studyplatform.studies.exits import cohort_link
 from studyplatform.studies.wording import find_giveaways
 from tests.support import factories
 from tests.support.player import download, moment, picture, press, serious_findings, settle, sign_in

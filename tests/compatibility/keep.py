@@ -34,7 +34,7 @@ from studyplatform.results.releases.services import make_release
 from studyplatform.results.services import store_baselines
 from studyplatform.review import flags
 from studyplatform.review.services import exclude_run
-from studyplatform.studies.links import cohort_link
+from studyplatform.studies.exits import cohort_link
 from studyplatform.studies.services import people
 from tests.support import agents, contest, factories, paying, tasks
 from tests.support.api import Caller, ok

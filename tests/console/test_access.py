@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 
 from studyplatform.portal import urls as portal_urls
-from studyplatform.portal.sockets.routing import sockets
+from studyplatform.portal.sockets.consumer import sockets
 from studyplatform.studies.models import Role
 from tests.support import factories
 from tests.support.access_table import (

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.participation.departure import end_early
-from studyplatform.participation.monitoring.presence import presence_in
+from studyplatform.participation.presence import presence_in
 from studyplatform.play.models import Run
 from studyplatform.play.services.runs import end_run, report_problem
 from studyplatform.results.flow import funnel_of

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from studyplatform.engine.contract import Action, TaskAction
 from studyplatform.engine.environments import build_environment
-from studyplatform.engine.tasks import edits
+from studyplatform.engine.tasks import environment
 from studyplatform.engine.tasks.task import Pair, Task
 
 GRID = ((1, 0, 1), (0, 1, 1), (1, 0, 0))
@@ -25,12 +25,12 @@ changes = st.one_of(
 
 
 def test_a_fill_does_not_pass_between_corners():
-    filled = edits.filled(np.array(GRID, np.uint8), x=1, y=1, colour=4)
+    filled = environment.filled(np.array(GRID, np.uint8), x=1, y=1, colour=4)
     assert filled.tolist() == [[1, 0, 4], [0, 4, 4], [1, 0, 0]]
 
 
 def test_resizing_keeps_what_fits():
-    assert edits.resized(np.array(GRID, np.uint8), 1, 4).tolist() == [[1, 0, 1, 0]]
+    assert environment.resized(np.array(GRID, np.uint8), 1, 4).tolist() == [[1, 0, 1, 0]]
 
 
 def test_the_right_colours_in_the_wrong_shape_are_wrong():

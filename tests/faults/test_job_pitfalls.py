@@ -117,7 +117,7 @@ WORK = {
     "tidy_up": an_expired_session,
     "work_on_next_upload": an_upload,
 }
-# These take seconds, and are doubled in tests/exports/test_button.py and tests/catalog.
+# These take seconds, and are doubled in tests/datasets/test_button.py and tests/catalog.
 TESTED_ELSEWHERE = {"build_next_export", "run_next_audit"}
 
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from studyplatform.play.models import BrowserExposure, Heartbeat, LoggedAction, Pause, Run
 from studyplatform.play.refusals import Refusal
-from studyplatform.play.services import attention, clock, links, pauses, runs
+from studyplatform.play.services import clock, links, pauses, runs
 from studyplatform.play.services.erasure import erase_runs
 from studyplatform.play.services.log import Stored, append
 from tests.support import factories
@@ -114,7 +114,7 @@ def test_the_soft_limit_ends_nothing():
 
 def test_hidden_time_adds_up_but_never_to_more_than_was_played():
     def hidden(more, spell, tab=factories.TAB):
-        attention.note_hidden(run.pk, tab, more * MINUTE, spell * MINUTE)
+        runs.note_hidden(run.pk, tab, more * MINUTE, spell * MINUTE)
         run.refresh_from_db()
         return round(run.hidden_for / MINUTE), round(run.longest_hidden / MINUTE)
 

@@ -4,9 +4,7 @@ from datetime import timedelta
 import pytest
 from django.template.loader import render_to_string
 
-from studyplatform.play.playback.frames import PIECE_SIZE, piece_of
-from studyplatform.play.playback.outline import outline_of
-from studyplatform.play.playback.panes import Pane
+from studyplatform.play.playback import PIECE_SIZE, Pane, outline_of, piece_of
 from studyplatform.play.services.runs import report_problem
 from tests.support import factories
 from tests.support.games import ANIMATE, CLICK, LOSE, RESET, RIGHT

@@ -3,7 +3,7 @@ import pytest
 from studyplatform.datasets.verification.study import verify_study
 from studyplatform.engine.contract import RESET, Action, TaskAction
 from studyplatform.engine.frames import unpack_frames
-from studyplatform.play.playback.outline import outline_of
+from studyplatform.play.playback import outline_of
 from studyplatform.play.refusals import Refused
 from studyplatform.play.services.descriptions import describe_at_end
 from studyplatform.play.services.erasure import erase_runs

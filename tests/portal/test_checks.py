@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from studyplatform.bots.simulation.answers import WORKING_DEVICE
+from studyplatform.bots.simulation.participant import WORKING_DEVICE
 from studyplatform.participation import journey
 from studyplatform.studies.wording import find_giveaways
 from tests.support import factories

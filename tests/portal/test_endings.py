@@ -5,7 +5,7 @@ from threading import Barrier
 import pytest
 from django.db import connection
 
-from studyplatform.bots.simulation.answers import WORKING_DEVICE
+from studyplatform.bots.simulation.participant import WORKING_DEVICE
 from studyplatform.participation.departure import end_early
 from studyplatform.studies.models import Participant
 from studyplatform.studies.wording import find_giveaways

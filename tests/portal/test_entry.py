@@ -6,7 +6,7 @@ from django.test import Client
 from django.utils import timezone
 
 from studyplatform.privacy.erasure import erase
-from studyplatform.studies.links import cohort_link
+from studyplatform.studies.exits import cohort_link
 from studyplatform.studies.models import (
     Browser,
     Cohort,

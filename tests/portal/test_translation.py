@@ -5,7 +5,7 @@ from django.core.management import CommandError
 from django.template.loader import render_to_string
 from django.test import Client
 
-from studyplatform.bots.simulation.answers import WORKING_DEVICE
+from studyplatform.bots.simulation.participant import WORKING_DEVICE
 from studyplatform.participation.departure import end_early
 from studyplatform.studies.models import Participant
 from studyplatform.studies.recruiters import Exit

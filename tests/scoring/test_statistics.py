@@ -10,13 +10,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from studyplatform.scoring.baselines import Rule, upper_median
+from studyplatform.scoring.baselines import (
+    Rule,
+    interval_rank,
+    median_interval,
+    quartiles,
+    upper_median,
+)
 from studyplatform.scoring.comparison import count_ratio, mann_whitney_rank, rate_difference
-from studyplatform.scoring.levels import LevelFigures
+from studyplatform.scoring.levels import LevelFigures, km_median, survival_curve
 from studyplatform.scoring.planning import finishers_needed, participants_needed
 from studyplatform.scoring.proportions import wilson_interval
-from studyplatform.scoring.quantiles import interval_rank, median_interval, quartiles
-from studyplatform.scoring.survival import km_median, survival_curve
 
 counts = st.lists(st.integers(1, 60), max_size=40)
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks.task_intervals import coverage
 from studyplatform.scoring.crossed import t_95
 from studyplatform.scoring.proportions import wilson_interval
 from studyplatform.scoring.tasks import SetFigures, TaskFigures, Try
-from tests.bench.task_intervals import coverage
 
 
 def task(*solved_on):

@@ -2,9 +2,8 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.studies.exits import Exit, exit_of, exit_through
+from studyplatform.studies.exits import Exit, cohort_link, exit_of, exit_through
 from studyplatform.studies.identity import identify, identify_by_roster
-from studyplatform.studies.links import cohort_link
 from studyplatform.studies.models import Cohort, Erasure, Identifier
 from studyplatform.studies.services import cohorts, invitations, people
 from studyplatform.studies.spec.cohort import CohortSpec

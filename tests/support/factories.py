@@ -15,7 +15,7 @@ from studyplatform.participation import admission, journey
 from studyplatform.play.services import log, runs
 from studyplatform.studies.identity import identify
 from studyplatform.studies.queries import current_protocol
-from studyplatform.studies.services import people, responses
+from studyplatform.studies.services import people
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.services.design import ProtocolPlan, create_empty_study, create_study
 from studyplatform.studies.services.protocols import freeze_protocol
@@ -135,10 +135,10 @@ def participant(study, browser=None, recruiter_id="", cohort=None):
     cohort = cohort or study.cohorts.earliest("pk")
     identity = identify(cohort, browser, recruiter_id)
     joined = admission.join(cohort, current_protocol(study), identity, browser, blind=True)
-    responses.confirm_screening(joined)
+    people.confirm_screening(joined)
     people.confirm_instructions(joined)
     if sheet := unanswered_sheet(joined, "before"):
-        responses.store_answers(joined, sheet, {item.key: None for item in sheet.items})
+        people.store_answers(joined, sheet, {item.key: None for item in sheet.items})
     joined.refresh_from_db()
     joined.cookie = browser
     return joined

@@ -4,7 +4,7 @@ from django.test import Client
 from django.urls import reverse
 
 from studyplatform.lab.models import Sitting
-from studyplatform.studies.services import people, responses
+from studyplatform.studies.services import people
 from tests.support import factories
 
 AGREE = {"choice": "agree", "consent_version": "1"}
@@ -59,7 +59,7 @@ class Computer(Client):
         self.start(roster_id)
         self.post(self.path, AGREE)
         sitting = Sitting.objects.get(seat=self.seat, ended_at=None)
-        responses.confirm_screening(sitting.participant)
+        people.confirm_screening(sitting.participant)
         people.confirm_instructions(sitting.participant)
         sitting.participant.refresh_from_db()
         sitting.participant.cookie = self.token

@@ -10,8 +10,7 @@ from dataclasses import dataclass, replace
 
 from studyplatform.agents.denials import Invalid, NeedsReset, Unavailable
 from studyplatform.agents.live.database import in_database
-from studyplatform.agents.live.place import Place, place_of
-from studyplatform.agents.models import ApiKey, Scorecard
+from studyplatform.agents.models import ApiKey, CardRun, Scorecard
 from studyplatform.agents.services.cards import why_closed
 from studyplatform.agents.services.runs import Restart, game_to_start, require_playable, start_run
 from studyplatform.engine.contract import RESET, Action, GameFault, Outcome, State
@@ -19,10 +18,43 @@ from studyplatform.engine.pool import EnginePool
 from studyplatform.engine.process import WorkerLost
 from studyplatform.play.live.game_cache import GameCache
 from studyplatform.play.live.writer import get_writer
-from studyplatform.play.models import EndReason
+from studyplatform.play.models import EndReason, LoggedAction
 from studyplatform.play.refusals import Refusal, Refused
 from studyplatform.play.services.log import Entry, Move
 from studyplatform.play.services.runs import AGENT_HOLDER, end_run
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    card: Scorecard
+    game_id: str
+    game_name: str
+    run_id: int
+    number: int
+    action: Action
+    state: str
+    end_reason: str = ""
+
+
+def place_of(guid: str) -> Place | None:
+    newest = CardRun.objects.filter(guid=guid).select_related("run", "game__card").last()
+    if newest is None:
+        return None
+    run = newest.run
+    last = LoggedAction.objects.only("action_id", "data", "state").get(
+        run=run, number=run.action_count
+    )
+    return Place(
+        card=newest.game.card,
+        game_id=run.game_identifier,
+        game_name=run.game_name,
+        run_id=run.pk,
+        number=run.action_count,
+        action=last.action,
+        state=last.state,
+        end_reason=run.end_reason,
+    )
+
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from django.db import models
 from studyplatform.agents.models.cards import Scorecard
 from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.results.models import Release
-from studyplatform.scoring.quantiles import Interval
+from studyplatform.scoring.baselines import Interval
 
 
 class GameSet(models.Model):

@@ -5,13 +5,104 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Annotated, Any, Self
 
-from studyplatform.agents.offline.cards import Card
-from studyplatform.agents.offline.sheet import ReportedRun
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from studyplatform.agents.offline.sheet import Baselines, ReportedRun, score_runs
 from studyplatform.datasets.imports.recordings import UNKNOWN_KINDS, counts_of, naming, recording_in
-from studyplatform.engine.contract import State
+from studyplatform.engine.contract import MAX_LEVELS, State
 from studyplatform.engine.recordings import Play, plays_in
 from studyplatform.files import BadFile, Source, sources_in, text_of
+from studyplatform.files.sources import printable
+from studyplatform.scoring.scores import ScoreRule
+
+_SAME_SCORE = 1e-9
+_Count = Annotated[int, Field(ge=0, le=10**12)]
+_Levels = Annotated[int, Field(ge=0, le=MAX_LEVELS)]
+_Baseline = Annotated[int | float, Field(ge=-1, le=10**12)]  # -1 is the toolkit's "none"
+_Score = Annotated[float, Field(allow_inf_nan=False)]
+
+
+class _Run(BaseModel):
+    levels_completed: _Levels
+    actions: _Count | None = None
+    score: _Score | None = None
+    state: str | None = None
+    completed: bool | None = None
+    level_actions: list[_Count] | None = None
+    level_baseline_actions: list[_Baseline] | None = None
+    message: str | None = None  # why it has no score
+
+    @model_validator(mode="after")
+    def _covers_its_levels(self) -> Self:
+        if self.level_actions is not None and len(self.level_actions) < self.levels_completed:
+            raise ValueError(f"level_actions lacks some of its {self.levels_completed} levels")
+        return self
+
+    def reported(self, game: "_Game") -> ReportedRun:
+        listed, baselines = self.level_actions, self.level_baseline_actions or []
+        has_baselines = bool(baselines) and min(baselines) >= 0
+        # With no baseline the toolkit lists, and counts, only the levels that were reached.
+        stated_count = 0 if self.message else game.level_count or 0
+        return ReportedRun(
+            game=printable(game.id.strip()),
+            completed=None if listed is None else listed[: self.levels_completed],
+            levels_completed=self.levels_completed,
+            level_count=len(baselines) if has_baselines else stated_count,
+            actions=sum(listed or []) if self.actions is None else self.actions,
+            won=bool(self.completed) or self.state == State.WIN,
+            baselines=baselines if has_baselines else None,
+            official_score=None if self.message else self.score,
+        )
+
+
+class _Game(BaseModel):
+    id: str
+    runs: list[_Run] = Field(min_length=1)
+    level_count: _Levels | None = None
+
+
+class Card(BaseModel):
+    card_id: str | None = None
+    score: _Score | None = None
+    environments: list[_Game]
+    release: str | None = None  # this and the next are only on this server's cards
+    practice_games: list[str] = []
+
+    @classmethod
+    def read(cls, document: Any, name: str) -> Self:
+        """Raises `BadFile`."""
+        try:
+            return cls.model_validate(document)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            place = ".".join(map(str, problem["loc"][:5])) or "its top level"
+            cause = problem["msg"].removeprefix("Value error, ")
+            raise BadFile(f"{name} is not a scorecard. At {place}: {cause}.") from None
+
+    @property
+    def runs(self) -> list[ReportedRun]:
+        return [run.reported(game) for game in self.environments for run in game.runs]
+
+    @property
+    def baselines(self) -> Baselines:
+        name = f"release {printable(self.release)}" if self.release else "the scorecard’s own"
+        return Baselines(
+            name, lambda run: run.baselines, self.practice_games.__contains__, are_the_cards=True
+        )
+
+    def rules_that_agree(self) -> list[ScoreRule]:
+        """A card does not name its rule, but these give the score that it states."""
+
+        def agrees(rule: ScoreRule) -> bool:
+            ours = score_runs(self.runs, rule, self.baselines).score
+            return (
+                not (ours is None or self.score is None) and abs(ours - self.score) <= _SAME_SCORE
+            )
+
+        return [*filter(agrees, ScoreRule)]
+
 
 type Remark = Callable[[str], None]
 

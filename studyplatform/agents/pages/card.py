@@ -10,10 +10,15 @@ from django.http import HttpRequest, HttpResponse
 from studyplatform.agents.models import CardResult, Scorecard, SetResult
 from studyplatform.agents.pages.audience import Audience, chosen_rule
 from studyplatform.agents.played import games_on
-from studyplatform.agents.scores.exposures import Exposures, exposures_before
 from studyplatform.agents.scores.leaderboard import results_of
-from studyplatform.agents.scores.panel import panel_of
-from studyplatform.agents.scores.sheet import ScoredGame, Sheet, by_visibility
+from studyplatform.agents.scores.sheet import (
+    Exposures,
+    ScoredGame,
+    Sheet,
+    by_visibility,
+    exposures_before,
+    panel_of,
+)
 from studyplatform.catalog.models import Game
 
 PAGE_SIZE = 50

@@ -8,9 +8,7 @@ from studyplatform.agents.models import CardRun, Scorecard
 from studyplatform.agents.pages.audience import Audience
 from studyplatform.agents.pages.game import human_runs_of
 from studyplatform.play.models import Purpose, Run
-from studyplatform.play.playback.frames import HAS_LOG, piece_of
-from studyplatform.play.playback.outline import outline_of
-from studyplatform.play.playback.panes import Pane
+from studyplatform.play.playback import HAS_LOG, Pane, outline_of, piece_of
 
 
 def replay_page(request: HttpRequest, audience: Audience, token: str, run: str) -> HttpResponse:

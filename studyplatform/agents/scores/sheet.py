@@ -1,19 +1,58 @@
 """A card's games under one rule, and what they add up to."""
 
+import functools
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
+from django.db.models import Count, Exists, OuterRef, Subquery
+from django.db.models.functions import Coalesce, Now
 
+from studyplatform.agents.models import ApiKey, CardGame, CardRun
 from studyplatform.agents.played import PlayedGame, PlayedRun
-from studyplatform.agents.scores.panel import NOBODY, Panel
 from studyplatform.catalog.models import Game, GameVersion
-from studyplatform.scoring.people import People
-from studyplatform.scoring.quantiles import FEWEST_FOR_INTERVAL, Interval
-from studyplatform.scoring.resampling import DRAWS, interval_of_mean
+from studyplatform.play.models import Run
+from studyplatform.results.attempts import GameKey
+from studyplatform.results.models import Release
+from studyplatform.results.releases.queries import contents_of
+from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Interval, Rule
+from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.people import HumanRun, People
+from studyplatform.scoring.resampling import DRAWS, Resampling, interval_of_mean
 from studyplatform.scoring.scores import ScoreRule, efficiency, run_score, total_score
+
+
+@dataclass(frozen=True)
+class Panel:
+    games: dict[GameKey, People]
+    resampling: Resampling
+
+    def people_behind(self, pinned: CardGame) -> People | None:
+        return self.games.get((pinned.version.identifier, pinned.seed))
+
+
+NOBODY = Panel({}, Resampling(0))
+
+
+def panel_of(release: Release | None) -> Panel:
+    return _read(release, release.checksum) if release else NOBODY
+
+
+@functools.lru_cache(maxsize=4)
+def _read(release: Release, checksum: str) -> Panel:
+    """The checksum is for the cache: a deleted release's id can be used again."""
+    contents = contents_of(release)
+    runs = defaultdict(list)
+    for participant, played in enumerate(contents.players):
+        for run in played:
+            levels = [LevelCount(*level) for level in run.levels]
+            runs[run.game, run.seed].append(HumanRun(participant, levels, run.cut_short))
+    games = {game: People(theirs, Rule(contents.rule)) for game, theirs in runs.items()}
+    return Panel(games, Resampling(len(contents.players)))
 
 
 @dataclass(frozen=True)
@@ -175,3 +214,23 @@ def by_visibility(games: Sequence[PlayedGame]) -> dict[Game.Visibility, list[Pla
         for visibility in Game.Visibility
     }
     return {visibility: theirs for visibility, theirs in apart.items() if theirs}
+
+
+class Exposures(NamedTuple):
+    earlier_runs: int
+    downloads: int
+
+
+def exposures_before(key: ApiKey, runs: Sequence[PlayedRun]) -> Exposures:
+    """Of any version and on any card. A run played alongside could have helped, so it counts."""
+    game, until = OuterRef("game_version__game"), OuterRef("until")
+    others = CardRun.objects.filter(
+        game__card__key=key, game__version__game=game, run__created_at__lt=until
+    ).exclude(pk=OuterRef("pk"))
+    counted = others.values("game__card__key").annotate(runs=Count("pk")).values("runs")
+    rows = (
+        Run.objects.filter(pk__in=[played.run.pk for played in runs])
+        .annotate(until=Coalesce("ended_at", Now()))
+        .values_list(Subquery(counted), Exists(key.downloads.filter(game=game, at__lt=until)))
+    )
+    return Exposures(sum(row[0] or 0 for row in rows), sum(row[1] for row in rows))

@@ -6,15 +6,20 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
+from studyplatform.accounts.audit_log import audit
+from studyplatform.accounts.models import Staff
 from studyplatform.agents.denials import BadKey, Forbidden, Invalid, Missing
 from studyplatform.agents.games import offered_release_named, offers_to, reference_to
 from studyplatform.agents.models import ApiKey, CardGame, Scorecard
 from studyplatform.play.models import EndReason, Heartbeat, Run
 from studyplatform.play.services.runs import ABANDON_AFTER, end_runs
+from studyplatform.studies.models import Role
+from studyplatform.studies.queries import role_of
 
 MAX_OPEN_CARDS = 500
 _TURN_SECONDS = 0.2
@@ -151,3 +156,26 @@ def close_idle_cards() -> None:
 def why_closed(card: Scorecard) -> str:
     cause = card.get_closing_display().lower()
     return f"Scorecard {card.token} is closed: {cause}. GET /api/scorecard/{card.token} reads it."
+
+
+@transaction.atomic
+def set_published(cards: Sequence[Scorecard], published: bool, *, actor: Staff) -> int:
+    """All of them or none. Returns how many changed."""
+    changing = [card for card in cards if card.published != published]
+    if published:
+        _require_publishable(changing, actor)
+    Scorecard.objects.filter(pk__in=[card.pk for card in changing]).update(published=published)
+    for card in changing:
+        audit(actor, "publish_card" if published else "unpublish_card", f"scorecard:{card}")
+    return len(changing)
+
+
+def _require_publishable(cards: Sequence[Scorecard], actor: Staff) -> None:
+    if still_open := next((card for card in cards if not card.closed_at), None):
+        raise ValidationError(f"Scorecard {still_open} is still open, so nothing was published.")
+    for release in {card.release for card in cards if card.release}:
+        if role_of(actor, release.study) != Role.ADMIN:
+            raise ValidationError(
+                f"Publishing would show figures from the release “{release}”, which only an admin "
+                "of its study may do. Nothing was published."
+            )

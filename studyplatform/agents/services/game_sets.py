@@ -9,8 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from studyplatform.agents.models import CardResult, GameSet, Scorecard, SetResult
 from studyplatform.agents.played import PlayedGame
-from studyplatform.agents.scores.panel import panel_of
-from studyplatform.agents.scores.sheet import Sheet, by_visibility
+from studyplatform.agents.scores.sheet import Sheet, by_visibility, panel_of
 from studyplatform.scoring.scores import ScoreRule
 
 type _Place = tuple[GameSet, Sequence[PlayedGame]]

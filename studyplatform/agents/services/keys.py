@@ -4,15 +4,15 @@ import hashlib
 import secrets
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.agents.denials import BadKey, Forbidden, TooFast
 from studyplatform.agents.games import offer_named, reference_to
 from studyplatform.agents.models import ApiKey, OfferedRelease, Scorecard
@@ -156,3 +156,34 @@ def _subject(key: ApiKey) -> str:
 
 def _hashed(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+# A key's rate, as a token bucket in the database, so that processes share it. It holds a minute's
+# worth. Once that is spent, requests wait their turn rather than fail, since the toolkit never
+# tries again, and the official harnesses then give the game up.
+
+
+_MINUTE = timedelta(minutes=1)
+LONGEST_WAIT = timedelta(seconds=5)  # the toolkit gives up after ten
+
+
+@dataclass
+class Allowance:
+    requests: int  # none if their turn is too far off
+    turn_at: datetime
+
+
+@transaction.atomic
+def draw_allowance(key_id: int) -> Allowance:
+    """A second's worth at a time, which spares most requests a write."""
+    key = ApiKey.objects.select_for_update(no_key=True).get(pk=key_id)
+    now = timezone.now()
+    if not key.rate:  # staff have just lifted the limit
+        return Allowance(1, now)
+    requests = max(1, key.rate // 60)
+    key.refilled_at = max(key.refilled_at or now, now) + _MINUTE * requests / key.rate
+    turn_at = key.refilled_at - _MINUTE
+    if turn_at > now + LONGEST_WAIT:
+        return Allowance(0, turn_at)
+    key.save(update_fields=["refilled_at"])
+    return Allowance(requests, turn_at)

@@ -8,10 +8,8 @@ from django.db import transaction
 
 from studyplatform.agents.models import CardResult, GameSet, Scorecard, SetResult
 from studyplatform.agents.played import PlayedGame, games_on
-from studyplatform.agents.scores.exposures import exposures_before
 from studyplatform.agents.scores.leaderboard import cards_awaiting_results
-from studyplatform.agents.scores.panel import panel_of
-from studyplatform.agents.scores.sheet import Sheet
+from studyplatform.agents.scores.sheet import Sheet, exposures_before, panel_of
 from studyplatform.agents.services.game_sets import sets_for
 from studyplatform.play.models import LoggedAction
 from studyplatform.play.sweeps import sweep

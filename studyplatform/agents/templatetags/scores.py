@@ -8,7 +8,7 @@ from django.utils.html import format_html
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.pages.audience import Audience
 from studyplatform.results.formats import MISSING, span
-from studyplatform.scoring.quantiles import Interval
+from studyplatform.scoring.baselines import Interval
 
 register = template.Library()
 

@@ -1,17 +1,46 @@
 """One simulated participant's way through the real pages and sockets."""
 
+import asyncio
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import aiohttp
+
 from studyplatform.bots.client import GameLink, UnexpectedAnswer, Visitor
-from studyplatform.bots.simulation.answers import WORKING_DEVICE, Accepted, fill_in
-from studyplatform.bots.simulation.player import NoisyPlayer
+from studyplatform.bots.page import Control, Form
+from studyplatform.bots.simulation.player import Exit, NoisyPlayer, Traits
 from studyplatform.bots.simulation.solver import AnswerKey, attempt
-from studyplatform.bots.simulation.traits import Exit, Traits
 from studyplatform.engine.contract import CLICK, Action, Rules, TaskAction
 from studyplatform.engine.frames import hash_frame
 from studyplatform.engine.solutions import Solution
+
+type Accepted = Mapping[str, Sequence[str]]  # by field: the values that pass its check
+
+WORKING_DEVICE = {"browser": "true", "connection": "true", "keyboard": "true", "width": "4000"}
+_SKIPS_OPTIONAL = 0.3
+_SPAN_OF_NUMBERS = 100  # where a question leaves an end open
+
+
+def fill_in(form: Form, accepted: Accepted, chance: random.Random) -> dict[str, str]:
+    return {
+        name: chance.choice(accepted[name]) if name in accepted else _make_up(control, chance)
+        for name, control in form.controls.items()
+    }
+
+
+def _make_up(control: Control, chance: random.Random) -> str:
+    if not control.required and chance.random() < _SKIPS_OPTIONAL:
+        return ""
+    if control.kind == "radio":
+        return chance.choice(control.options)
+    if control.kind == "number":
+        low, high = control.minimum, control.maximum
+        if low is None:
+            low = 0 if high is None else high - _SPAN_OF_NUMBERS
+        return str(chance.randint(low, low + _SPAN_OF_NUMBERS if high is None else high))
+    return "A simulated answer."
+
 
 _SAYS_PLAYED_BEFORE = 0.02
 _ALLOWS_RELEASE = 0.8
@@ -117,3 +146,39 @@ class SimulatedParticipant:
         rules = Rules(game.status["trials_left"], TaskAction.DESCRIBE in game.view.moves)
         plan = iter(attempt(key, rules, self._traits, self._chance) if key else ())
         return lambda: next(plan, None)
+
+
+class SimulationFailed(Exception):
+    pass
+
+
+async def simulate(
+    link: str,
+    solutions: Mapping[str, list[Solution]],
+    *,
+    accepted: Accepted,
+    answer_keys: Mapping[str, AnswerKey] | None = None,
+    players: range,
+    seed: int,
+    at_once: int,
+    on_visit: Callable[[], object] = lambda: None,
+) -> list[Visit]:
+    """The seed and a player's number fix who they are. The server still chooses their games."""
+    waiting = iter(players)
+    visits = []
+
+    async def keep_a_seat_filled() -> None:
+        for number in waiting:
+            participant = SimulatedParticipant(f"{seed}:{number}", solutions, accepted, answer_keys)
+            visits.append(await participant.take_part(link))
+            on_visit()
+
+    try:
+        async with asyncio.TaskGroup() as seats:
+            for _ in range(min(at_once, len(players))):
+                seats.create_task(keep_a_seat_filled())
+    except* (UnexpectedAnswer, aiohttp.ClientError, OSError) as failures:
+        cause = str(failures.exceptions[0]) or "the server stopped answering"
+        message = f"The simulation stopped after {len(visits)} participants: {cause}."
+        raise SimulationFailed(message) from None
+    return visits

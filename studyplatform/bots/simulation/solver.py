@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Self
 
-from studyplatform.bots.simulation.traits import Traits
+from studyplatform.bots.simulation.player import Traits
 from studyplatform.engine.contract import Action, Rules, TaskAction
 from studyplatform.engine.tasks.task import COLOURS, Grid, Pair, Task
 

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from studyplatform.catalog.queries import UnknownGame
 from studyplatform.engine.folders import BadGame
 from studyplatform.files.spreadsheet import BadFile
+from studyplatform.scoring.baselines import Rule
 from studyplatform.server.supervisor import CannotServe
 from studyplatform.studies.queries import UnknownStudy
 
@@ -42,3 +43,19 @@ def whole_number(lowest: int, highest: int = 2**31 - 1) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def add_rule_argument(parser: CommandParser) -> None:
+    parser.add_argument(
+        "--rule",
+        type=_rule,
+        default=Rule.UPPER_MEDIAN,
+        help=f"{', '.join(Rule)}; default: {Rule.UPPER_MEDIAN}",
+    )
+
+
+def _rule(text: str) -> Rule:
+    try:
+        return Rule(text.strip().lower().replace("-", "_").replace(" ", "_"))
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not one of {', '.join(Rule)}") from None

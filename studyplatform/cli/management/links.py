@@ -3,7 +3,7 @@ from django.urls import reverse
 
 from studyplatform.cli.management.base import PlatformCommand
 from studyplatform.server.serving import running_server
-from studyplatform.studies.links import cohort_link, invitation_link
+from studyplatform.studies.exits import cohort_link, invitation_link
 from studyplatform.studies.models import Cohort, Study
 from studyplatform.studies.spec.cohort import CohortKind
 

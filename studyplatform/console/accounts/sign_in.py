@@ -21,8 +21,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from studyplatform.accounts import second_factor, sign_in
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.accounts.sign_in import Caller
 from studyplatform.accounts.throttle import Throttled
 from studyplatform.console.accounts.forms import CodeForm, SignInForm

@@ -16,13 +16,13 @@ from django.views.decorators.http import require_POST
 from openpyxl import Workbook
 from openpyxl.cell import Cell, WriteOnlyCell
 
-from studyplatform.accounts.services import audit
+from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_admins, site_url
 from studyplatform.console.cohorts.forms import GenerateForm, RosterFileForm, RosterIdsForm
 from studyplatform.console.cohorts.views import find_cohort
 from studyplatform.console.listing import search_and_page
 from studyplatform.files.columns import Column, as_csv
-from studyplatform.studies.links import invitation_link
+from studyplatform.studies.exits import invitation_link
 from studyplatform.studies.models import Cohort, Invitation
 from studyplatform.studies.services import invitations
 from studyplatform.studies.spec.cohort import CohortKind

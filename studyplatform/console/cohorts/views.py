@@ -6,8 +6,8 @@ from django.views.decorators.http import require_POST
 
 from studyplatform.console.access import Scope, StaffRequest, for_admins, site_url
 from studyplatform.console.cohorts.forms import CohortForm
-from studyplatform.participation.recruitment import intakes_of
-from studyplatform.studies.links import cohort_link
+from studyplatform.participation.progress import intakes_of
+from studyplatform.studies.exits import cohort_link
 from studyplatform.studies.models import Cohort
 from studyplatform.studies.services import cohorts
 from studyplatform.studies.spec.cohort import CohortKind

@@ -14,7 +14,7 @@ from studyplatform.console.datasets.forms import NewStudyUploadForm, UploadForm
 from studyplatform.console.forms import posted
 from studyplatform.datasets.imports import uploads
 from studyplatform.datasets.imports.previews import Preview
-from studyplatform.datasets.imports.undoing import undo_import
+from studyplatform.datasets.imports.services import undo_import
 from studyplatform.datasets.models import Upload
 
 _PER_PAGE = 20

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
-from studyplatform.accounts.services import audit
+from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers
 from studyplatform.console.editor.forms import WHEN_LABELS, CheckForm, QuestionForm, SettingsForm
 from studyplatform.console.editor.outline import (

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from studyplatform.accounts.services import audit as log_access
+from studyplatform.accounts.audit_log import audit as log_access
 from studyplatform.bots.audit.plan import DEFAULT_ACTIONS, MAX_ACTIONS
 from studyplatform.bots.audit.report import (
     CUT_FACTOR,

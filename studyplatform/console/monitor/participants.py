@@ -18,8 +18,8 @@ from studyplatform.console.access import Scope, StaffRequest, for_admins, for_re
 from studyplatform.console.listing import page_of
 from studyplatform.console.monitor.forms import IdentifierForm, ParticipantFilter
 from studyplatform.console.monitor.review import way_back
-from studyplatform.participation.monitoring.timeline import timeline_of
-from studyplatform.participation.removal import end_participation
+from studyplatform.participation.departure import end_participation
+from studyplatform.participation.timeline import timeline_of
 from studyplatform.payments.accounts import accounts_of
 from studyplatform.play.models import Purpose, Run
 from studyplatform.privacy import erasure

@@ -10,7 +10,7 @@ from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.monitor.forms import CohortFilter
 from studyplatform.console.results.charts import Segment, stack
 from studyplatform.participation.coverage import Coverage, coverage_of, spread_of
-from studyplatform.participation.monitoring.presence import State, presence_in
+from studyplatform.participation.presence import State, presence_in
 from studyplatform.play.models import EndReason
 from studyplatform.results.flow import Stage, funnel_of
 from studyplatform.review.models import Flag

@@ -13,7 +13,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
-from studyplatform.accounts.services import audit
+from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_admins
 from studyplatform.console.listing import PAGE_SIZE
 from studyplatform.console.payments.forms import BatchForm, ExportForm, PreviewedForm, TopUpForm
@@ -22,7 +22,7 @@ from studyplatform.payments.accounts import accounts_in
 from studyplatform.payments.earnings import earners_in
 from studyplatform.payments.models import PaymentBatch
 from studyplatform.recruiters import reconciliation
-from studyplatform.recruiters.mismatches import ADVICE, Kind
+from studyplatform.recruiters.reconciliation import ADVICE, Kind
 from studyplatform.studies.models import Cohort
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.spec.cohort import CohortKind

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from studyplatform.results.releases.changes import LevelChange
+from studyplatform.results.releases.queries import LevelChange
 
 _HALF_WIDTH = 44  # per cent, which leaves room for the labels at the ends
 _REACHES = (1.1, 1.25, 1.5, 2, 3, 5, 10, 100)

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
-from studyplatform.accounts.services import audit
+from studyplatform.accounts.audit_log import audit
 from studyplatform.agents.games import offered_releases
 from studyplatform.agents.queries import keys_pinned_to
 from studyplatform.agents.services.keys import offer_release, withdraw_offer
@@ -21,13 +21,15 @@ from studyplatform.console.releases.charts import moves_of
 from studyplatform.datasets.release_files import FILES, download_name, files_of
 from studyplatform.results.formats import percent, span
 from studyplatform.results.models import MAX_NAME_LENGTH, Release
-from studyplatform.results.releases.changes import erased_from, level_changes, run_changes
 from studyplatform.results.releases.contents import Contents
 from studyplatform.results.releases.freezing import freeze
 from studyplatform.results.releases.queries import (
     contents_of,
+    erased_from,
+    level_changes,
     listed_runs,
     releases_of,
+    run_changes,
     snapshot_of,
     unlisted_runs,
 )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from studyplatform.results.formats import percent, span
-from studyplatform.scoring.quantiles import Interval
+from studyplatform.scoring.baselines import Interval
 
 _MARGIN = 3  # per cent of the width, so that marks at the ends are whole
 _MAX_RADIUS = 9

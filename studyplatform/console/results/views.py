@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
-from studyplatform.accounts.services import audit
+from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.pictures import games_shown_to
 from studyplatform.console.results.charts import Dot, LogScale
@@ -22,7 +22,7 @@ from studyplatform.results.charts.comparison import (
 )
 from studyplatform.results.charts.flow import flow_chart
 from studyplatform.results.charts.kinds import CHARTS
-from studyplatform.results.charts.signature import signature_chart
+from studyplatform.results.charts.paths import signature_chart
 from studyplatform.results.charts.study import plan_chart
 from studyplatform.results.charts.table import Cell
 from studyplatform.results.comparison import compare, default_grouping, grouping_of, ways_to_group

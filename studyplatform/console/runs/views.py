@@ -14,9 +14,7 @@ from studyplatform.console.listing import PAGE_SIZE, holding, page_of
 from studyplatform.console.pictures import board_picture
 from studyplatform.console.runs.forms import RunFilter
 from studyplatform.play.models import Run
-from studyplatform.play.playback.frames import HAS_LOG, actions_with_frames, piece_of
-from studyplatform.play.playback.outline import outline_of
-from studyplatform.play.playback.panes import Pane
+from studyplatform.play.playback import HAS_LOG, Pane, actions_with_frames, outline_of, piece_of
 from studyplatform.results.peers import peers_by_level, peers_of
 from studyplatform.review.models import HandExclusion
 from studyplatform.review.queries import flags_on, reports_on

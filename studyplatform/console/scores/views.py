@@ -12,7 +12,7 @@ from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
-from studyplatform.accounts.services import audit
+from studyplatform.accounts.audit_log import audit
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.pages.audience import Audience, chosen_rule
 from studyplatform.agents.pages.card import card_page, cards_page
@@ -28,7 +28,7 @@ from studyplatform.agents.scores.ablation import (
     repeats_in,
 )
 from studyplatform.agents.scores.leaderboard import cards_awaiting_results, results_of
-from studyplatform.agents.services.publishing import set_published
+from studyplatform.agents.services.cards import set_published
 from studyplatform.console.access import StaffRequest, View, for_designers, for_score_readers
 from studyplatform.console.listing import holding
 from studyplatform.results.formats import counted

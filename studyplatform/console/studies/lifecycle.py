@@ -9,12 +9,12 @@ from django.views.decorators.http import require_POST
 from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers
 from studyplatform.console.editor.outline import changes_between
 from studyplatform.console.editor.steps import STEPS, render_editor
-from studyplatform.participation import draft_deletion, previews
+from studyplatform.participation import previews
 from studyplatform.studies.checklist import Finding, checklist
 from studyplatform.studies.drafts import asks_consent_again, working_spec
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol
-from studyplatform.studies.services import design, drafts, publishing
+from studyplatform.studies.services import design, drafts
 
 _NOW_THAT_IT_IS = {
     Study.Status.OPEN: "The study is open.",
@@ -42,7 +42,7 @@ def review(request: StaffRequest, scope: Scope) -> HttpResponse:
     if request.method == "POST":
         try:
             seen = request.POST.get("seen", "")
-            protocol = publishing.publish(study, seen=seen, accepted=accepted, actor=request.user)
+            protocol = drafts.publish(study, seen=seen, accepted=accepted, actor=request.user)
         except ValidationError as error:
             refusals = error.messages
         else:
@@ -102,7 +102,7 @@ def confirm_closing(request: StaffRequest, scope: Scope) -> HttpResponse:
 @for_admins
 def delete(request: StaffRequest, scope: Scope) -> HttpResponse:
     try:
-        draft_deletion.delete_draft(scope.study, actor=request.user)
+        previews.delete_draft(scope.study, actor=request.user)
     except ValidationError as error:
         messages.error(request, error.messages[0])
         return redirect(scope.url("study"))

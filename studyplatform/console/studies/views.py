@@ -18,7 +18,7 @@ from studyplatform.console.access import (
 )
 from studyplatform.console.studies.forms import NewStudyForm, TitleForm, UploadForm
 from studyplatform.participation.coverage import coverage_of, spread_of
-from studyplatform.participation.draft_deletion import can_delete
+from studyplatform.participation.previews import can_delete
 from studyplatform.participation.progress import progress_of, with_totals
 from studyplatform.payments.hourly import underpaid
 from studyplatform.studies.checklist import checklist

@@ -7,7 +7,7 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 
-from studyplatform.accounts.services import audit
+from studyplatform.accounts.audit_log import audit
 from studyplatform.catalog.models import TaskSet
 from studyplatform.console.access import Scope, StaffRequest, for_designers, for_researchers
 from studyplatform.console.results.charts import Rate

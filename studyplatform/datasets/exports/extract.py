@@ -7,12 +7,14 @@ dataset agrees with itself while people play, and no transaction stays open to h
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from django.db.models import Model, Prefetch, Q, QuerySet
 from django.utils import timezone
 
 from studyplatform.catalog.models import Game, GameVersion
-from studyplatform.play.models import EndReason, LevelResult, Reason, Run
+from studyplatform.engine.contract import UNKNOWN_ACTION, Action, TaskAction, action_name
+from studyplatform.play.models import EndReason, LevelResult, LoggedAction, Reason, Run
 from studyplatform.play.services.erasure import copies_of
 from studyplatform.results.attempts import Attempt
 from studyplatform.results.task_results.offers import Offer, offers_in
@@ -189,3 +191,16 @@ def _pages[Row: Model](rows: QuerySet[Row]) -> Iterator[list[Row]]:
     while page := list(rows.filter(pk__gt=last).order_by("pk")[:_BATCH]):
         yield page
         last = page[-1].pk
+
+
+ACTION_NAMES = {
+    number: action_name(Action(number)) for number in (*range(UNKNOWN_ACTION + 1), *TaskAction)
+}
+_PAGE = 2000
+
+
+def read_log(run: Run, fields: Sequence[str], *, first: int) -> Iterator[tuple[Any, ...]]:
+    """Up to where it stood when `run` was read, however far its player has got since."""
+    log = LoggedAction.objects.filter(run=run).order_by("number").values_list(*fields)
+    for start in range(first, run.action_count + 1, _PAGE):
+        yield from log.filter(number__range=(start, min(start + _PAGE - 1, run.action_count)))

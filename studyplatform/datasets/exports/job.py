@@ -21,7 +21,7 @@ from studyplatform.datasets.exports.credits import Credits
 from studyplatform.datasets.exports.dataset import Outdated, write_dataset
 from studyplatform.datasets.exports.files import ZippedFolder
 from studyplatform.datasets.exports.progress import Progress
-from studyplatform.datasets.exports.remarks import remarks_on
+from studyplatform.datasets.exports.readme import remarks_on
 from studyplatform.datasets.models import Export
 from studyplatform.play.models import Run
 

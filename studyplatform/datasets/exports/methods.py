@@ -8,8 +8,7 @@ from studyplatform.datasets.exports.contents import Contents, amount
 from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.exports.task_methods import task_figures, task_terms
 from studyplatform.play.models import Replay, Verdict
-from studyplatform.scoring.baselines import Rule
-from studyplatform.scoring.quantiles import FEWEST_FOR_INTERVAL
+from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule
 from studyplatform.studies.models import Participant
 from studyplatform.studies.spec.protocol import ProtocolSpec
 

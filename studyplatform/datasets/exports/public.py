@@ -6,7 +6,7 @@ from typing import NamedTuple
 from studyplatform.datasets.exports import markdown
 from studyplatform.datasets.exports.contents import Contents, amount
 from studyplatform.results.models import Baseline
-from studyplatform.scoring.quantiles import FEWEST_FOR_INTERVAL
+from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL
 
 _OF_TASKS = (
     "Descriptions of a task’s rule. For tasks that are not public, also the actions and every "

@@ -8,7 +8,7 @@ from studyplatform.datasets.exports.contents import Contents, amount
 from studyplatform.datasets.exports.credits import NO_LICENCE
 from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.exports.methods import methods
-from studyplatform.datasets.exports.public import public_section
+from studyplatform.datasets.exports.public import effect_on_baselines, public_section
 from studyplatform.datasets.exports.tables.figures import CAVEATS
 from studyplatform.scoring.baselines import Rule
 
@@ -104,3 +104,11 @@ def _toolkit(contents: Contents) -> Iterator[str]:
                 said += f". The game was not installed: check that it has {levels}"
         rows.append((f"`{game.identifier}`", game.seed, said))
     yield markdown.table(("Game", "Seed", "File"), rows)
+
+
+def remarks_on(contents: Contents) -> Iterator[str]:
+    if contents.extract.public:
+        yield effect_on_baselines(contents)
+    for game in contents.games:
+        if game.metadata_withheld:
+            yield f"{game.identifier}: metadata.json is withheld ({game.metadata_withheld})."

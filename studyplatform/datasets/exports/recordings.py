@@ -1,15 +1,17 @@
 """A run as the toolkit records one: a line of JSON per action, the opening RESET first."""
 
 import json
+import math
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 
-from studyplatform.datasets.exports.extract import Extract
-from studyplatform.datasets.exports.log import ACTION_NAMES, read_log
+from studyplatform.datasets.exports.extract import ACTION_NAMES, Extract, read_log
 from studyplatform.engine.frames import Frame, unpack_frames
 from studyplatform.play.models import Run
+from studyplatform.results.tables import GameSummary
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FIELDS = (
@@ -68,3 +70,18 @@ def frame_as_json(frame: Frame) -> bytes:
     words[:, 1:] = _CELLS.take(frame)
     words[:, -1] = _LAST_CELLS.take(frame[:, -1])
     return b"[%b]" % words.tobytes().translate(None, b"\0")[1:]
+
+
+def metadata_of(game: GameSummary) -> dict[str, Any]:
+    """For a game with a baseline on every level."""
+    metadata: dict[str, Any] = {"game_id": game.identifier}
+    if version := game.version:
+        metadata |= {
+            "title": version.title,
+            "tags": version.tags,
+            "default_fps": version.fps,
+            "class_name": version.class_name,
+        }
+    # The toolkit refuses a fraction, which a mean can be.
+    baselines = [level.actions for level in game.levels if level.actions is not None]
+    return metadata | {"baseline_actions": [math.floor(each + 0.5) for each in baselines]}

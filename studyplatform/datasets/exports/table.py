@@ -6,13 +6,21 @@ from dataclasses import dataclass, replace
 
 from studyplatform.datasets.exports.allowed import PUBLIC_COLUMNS
 from studyplatform.datasets.exports.extract import Batch, Extract
-from studyplatform.datasets.exports.summary import summarise
 from studyplatform.files.columns import BOOLEAN, Column, as_csv
-from studyplatform.results.attempts import attempts_in
+from studyplatform.results.attempts import Attempt, attempts_in, level_counts_in
+from studyplatform.results.figures import by_game, figures_from
 from studyplatform.results.tables import GameSummary
 from studyplatform.results.task_results.sets import SetResults, results_in
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
+
+
+def summarise(extract: Extract, attempts: Sequence[Attempt]) -> list[GameSummary]:
+    figures = figures_from(attempts, level_counts_in(extract.study, attempts), extract.rule)
+    return [
+        GameSummary(identifier, seed, extract.installed.get(identifier), levels)
+        for (identifier, seed), levels in by_game(figures.baselines).items()
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 
 from studyplatform.datasets.exports.tables import TABLES
 from studyplatform.datasets.imports import task_runs
+from studyplatform.datasets.imports.incoming import Log, Offer, OfferedRun, TaskFacts, file_label
 from studyplatform.datasets.imports.level_counts import (
     COLUMNS,
     game_of,
@@ -17,7 +18,6 @@ from studyplatform.datasets.imports.level_counts import (
     rows_of,
     seed_of,
 )
-from studyplatform.datasets.imports.offers import Log, Offer, OfferedRun, TaskFacts, file_label
 from studyplatform.datasets.imports.recordings import OnBytes, counts_of, log_of, recording_in
 from studyplatform.datasets.imports.task_logs import task_logs_in
 from studyplatform.engine.contract import MAX_LEVELS

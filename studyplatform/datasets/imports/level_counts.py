@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from studyplatform.datasets.imports.offers import Offer, OfferedRun, file_label
+from studyplatform.datasets.imports.incoming import Offer, OfferedRun, file_label
 from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.engine.folders import GAME_ID
 from studyplatform.files import BadFile, Problems, Source

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import batched, product
 
-from studyplatform.datasets.imports.offers import OfferedRun
+from studyplatform.datasets.imports.incoming import OfferedRun
 from studyplatform.engine.folders import game_name
 from studyplatform.play.models import EndReason, LevelResult, Run
 from studyplatform.play.services.imports import CountedRun

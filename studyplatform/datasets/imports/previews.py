@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from studyplatform.datasets.imports.offers import Offer, OfferedRun, Question
+from studyplatform.datasets.imports.incoming import Offer, OfferedRun, Question
 from studyplatform.datasets.imports.planning import Plan
 from studyplatform.files.problems import MAX_PROBLEMS
 from studyplatform.results.attempts import Attempt, GameKey, attempts_in, level_counts_in

@@ -10,7 +10,7 @@ from hashlib import sha256
 
 from django.utils import timezone
 
-from studyplatform.datasets.imports.offers import Log, Offer, OfferedRun, file_label
+from studyplatform.datasets.imports.incoming import Log, Offer, OfferedRun, file_label
 from studyplatform.engine.contract import RESET, Action, State
 from studyplatform.engine.recordings import (
     BadRecording,

@@ -13,7 +13,7 @@ from django.utils import timezone
 from pydantic import TypeAdapter
 
 from studyplatform.catalog.models import GameVersion
-from studyplatform.datasets.imports.offers import Log
+from studyplatform.datasets.imports.incoming import Log
 from studyplatform.engine.contract import RESET, Action, GameFault, Outcome, Rules, TaskAction
 from studyplatform.engine.recordings import fields
 from studyplatform.engine.tasks.environment import TaskEnvironment

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from studyplatform.datasets.imports.offers import OfferedRun, OfferedSet, TaskFacts
+from studyplatform.datasets.imports.incoming import OfferedRun, OfferedSet, TaskFacts
 from studyplatform.datasets.models import Upload
 from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.engine.tasks.task import COLOURS, MAX_SIDE

@@ -11,8 +11,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.datasets.imports.previews import Preview
 from studyplatform.datasets.models import Upload
 from studyplatform.files.sources import printable

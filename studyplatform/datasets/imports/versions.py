@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from studyplatform.datasets.imports.offers import Offer, OfferedRun, Question
+from studyplatform.datasets.imports.incoming import Offer, OfferedRun, Question
 from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.engine.folders import game_name
 from studyplatform.studies.models import Study

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel, Field
 
+from studyplatform.datasets.exports.recordings import metadata_of
 from studyplatform.datasets.exports.tables import TABLES
-from studyplatform.datasets.exports.toolkit import metadata_of
 from studyplatform.datasets.verification.counts import figure_difference
 from studyplatform.datasets.verification.dataset_files import Dataset, Options, Row, describe_row
 from studyplatform.datasets.verification.dataset_tables import Tables

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic import ValidationError as Mismatch
 
-from studyplatform.datasets.exports.log import ACTION_NAMES
+from studyplatform.datasets.exports.extract import ACTION_NAMES
 from studyplatform.datasets.verification.counts import numbering_difference
 from studyplatform.datasets.verification.dataset_files import Dataset, Row, Unreadable
 from studyplatform.datasets.verification.dataset_tables import RunRow, cell_difference

@@ -10,10 +10,9 @@ from studyplatform.datasets.verification.report import Difference, Report, count
 from studyplatform.results.attempts import Attempt, without_hand_exclusions
 from studyplatform.results.figures import figures_from
 from studyplatform.results.models import Release
-from studyplatform.results.releases.changes import level_changes
 from studyplatform.results.releases.contents import Contents, FrozenLevel, checksum_of, frozen_games
 from studyplatform.results.releases.freezing import frozen_levels, seals_of
-from studyplatform.results.releases.queries import contents_of, released_attempts
+from studyplatform.results.releases.queries import contents_of, level_changes, released_attempts
 from studyplatform.scoring.baselines import Rule
 
 

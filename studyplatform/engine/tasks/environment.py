@@ -1,5 +1,7 @@
 """A static task as an environment. A level is a test input."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from studyplatform.engine.contract import (
@@ -13,8 +15,57 @@ from studyplatform.engine.contract import (
     TaskAction,
 )
 from studyplatform.engine.frames import Frame
-from studyplatform.engine.tasks import edits
 from studyplatform.engine.tasks.task import Task
+
+# The edits that change an output grid. `static/tasks/grid.js` mirrors them, to show them at once.
+# Each gives a new grid. Whatever falls outside the grid is left out, so no edit can fail.
+
+
+STARTING_SIDE = 3
+
+
+def blank(height: int = STARTING_SIDE, width: int = STARTING_SIDE) -> Frame:
+    return np.zeros((height, width), np.uint8)
+
+
+def resized(grid: Frame, height: int, width: int) -> Frame:
+    """What fits is kept, from the top left."""
+    return pasted(blank(height, width), 0, 0, grid.tolist())
+
+
+def painted(grid: Frame, colour: int, cells: Sequence[Sequence[int]]) -> Frame:
+    result = grid.copy()
+    for x, y in cells:
+        if _holds(grid, x, y):
+            result[y, x] = colour
+    return result
+
+
+def filled(grid: Frame, x: int, y: int, colour: int) -> Frame:
+    """Recolours the cells of one colour that are joined to this one by their sides."""
+    result = grid.copy()
+    if not _holds(grid, x, y) or grid[y, x] == colour:
+        return result
+    old, frontier = grid[y, x], [(x, y)]
+    while frontier:
+        x, y = frontier.pop()
+        if _holds(grid, x, y) and result[y, x] == old:
+            result[y, x] = colour
+            frontier += [(x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)]
+    return result
+
+
+def pasted(grid: Frame, x: int, y: int, rows: Sequence[Sequence[int]]) -> Frame:
+    result = grid.copy()
+    covered = result[y : y + len(rows), x : x + len(rows[0])]
+    height, width = covered.shape
+    covered[:] = np.array(rows, np.uint8)[:height, :width]
+    return result
+
+
+def _holds(grid: Frame, x: int, y: int) -> bool:
+    height, width = grid.shape
+    return bool(0 <= x < width and 0 <= y < height)
 
 
 class TaskEnvironment:
@@ -56,7 +107,7 @@ class TaskEnvironment:
 
     def _begin_test_input(self) -> None:
         self._input = np.array(self._tests[self._solved].input, np.uint8)
-        self._output = edits.blank()
+        self._output = blank()
         self._past: list[Frame] = []
         self._future: list[Frame] = []
         self._wrong: list[Frame] = []
@@ -64,19 +115,19 @@ class TaskEnvironment:
     def _edited(self, action: Action) -> Frame:
         match action.id:
             case TaskAction.RESIZE:
-                return edits.resized(self._output, **action.data)
+                return resized(self._output, **action.data)
             case TaskAction.STROKE:
-                return edits.painted(self._output, **action.data)
+                return painted(self._output, **action.data)
             case TaskAction.FILL:
-                return edits.filled(self._output, **action.data)
+                return filled(self._output, **action.data)
             case TaskAction.PASTE:
-                return edits.pasted(self._output, **action.data)
+                return pasted(self._output, **action.data)
             case TaskAction.COPY_INPUT:
                 return self._input
             case TaskAction.CLEAR:
-                return edits.blank(*self._output.shape)
+                return blank(*self._output.shape)
         if action.id == RESET:  # which gives no trial back
-            return edits.blank()
+            return blank()
         raise GameFault(f"a task has no action {action.id}")
 
     def _travel(self, source: list[Frame], destination: list[Frame]) -> None:

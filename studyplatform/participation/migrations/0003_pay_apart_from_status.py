@@ -8,7 +8,8 @@ from studyplatform.studies.codes import new_completion_code
 
 def keep_returns(apps: Apps, schema_editor: object) -> None:
     returned = models.Q(returned=True)
-    apps.get_model("fieldwork", "Payee").objects.filter(returned).update(status="RETURNED")
+    payee = apps.get_model("fieldwork", "Payee")  # type: ignore[misc]  # now in `payments`
+    payee.objects.filter(returned).update(status="RETURNED")
 
 
 def credit_those_who_played_everything(apps: Apps, schema_editor: object) -> None:

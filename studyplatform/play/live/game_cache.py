@@ -7,7 +7,7 @@ from studyplatform.engine.contract import Action, GameFault, Outcome
 from studyplatform.engine.pool import EnginePool, LiveGame
 from studyplatform.engine.process import WorkerLost
 from studyplatform.engine.replay import catch_up, rebuild
-from studyplatform.play.live.database import DatabaseThreads, in_database
+from studyplatform.play.live.background import DatabaseThreads, in_database
 from studyplatform.play.queries import log_of, recipe_of
 from studyplatform.play.refusals import Refusal, Refused
 

@@ -4,7 +4,7 @@ import contextlib
 import threading
 import time
 
-from studyplatform.play.live.database import guarded
+from studyplatform.play.live.background import guarded
 from studyplatform.play.refusals import Refused
 from studyplatform.play.services.clock import OUTAGE_AFTER, beat
 

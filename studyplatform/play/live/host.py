@@ -16,9 +16,8 @@ from django.conf import settings
 from django.utils import timezone
 
 from studyplatform.engine.pool import EnginePool
+from studyplatform.play.live.background import in_database, see_through, spawn
 from studyplatform.play.live.contact import Contact
-from studyplatform.play.live.database import in_database
-from studyplatform.play.live.errands import see_through, spawn
 from studyplatform.play.live.live_run import LiveRun
 from studyplatform.play.live.writer import get_writer
 from studyplatform.play.queries import Position, Standing, standings_of

@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from studyplatform.engine.contract import RESET, Action, GameFault, Outcome, allowed_actions
 from studyplatform.engine.pool import EnginePool
+from studyplatform.play.live.background import in_database
 from studyplatform.play.live.contact import Contact
-from studyplatform.play.live.database import in_database
 from studyplatform.play.live.game_cache import GameCache
 from studyplatform.play.live.writer import Writer
 from studyplatform.play.models import EndReason

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from django.db import DataError, IntegrityError
 
-from studyplatform.play.live.database import DatabaseThreads
+from studyplatform.play.live.background import DatabaseThreads
 from studyplatform.play.refusals import Refusal, Refused
 from studyplatform.play.services.log import Entry, Result, Stored, append
 

@@ -1,5 +1,11 @@
-from studyplatform.play.models.clock import Heartbeat, Pause
-from studyplatform.play.models.log import LevelResult, LoggedAction, ProblemReport, RuleDescription
+from studyplatform.play.models.log import (
+    Heartbeat,
+    LevelResult,
+    LoggedAction,
+    Pause,
+    ProblemReport,
+    RuleDescription,
+)
 from studyplatform.play.models.provenance import BrowserExposure, Exposure, VerdictEntry
 from studyplatform.play.models.runs import EndReason, Purpose, Reason, Replay, Run, Verdict
 

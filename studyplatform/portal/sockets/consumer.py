@@ -1,25 +1,97 @@
+"""Tells a waiting client that its link is alive.
+
+Taking silence for a dead link, it would reconnect, and another server would rebuild its game too.
+A crowd that does so keeps the servers busy for several times as long.
+"""
+
+import asyncio
 import contextlib
+import re
+from collections.abc import Callable, Coroutine, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, Self
+from urllib.parse import parse_qsl
 
 from autobahn.exception import Disconnected
 from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
+from channels.routing import URLRouter
 from django.conf import settings
+from django.http import parse_cookie
+from django.http.request import split_domain_port, validate_host
+from django.urls import path, re_path
 from django.utils import timezone
 
+from studyplatform.play.live.background import in_database, spawn
 from studyplatform.play.live.contact import PULSE, Contact
-from studyplatform.play.live.database import in_database
 from studyplatform.play.live.heartbeat import is_in_outage
 from studyplatform.play.live.host import get_host
 from studyplatform.play.queries import Standing, find_own_run
 from studyplatform.play.refusals import Refusal, Refused
-from studyplatform.play.services import attention
+from studyplatform.play.services import runs
 from studyplatform.play.services.arrivals import Arrival
 from studyplatform.portal.sockets import outgoing
-from studyplatform.portal.sockets.handshake import Handshake
 from studyplatform.portal.sockets.incoming import Allowance, Hidden, Ping, parse_message
-from studyplatform.portal.sockets.working import reassuring
+from studyplatform.studies.cookies import browser_token
+
+_EVERY_SECONDS = 4
+_TIMES = 15  # after that this server may be stuck, and the client had better try another
+
+
+@contextmanager
+def reassuring(say: Callable[[], Coroutine[Any, Any, None]]) -> Iterator[None]:
+    loop = asyncio.get_running_loop()
+    timer: asyncio.TimerHandle
+
+    def remind(times_left: int) -> None:
+        nonlocal timer
+        spawn(say())
+        if times_left > 1:
+            timer = loop.call_later(_EVERY_SECONDS, remind, times_left - 1)
+
+    timer = loop.call_later(_EVERY_SECONDS, remind, _TIMES)
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+_TAB = re.compile(r"[0-9A-Za-z_-]{8,40}")
+
+
+@dataclass(frozen=True)
+class Handshake:
+    is_same_origin: bool
+    browser_token: str
+    tab: str  # empty if missing or malformed
+    is_reconnecting: bool
+    has_pulse: bool  # it promises to ping whenever it has nothing else to say
+
+    @classmethod
+    def of(cls, scope: Mapping[str, Any]) -> Self:
+        headers = {name: value.decode("latin-1") for name, value in scope["headers"]}
+        query = dict(parse_qsl(scope["query_string"].decode("latin-1")))
+        tab = query.get("tab", "")
+        return cls(
+            is_same_origin=_is_same_origin(headers.get(b"origin"), headers.get(b"host", "")),
+            browser_token=browser_token(parse_cookie(headers.get(b"cookie", ""))),
+            tab=tab if _TAB.fullmatch(tab) else "",
+            is_reconnecting=query.get("reconnect") == "1",
+            has_pulse=query.get("pulse") == "1",
+        )
+
+
+def _is_same_origin(origin: str | None, host: str) -> bool:
+    """Stricter than Channels' validator, which would let in any other port of an allowed host.
+
+    Browsers always send an origin. A script that sends none carries nobody else's cookie.
+    """
+    if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
+        return False
+    return origin in (None, f"http://{host}", f"https://{host}", *settings.CSRF_TRUSTED_ORIGINS)
+
 
 REFUSED_CLOSE_CODE = 4000
 RESTARTING_CLOSE_CODE = 4012  # Daphne will not send the standard 1012
@@ -121,7 +193,7 @@ class PlayConsumer(_Consumer):
         if not self._hidden_allowance.take():
             raise Refused(Refusal.TOO_FAST)
         more, spell = timedelta(milliseconds=report.ms), timedelta(milliseconds=report.spell_ms)
-        await in_database(attention.note_hidden, run_id, self.tab, more, spell)
+        await in_database(runs.note_hidden, run_id, self.tab, more, spell)
 
     async def __call__(self, *args: Any, **kwargs: Any) -> None:
         try:
@@ -183,3 +255,11 @@ class PlayConsumer(_Consumer):
                 await self.send(text_data=message)
             else:
                 await self.send(bytes_data=message)
+
+
+sockets = URLRouter(
+    [
+        path("ws/play/<slug:run_token>/", PlayConsumer.as_asgi()),  # type: ignore[arg-type,list-item]
+        re_path("", NowhereConsumer.as_asgi()),  # type: ignore[arg-type,list-item]
+    ]
+)

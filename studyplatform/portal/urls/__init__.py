@@ -4,7 +4,7 @@ from django.views.generic import TemplateView
 from studyplatform.agents.pages.routes import routes_to
 from studyplatform.portal.urls import entry, lab, rights, steps
 from studyplatform.portal.views import arcade, scores
-from studyplatform.portal.views.card_link import card_link
+from studyplatform.portal.views.scores import card_link
 
 app_name = "portal"
 urlpatterns = [

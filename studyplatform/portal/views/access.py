@@ -5,17 +5,46 @@ from collections.abc import Callable
 from typing import Concatenate
 
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
 from studyplatform.participation import journey
-from studyplatform.portal.lab.pages import back_to_seat, watch_seat
-from studyplatform.portal.views.erased import unless_erased
-from studyplatform.portal.views.notices import notice
+from studyplatform.portal.lab import back_to_seat, watch_seat
 from studyplatform.studies import cookies
-from studyplatform.studies.models import Participant
+from studyplatform.studies.exits import exit_through
+from studyplatform.studies.models import Cohort, Participant
 from studyplatform.studies.queries import participants_in_browser
 from studyplatform.studies.services import people
 from studyplatform.studies.spec.cohort import CohortKind
+
+
+def unless_erased(
+    participant: Participant | None, answer: Callable[[Participant], HttpResponse]
+) -> HttpResponse | None:
+    """Their answer, or None if there is no such participant, or no longer."""
+    if participant is None:
+        return None
+    participant_id = participant.pk
+    try:
+        return answer(participant)
+    except Exception:  # a missing row shows as a failed lookup, a broken constraint or a None
+        if Participant.objects.filter(pk=participant_id).exists():
+            raise
+        return None
+
+
+def notice(request: HttpRequest, name: str, status: int = 200, **context: object) -> HttpResponse:
+    """A page that tells a visitor why they cannot go on, and what to do about it."""
+    return render(request, f"portal/notices/{name}.html", context, status=status)
+
+
+def turned_away(
+    request: HttpRequest, name: str, cohort: Cohort, external_id: str = ""
+) -> HttpResponse:
+    """The notice that a TurnedAway names, with the way back to the cohort's recruiter."""
+    way_out = exit_through(cohort, "turned_away", external_id)
+    return notice(request, name, cohort=cohort, exit=way_out)
+
 
 type View = Callable[..., HttpResponse]
 

@@ -12,7 +12,7 @@ from studyplatform.catalog.models import GameVersion
 from studyplatform.engine.picture import frame_png
 from studyplatform.participation import free_play
 from studyplatform.play.models import Purpose
-from studyplatform.portal.views.notices import notice
+from studyplatform.portal.views.access import notice
 from studyplatform.studies import cookies
 
 

@@ -1,24 +1,120 @@
 """The way in: a cohort's link or an invitation, and the choice to take part."""
 
 import functools
+from dataclasses import dataclass
+from datetime import timedelta
 
-from django.http import HttpRequest, HttpResponse
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from studyplatform.participation import admission
-from studyplatform.portal.arrival import Arrival
-from studyplatform.portal.views.erased import unless_erased
-from studyplatform.portal.views.notices import notice, turned_away
-from studyplatform.portal.visits import count_visit
+from studyplatform.portal.views.access import notice, turned_away, unless_erased
 from studyplatform.studies import cookies
 from studyplatform.studies.exits import exit_through
-from studyplatform.studies.identity import BadRecruiterId
-from studyplatform.studies.models import Cohort, Invitation, Participant
-from studyplatform.studies.queries import current_protocol, participants_in_browser
+from studyplatform.studies.identity import (
+    BadRecruiterId,
+    Identity,
+    identify,
+    identity_of,
+    is_filled_in,
+)
+from studyplatform.studies.models import Cohort, Invitation, Participant, Person, Submission
+from studyplatform.studies.queries import (
+    current_protocol,
+    find_participant,
+    participants_in_browser,
+)
+from studyplatform.studies.services.cohorts import Counter, tally
 from studyplatform.studies.services.rights import has_left_for_good
 from studyplatform.studies.spec.cohort import CohortKind
+
+_COOKIE = "study_visit"
+_LIFETIME = timedelta(days=30)
+_COUNTERS: tuple[Counter, ...] = ("declined", "turned_away")
+
+
+def count_visit(
+    request: HttpRequest,
+    response: HttpResponse,
+    cohort: Cohort,
+    identity: Identity,
+    ending: Counter | None = None,
+    *,
+    joined: bool = False,
+) -> None:
+    """Count an arrival, and how it ended. A later ending takes the place of an earlier one."""
+    if request.method == "HEAD" or "prefetch" in request.headers.get("Sec-Purpose", ""):
+        return
+    # The salt makes the cookie hold for one person, so the next in this browser counts too.
+    salt = cohort.token + ("" if identity.basis == Person.Basis.BROWSER else identity.key_hash)
+    counted_as = request.get_signed_cookie(_COOKIE, default=None, salt=salt)
+    if counted_as is None:
+        tally(cohort, "arrived")
+    elif ending == counted_as or not (ending or joined):
+        return
+    for counter in _COUNTERS:
+        if change := (counter == ending) - (counter == counted_as):
+            tally(cohort, counter, change)
+    response.set_signed_cookie(
+        _COOKIE,
+        ending or "arrived",
+        salt=salt,
+        max_age=_LIFETIME,
+        path=request.path,
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
+
+
+@dataclass(frozen=True)
+class Arrival:
+    cohort: Cohort
+    identity: Identity
+    browser: str
+    external_id: str = ""
+    submission_id: str = ""
+    invitation: Invitation | None = None
+
+    @classmethod
+    def by_link(cls, cohort: Cohort, query: QueryDict, browser: str) -> "Arrival":
+        """Raises BadRecruiterId unless the link holds the id that the cohort needs."""
+        ids = _filled_in(query, cohort.id_parameter)
+        if len(ids) > 1:
+            raise BadRecruiterId
+        external_id = min(ids, default="")
+        submission_id = min(_filled_in(query, cohort.recruiter.submission_parameter), default="")
+        identity = identify(cohort, browser, external_id)
+        return cls(cohort, identity, browser, external_id, submission_id)
+
+    @classmethod
+    def by_invitation(cls, invitation: Invitation, browser: str) -> "Arrival":
+        identity = identity_of(invitation)
+        return cls(invitation.cohort, identity, browser, invitation.external_id, "", invitation)
+
+    def participant(self) -> Participant | None:
+        """Who they already are in the study. A link with no id goes by the browser alone."""
+        found = find_participant(self.cohort.study, self.identity)
+        if found or self.identity.basis != Person.Basis.BROWSER:
+            return found
+        here = participants_in_browser(self.browser).filter(simulated=self.cohort.simulated)
+        return here.filter(study=self.cohort.study).order_by("pk").last()
+
+    def has_new_submission(self, participant: Participant) -> bool:
+        if not self.submission_id or not hasattr(participant, "identifier"):
+            return False
+        known = Submission.objects.filter(identifier=participant.identifier)
+        return not known.filter(external_id=self.submission_id).exists()
+
+
+def _filled_in(query: QueryDict, parameter: str) -> set[str]:
+    """A recruiter may add its parameter to a link that has it already, empty or unfilled."""
+    values = (value.strip() for value in query.getlist(parameter)) if parameter else ()
+    return {value for value in values if is_filled_in(value)}
+
 
 _NOT_BY_LINK: dict[str, str] = {
     CohortKind.LAB: "use_a_seat",

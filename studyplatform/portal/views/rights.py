@@ -13,8 +13,8 @@ from django.views.decorators.http import require_POST, require_safe
 from studyplatform.participation import departure, journey
 from studyplatform.participation.places import Counts
 from studyplatform.payments.accounts import accounts_of
-from studyplatform.portal.lab.pages import only_while_seated
-from studyplatform.portal.views.erased import unless_erased
+from studyplatform.portal.lab import only_while_seated
+from studyplatform.portal.views.access import unless_erased
 from studyplatform.privacy import erasure, withdrawal
 from studyplatform.privacy.personal_copy import answers_of, external_id_of, personal_copy
 from studyplatform.studies import cookies

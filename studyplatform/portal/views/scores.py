@@ -5,9 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from studyplatform.accounts.models import Staff
+from studyplatform.agents.models import Scorecard
 from studyplatform.agents.pages.audience import Audience
 from studyplatform.agents.pages.card import card_page, cards_page
 from studyplatform.agents.pages.game import game_page
@@ -60,3 +63,16 @@ def card_replay_data(request: HttpRequest, index: int | None = None, **route: st
     response = replay_data(audience, run, index)
     cookies.mark_knows_purpose(response)
     return response
+
+
+@never_cache
+@require_safe
+def card_link(request: HttpRequest, token: str) -> HttpResponse:
+    """The id turns up in logs, so it alone shows nothing of a card that is not published."""
+    card = get_object_or_404(Scorecard, token=token)
+    if isinstance(request.user, Staff) and request.user.is_designer:
+        return redirect("console:scorecard", token)
+    if card.published:
+        return redirect("portal:scorecard", token)
+    address = request.build_absolute_uri(f"/api/scorecard/{token}")
+    return render(request, "portal/unpublished_card.html", {"card": card, "address": address})

@@ -12,8 +12,8 @@ from studyplatform.lab import queries, seating
 from studyplatform.lab.models import Reservation, Sitting
 from studyplatform.participation import admission
 from studyplatform.participation.admission import TurnedAway
-from studyplatform.portal.lab import computer
-from studyplatform.portal.views.notices import notice
+from studyplatform.portal import lab
+from studyplatform.portal.views.access import notice
 from studyplatform.studies import cookies
 from studyplatform.studies.identity import BadRecruiterId, hash_browser_token
 from studyplatform.studies.models import Seat
@@ -56,7 +56,7 @@ class _Visit:
         response = render(self.request, "portal/lab/seat.html", shown | context)
         cookies.keep_browser_token(response, self.browser)
         if shown["state"] == "waiting":
-            computer.forget_typed_id(response)
+            lab.forget_typed_id(response)
         return response
 
     def again(self, query: str = "") -> HttpResponse:
@@ -121,7 +121,7 @@ def hand_over(request: HttpRequest, token: str, sitting_id: int) -> HttpResponse
     response = redirect("portal:seat", found.token)
     own = _Visit.to(request, found).own
     if own and own.pk == sitting_id and seating.hand_over(own):
-        computer.start_afresh(request, response, found, cookies.new_browser_token())
+        lab.start_afresh(request, response, found, cookies.new_browser_token())
     return response
 
 
@@ -134,8 +134,8 @@ def _start(visit: _Visit) -> HttpResponse:
     except TurnedAway as refusal:
         return visit.page(problem=refusal.notice, typed=typed)
     response = visit.again()
-    computer.start_afresh(visit.request, response, visit.seat, fresh)
-    computer.keep_typed_id(response, visit.seat, fresh, typed)
+    lab.start_afresh(visit.request, response, visit.seat, fresh)
+    lab.keep_typed_id(response, visit.seat, fresh, typed)
     return response
 
 
@@ -144,7 +144,7 @@ def _consent(visit: _Visit) -> HttpResponse:
     protocol = current_protocol(seat.room.study)
     if protocol is None:
         return notice(request, "not_yet_open")
-    choice, typed = request.POST.get("choice"), computer.typed_id(request, seat)
+    choice, typed = request.POST.get("choice"), lab.typed_id(request, seat)
     paused = queries.is_room_paused(seat.room_id)
     response: HttpResponse
     # Agreement holds only for the text that was on the page.
@@ -175,7 +175,7 @@ def _consent(visit: _Visit) -> HttpResponse:
             "simulated": seat.room.simulated,
         }
         return render(request, "portal/lab/consent.html", context)
-    computer.forget_typed_id(response)
+    lab.forget_typed_id(response)
     return response
 
 
@@ -187,7 +187,7 @@ def _arrive(visit: _Visit) -> HttpResponse:
     if sitting is None:
         return visit.page(problem="wrong_code", typed=code)
     response = redirect("portal:resume", sitting.participant.token)
-    computer.start_afresh(visit.request, response, visit.seat, fresh)
+    lab.start_afresh(visit.request, response, visit.seat, fresh)
     if queries.uses_patterns(sitting.participant):
         cookies.turn_on_patterns(response)
     return response

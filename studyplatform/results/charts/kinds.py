@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from studyplatform.results.charts import comparison, level, levels, signature, study
+from studyplatform.results.charts import comparison, level, levels, paths, study
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.flow import flow_chart
 from studyplatform.results.comparison import BY_COHORT, Comparison, compare, grouping_of
@@ -42,7 +42,7 @@ def _plan(results: Results, choices: Choices) -> Chart:
 
 
 def _signature(results: Results, choices: Choices) -> Chart:
-    return signature.signature_chart(results.game(choices.game, choices.seed), log=choices.log)
+    return paths.signature_chart(results.game(choices.game, choices.seed), log=choices.log)
 
 
 def _of_a_game(draw: Callable[[GameResults], Chart]) -> _Draw:

@@ -12,8 +12,7 @@ from studyplatform.results.charts.drawing import BLUE, INK, ORANGE, QUIET, RIGHT
 from studyplatform.results.charts.table import Row, Table
 from studyplatform.results.formats import MISSING, count, percent
 from studyplatform.results.games import GameResults
-from studyplatform.scoring.levels import LevelFigures
-from studyplatform.scoring.survival import survival_curve
+from studyplatform.scoring.levels import LevelFigures, survival_curve
 
 _LEFT, _PLOT_HEIGHT = 58, 240
 _BIN_STARTS = (1, 1.5, 2, 3, 5, 7)  # round numbers, about evenly spaced on a logarithmic axis

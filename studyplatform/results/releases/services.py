@@ -5,8 +5,8 @@ import unicodedata
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.results.models import MAX_NAME_LENGTH, Release, ReleasedRun
 from studyplatform.results.releases.contents import checksum_of
 from studyplatform.results.releases.freezing import Snapshot, freeze, level_rows

@@ -11,8 +11,7 @@ from django.db.models import QuerySet
 
 from studyplatform.files import BadFile, text_of
 from studyplatform.participation.departure import choose_release
-from studyplatform.privacy.erasure import delete_records
-from studyplatform.privacy.storage import flush_deleted_text
+from studyplatform.privacy.erasure import delete_records, flush_deleted_text
 from studyplatform.privacy.withdrawal import withdraw
 from studyplatform.results.services import store_baselines
 from studyplatform.studies.identity import Identity, hash_record

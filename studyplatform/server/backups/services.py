@@ -13,8 +13,8 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.agents.models import ApiKey
 from studyplatform.catalog.models import GameVersion
 from studyplatform.play.models import EndReason, Heartbeat, Purpose, Run

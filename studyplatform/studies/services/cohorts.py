@@ -6,8 +6,8 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import F, ProtectedError
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.studies.models import Cohort, Seat, Study
 from studyplatform.studies.services import invitations
 from studyplatform.studies.services.locks import locked_cohort

@@ -8,8 +8,8 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_slug
 from django.db import transaction
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.catalog.models import GameVersion
 from studyplatform.studies.models import Role, Study
 from studyplatform.studies.services.cohorts import add_cohort

@@ -7,8 +7,8 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.studies.identity import identify_by_roster, identify_by_token
 from studyplatform.studies.models import Cohort, Invitation, Participant, Study
 from studyplatform.studies.services.locks import locked_cohort

@@ -11,7 +11,7 @@ from studyplatform.studies.drafts import fingerprint, working_spec
 from studyplatform.studies.models import Study
 from studyplatform.studies.pool import games_on_offer, pool_mistakes, with_exact_games
 from studyplatform.studies.services import cohorts, design, drafts
-from studyplatform.studies.services.publishing import publish
+from studyplatform.studies.services.drafts import publish
 from studyplatform.studies.spec.cohort import CohortSpec
 from studyplatform.studies.spec.mistakes import Mistake, Mistakes
 from studyplatform.studies.spec.study import StudySpec

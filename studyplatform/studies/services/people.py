@@ -10,6 +10,7 @@ from django.utils import timezone
 from studyplatform.studies.codes import new_completion_code
 from studyplatform.studies.identity import Identity, hash_browser_token, identity_key_fingerprint
 from studyplatform.studies.models import (
+    Answer,
     Browser,
     Cohort,
     Consent,
@@ -19,6 +20,7 @@ from studyplatform.studies.models import (
     Person,
     Protocol,
 )
+from studyplatform.studies.sheets import Replies, Sheet
 
 SEEN_TO_WITHIN = timedelta(seconds=30)  # so that most pages need no write
 
@@ -146,3 +148,31 @@ def delete_simulated_participant(participant: Participant) -> None:
     Participant.objects.filter(pk=participant.pk, simulated=True).delete()
     Person.objects.filter(pk=participant.person_id, participants=None, erasures=None).delete()
     Browser.objects.filter(pk__in=browsers, participants=None, runs=None).delete()
+
+
+def store_answers(participant: Participant, sheet: Sheet, replies: Replies) -> None:
+    Answer.objects.bulk_create(
+        Answer(
+            participant=participant,
+            protocol=sheet.protocol,
+            stage=sheet.stage,
+            turn=sheet.turn,
+            key=item.key,
+            value=replies[item.key],
+        )
+        for item in sheet.items
+    )
+
+
+def confirm_screening(participant: Participant) -> None:
+    unscreened = Participant.objects.filter(pk=participant.pk, screened_at=None)
+    unscreened.update(screened_at=timezone.now())
+
+
+@transaction.atomic
+def renew_consent(participant: Participant, protocol: Protocol) -> None:
+    """Replace the consent in force, and move the participant to the protocol that it is for."""
+    participant.consents.filter(ended_at=None).update(ended_at=timezone.now())
+    participant.consents.create(version_id=protocol.consent_version_id)
+    participant.protocol = protocol
+    participant.save(update_fields=["protocol"])

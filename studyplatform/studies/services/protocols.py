@@ -2,8 +2,8 @@
 
 from django.db import transaction
 
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.services import audit
 from studyplatform.catalog.queries import find_game_version
 from studyplatform.catalog.task_sets import add_tutorial
 from studyplatform.studies.consent_form import consent_text

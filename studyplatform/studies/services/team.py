@@ -6,9 +6,9 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from studyplatform.accounts import staffing
+from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.links import NewLink, Purpose, make_link
 from studyplatform.accounts.models import Staff, StaffLink
-from studyplatform.accounts.services import audit
 from studyplatform.studies.models import Cohort, Membership, Role, Study, TeamInvitation
 from studyplatform.studies.queries import role_of
 from studyplatform.studies.spec.cohort import CohortKind

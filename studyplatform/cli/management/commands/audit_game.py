@@ -8,9 +8,8 @@ from rich.console import Console
 from rich.table import Table
 
 from studyplatform.bots.audit.plan import DEFAULT_ACTIONS, MAX_ACTIONS
-from studyplatform.bots.audit.process import AuditFailed
 from studyplatform.bots.audit.report import Player, Report, Tally, as_percent, name_levels
-from studyplatform.bots.audit.runner import Progress
+from studyplatform.bots.audit.runner import AuditFailed, Progress
 from studyplatform.catalog.audits import audit_now
 from studyplatform.catalog.queries import find_game_version
 from studyplatform.cli.management.base import PlatformCommand, whole_number

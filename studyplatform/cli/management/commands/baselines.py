@@ -7,8 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from studyplatform.cli.management.base import PlatformCommand
-from studyplatform.cli.management.rules import add_rule_argument
+from studyplatform.cli.management.base import PlatformCommand, add_rule_argument
 from studyplatform.datasets.exports.tables.figures import BASELINES, CAVEATS
 from studyplatform.files.columns import as_csv, as_records
 from studyplatform.play.models import Verdict
@@ -16,8 +15,7 @@ from studyplatform.results.figures import Figures, compute_figures
 from studyplatform.results.task_results.offers import has_tasks
 from studyplatform.review.flags import inspect_runs_of
 from studyplatform.review.selection import DEFAULT_VERDICTS
-from studyplatform.scoring.baselines import Rule
-from studyplatform.scoring.quantiles import FEWEST_FOR_INTERVAL
+from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule
 from studyplatform.studies.queries import find_study
 
 _INTERVAL = f"The 95% interval is for the median, and needs {FEWEST_FOR_INTERVAL} finishers."

@@ -4,8 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from studyplatform.cli.management.base import PlatformCommand, whole_number
-from studyplatform.cli.management.rules import add_rule_argument
+from studyplatform.cli.management.base import PlatformCommand, add_rule_argument, whole_number
 from studyplatform.results.charts.kinds import CHARTS, Choices
 from studyplatform.results.comparison import BY_COHORT
 from studyplatform.results.planner import DEFAULT_MARGIN, WIDEST_MARGIN

@@ -5,9 +5,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from studyplatform.agents.offline.files import files_in, recorded_plays
-from studyplatform.bots.world_model.checking import Check, Mismatch
-from studyplatform.bots.world_model.interface import BadModel, model_in
-from studyplatform.bots.world_model.pictures import write_pictures
+from studyplatform.bots.world_model import BadModel, Check, Mismatch, model_in, write_pictures
 from studyplatform.cli.management.base import PlatformCommand
 from studyplatform.engine.contract import action_name
 from studyplatform.engine.folders import game_name

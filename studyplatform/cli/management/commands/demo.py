@@ -6,7 +6,7 @@ from studyplatform.cli.management.commands import serve
 from studyplatform.demo.studies import USERNAME, prepare_demo
 from studyplatform.server.serving import Address
 from studyplatform.server.supervisor import Supervisor
-from studyplatform.studies.links import cohort_link
+from studyplatform.studies.exits import cohort_link
 
 
 class Command(serve.Command):

@@ -9,13 +9,12 @@ from django.core.management.base import CommandError, CommandParser
 from rich.console import Console
 from rich.progress import Progress as Bar
 
-from studyplatform.cli.management.base import PlatformCommand
-from studyplatform.cli.management.rules import add_rule_argument
+from studyplatform.cli.management.base import PlatformCommand, add_rule_argument
 from studyplatform.datasets.exports.contents import Contents
 from studyplatform.datasets.exports.credits import Credits, clean_licence, clean_line, clean_url
 from studyplatform.datasets.exports.extract import Extract
 from studyplatform.datasets.exports.progress import Progress
-from studyplatform.datasets.exports.remarks import remarks_on
+from studyplatform.datasets.exports.readme import remarks_on
 from studyplatform.datasets.exports.to_folder import export_to_folder
 from studyplatform.studies.queries import find_study
 

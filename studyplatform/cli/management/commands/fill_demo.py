@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import call_command
 from django.core.management.base import CommandError
 
-from studyplatform.bots.remote.client import ApiFailure
+from studyplatform.bots.remote import ApiFailure
 from studyplatform.cli.management.base import PlatformCommand
 from studyplatform.demo import agents, showcase, task_study
 from studyplatform.server.serving import any_server

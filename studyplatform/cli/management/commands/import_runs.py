@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from studyplatform.cli.management.base import PlatformCommand, whole_number
-from studyplatform.datasets.imports.offers import Question
+from studyplatform.datasets.imports.incoming import Question
 from studyplatform.datasets.imports.previews import Preview
 from studyplatform.datasets.imports.services import Refused, import_runs, preview_import
 from studyplatform.engine.folders import GAME_ID

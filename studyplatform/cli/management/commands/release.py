@@ -2,8 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from studyplatform.cli.management.base import PlatformCommand
-from studyplatform.cli.management.rules import add_rule_argument
+from studyplatform.cli.management.base import PlatformCommand, add_rule_argument
 from studyplatform.results.releases.services import make_release
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.queries import find_study

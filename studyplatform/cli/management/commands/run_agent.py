@@ -6,10 +6,9 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from studyplatform.agents.offline.cards import Card
+from studyplatform.agents.offline.files import Card
 from studyplatform.agents.offline.sheet import score_runs
-from studyplatform.bots.remote.client import ApiFailure
-from studyplatform.bots.remote.trial import AGENTS, DEFAULT_ACTIONS, Trial, run_trial
+from studyplatform.bots.remote import AGENTS, DEFAULT_ACTIONS, ApiFailure, Trial, run_trial
 from studyplatform.cli.management.base import PlatformCommand, whole_number
 from studyplatform.cli.management.sheets import sheet_as_json, sheet_as_text
 from studyplatform.scoring.scores import ScoreRule

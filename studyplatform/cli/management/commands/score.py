@@ -5,8 +5,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from studyplatform.agents.offline import baselines
-from studyplatform.agents.offline.cards import Card
-from studyplatform.agents.offline.files import card_among, files_in, recorded_plays, run_of
+from studyplatform.agents.offline.files import Card, card_among, files_in, recorded_plays, run_of
 from studyplatform.agents.offline.sheet import NO_BASELINE, Baselines, score_runs
 from studyplatform.cli.management.base import PlatformCommand
 from studyplatform.cli.management.sheets import sheet_as_json, sheet_as_text

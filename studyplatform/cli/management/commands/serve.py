@@ -8,8 +8,7 @@ from django.urls import reverse
 from studyplatform.accounts.models import Staff
 from studyplatform.accounts.staffing import offer_set_up
 from studyplatform.cli.management.base import PlatformCommand, whole_number
-from studyplatform.server.safety import unsafe_settings
-from studyplatform.server.serving import ROLES, WEB, Address, claim_address, serve
+from studyplatform.server.serving import ROLES, WEB, Address, claim_address, serve, unsafe_settings
 from studyplatform.server.supervisor import Supervisor
 from studyplatform.studies.services.people import adopt_identity_key
 

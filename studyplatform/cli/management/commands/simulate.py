@@ -10,15 +10,14 @@ from filelock import Timeout
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from studyplatform.bots.simulation.crowd import SimulationFailed, simulate
-from studyplatform.bots.simulation.participant import Visit
-from studyplatform.bots.simulation.traits import Exit
+from studyplatform.bots.simulation.participant import SimulationFailed, Visit, simulate
+from studyplatform.bots.simulation.player import Exit
 from studyplatform.cli.management.base import PlatformCommand, whole_number
 from studyplatform.participation import rehearsal
-from studyplatform.portal.forms.sheets import passing_values
+from studyplatform.portal.forms import passing_values
 from studyplatform.results.task_results.offers import has_games
 from studyplatform.server.serving import any_server
-from studyplatform.studies.links import cohort_link
+from studyplatform.studies.exits import cohort_link
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol, find_study
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from studyplatform.datasets.exports.extract import Batch
-from studyplatform.datasets.exports.log import ACTION_NAMES, read_log
+from studyplatform.datasets.exports.extract import ACTION_NAMES, Batch, read_log
 from studyplatform.datasets.exports.table import RecordTable
 from studyplatform.engine.contract import TaskAction
 from studyplatform.files.columns import BOOLEAN, INTEGER, NUMBER, TIME, Column, as_json, one_of

@@ -8,8 +8,8 @@ from studyplatform.datasets.exports.table import TaskFigureTable
 from studyplatform.datasets.exports.tables.task_runs import GRID, TASK
 from studyplatform.files.columns import INTEGER, NUMBER, Column, as_json, as_share
 from studyplatform.results.task_results.sets import SetResults, TaskResults, WrongAnswer
+from studyplatform.scoring.baselines import Interval
 from studyplatform.scoring.crossed import FEWEST_TO_VARY
-from studyplatform.scoring.quantiles import Interval
 
 _TRIALS = "For each test input. Runs that differ in this are never pooled."
 

@@ -12,8 +12,7 @@ from studyplatform.participation.journey import Place, Step
 from studyplatform.play.models import EndReason, RuleDescription
 from studyplatform.play.refusals import Refused
 from studyplatform.play.services import descriptions, runs
-from studyplatform.portal.forms.descriptions import DescriptionForm
-from studyplatform.portal.forms.reports import ReportForm
+from studyplatform.portal.forms import DescriptionForm, ReportForm
 from studyplatform.portal.views.access import for_participant
 from studyplatform.portal.views.steps.frame import at_step, onward, page
 from studyplatform.studies import cookies

@@ -4,8 +4,7 @@ from django.http import HttpRequest, HttpResponse
 
 from studyplatform.participation import journey
 from studyplatform.participation.journey import Place, Step
-from studyplatform.portal.forms.device import DeviceForm
-from studyplatform.portal.forms.sheets import AfterGameForm, SheetForm
+from studyplatform.portal.forms import AfterGameForm, DeviceForm, SheetForm
 from studyplatform.portal.views.steps.frame import at_step, onward, page
 from studyplatform.studies.models import Participant
 

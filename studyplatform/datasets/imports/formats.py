@@ -1,0 +1,105 @@
+"""Reads whatever was brought: recordings, level counts and datasets. It writes no row."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from django.conf import settings
+
+from studyplatform.catalog.models import GameVersion
+from studyplatform.datasets.imports.datasets import read_dataset, set_datasets_apart
+from studyplatform.datasets.imports.incoming import Offer, Shelf
+from studyplatform.datasets.imports.level_counts import read_level_counts
+from studyplatform.datasets.imports.recordings import OnBytes, read_recorded_runs, unknown_format
+from studyplatform.datasets.imports.versions import resolve_names
+from studyplatform.files import BadFile, OtherFormat, Source, sources_in
+from studyplatform.files.problems import MAX_PROBLEMS
+from studyplatform.studies.models import Study
+
+type OnProgress = Callable[[float], None]  # is told the share that is done, very often
+
+_RECORDINGS = (".jsonl", ".ndjson")
+_TABLES = (".csv", ".tsv", ".xlsx", ".xls")
+_EITHER = (".json", ".txt", "")
+_OTHER_ARCHIVES = (".gz", ".tgz", ".tar", ".bz2", ".xz", ".zst", ".7z", ".rar")
+
+
+@contextmanager
+def offer_in(
+    paths: Sequence[Path],
+    study: Study | None,
+    seed: int,
+    games: Sequence[str],
+    on_progress: OnProgress,
+) -> Iterator[Offer]:
+    """A bad file does not raise, but is listed in `problems`, so that all are told at once."""
+    installed = dict(GameVersion.objects.values_list("identifier", "level_count"))
+    # In the data folder, which is private and on disk. It has no name, so it never lingers.
+    with TemporaryFile(dir=settings.HOME) as shelf:
+        offer = Offer(Shelf(shelf), installed, seed)
+        try:
+            with sources_in(paths, scratch=settings.HOME, on_file=partial(on_progress, 0)) as found:
+                _read_all(found, offer, on_progress)
+        except BadFile as error:
+            offer.problems.append(str(error))
+        if not offer.runs and not offer.problems:
+            offer.problems.append(
+                f"{_named(paths)} no recording, level counts or dataset with runs"
+            )
+        resolve_names(offer, study, games)
+        yield offer
+
+
+def _read_all(sources: list[Source], offer: Offer, on_progress: OnProgress) -> None:
+    datasets, others = set_datasets_apart(sources)
+    # Datasets first, as they know most about a run that is also offered in another file.
+    readers = [(each.size, partial(read_dataset, each)) for each in datasets]
+    readers += [(each.size, partial(_read_file, each)) for each in others]
+    total, done, refused = sum(size for size, _ in readers) or 1, 0, 0
+
+    def on_bytes(count: int) -> None:
+        on_progress((done + count) / total)
+
+    for size, read in readers:
+        on_bytes(0)
+        try:
+            read(offer, on_bytes)
+        except BadFile as error:
+            offer.problems += error.args
+            refused += 1
+        if refused == MAX_PROBLEMS:
+            offer.note("Reading stopped early", f"{MAX_PROBLEMS} files were refused")
+            return
+        done += size
+
+
+def _read_file(source: Source, offer: Offer, on_bytes: OnBytes) -> None:
+    suffix = source.place.suffix.lower()
+    if suffix in _OTHER_ARCHIVES:
+        raise BadFile(f"{source.name} is an archive, but not a zip; unpack it first")
+    may_be_either = source.is_named or suffix in _EITHER
+    opening = source.opening(2**17) if may_be_either else ""
+    try:
+        if suffix in _RECORDINGS or _is_recording(opening):
+            read_recorded_runs(source, offer, on_bytes)
+        elif suffix == ".json" or opening.startswith(("{", "[{")):
+            raise unknown_format(source)
+        elif source.is_named or suffix in _TABLES or "completed" in opening.partition("{")[0]:
+            read_level_counts(source, offer)
+        else:
+            raise unknown_format(source)
+    except OtherFormat:
+        if source.is_named:
+            raise
+        offer.note("Passed over, as it is in an unknown format", source.name)
+
+
+def _is_recording(opening: str) -> bool:
+    line = opening.partition("\n")[0]
+    return line.startswith("{") and any(key in line for key in ('"frame"', '"action_input"'))
+
+
+def _named(paths: Sequence[Path]) -> str:
+    return f"{paths[0].name or paths[0]} holds" if len(paths) == 1 else "These files hold"

@@ -1,0 +1,114 @@
+"""A participant's way through a study. Where they stand is read from the database every time."""
+
+from django.db import transaction
+
+from studyplatform.participation.assignment import choose_game
+from studyplatform.participation.departure import end_early, locked
+from studyplatform.participation.places import Place, Step, locate
+from studyplatform.play.models import Purpose
+from studyplatform.play.services import provenance, runs
+from studyplatform.studies.models import Browser, ConsentVersion, Participant
+from studyplatform.studies.services import people
+from studyplatform.studies.sheets import COMPREHENSION_TRIES, Replies, Sheet
+
+
+def settle(participant: Participant) -> Place:
+    """Locate a participant, and record what they have passed because nothing of it is left."""
+    place = locate(participant)
+    if place.step == Step.INSTRUCTIONS and not participant.screened_at:
+        people.confirm_screening(participant)
+    if place.step == Step.FINISHED and not participant.finished_at:
+        people.finish(participant, Participant.Outcome.COMPLETED)
+    return place
+
+
+def record_not_blind(participant: Participant) -> None:
+    """They have seen a debrief or the arcade. Runs that ended before that stay blind."""
+    if participant.finished_at or not participant.blind:
+        return
+    with transaction.atomic():
+        people.record_not_blind(participant)
+        for run_id in participant.runs.filter(ended_at=None).values_list("pk", flat=True):
+            provenance.record_not_blind(run_id)
+
+
+@transaction.atomic
+def begin_game(participant: Participant, browser: Browser, game_number: int) -> None:
+    """Start that game if it is the next. A second press of the button, in any tab, starts none."""
+    participant = locked(participant)
+    place = locate(participant)
+    if (place.step, place.game_number) != (Step.READY, game_number):
+        return
+    protocol = participant.protocol
+    rules = protocol.spec.tasks.rules
+    if place.is_practice and (practice := protocol.practice(of_tasks=place.is_task)):
+        runs.start_run(participant, browser, practice, purpose=Purpose.PRACTICE, rules=rules)
+    else:
+        chosen = choose_game(participant, of_tasks=place.is_task)
+        runs.start_run(participant, browser, chosen.game_version, seed=chosen.seed, rules=rules)
+
+
+@transaction.atomic
+def stop(participant: Participant, *, played_before: bool = False) -> None:
+    """Leave the study. Levels completed so far still count, and after the last game it is complete.
+
+    `played_before` is about the game that they have not yet been asked about, if there is one.
+    """
+    participant = locked(participant)
+    place = settle(participant)
+    if played_before and place.unasked_run:
+        provenance.record_played_before(place.unasked_run, True)
+    end_early(participant, Participant.Outcome.STOPPED)
+
+
+@transaction.atomic
+def hand_in(
+    participant: Participant, sheet: Sheet, replies: Replies, *, played_before: bool = False
+) -> None:
+    """Store a sheet if it is the one that is due. Sent twice, from any tab, it counts once.
+
+    `played_before` goes with the sheet that follows a game.
+    """
+    participant = locked(participant)
+    place = locate(participant)
+    if place.sheet != sheet:
+        return
+    people.store_answers(participant, sheet, replies)
+    passed = sheet.is_passed_by(replies)
+    match place.step:
+        case Step.ELIGIBILITY if not passed:
+            end_early(participant, Participant.Outcome.SCREENED_OUT)
+        case Step.INSTRUCTIONS if passed:
+            people.confirm_instructions(participant)
+        case Step.INSTRUCTIONS if sheet.turn >= COMPREHENSION_TRIES:
+            end_early(participant, Participant.Outcome.FAILED_CHECK)
+        case Step.QUESTION if place.run:
+            provenance.record_played_before(place.run, played_before)
+
+
+@transaction.atomic
+def settle_device(participant: Participant, *, suitable: bool) -> None:
+    """Once a device has passed, a stale tab on another cannot fail the participant."""
+    participant = locked(participant)
+    if locate(participant).step != Step.DEVICE:
+        return
+    if suitable:
+        people.confirm_screening(participant)
+    else:
+        end_early(participant, Participant.Outcome.INCOMPATIBLE_DEVICE)
+
+
+@transaction.atomic
+def accept_amendment(participant: Participant, text_read: ConsentVersion) -> None:
+    """Agreement holds only for the text that was on the page."""
+    participant = locked(participant)
+    amended = locate(participant).amended
+    if amended and amended.consent_version == text_read:
+        people.renew_consent(participant, amended)
+
+
+@transaction.atomic
+def decline_amendment(participant: Participant) -> None:
+    participant = locked(participant)
+    if locate(participant).amended:
+        end_early(participant, Participant.Outcome.NO_CONSENT)

@@ -1,1 +1,0 @@
-"""What staff see of a study under way. Everything here only reads."""
