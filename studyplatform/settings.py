@@ -137,6 +137,8 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 INSTALLED_APPS = [
     "studyplatform.cli",  # first, so that its commands win over Django's
     "studyplatform.server",
+    "studyplatform.kinds.games",
+    "studyplatform.kinds.tasks",
     "studyplatform.portal",
     "studyplatform.console",
     "studyplatform.privacy",

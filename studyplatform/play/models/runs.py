@@ -102,6 +102,7 @@ class Run(models.Model):
     )
 
     # What they played. The names stand alone because an imported run's game may not be installed.
+    kind = models.CharField(max_length=20, default="game")
     game_version = models.ForeignKey(GameVersion, models.PROTECT, null=True, related_name="runs")
     game_identifier = models.CharField(max_length=100)
     game_name = models.CharField(max_length=40)

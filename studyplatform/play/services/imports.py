@@ -60,6 +60,7 @@ class CountedRun:
     engine_version: str = ""
     started_at: datetime | None = None
     ended_at: datetime | None = None
+    kind: str = "game"
     trials: int | None = None
     asks_rule: bool = False
     game_version_id: int | None = None  # only of a task, whose id is a hash of its content

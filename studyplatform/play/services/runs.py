@@ -140,6 +140,7 @@ def _create_run(
     run = Run.objects.create(
         policy=policy,
         browser=browser,
+        kind=game_version.kind,
         game_version=game_version,
         game_identifier=game_version.identifier,
         game_name=game_version.game.name,

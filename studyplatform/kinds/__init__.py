@@ -1,0 +1,1 @@
+"""One app for each kind of environment. `catalog.kinds` has the interface."""

@@ -1,0 +1,1 @@
+"""Interactive games, written for arcengine."""

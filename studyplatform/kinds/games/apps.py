@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+
+from studyplatform.catalog.kinds import register
+
+
+class GamesConfig(AppConfig):
+    name = "studyplatform.kinds.games"
+
+    def ready(self) -> None:
+        from studyplatform.kinds.games.kind import GameKind  # noqa: PLC0415
+
+        register(GameKind())

@@ -1,0 +1,1 @@
+"""Static tasks: example pairs of grids, and test inputs whose outputs are drawn."""

@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+
+from studyplatform.catalog.kinds import register
+
+
+class TasksConfig(AppConfig):
+    name = "studyplatform.kinds.tasks"
+
+    def ready(self) -> None:
+        from studyplatform.kinds.tasks.kind import TaskKind  # noqa: PLC0415
+
+        register(TaskKind())

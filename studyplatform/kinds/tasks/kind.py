@@ -1,0 +1,7 @@
+from studyplatform.catalog.kinds import Kind
+
+
+class TaskKind(Kind):
+    name = "task"
+    noun = "task"
+    level_noun = "test input"
