@@ -9,6 +9,8 @@ class Kind:
     name: str  # stored with each version and run
     noun: str  # what staff pages call one of them
     level_noun: str = "level"
+    data: str = "studyplatform.datasets.kind_data.KindData"  # its results, exports and imports
+    has_baselines: bool = False
 
 
 _kinds: dict[str, Kind] = {}

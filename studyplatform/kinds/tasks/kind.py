@@ -5,3 +5,4 @@ class TaskKind(Kind):
     name = "task"
     noun = "task"
     level_noun = "test input"
+    data = "studyplatform.kinds.tasks.data.TaskData"

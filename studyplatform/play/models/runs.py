@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db import models
 from django.db.models import Q
 
+from studyplatform.catalog.kinds import Kind, kind_named
 from studyplatform.catalog.models import GameVersion
 from studyplatform.engine.contract import Rules
 from studyplatform.studies.codes import new_token
@@ -189,6 +190,10 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return self.token
+
+    @property
+    def env_kind(self) -> Kind:
+        return kind_named(self.kind)
 
     @property
     def is_task(self) -> bool:
