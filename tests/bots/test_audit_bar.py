@@ -1,4 +1,4 @@
-"""A small version of the bar that docs/audit.md measures at 50,000 actions per level."""
+"""A small version of the bar that docs/measurements.md measures at 50,000 actions per level."""
 
 import pytest
 from django.conf import settings

@@ -68,7 +68,8 @@ def test_the_wrong_example_fails_at_the_gate_and_the_pictures_show_where(tmp_pat
 
 
 def test_the_manuals_model_runs_and_checking_goes_on_past_a_mistake(tmp_path):
-    code = re.search(r"```python\n(.*?)```", (DOCS / "agents.md").read_text(), re.S)[1]
+    guide = (DOCS / "how-to/agent-builders/world-models.md").read_text()
+    code = re.search(r"```python\n(.*?)```", guide, re.S)[1]
     (tmp_path / "still.py").write_text(code)
     path = record(tmp_path / "a.jsonl", [1, (CLICK, 5, 9), 1, LOSE])
     report = failed_check(tmp_path, tmp_path / "still.py", path)

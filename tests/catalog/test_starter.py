@@ -17,7 +17,7 @@ from tests.support import factories
 from tests.support.commands import output_of, remarks_of
 from tests.support.installation import Installation
 
-GUIDE = Path(__file__).parents[2] / "docs" / "writing-games.md"
+GUIDE = Path(__file__).parents[2] / "docs/how-to/game-authors/writing-games.md"
 
 
 def last_seen(game, actions):

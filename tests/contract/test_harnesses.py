@@ -1,4 +1,4 @@
-"""ARC Prize's two harnesses, unchanged, set up as docs/agents.md says, on loopback alone.
+"""ARC Prize's two harnesses, unchanged, set up as the manual says, on loopback alone.
 
 OFFICIAL_HARNESSES_DIR names a folder with a checkout of each, in which `uv sync` has been run.
 """
@@ -23,7 +23,7 @@ from tests.support.installation import Installation, own_database
 pytestmark = pytest.mark.slow
 
 AGENTS, BENCHMARK = "ARC-AGI-3-Agents", "arc-agi-3-benchmarking"
-GUIDE = Path(__file__).parents[2] / "docs" / "agents.md"
+GUIDE = Path(__file__).parents[2] / "docs/how-to/agent-builders/agents.md"
 ADDRESS_VARIABLES = {"SCHEME", "HOST", "PORT", "ARC_BASE_URL", "OPERATION_MODE"}
 # The shipped configuration whose model service a variable can move.
 CONFIG = ("--config", "anthropic-opus-4-7-medium")

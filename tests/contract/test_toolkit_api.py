@@ -147,7 +147,7 @@ def test_the_guides_example(ours, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ARC_BASE_URL", address)
     monkeypatch.setenv("ARC_API_KEY", secret)
-    guide = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    guide = (Path(__file__).parents[2] / "docs/how-to/agent-builders/api.md").read_text()
     exec(guide.partition("```python")[2].partition("```")[0], {})
     assert capsys.readouterr().out.splitlines()[-1] == "1"
 

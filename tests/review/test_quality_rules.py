@@ -86,7 +86,7 @@ def test_near_optimal_play(levels, fewest, is_flagged):
 
 
 def test_near_optimal_play_is_rare_among_real_first_runs(human_data):
-    """docs/monitoring.md quotes these figures."""
+    """docs/measurements.md quotes these figures."""
     games = defaultdict(lambda: defaultdict(list))
     with (human_data / "runs.csv").open() as file:
         for row in csv.DictReader(file):

@@ -1,4 +1,4 @@
-"""A client of the API written from docs/api.md alone, sharing no code with the product."""
+"""A client of the API written from the manual alone, sharing no code with the product."""
 
 import requests
 
