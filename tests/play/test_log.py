@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 from django.db import IntegrityError, transaction
 from django.utils import timezone
@@ -5,7 +7,8 @@ from django.utils import timezone
 from studyplatform.play.models import LoggedAction, Replay
 from studyplatform.play.refusals import Refusal
 from studyplatform.play.services import runs
-from studyplatform.play.services.log import Stored, append
+from studyplatform.play.services.log import _HEAD_COLUMNS, Stored, append
+from studyplatform.play.services.statements import lock_runs
 from studyplatform.play.tasks import replay_ended_runs
 from tests.support import factories
 from tests.support.games import LEFT, RESET, RIGHT, SPECIAL, WINNING
@@ -47,6 +50,21 @@ def test_a_batch_costs_the_same_queries_at_any_size(django_assert_max_num_querie
     batch = [factories.entries(run, [RIGHT])[1] for run in opened]
     with django_assert_max_num_queries(5):
         assert all(isinstance(result, Stored) for result in append(batch))
+
+
+def test_the_commits_own_sql_reads_what_the_orm_reads():
+    study, now = factories.study(), timezone.now()
+    bare, full = (factories.played(study, [], end=None) for _ in "ab")
+    length = timedelta(days=1, microseconds=7)
+    study.runs.filter(pk=full.pk).update(
+        level_caps=[3, 5], time_limit=length, soft_limit=length, deadline=now, held_since=now
+    )
+    full.consent.ended_at = now
+    full.consent.save()
+
+    locked = lock_runs([bare.pk, full.pk], _HEAD_COLUMNS)
+    expected = study.runs.order_by("pk").values_list("pk", *_HEAD_COLUMNS)
+    assert sorted(map(tuple, locked)) == list(expected)
 
 
 def test_the_database_itself_refuses_a_forked_log():

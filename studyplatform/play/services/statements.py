@@ -1,32 +1,61 @@
-"""The three statements of every commit to the log, built once.
+"""The three statements of every commit to the log, in plain SQL.
 
-Building them through the ORM each time took longer than running them.
+Building them through the ORM each time takes longer than running them.
 """
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+import json
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models.sql.compiler import SQLCompiler
+from django.db.models import DateTimeField, DurationField, JSONField
 
 from studyplatform.play.models import LoggedAction, Run
+from studyplatform.studies.models import Consent
 
-_LOG_FIELDS = [field for field in LoggedAction._meta.concrete_fields if not field.primary_key]
+_LOG_FIELDS = [field for field in LoggedAction._meta.fields if not field.primary_key]
 _LOG_COLUMNS = ", ".join(f'"{field.column}"' for field in _LOG_FIELDS)
 _LOG_PLACES = ", ".join(["%s"] * len(_LOG_FIELDS))
 _INSERT = f"INSERT INTO {LoggedAction._meta.db_table} ({_LOG_COLUMNS}) VALUES ({_LOG_PLACES})"
+_ABANDON_AT = Run._meta.get_field("abandon_at")
+
+type _Decode = Callable[[Any], Any]
+
+# What each database's driver leaves undone. SQLite holds times in UTC and lengths in microseconds.
+_DECODERS: dict[str, dict[type, _Decode]] = {
+    "postgresql": {JSONField: json.loads},
+    "sqlite": {
+        JSONField: json.loads,
+        DateTimeField: lambda moment: moment.replace(tzinfo=UTC),
+        DurationField: lambda length: timedelta(microseconds=length),
+    },
+}
+# Waiting for one locked run would hold up every player in the batch, and could deadlock.
+# On SQLite the transaction already holds the whole database.
+_LOCK = {"postgresql": "FOR NO KEY UPDATE OF run SKIP LOCKED", "sqlite": ""}
 
 
-def lock_runs(run_ids: Sequence[int], columns: tuple[str, ...]) -> Iterator[Sequence[Any]]:
-    """The id and `columns` of each run that no other transaction holds."""
+def lock_runs(run_ids: Sequence[int], columns: tuple[str, ...]) -> list[list[Any]]:
+    """The id and `columns` of each run that no other transaction holds.
+
+    A column is a field of the run or, after `consent__`, of its consent.
+    """
     if not run_ids:
-        return iter(())
-    compiler, sql = _locking(len(run_ids), columns)
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(sql, run_ids)
-        return compiler.results_iter([cursor.fetchall()])
+        return []
+    connection = connections[DEFAULT_DB_ALIAS]
+    select, decoders = _select(connection.vendor, ("id", *columns))
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"{select} WHERE run.id IN ({_places(run_ids)}) {_LOCK[connection.vendor]}", run_ids
+        )
+        rows = [list(row) for row in cursor.fetchall()]
+    for row in rows:
+        for index, decode in decoders:
+            if row[index] is not None:
+                row[index] = decode(row[index])
+    return rows
 
 
 def insert_actions(rows: Sequence[Mapping[str, Any]]) -> None:
@@ -49,15 +78,28 @@ def count_action(run_ids: Sequence[int], abandon_at: datetime) -> None:
     with connection.cursor() as cursor:
         cursor.execute(
             f"UPDATE {Run._meta.db_table} SET action_count = action_count + 1, abandon_at = %s "
-            f"WHERE id IN ({', '.join(['%s'] * len(run_ids))})",
-            [connection.ops.adapt_datetimefield_value(abandon_at), *run_ids],
+            f"WHERE id IN ({_places(run_ids)})",
+            [_ABANDON_AT.get_db_prep_save(abandon_at, connection), *run_ids],
         )
 
 
+def _places(values: Sequence[object]) -> str:
+    return ", ".join(["%s"] * len(values))
+
+
 @functools.cache
-def _locking(count: int, columns: tuple[str, ...]) -> tuple[SQLCompiler, str]:
-    # Waiting for one locked run would hold up every player in the batch, and could deadlock.
-    unlocked = Run.objects.select_for_update(of=["self"], no_key=True, skip_locked=True)
-    rows = unlocked.filter(pk__in=range(1, count + 1)).values_list("pk", *columns)
-    compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
-    return compiler, compiler.as_sql()[0]
+def _select(vendor: str, columns: tuple[str, ...]) -> tuple[str, list[tuple[int, _Decode]]]:
+    """The statement's start, and the place in a row of each value that needs decoding."""
+    fields = {
+        prefix + field.name: (alias, field)
+        for prefix, alias, model in (("", "run", Run), ("consent__", "consent", Consent))
+        for field in model._meta.fields
+    }
+    chosen = [fields[column] for column in columns]
+    listed = ", ".join(f'{alias}."{field.column}"' for alias, field in chosen)
+    decoders = [_DECODERS[vendor].get(type(field)) for _, field in chosen]
+    return (
+        f"SELECT {listed} FROM {Run._meta.db_table} run "
+        f"LEFT JOIN {Consent._meta.db_table} consent ON consent.id = run.consent_id",
+        [(index, decode) for index, decode in enumerate(decoders) if decode],
+    )
