@@ -54,9 +54,10 @@ class Page(HTMLParser):
         form, name, value = self.forms[-1], attributes["name"], attributes.get("value", "")
         if kind == "hidden":
             form.hidden[name] = value
-        elif kind in ("radio", "number", "textarea"):
+        elif kind in ("radio", "number", "textarea") or name.startswith("answer-"):
             low, high = (
-                int(attributes[end]) if end in attributes else None for end in ("min", "max")
+                int(attributes[end]) if kind == "number" and end in attributes else None
+                for end in ("min", "max")
             )
             control = Control(kind, "required" in attributes, minimum=low, maximum=high)
             control = form.controls.setdefault(name, control)

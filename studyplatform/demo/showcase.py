@@ -15,14 +15,14 @@ from studyplatform.review.services import exclude_run
 from studyplatform.studies.models import Study
 from studyplatform.studies.services import design
 from studyplatform.studies.services.protocols import freeze_protocol
-from studyplatform.studies.spec.questions import Kind, Question, When
+from studyplatform.studies.spec.questions import Question, When
 
 SLUG = "demo-simulated"
 _EXCLUDED_BY_HAND = 3
 _QUESTION = Question(
     key="puzzle_games",
     when=When.BEFORE,
-    kind=Kind.CHOICE,
+    kind="choice",
     text="How often do you play puzzle games?",
     options=("Rarely", "Monthly", "Weekly"),
 )

@@ -9,11 +9,10 @@ from studyplatform.results.figures import game_figures
 from studyplatform.results.games import GameResults
 from studyplatform.results.models import Baseline
 from studyplatform.results.study import NotInResults, Results, Seat, count_people
-from studyplatform.scoring.baselines import quartiles
 from studyplatform.scoring.comparison import Estimate, count_ratio, rate_difference
 from studyplatform.scoring.levels import GameFigures, LevelFigures
 from studyplatform.studies.models import Answer, Study
-from studyplatform.studies.spec.questions import Kind, Question, When
+from studyplatform.studies.spec.questions import Question, When
 
 BY_COHORT = "cohort"
 _BY_ANSWER = "answer:"  # a question may have the key `cohort`
@@ -65,7 +64,7 @@ def _questions_that_group(study: Study) -> dict[str, Question]:
         for protocol in study.protocols.order_by("version")
         for question in protocol.spec.questions
     }
-    return {key: question for key, question in asked.items() if question.kind != Kind.TEXT}
+    return {key: question for key, question in asked.items() if question.behaviour.can_group}
 
 
 def _groups_by_cohort(results: Results) -> list[Group]:
@@ -77,7 +76,7 @@ def _groups_by_cohort(results: Results) -> list[Group]:
 def _groups_by_answer(results: Results, question: Question) -> list[Group]:
     """Whoever skipped the question, or was not asked it, is in no group."""
     answers = _answers(results, question)
-    labels = _labeller(question, list(answers.values()))
+    labels = question.behaviour.group_labels(question, list(answers.values()))
     per_game = question.when in (When.AFTER_GAME, When.AFTER_TASK)
 
     def label_of(seat: Seat) -> str | None:
@@ -104,24 +103,7 @@ def _answers(results: Results, question: Question) -> dict[tuple[int, int], Any]
 
 
 def _sort_of(question: Question) -> tuple[object, ...]:
-    ends = (question.minimum, question.maximum) if question.kind == Kind.SCALE else ()
-    return (question.key, question.when, question.kind, *ends)
-
-
-def _labeller(question: Question, answers: Sequence[Any]) -> dict[Any, str]:
-    """The group of each answer, in the groups' order."""
-    given = sorted(set(answers))
-    if question.kind == Kind.CHOICE:
-        return {option: option for option in (*question.options, *given)}
-    if question.kind == Kind.SCALE:
-        ends = {question.minimum: question.low_label, question.maximum: question.high_label}
-        return {n: f"{n:.0f} ({ends[n]})" if ends.get(n) else f"{n:.0f}" for n in given}
-    if not (middle := quartiles(answers)):
-        return {}
-    median, shown = middle[1], f"{middle[1]:,.12g}"
-    if median == given[0]:  # so many share the lowest answer that nobody is under the median
-        return {n: f"Over {shown}" if n > median else f"{shown} or less" for n in given}
-    return {n: f"Under {shown}" if n < median else f"{shown} or more" for n in given}
+    return (question.key, question.when, question.kind, *question.behaviour.meaning(question))
 
 
 def _groups(

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from studyplatform.catalog.queries import game_versions
 from studyplatform.studies.spec.protocol import Device, Games, Pay, ProtocolSpec, Tasks
-from studyplatform.studies.spec.questions import Check, Kind, Question, When
+from studyplatform.studies.spec.questions import Check, Question, When
 
 _EYESIGHT = Check(
     key="can_see_screen",
@@ -45,7 +45,7 @@ _EXACTNESS = Check(
 _AGE = Question(
     key="age",
     when=When.BEFORE,
-    kind=Kind.NUMBER,
+    kind="number",
     text="How old are you, in years?",
     required=False,
     minimum=18,
@@ -54,14 +54,14 @@ _AGE = Question(
 _HABIT = Question(
     key="plays_games",
     when=When.BEFORE,
-    kind=Kind.CHOICE,
+    kind="choice",
     text="How often do you play video or puzzle games?",
     options=("Never", "Less than once a week", "Every week", "Most days"),
 )
 _DIFFICULTY = Question(
     key="difficulty",
     when=When.AFTER_GAME,
-    kind=Kind.SCALE,
+    kind="scale",
     text="How hard was that game?",
     minimum=1,
     maximum=7,
@@ -74,14 +74,14 @@ _TASK_DIFFICULTY = _DIFFICULTY.model_copy(
 _GOAL = Question(
     key="goal",
     when=When.AFTER_GAME,
-    kind=Kind.TEXT,
+    kind="text",
     text="In your own words, what was the goal of that game?",
     required=False,
 )
 _COMMENTS = Question(
     key="comments",
     when=When.END,
-    kind=Kind.TEXT,
+    kind="text",
     text="Did anything go wrong, or is there anything else that we should know?",
     required=False,
 )

@@ -1,5 +1,17 @@
-import pytest
+import random
 
+import pytest
+from django import forms
+from yarl import URL
+
+from studyplatform.bots.page import Page
+from studyplatform.bots.simulation.participant import fill_in
+from studyplatform.console.editor.forms import QuestionForm
+from studyplatform.console.editor.outline import answers_to
+from studyplatform.datasets.exports.allowed import may_publish_answers_to
+from studyplatform.portal.forms import passing_values
+from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.spec.questions import QUESTION_KINDS, QuestionKind
 from tests.support import factories
 from tests.support.journeys import QUESTIONS, Tab
 
@@ -107,6 +119,37 @@ def test_researchers_and_participants_text_stays_text_and_no_key_clashes_with_th
     assert "&lt;script&gt;alert" in tab.text
     tab.answer(sheet=1, run=2, csrfmiddlewaretoken=MARKUP)
     assert [value for *_, value in stored(study)] == ["Two", 3, MARKUP]
+
+
+class PostcodeKind(QuestionKind):
+    simulated_answers = ["1011", "9712"]
+
+    def form_field(self, question):
+        return forms.RegexField(
+            r"^\d{4}$", label=question.text, required=question.required, empty_value=None
+        )
+
+    def summary(self, question):
+        return "Postcode"
+
+    def codebook_entry(self, question, quote):
+        return "The four digits of a postcode"
+
+
+def test_a_new_kind_of_question_is_one_class_and_is_private(monkeypatch):
+    monkeypatch.setitem(QUESTION_KINDS, "postcode", PostcodeKind())
+    editor = QuestionForm({"text": "Where?", "when": "before", "required": "on"}, "postcode", {})
+    assert editor.is_valid()
+    question = editor.question()
+    assert answers_to(question) == "Postcode"
+    assert not may_publish_answers_to(question)
+
+    study, tab = asking(question.model_dump())
+    (form,) = (each for each in Page(URL(), tab.text).forms if "sheet" in each.hidden)
+    simulated = fill_in(form, passing_values(current_protocol(study).spec), random.Random(0))
+    assert "look at these again" in tab.answer(where="Here").text
+    tab.answer(where=simulated["answer-where"])
+    assert stored(study) == [("before", 1, "where", "9712")]
 
 
 def test_the_ready_page_gives_both_time_limits():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from copy import deepcopy
 from typing import Any, ClassVar
 
 from django import forms
@@ -15,7 +16,7 @@ from studyplatform.studies.models import Study
 from studyplatform.studies.pool import games_on_offer, pool_mistakes
 from studyplatform.studies.spec.mistakes import Mistakes, checked
 from studyplatform.studies.spec.protocol import Games, ProtocolSpec, Tasks, usual_trials
-from studyplatform.studies.spec.questions import Check, Kind, Question, When, suggest_key
+from studyplatform.studies.spec.questions import QUESTION_KINDS, Check, Question, When, suggest_key
 from studyplatform.studies.task_pool import sets_on_offer, task_mistakes
 
 
@@ -249,12 +250,6 @@ WHEN_LABELS = {
     When.AFTER_TASK: "After each task",
     When.END: "At the end",
 }
-_FIELDS_OF = {
-    Kind.CHOICE: {"options"},
-    Kind.SCALE: {"minimum", "maximum", "low_label", "high_label"},
-    Kind.NUMBER: {"minimum", "maximum"},
-    Kind.TEXT: set(),
-}
 _FEWEST_ROWS, _SPARE_ROWS, _MOST_ROWS = 4, 2, 50
 
 
@@ -274,26 +269,15 @@ class _AskedForm(SpecForm):
 
 class QuestionForm(_AskedForm):
     when = forms.ChoiceField(label="Asked", choices=list(WHEN_LABELS.items()))
-    options = forms.CharField(widget=forms.Textarea({"rows": 6}), help_text="One on each line.")
-    minimum = forms.IntegerField(required=False)
-    maximum = forms.IntegerField(required=False)
-    low_label = forms.CharField(label="Label at the minimum", required=False)
-    high_label = forms.CharField(label="Label at the maximum", required=False)
     required = forms.BooleanField(label="An answer is required", required=False)
 
-    def __init__(self, data: QueryDict | None, kind: Kind, initial: dict[str, Any]) -> None:
-        scale = {"minimum": 1, "maximum": 7} if kind == Kind.SCALE else {}
-        options = "\n".join(initial.get("options", ()))
-        super().__init__(data, initial={"required": True} | scale | initial | {"options": options})
+    def __init__(self, data: QueryDict | None, kind: str, initial: dict[str, Any]) -> None:
+        super().__init__(data, initial={"required": True} | initial)
         self.kind = kind
-        for name in set().union(*_FIELDS_OF.values()) - _FIELDS_OF[kind]:
-            del self.fields[name]
+        self.fields |= deepcopy(QUESTION_KINDS[kind].settings)
 
     def fields_of_its_kind(self) -> list[BoundField]:
-        return [field for field in self if field.name in _FIELDS_OF[self.kind]]
-
-    def clean_options(self) -> list[str]:
-        return [line for line in self.cleaned_data["options"].split("\n") if line.strip()]
+        return [self[name] for name in QUESTION_KINDS[self.kind].settings]
 
     def question(self) -> Question:
         return checked(Question, self.cleaned_data | {"kind": self.kind})

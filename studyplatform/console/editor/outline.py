@@ -11,7 +11,7 @@ from django import forms
 from studyplatform.console.editor.forms import WHEN_LABELS
 from studyplatform.console.editor.steps import Step
 from studyplatform.studies.spec.protocol import ProtocolSpec
-from studyplatform.studies.spec.questions import Check, Kind, Question
+from studyplatform.studies.spec.questions import Check, Question
 
 
 @dataclass(frozen=True)
@@ -50,18 +50,7 @@ def answers_to(question: Check | Question) -> str:
         return " · ".join(
             f"{o} (accepted)" if o in question.accepted else o for o in question.options
         )
-    low, high = question.minimum, question.maximum
-    match question.kind:
-        case Kind.CHOICE:
-            told = "Choice: " + " · ".join(question.options)
-        case Kind.SCALE:
-            ends = (low, question.low_label), (high, question.high_label)
-            told = "Scale from " + " to ".join(f"{n} ({s})" if s else str(n) for n, s in ends)
-        case Kind.NUMBER:
-            bounds = (" from", low), (" up to", high)
-            told = "Number" + "".join(f"{word} {n}" for word, n in bounds if n is not None)
-        case Kind.TEXT:
-            told = "Text"
+    told = question.behaviour.summary(question)
     return told if question.required else f"{told}, optional"
 
 

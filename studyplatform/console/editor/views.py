@@ -30,7 +30,7 @@ from studyplatform.studies.pool import games_on_offer
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import drafts, loading
 from studyplatform.studies.spec.protocol import ProtocolSpec
-from studyplatform.studies.spec.questions import Check, Kind, Question
+from studyplatform.studies.spec.questions import QUESTION_KINDS, Check, Question
 
 
 @for_researchers
@@ -53,7 +53,7 @@ def step_page(request: StaffRequest, scope: Scope, name: str) -> HttpResponse:
         "step": step,
         "next_url": _next_url(scope, step),
         "groups": _question_groups(step, spec),
-        "kinds": list(Kind),
+        "kinds": list(QUESTION_KINDS),
         "shown_text": _shown_text(step, spec),
     }
     if step.form:
@@ -130,7 +130,12 @@ def edit(request: StaffRequest, scope: Scope, name: str, key: str = "") -> HttpR
     form = _form(request, part, stored)
     form.taken = {question.key for question in spec.asked if question is not stored}
     seen = request.POST.get("seen", fingerprint(stored))
-    context: dict[str, Any] = {"step": step, "form": form, "stored": stored, "kinds": list(Kind)}
+    context: dict[str, Any] = {
+        "step": step,
+        "form": form,
+        "stored": stored,
+        "kinds": list(QUESTION_KINDS),
+    }
     try:
         if "more" not in request.POST and form.is_valid():
             question = form.question()
@@ -179,10 +184,10 @@ def _form(
     initial = stored.model_dump(exclude_none=True) if stored else {"when": request.GET.get("when")}
     if part != "questions":
         return CheckForm(data, initial)
-    kind = str((data or request.GET).get("kind") or initial.get("kind", Kind.CHOICE))
-    if kind not in Kind:
+    kind = str((data or request.GET).get("kind") or initial.get("kind", "choice"))
+    if kind not in QUESTION_KINDS:
         raise Http404
-    return QuestionForm(data, Kind(kind), initial)
+    return QuestionForm(data, kind, initial)
 
 
 @for_researchers

@@ -1,11 +1,9 @@
-"""All that a public dataset may hold. A new column or kind of question is private until listed.
+"""All that a public dataset may hold. A new column is private until listed.
 
 Never list free text, a date or a time of day: each can tell who someone is.
 """
 
-from studyplatform.studies.spec.questions import Check, Kind, Question
-
-PUBLIC_QUESTION_KINDS = frozenset({Kind.CHOICE, Kind.SCALE, Kind.NUMBER})
+from studyplatform.studies.spec.questions import Check, Question
 
 # By table, separated by white space. `cohort` and `reason` have a public form, their `in_public`.
 PUBLIC_COLUMNS = {
@@ -69,5 +67,5 @@ PUBLIC_COLUMNS = {
 def may_publish_answers_to(question: Check | Question | None) -> bool:
     """A check is a choice. An answer to a question that is not known could be anything."""
     if isinstance(question, Question):
-        return question.kind in PUBLIC_QUESTION_KINDS
+        return question.behaviour.is_public
     return isinstance(question, Check)

@@ -13,7 +13,7 @@ from studyplatform.play.models import Reason
 from studyplatform.review.selection import Exclusion
 from studyplatform.studies.models import Answer, Protocol
 from studyplatform.studies.spec.protocol import ProtocolSpec
-from studyplatform.studies.spec.questions import Check, Kind, Question
+from studyplatform.studies.spec.questions import Check, Question
 
 _CONVENTIONS = """\
 CSV is UTF-8, with a header and commas. An unknown value is empty, and null in Parquet. Booleans are
@@ -98,22 +98,13 @@ def _asked(spec: ProtocolSpec) -> Iterator[tuple[str, Check | Question]]:
 def _answers(question: Check | Question) -> str:
     if isinstance(question, Check):
         return f"One of {_listed(question.options)}. Accepted: {_listed(question.accepted)}."
-    ends = (
-        f" {word} {bound}" + (f" (“{plain(label)}”)" if label else "")
-        for word, bound, label in (
-            ("from", question.minimum, question.low_label),
-            ("up to", question.maximum, question.high_label),
-        )
-        if bound is not None
-    )
-    answers = {
-        Kind.CHOICE: f"One of {_listed(question.options)}",
-        Kind.SCALE: "A scale",
-        Kind.NUMBER: "A number",
-        Kind.TEXT: "Free text, left out of a public dataset",
-    }[question.kind]
-    return f"{answers}{''.join(ends)}.{' Optional.' * (not question.required)}"
+    entry = question.behaviour.codebook_entry(question, _quoted)
+    return f"{entry}.{' Optional.' * (not question.required)}"
+
+
+def _quoted(words: str) -> str:
+    return f"“{plain(words)}”"
 
 
 def _listed(options: Iterable[str]) -> str:
-    return ", ".join(f"“{plain(option)}”" for option in options)
+    return ", ".join(map(_quoted, options))
