@@ -6,7 +6,11 @@ const form = document.querySelector("form[data-local-time]");
 const zones = form?.querySelector("select[name=time_zone]");
 const here = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
-if (form && zones instanceof HTMLSelectElement && [...zones.options].some((zone) => zone.value === here)) {
+if (
+  form &&
+  zones instanceof HTMLSelectElement &&
+  [...zones.options].some((zone) => zone.value === here)
+) {
   // Defaults are changed, not values, so that what a browser restores on going back still wins.
   for (const zone of zones.options) zone.defaultSelected = zone.value === here;
   for (const input of form.querySelectorAll("input")) {

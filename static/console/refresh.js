@@ -65,7 +65,8 @@ async function refresh(live) {
     return warn(live, "The link to the server is lost. This page keeps trying.");
   }
   const fresh = new DOMParser().parseFromString(html, "text/html").getElementById("live");
-  if (response.status >= 500) return warn(live, "The server is in trouble. This page keeps trying.");
+  if (response.status >= 500)
+    return warn(live, "The server is in trouble. This page keeps trying.");
   if (!fresh) return warn(live, "You are signed out, or may no longer see this page. Reload it.");
   const focused = document.activeElement;
   patch(live, fresh);

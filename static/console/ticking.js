@@ -5,7 +5,12 @@ const wholePage = document.getElementById("whole-page");
 const everyone = form?.querySelector("[name=all_matching]");
 const tally = form?.querySelector("output");
 
-if (form && tally && wholePage instanceof HTMLInputElement && everyone instanceof HTMLInputElement) {
+if (
+  form &&
+  tally &&
+  wholePage instanceof HTMLInputElement &&
+  everyone instanceof HTMLInputElement
+) {
   const boxes = [...form.querySelectorAll("input")].filter((box) => box.name === "participants");
   const hint = tally.value;
 

@@ -6,14 +6,14 @@
 import { awakeNow } from "./awake.js";
 import { element } from "./hud.js";
 
-/** @import { Standing } from "./protocol.js" */
+/** @import { RunStatus } from "./protocol.js" */
 
 const SHORT_TIME_MS = 60_000;
 const REACTION_MS = 450;
 
 export class Clock {
-  /** @type {Standing} */
-  #standing = {};
+  /** @type {RunStatus} */
+  #runStatus = {};
   #toldAt = 0;
   #hasLink = false;
   /** @type {number | null} */
@@ -33,7 +33,7 @@ export class Clock {
   }
 
   get isPaused() {
-    return Boolean(this.#standing.paused);
+    return Boolean(this.#runStatus.paused);
   }
 
   get isStopped() {
@@ -56,23 +56,23 @@ export class Clock {
     return (this.#stoppedAt ?? awakeNow()) - this.#stoppedFor;
   }
 
-  /** @param {Standing} standing */
-  show(standing) {
-    this.#standing = standing;
+  /** @param {RunStatus} runStatus */
+  show(runStatus) {
+    this.#runStatus = runStatus;
     this.#toldAt = this.now();
     this.#follow();
   }
 
   #follow() {
     const now = awakeNow();
-    const runs = this.#hasLink && !this.isPaused && !this.#standing.ended;
+    const runs = this.#hasLink && !this.isPaused && !this.#runStatus.ended;
     if (runs) this.#stoppedFor += now - (this.#stoppedAt ?? now);
     this.#stoppedAt = runs ? null : (this.#stoppedAt ?? now);
     this.#tick();
   }
 
   #tick() {
-    const { time_left_ms, soft_left_ms = Infinity } = this.#standing;
+    const { time_left_ms, soft_left_ms = Infinity } = this.#runStatus;
     const passed = this.now() - this.#toldAt;
     if (this.#invitation) this.#invitation.hidden = this.#isDismissed || passed < soft_left_ms;
     const clock = element("clock");

@@ -13,7 +13,8 @@ export function wireDialogs(onClosed) {
     }
     dialog.querySelector("[data-closes]")?.addEventListener("click", () => dialog.close());
     dialog.addEventListener("close", onClosed);
-    for (const field of dialog.querySelectorAll("textarea")) keepUnsent(field, elements("[data-run]")[0].dataset.run);
+    for (const field of dialog.querySelectorAll("textarea"))
+      keepUnsent(field, elements("[data-run]")[0].dataset.run);
     const form = dialog.querySelector("form");
     if (!form?.dataset.sent) continue;
     form.addEventListener("submit", async (event) => {

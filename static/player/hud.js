@@ -40,7 +40,8 @@ export class Hud {
   /** @param {string} state */
   showLink(state) {
     this.#root.dataset.link = state;
-    for (const label of elements("[data-when-link]")) label.hidden = !label.matches(`[data-when-link~="${state}"]`);
+    for (const label of elements("[data-when-link]"))
+      label.hidden = !label.matches(`[data-when-link~="${state}"]`);
   }
 
   /** @param {string | null} name */

@@ -13,7 +13,15 @@ const TAP_SLOP_PX = 10;
 /** @type {Record<string, number>} */
 const BY_POSITION = { KeyW: 1, KeyS: 2, KeyA: 3, KeyD: 4 };
 /** @type {Record<string, number>} */
-const BY_NAME = { arrowup: 1, arrowdown: 2, arrowleft: 3, arrowright: 4, " ": USE, f: USE, r: RESET };
+const BY_NAME = {
+  arrowup: 1,
+  arrowdown: 2,
+  arrowleft: 3,
+  arrowright: 4,
+  " ": USE,
+  f: USE,
+  r: RESET,
+};
 /** @type {Record<string, [number, number]>} */
 const AIM_STEPS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
 

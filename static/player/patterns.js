@@ -12,9 +12,11 @@ export function wantsPatterns() {
  */
 export function wirePatterns(apply, onClicked = () => {}) {
   const toggle = /** @type {HTMLInputElement} */ (element("patterns"));
-  apply((toggle.checked = wantsPatterns()));
+  toggle.checked = wantsPatterns();
+  apply(toggle.checked);
   toggle.addEventListener("change", () => {
     apply(toggle.checked);
+    // biome-ignore lint/suspicious/noDocumentCookie: the Cookie Store needs HTTPS and a new browser
     document.cookie = `study_patterns=${toggle.checked}; path=/; samesite=lax`;
     if (!toggle.matches(":focus-visible")) onClicked();
   });

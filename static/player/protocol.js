@@ -11,7 +11,7 @@ export const BOARD_SIZE = 64;
  * @typedef {{type: "edit", edit: {tool: string, text?: string}, think_ms: number, device: string, patterns: boolean}} TaskMove
  * @typedef {{trials_left: number, tried: boolean, undo: number, redo: number, correct?: boolean}} TaskStatus
  *
- * @typedef {object} Standing
+ * @typedef {object} RunStatus
  * @property {number} [time_left_ms]
  * @property {number} [soft_left_ms]
  * @property {boolean} [paused]
@@ -25,10 +25,10 @@ export const BOARD_SIZE = 64;
  * @property {Frame[]} frames
  * @property {TaskStatus} [status]
  *
- * @typedef {Scene & Standing & {type: "board", level_count: number, fps: number}} Board
- * @typedef {Scene & Standing & {type: "answer"}} Answer
+ * @typedef {Scene & RunStatus & {type: "board", level_count: number, fps: number}} Board
+ * @typedef {Scene & RunStatus & {type: "answer"}} Answer
  * @typedef {{type: "refused", code: string, n: number | null}} Refusal
- * @typedef {Board | Answer | Refusal | (Standing & {type: "standing"}) | {type: "pong"} | {type: "working"}} Message
+ * @typedef {Board | Answer | Refusal | (RunStatus & {type: "standing"}) | {type: "pong"} | {type: "working"}} Message
  */
 
 /**

@@ -77,7 +77,10 @@ export class Renderer {
       if (shown >= 0) await new Promise(requestAnimationFrame);
       const due = Math.floor(((performance.now() - began) * fps) / 1000);
       const index = Math.min(due, frames.length - 1);
-      if (index > shown) this.show(frames[(shown = index)]);
+      if (index > shown) {
+        shown = index;
+        this.show(frames[index]);
+      }
     }
   }
 
@@ -103,7 +106,8 @@ export class Renderer {
     if (!this.#frame) return;
     const { width, height, cells } = this.#frame;
     const [pen, cell] = [this.#pen, this.#cell];
-    const tiles = this.#patterns ? (this.#tiles ??= patternTiles(cell)) : null;
+    if (this.#patterns) this.#tiles ??= patternTiles(cell);
+    const tiles = this.#patterns ? this.#tiles : null;
     for (let y = 0; y < height; y++) {
       for (let x = 0, length = 1; x < width; x += length) {
         const raw = cells[y * width + x];
@@ -123,7 +127,8 @@ export class Renderer {
   /** @param {Cell} aim In black and white, so that it shows on any colour. */
   #outline({ x, y }) {
     const [pen, cell] = [this.#pen, this.#cell];
-    const line = (pen.lineWidth = Math.max(1, Math.round(cell / 8)));
+    const line = Math.max(1, Math.round(cell / 8));
+    pen.lineWidth = line;
     ["#FFFFFF", "#000000"].forEach((colour, ring) => {
       const out = (ring + 0.5) * line;
       pen.strokeStyle = colour;

@@ -6,7 +6,7 @@
 import { awakeNow } from "./awake.js";
 import { decode } from "./protocol.js";
 
-/** @import { Answer, Board, Message, Move, Refusal, Standing, TaskMove } from "./protocol.js" */
+/** @import { Answer, Board, Message, Move, Refusal, RunStatus, TaskMove } from "./protocol.js" */
 
 const PING_AFTER_MS = 450; // and one tick, which makes the half second that the server expects
 const PATIENCE_MS = 750; // after which the server stops the clock
@@ -20,7 +20,7 @@ const LONGEST_BACKOFF_MS = 3000;
  * @typedef {object} Listener
  * @property {(board: Board, awaitingAnswer: boolean) => void} onBoard
  * @property {(answer: Answer) => void} onAnswer
- * @property {(standing: Standing) => void} onStanding
+ * @property {(runStatus: RunStatus) => void} onRunStatus
  * @property {(code: "taken_over" | "not_yours") => void} onTurnedAway
  * @property {(state: LinkState) => void} onLink
  */
@@ -141,7 +141,8 @@ export class Link {
   /** @param {"late" | "lost"} state */
   #cover(state) {
     if (this.#state === "open") this.#coveredAt = performance.now();
-    this.#listener.onLink((this.#state = state));
+    this.#state = state;
+    this.#listener.onLink(state);
   }
 
   /**
@@ -152,7 +153,8 @@ export class Link {
     if (this.#state === "open" || this.#askedAt !== null || this.#movedAt !== null) return;
     const waited = Math.round(performance.now() - Math.min(this.#coveredAt, movedAt ?? Infinity));
     if (this.#state !== "connecting" || waited > PATIENCE_MS) this.#ping({ waited_ms: waited });
-    this.#listener.onLink((this.#state = "open"));
+    this.#state = "open";
+    this.#listener.onLink("open");
   }
 
   #ping(fields = {}) {
@@ -172,7 +174,7 @@ export class Link {
     this.#quietSince = performance.now();
     if (message.type === "board") this.#takeBoard(message);
     else if (message.type === "answer") this.#takeAnswer(message);
-    else if (message.type === "standing") this.#takeStanding(message);
+    else if (message.type === "standing") this.#takeRunStatus(message);
     else if (message.type === "refused") this.#takeRefusal(message);
     else if (message.type === "pong") {
       this.#askedAt = null;
@@ -180,9 +182,9 @@ export class Link {
     }
   }
 
-  /** @param {Standing} standing A move waits out a proctor's pause, and is not late for that. */
-  #notePause(standing) {
-    this.#paused = Boolean(standing.paused);
+  /** @param {RunStatus} runStatus A move waits out a proctor's pause, and is not late for that. */
+  #notePause(runStatus) {
+    this.#paused = Boolean(runStatus.paused);
     if (this.#paused) this.#movedAt = null;
   }
 
@@ -215,12 +217,12 @@ export class Link {
     this.#listener.onAnswer(answer);
   }
 
-  /** @param {Standing} standing */
-  #takeStanding(standing) {
+  /** @param {RunStatus} runStatus */
+  #takeRunStatus(runStatus) {
     const wasPaused = this.#paused;
-    this.#notePause(standing);
+    this.#notePause(runStatus);
     this.#uncover();
-    this.#listener.onStanding(standing);
+    this.#listener.onRunStatus(runStatus);
     // A move that ran into the pause was meant for the board that is about to be uncovered.
     if (wasPaused) this.#resend();
   }
@@ -236,7 +238,7 @@ export class Link {
         if (this.#unanswered === move) this.#resend();
       }, RESEND_AFTER_MS);
     } else if (code === "ended" && !this.#hasBoard) {
-      this.#listener.onStanding({ ended: "over" });
+      this.#listener.onRunStatus({ ended: "over" });
     } else {
       // We and the server disagree about the game. A new link brings the true board.
       this.#giveUpMove();

@@ -3,7 +3,7 @@
 import { HiddenTime } from "./hidden-time.js";
 import { TypeAhead } from "./type-ahead.js";
 
-/** @import { Answer, Board, Frame, Move, Press, Scene, Standing } from "./protocol.js" */
+/** @import { Answer, Board, Frame, Move, Press, Scene, RunStatus } from "./protocol.js" */
 /** @import { LinkState } from "./socket.js" */
 /** @import { Clock } from "./clock.js" */
 /** @import { Hud } from "./hud.js" */
@@ -59,7 +59,9 @@ export class Game {
   }
 
   #playNext() {
-    for (let press; this.#phase === "ready" && (press = this.#typeAhead.next()); ) {
+    while (this.#phase === "ready") {
+      const press = this.#typeAhead.next();
+      if (!press) return;
       if (!this.#scene?.actions.includes(press.action)) continue; // its key is shown as disabled
       const think_ms = Math.round(this.#clock.now() - this.#paintedAt);
       this.#hud.flash(press.action);
@@ -76,7 +78,7 @@ export class Game {
     this.#fps = board.fps;
     this.#levelCount = board.level_count;
     // An ending waits for the answer that is owed, so that the last move is seen.
-    if (!(awaitingAnswer && board.ended)) this.#takeStanding(board);
+    if (!(awaitingAnswer && board.ended)) this.#takeRunStatus(board);
     if (awaitingAnswer || this.#isShowing) return;
     if (board.n !== this.#scene?.n) this.#paint(board.frames.at(-1));
     this.#settle(board);
@@ -86,7 +88,7 @@ export class Game {
   async onAnswer(answer) {
     const levelDone = answer.levels_completed > (this.#scene?.levels_completed ?? 0);
     const anotherLevel = levelDone && answer.state !== "WIN";
-    this.#takeStanding(answer);
+    this.#takeRunStatus(answer);
     this.#enter("showing");
     // The last frame of a completing action is already the next level.
     await this.#renderer.play(anotherLevel ? answer.frames.slice(0, -1) : answer.frames, this.#fps);
@@ -101,15 +103,15 @@ export class Game {
     this.#settle(answer);
   }
 
-  /** @param {Standing} standing */
-  onStanding(standing) {
-    this.#takeStanding(standing);
+  /** @param {RunStatus} runStatus */
+  onRunStatus(runStatus) {
+    this.#takeRunStatus(runStatus);
     if (this.#ending && !this.#isShowing) this.#enter("ended");
   }
 
   /** @param {"taken_over" | "not_yours"} code */
   onTurnedAway(code) {
-    this.onStanding({ ended: code });
+    this.onRunStatus({ ended: code });
     this.onLink("closed");
   }
 
@@ -121,11 +123,11 @@ export class Game {
     this.#followClock();
   }
 
-  /** @param {Standing} standing */
-  #takeStanding(standing) {
-    this.#ending = standing.ended;
+  /** @param {RunStatus} runStatus */
+  #takeRunStatus(runStatus) {
+    this.#ending = runStatus.ended;
     if (this.#ending) this.#link.close();
-    this.#clock.show(standing);
+    this.#clock.show(runStatus);
     this.#followClock();
   }
 

@@ -34,7 +34,8 @@ export class TypeAhead {
   next() {
     const [first, now] = [this.#waiting.at(0), performance.now()];
     if (!first) return;
-    if (now - Math.max(first.at, this.#takenAt) > TURN_MS || now - first.at > LONGEST_LAG_MS) this.drop();
+    if (now - Math.max(first.at, this.#takenAt) > TURN_MS || now - first.at > LONGEST_LAG_MS)
+      this.drop();
     this.#takenAt = now;
     return this.#waiting.shift()?.press;
   }

@@ -45,7 +45,7 @@ export function keepAddress(viewer) {
   };
   element("viewer").addEventListener("moved", () => {
     updateLinks(viewer);
-    timer ||= setTimeout(rewrite, REWRITE_MS);
+    if (!timer) timer = setTimeout(rewrite, REWRITE_MS);
   });
   // A report's link to its board moves the viewer, with no need to load the page again.
   for (const link of elements("#reports a[href*='?action=']")) {
@@ -84,16 +84,22 @@ function updateLinks(viewer) {
   const here = addressOf(viewer, viewer.panes);
   element("address").textContent = location.origin + here;
   for (const field of elements("input[name=next]")) field.setAttribute("value", here);
-  document.getElementById("swap")?.setAttribute("href", addressOf(viewer, viewer.panes.toReversed()));
+  document
+    .getElementById("swap")
+    ?.setAttribute("href", addressOf(viewer, viewer.panes.toReversed()));
 
   const { level, start } = first.log[first.isWaiting ? "spanOf" : "spanShownAt"](first.number);
-  for (const peers of elements("[data-peers-of]")) peers.hidden = peers.dataset.peersOf !== `${level}`;
+  for (const peers of elements("[data-peers-of]"))
+    peers.hidden = peers.dataset.peersOf !== `${level}`;
   for (const link of elements("[data-keeps-place]")) {
     const url = new URL(link.getAttribute("href") ?? "", location.href);
     // On a level's opening board both runs should be there, not still finishing the level before.
     const opensLevel = first.number === start && url.searchParams.has("beside");
     url.searchParams.delete(opensLevel ? "action" : "level");
-    url.searchParams.set(opensLevel ? "level" : "action", String(opensLevel ? level : first.number));
+    url.searchParams.set(
+      opensLevel ? "level" : "action",
+      String(opensLevel ? level : first.number),
+    );
     link.setAttribute("href", url.pathname + url.search);
   }
 }

@@ -24,7 +24,8 @@ export class Board {
     this.#root = root;
     this.#onFrame = onFrame;
     const stage = part(root, "stage");
-    this.renderer = "task" in stage.dataset ? new TaskScreen(root) : new Renderer(part(root, "board"), stage);
+    this.renderer =
+      "task" in stage.dataset ? new TaskScreen(root) : new Renderer(part(root, "board"), stage);
   }
 
   /**
@@ -86,7 +87,8 @@ export class Board {
       const opacity = 1 - (number - each) / (CLICKS_IN_TRAIL + 2);
       marks.push(svg("circle", { ...centre, r: 0.5, opacity, class: "dot" }));
       if (each < number) continue;
-      for (const ring of ["halo", "ring"]) marks.push(svg("circle", { ...centre, r: 2.2, class: ring }));
+      for (const ring of ["halo", "ring"])
+        marks.push(svg("circle", { ...centre, r: 2.2, class: ring }));
     }
     part(this.#root, "clicks").replaceChildren(...marks);
   }

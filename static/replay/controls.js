@@ -7,7 +7,10 @@ import { part } from "./parts.js";
 /** @import { Pane } from "./pane.js" */
 /** @import { Viewer } from "./viewer.js" */
 
-const REAL_PACES = new Map([["real", Infinity], ["trimmed", 2000]]);
+const REAL_PACES = new Map([
+  ["real", Infinity],
+  ["trimmed", 2000],
+]);
 const UNTIMED_BEAT_MS = 500;
 
 /** @type {Record<string, string>} */
@@ -98,7 +101,10 @@ function releaseFocusAfterPointing() {
   let isPointing = false;
   addEventListener("pointerdown", () => (isPointing = true));
   addEventListener("keydown", () => (isPointing = false), { capture: true });
-  for (const [type, controls] of [["click", "button, summary"], ["change", "select, [type=checkbox]"]]) {
+  for (const [type, controls] of [
+    ["click", "button, summary"],
+    ["change", "select, [type=checkbox]"],
+  ]) {
     element("viewer").addEventListener(type, () => {
       const focused = document.activeElement;
       if (isPointing && focused instanceof HTMLElement && focused.matches(controls)) focused.blur();
@@ -119,14 +125,23 @@ function wirePane(viewer, pane) {
     input.addEventListener(type, () => act(Math.round(input.valueAsNumber)));
   };
   onValue("scrubber", "input", (number) => viewer.goTo(pane, number));
-  onValue("number", "change", (number) => viewer.goTo(pane, isNaN(number) ? pane.number : number));
+  onValue("number", "change", (number) =>
+    viewer.goTo(pane, Number.isNaN(number) ? pane.number : number),
+  );
   onValue("frame", "input", (frame) => viewer.goToFrame(pane, frame - 1));
   part(root, "number").addEventListener("focus", () => viewer.deckOf(pane).pause());
   part(root, "retry").onclick = () => viewer.deckOf(pane).seek(viewer.deckOf(pane).step);
-  for (const type of ["pointerdown", "focusin"]) root.addEventListener(type, () => viewer.activate(pane));
+  for (const type of ["pointerdown", "focusin"])
+    root.addEventListener(type, () => viewer.activate(pane));
   root.addEventListener("click", ({ target }) => {
-    const control = /** @type {Element} */ (target).closest("[data-do], [data-level], [data-action]");
-    const { do: command, level, action } = /** @type {HTMLElement | null} */ (control)?.dataset ?? {};
+    const control = /** @type {Element} */ (target).closest(
+      "[data-do], [data-level], [data-action]",
+    );
+    const {
+      do: command,
+      level,
+      action,
+    } = /** @type {HTMLElement | null} */ (control)?.dataset ?? {};
     if (command) commands(viewer, pane)[command]();
     else if (level) viewer.goToLevel(pane, Number(level));
     else if (action) viewer.goTo(pane, Number(action));

@@ -17,8 +17,11 @@ export class Course {
     this.levelCount = Math.max(...logs.map((log) => log.spans.length));
     this.last = 0;
     for (let index = 0; index < this.levelCount; index++) {
-      const lengths = logs.map(({ spans }) => (spans[index] ? spans[index].end - spans[index].start : 0));
-      this.#starts.push((this.last += Math.max(...lengths)));
+      const lengths = logs.map(({ spans }) =>
+        spans[index] ? spans[index].end - spans[index].start : 0,
+      );
+      this.last += Math.max(...lengths);
+      this.#starts.push(this.last);
     }
   }
 
@@ -52,7 +55,10 @@ export class Course {
    * @returns {Place[]}
    */
   placesAt(step) {
-    const index = Math.max(0, this.#starts.findLastIndex((start) => start < step));
+    const index = Math.max(
+      0,
+      this.#starts.findLastIndex((start) => start < step),
+    );
     const isLevelOver = step === this.#starts[index + 1];
     return this.#logs.map(({ spans, last }) => {
       if (!spans[index]) return { number: last, isWaiting: false };

@@ -30,7 +30,8 @@ export class Deck {
    * @returns {Course}
    */
   refit() {
-    const course = (this.course = new Course(this.#panes.map((pane) => pane.log)));
+    const course = new Course(this.#panes.map((pane) => pane.log));
+    this.course = course;
     this.step = Math.max(...this.#panes.map((pane, run) => course.stepOf(run, pane.number)));
     return course;
   }

@@ -40,7 +40,9 @@ export class Log {
     let end = 0;
     /** @type {Span[]} */
     this.spans = outline.levels.map(({ actions, completed }, index) => {
-      return { level: index + 1, start: end, end: (end += actions), completed };
+      const start = end;
+      end += actions;
+      return { level: index + 1, start, end, completed };
     });
   }
 
@@ -75,7 +77,9 @@ function marksIn({ actions, game_overs, trials, pauses, reports }) {
   return [
     ...actions.flatMap((id, at) => (at && id === RESET ? [mark("reset", at, "Reset")] : [])),
     ...(trials ? [] : game_overs).map((at) => mark("over", at, "Game over")),
-    ...actions.flatMap((_, at) => (trials?.[at] === false ? [mark("over", at, "Wrong trial")] : [])),
+    ...actions.flatMap((_, at) =>
+      trials?.[at] === false ? [mark("over", at, "Wrong trial")] : [],
+    ),
     ...pauses.map(({ after, text }) => mark("pause", after, text)),
     ...reports.map(({ after, text }) => mark("report", after, text)),
   ].sort((one, other) => one.at - other.at);

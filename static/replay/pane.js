@@ -100,7 +100,8 @@ export class Pane {
     this.board.markClicks(this.log, number);
     this.readout.showInput(stored, isOwn ? null : withFrames);
     const reasoning = part(this.root, "reasoning");
-    if (reasoning) showReasoning(reasoning, (isOwn ? stored : await this.#source.action(number))?.reasoning);
+    if (reasoning)
+      showReasoning(reasoning, (isOwn ? stored : await this.#source.action(number))?.reasoning);
     this.readout.showTrouble(null);
     return true;
   }

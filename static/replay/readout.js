@@ -87,7 +87,10 @@ export class Readout {
    */
   showWaiting(waitedMs, thinkMs) {
     const isLong = thinkMs !== null && thinkMs >= 1000 && waitedMs < thinkMs;
-    this.#say("waiting", isLong ? `Next: ${Math.floor(waitedMs / 1000)} of ${duration(thinkMs)}` : "");
+    this.#say(
+      "waiting",
+      isLong ? `Next: ${Math.floor(waitedMs / 1000)} of ${duration(thinkMs)}` : "",
+    );
   }
 
   /** @param {unknown} error Null once all is well again. */
@@ -100,7 +103,13 @@ export class Readout {
   #remark({ kind, text }) {
     if (kind === "pause") return [html("p", { class: "note" }, text)];
     if (kind !== "report") return [];
-    const note = html("p", { class: "note warn" }, html("strong", {}, "Reported here: "), text, " ");
+    const note = html(
+      "p",
+      { class: "note warn" },
+      html("strong", {}, "Reported here: "),
+      text,
+      " ",
+    );
     const href = this.#part("remarks").dataset.judgedAt;
     if (href) note.append(html("a", { href }, "Deal with it"));
     return [note];
@@ -143,7 +152,8 @@ export class Readout {
 function outcome(log, { number, isWaiting }) {
   const { end, completed } = log.spanOf(number);
   if (isWaiting) return "Completed; waiting";
-  if (log.outline.game_overs.includes(number)) return log.outline.trials ? "No trials left" : "Game over";
+  if (log.outline.game_overs.includes(number))
+    return log.outline.trials ? "No trials left" : "Game over";
   if (number === end && completed) return log.outline.trials ? "Solved" : "Level completed";
   return number === log.last && !log.isLive ? "The run ended here" : "";
 }

@@ -24,9 +24,14 @@ function parsed(sent) {
 
 /** @param {unknown} value */
 function drawn(value) {
-  if (!value || typeof value !== "object" || Array.isArray(value)) return html("p", {}, written(value));
+  if (!value || typeof value !== "object" || Array.isArray(value))
+    return html("p", {}, written(value));
   const fields = Object.entries(value);
-  return html("dl", {}, ...fields.flatMap(([name, each]) => [html("dt", {}, name), html("dd", {}, written(each))]));
+  return html(
+    "dl",
+    {},
+    ...fields.flatMap(([name, each]) => [html("dt", {}, name), html("dd", {}, written(each))]),
+  );
 }
 
 /** @param {unknown} value */

@@ -23,6 +23,6 @@ export class TaskScreen {
 
   /** @param {Frame[]} grids A test input and an output. */
   show(...grids) {
-    grids.forEach((grid, side) => this.#pictures[side].show(grid));
+    for (const [side, grid] of grids.entries()) this.#pictures[side].show(grid);
   }
 }

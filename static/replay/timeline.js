@@ -43,7 +43,14 @@ function levels(log, x) {
     const shade = level % 2 ? "band" : "band even";
     const band = svg("rect", { x: left, y: TOP, width, height: BOTTOM - TOP, class: shade });
     if (width < ROOM_FOR_LABEL) return [band];
-    return [band, svg("text", { x: left + 4, y: TOP + 12 }, `${width > 12 * log.levelName.length ? `${log.levelName} ` : ""}${level}`)];
+    return [
+      band,
+      svg(
+        "text",
+        { x: left + 4, y: TOP + 12 },
+        `${width > 12 * log.levelName.length ? `${log.levelName} ` : ""}${level}`,
+      ),
+    ];
   });
 }
 

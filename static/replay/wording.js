@@ -3,8 +3,29 @@
 /** @import { Log } from "./log.js" */
 
 // As the player's buttons name them, in the order of their ids.
-const ACTIONS = ["↺ Reset", "↑ Up", "↓ Down", "← Left", "→ Right", "Use", "Click", "Undo", "Not recorded"];
-const EDITS = ["Resize", "Copy the input", "Stroke", "Fill", "Paste", "Clear", "Undo", "Redo", "Describe the rule", "Submit"];
+const ACTIONS = [
+  "↺ Reset",
+  "↑ Up",
+  "↓ Down",
+  "← Left",
+  "→ Right",
+  "Use",
+  "Click",
+  "Undo",
+  "Not recorded",
+];
+const EDITS = [
+  "Resize",
+  "Copy the input",
+  "Stroke",
+  "Fill",
+  "Paste",
+  "Clear",
+  "Undo",
+  "Redo",
+  "Describe the rule",
+  "Submit",
+];
 const FIRST_EDIT = 10;
 const COUNTS = new Intl.NumberFormat("en");
 
@@ -22,7 +43,9 @@ export function actionName({ outline }, number) {
   const [id, cell] = [outline.actions[number], outline.clicks[number]];
   const isRight = outline.trials?.[number];
   if (isRight !== undefined) return isRight ? "Submit: right" : "Submit: wrong";
-  return cell ? `Click ${cell[0]}, ${cell[1]}` : (ACTIONS[id] ?? EDITS[id - FIRST_EDIT] ?? `Action id ${id}`);
+  return cell
+    ? `Click ${cell[0]}, ${cell[1]}`
+    : (ACTIONS[id] ?? EDITS[id - FIRST_EDIT] ?? `Action id ${id}`);
 }
 
 /** @param {number | null} ms */

@@ -9,7 +9,8 @@ addEventListener("formdata", (event) => {
   const token = formData.get("csrfmiddlewaretoken");
   if (!token) return;
   // A live page gets new tokens as it refreshes, even between two clicks.
-  formData.set("csrfmiddlewaretoken", (firstToken ??= token));
+  firstToken ??= token;
+  formData.set("csrfmiddlewaretoken", firstToken);
   if (round) formData.set("round", String(round));
   if (target instanceof HTMLFormElement && target.target) round += 1; // its answer is another tab
 });

@@ -3,7 +3,7 @@
 import { HiddenTime } from "../player/hidden-time.js";
 import { Draft } from "./draft.js";
 
-/** @import { Answer, Board, Scene, Standing, TaskMove, TaskStatus } from "../player/protocol.js" */
+/** @import { Answer, Board, Scene, RunStatus, TaskMove, TaskStatus } from "../player/protocol.js" */
 /** @import { Link, LinkState } from "../player/socket.js" */
 /** @import { Clock } from "../player/clock.js" */
 /** @import { Hud } from "../player/hud.js" */
@@ -119,7 +119,7 @@ export class Attempt extends EventTarget {
     this.#testInputs = board.level_count;
     const unsent = this.#phase === "connecting" ? this.#outbox.take(board.n) : null;
     // An ending waits for the answer that is owed, so that the last trial's result is seen.
-    if (!(awaitingAnswer && board.ended)) this.#takeStanding(board);
+    if (!(awaitingAnswer && board.ended)) this.#takeRunStatus(board);
     if (!awaitingAnswer && this.#phase !== "right") {
       if (!this.#ending && this.#queue.splice(0).length) this.draft.forgetHistory(); // they were refused
       [this.#phase, this.#lastNumber, this.#wantsToSubmit] = ["ready", board.n, false];
@@ -135,7 +135,7 @@ export class Attempt extends EventTarget {
   onAnswer(answer) {
     this.#queue.shift();
     this.#lastNumber = answer.n;
-    this.#takeStanding(answer);
+    this.#takeRunStatus(answer);
     const correct = answer.status?.correct;
     if (this.#queue.length && !this.#ending) this.#link.send(this.#queue[0]);
     else if (correct && !this.#ending) this.#celebrate(answer);
@@ -152,15 +152,15 @@ export class Attempt extends EventTarget {
     this.#show();
   }
 
-  /** @param {Standing} standing */
-  onStanding(standing) {
-    this.#takeStanding(standing);
+  /** @param {RunStatus} runStatus */
+  onRunStatus(runStatus) {
+    this.#takeRunStatus(runStatus);
     this.#show();
   }
 
   /** @param {"taken_over" | "not_yours"} code */
   onTurnedAway(code) {
-    this.#takeStanding({ ended: code });
+    this.#takeRunStatus({ ended: code });
     this.onLink("closed");
   }
 
@@ -184,7 +184,13 @@ export class Attempt extends EventTarget {
   #submitIfMeant() {
     this.#wantsToSubmit = false;
     const isUntouched = !this.draft.canUndo && !this.#wasWarned;
-    const doubt = this.status?.tried ? "tried" : isUntouched ? "untouched" : this.#awaitsRule ? "rule" : null;
+    const doubt = this.status?.tried
+      ? "tried"
+      : isUntouched
+        ? "untouched"
+        : this.#awaitsRule
+          ? "rule"
+          : null;
     if (!doubt) return this.#enqueue({ tool: "submit" });
     this.#wasWarned ||= doubt === "untouched";
     this.#phase = "ready";
@@ -196,14 +202,24 @@ export class Attempt extends EventTarget {
     const now = this.#clock.now();
     const think_ms = Math.max(0, Math.round(now - this.#shownAt));
     this.#shownAt = now;
-    this.#queue.push({ type: "edit", edit, think_ms, device: this.device, patterns: this.patterns });
+    this.#queue.push({
+      type: "edit",
+      edit,
+      think_ms,
+      device: this.device,
+      patterns: this.patterns,
+    });
     if (this.#queue.length === 1) this.#link.send(this.#queue[0]);
     this.#keepUnsent();
   }
 
   #keepUnsent() {
     if (this.#ending === "taken_over") return; // they are now the other tab's to send
-    const unsent = { after: this.#lastNumber, moves: this.#queue, wantsToSubmit: this.#wantsToSubmit };
+    const unsent = {
+      after: this.#lastNumber,
+      moves: this.#queue,
+      wantsToSubmit: this.#wantsToSubmit,
+    };
     this.#outbox.keep(this.#ending ? null : unsent);
   }
 
@@ -227,10 +243,11 @@ export class Attempt extends EventTarget {
     this.#hud.showProgress(levels_completed, this.#testInputs);
   }
 
-  /** @param {Standing} standing */
-  #takeStanding(standing) {
-    this.#clock.show(standing);
-    if (!(this.#ending = standing.ended)) return;
+  /** @param {RunStatus} runStatus */
+  #takeRunStatus(runStatus) {
+    this.#clock.show(runStatus);
+    this.#ending = runStatus.ended;
+    if (!this.#ending) return;
     this.#link.close();
     this.#keepUnsent();
   }

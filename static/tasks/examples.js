@@ -13,7 +13,9 @@ const LARGEST_CELL = 26;
 const SHARE_OF_WINDOW = 0.78; // in a list that scrolls, a whole pair is still seen at once
 // A pair is easier to read across, so it is stacked only for a clear gain.
 const STACKED_WORTH = 0.85;
-const LAYOUTS = [false, true].flatMap((isStacked) => [1, 2, 3, 4].map((columns) => ({ columns, isStacked })));
+const LAYOUTS = [false, true].flatMap((isStacked) =>
+  [1, 2, 3, 4].map((columns) => ({ columns, isStacked })),
+);
 
 export class Examples {
   #pairs;
@@ -31,7 +33,7 @@ export class Examples {
       const canvases = [...item.querySelectorAll("canvas")];
       const grids = canvases.map(gridOn);
       const pictures = canvases.map((canvas) => new Picture(canvas));
-      pictures.forEach((picture, side) => picture.show(grids[side]));
+      for (const [side, picture] of pictures.entries()) picture.show(grids[side]);
       return { grids, pictures };
     });
     whenResized(list, () => this.#arrange());
@@ -44,20 +46,34 @@ export class Examples {
 
   #arrange() {
     const list = this.#list;
-    const height = getComputedStyle(list).getPropertyValue("--fits").trim() === "1" ? list.clientHeight : Infinity;
-    const possible = LAYOUTS.filter(({ columns }) => columns === 1 || list.clientWidth / columns >= NARROWEST);
+    const height =
+      getComputedStyle(list).getPropertyValue("--fits").trim() === "1"
+        ? list.clientHeight
+        : Infinity;
+    const possible = LAYOUTS.filter(
+      ({ columns }) => columns === 1 || list.clientWidth / columns >= NARROWEST,
+    );
     const [best] = possible
       .map((layout) => {
         const cells = this.#cellsIn(layout, height);
-        return { ...layout, cells, worth: Math.min(...cells) * (layout.isStacked ? STACKED_WORTH : 1) };
+        return {
+          ...layout,
+          cells,
+          worth: Math.min(...cells) * (layout.isStacked ? STACKED_WORTH : 1),
+        };
       })
-      .filter(({ isStacked }) => !isStacked || height < Infinity || this.#pairs.some(({ grids }) => grids.some(isStrip)))
+      .filter(
+        ({ isStacked }) =>
+          !isStacked || height < Infinity || this.#pairs.some(({ grids }) => grids.some(isStrip)),
+      )
       .sort((one, other) => other.worth - one.worth);
     list.style.setProperty("--columns", String(best.columns));
     list.classList.toggle("stacked", best.isStacked);
     this.#pairs.forEach(({ grids, pictures }, index) => {
       const cell = best.cells[index];
-      pictures.forEach((picture, side) => picture.fit(grids[side].width * cell, grids[side].height * cell));
+      for (const [side, picture] of pictures.entries()) {
+        picture.fit(grids[side].width * cell, grids[side].height * cell);
+      }
     });
   }
 
@@ -68,17 +84,22 @@ export class Examples {
    */
   #cellsIn({ columns, isStacked }, height) {
     const across = this.#list.clientWidth / columns - GAP - (isStacked ? 0 : ARROW);
-    const down = height < Infinity ? height : document.documentElement.clientHeight * SHARE_OF_WINDOW;
+    const down =
+      height < Infinity ? height : document.documentElement.clientHeight * SHARE_OF_WINDOW;
     const sizes = this.#pairs.map(({ grids: [one, other] }) => ({
       wide: isStacked ? Math.max(one.width, other.width) : one.width + other.width,
       tall: isStacked ? one.height + other.height : Math.max(one.height, other.height),
     }));
     const pixel = 1 / devicePixelRatio;
     for (let most = this.#largestCell; ; most -= pixel) {
-      const cells = sizes.map(({ wide, tall }) => Math.floor(Math.min(across / wide, down / tall, most) / pixel) * pixel);
+      const cells = sizes.map(
+        ({ wide, tall }) => Math.floor(Math.min(across / wide, down / tall, most) / pixel) * pixel,
+      );
       let needed = 0;
       for (let first = 0; first < cells.length; first += columns) {
-        const row = cells.slice(first, first + columns).map((cell, at) => cell * sizes[first + at].tall);
+        const row = cells
+          .slice(first, first + columns)
+          .map((cell, at) => cell * sizes[first + at].tall);
         needed += TITLE + (isStacked ? ARROW : 0) + Math.max(...row);
       }
       if (needed <= height || most <= 1) return cells;

@@ -97,7 +97,10 @@ export function areaBetween(one, other) {
 
 /** @param {Area} area */
 export function cellsIn({ x, y, width, height }) {
-  return Array.from({ length: width * height }, (_, at) => [x + (at % width), y + Math.floor(at / width)]);
+  return Array.from({ length: width * height }, (_, at) => [
+    x + (at % width),
+    y + Math.floor(at / width),
+  ]);
 }
 
 /**

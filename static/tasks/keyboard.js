@@ -21,10 +21,14 @@ export function wireCursor(canvas, side, tools) {
   let anchor = null;
   const here = () => {
     if (tools.aim?.side === side) cursor = tools.aim.cell;
-    return (cursor = nearestIn(tools.gridOn(side), cursor));
+    cursor = nearestIn(tools.gridOn(side), cursor);
+    return cursor;
   };
 
-  canvas.addEventListener("focus", () => canvas.matches(":focus-visible") && tools.moveTo(side, here()));
+  canvas.addEventListener(
+    "focus",
+    () => canvas.matches(":focus-visible") && tools.moveTo(side, here()),
+  );
   canvas.addEventListener("blur", () => {
     if (tools.aim?.side !== side) return;
     here();
@@ -63,7 +67,9 @@ export function wireShortcuts(root, tools) {
     if (event.key === "Escape") return tools.cancel();
     if (["Delete", "Backspace"].includes(event.key)) return tools.paintSelection(0);
     const modifiers = withControl ? `Control+${event.shiftKey ? "Shift+" : ""}` : "";
-    const button = root.querySelector(`[aria-keyshortcuts~="${CSS.escape(modifiers + letterOf(event))}" i]`);
+    const button = root.querySelector(
+      `[aria-keyshortcuts~="${CSS.escape(modifiers + letterOf(event))}" i]`,
+    );
     if (!(button instanceof HTMLElement)) return;
     event.preventDefault();
     if (!event.repeat || button.hasAttribute("data-repeats")) button.click();
@@ -75,6 +81,7 @@ export function wireShortcuts(root, tools) {
  * @param {KeyboardEvent} event
  */
 function letterOf({ key, code }) {
-  const byPlace = /^Digit(\d)$/.exec(code) ?? (/^[^\0-\x7f]$/.test(key) ? /^Key(\w)$/.exec(code) : null);
+  const byPlace =
+    /^Digit(\d)$/.exec(code) ?? (/^[^\0-\x7f]$/.test(key) ? /^Key(\w)$/.exec(code) : null);
   return (byPlace?.[1] ?? key).toLowerCase();
 }

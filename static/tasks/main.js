@@ -23,7 +23,9 @@ const hud = new Hud(root);
 
 function swatches() {
   return elements("[data-colour]").map((button) => {
-    const picture = Picture.filling(/** @type {HTMLCanvasElement} */ (button.querySelector("canvas")));
+    const picture = Picture.filling(
+      /** @type {HTMLCanvasElement} */ (button.querySelector("canvas")),
+    );
     picture.show(fromRows([[Number(button.dataset.colour)]]));
     return picture;
   });
@@ -49,8 +51,16 @@ function wireEditor(attempt) {
     });
   });
   const [examples, enlarged] = elements(".examples");
-  const coloured = [attempt, ...pictures, ...swatches(), new Examples(examples), new Examples(enlarged, ENLARGED_CELL)];
-  wirePatterns((on) => coloured.forEach((each) => (each.patterns = on)));
+  const coloured = [
+    attempt,
+    ...pictures,
+    ...swatches(),
+    new Examples(examples),
+    new Examples(enlarged, ENLARGED_CELL),
+  ];
+  wirePatterns((on) => {
+    for (const each of coloured) each.patterns = on;
+  });
 }
 
 wireDialogs(() => {});
@@ -60,9 +70,19 @@ addEventListener("pageshow", (event) => event.persisted && location.reload());
 if ("DecompressionStream" in window) {
   const clock = new Clock(() => element("output").focus());
   const run = root.dataset.run ?? "";
-  const attempt = new Attempt(hud, clock, new Outbox(run), (listener) => new Link(`/ws/play/${run}/`, listener));
+  const attempt = new Attempt(
+    hud,
+    clock,
+    new Outbox(run),
+    (listener) => new Link(`/ws/play/${run}/`, listener),
+  );
   addEventListener("keydown", () => (attempt.device = "keyboard"), true);
-  addEventListener("pointerdown", (event) => (attempt.device = ["touch", "pen"].includes(event.pointerType) ? event.pointerType : "mouse"), true);
+  addEventListener(
+    "pointerdown",
+    (event) =>
+      (attempt.device = ["touch", "pen"].includes(event.pointerType) ? event.pointerType : "mouse"),
+    true,
+  );
   wireEditor(attempt);
 } else {
   hud.showMoment("unsupported");

@@ -48,11 +48,21 @@ export class Panel {
     element("editor").dataset.using = tools.tool;
     element("editor").toggleAttribute("data-unsaved", this.#attempt.hasUnsaved);
     element("editor").toggleAttribute("data-lost-edits", this.#attempt.hasLostEdits);
-    if (isShut) for (const dialog of elements("dialog.shows-task")) /** @type {HTMLDialogElement} */ (dialog).close();
-    for (const each of elements("[data-colour]")) each.ariaPressed = String(Number(each.dataset.colour) === tools.colour);
-    for (const each of elements("[data-tool]")) each.ariaPressed = String(each.dataset.tool === tools.tool);
+    if (isShut)
+      for (const dialog of elements("dialog.shows-task"))
+        /** @type {HTMLDialogElement} */ (dialog).close();
+    for (const each of elements("[data-colour]"))
+      each.ariaPressed = String(Number(each.dataset.colour) === tools.colour);
+    for (const each of elements("[data-tool]"))
+      each.ariaPressed = String(each.dataset.tool === tools.tool);
     // Not `disabled`, which would drop the focus of someone who has just pressed the button.
-    const usable = { undo: draft.canUndo, redo: draft.canRedo, copy: tools.selection, paste: tools.clipboard, submit: takesInput };
+    const usable = {
+      undo: draft.canUndo,
+      redo: draft.canRedo,
+      copy: tools.selection,
+      paste: tools.clipboard,
+      submit: takesInput,
+    };
     for (const [name, is] of Object.entries(usable)) element(name).ariaDisabled = String(!is);
     const advice = tools.selection ? `selected-${tools.selection.side}` : tools.tool;
     for (const each of elements("[data-advice]")) each.hidden = each.dataset.advice !== advice;
@@ -69,7 +79,8 @@ export class Panel {
     const [attempt, tools] = [this.#attempt, this.#tools];
     /** @type {(selector: string, act: (data: DOMStringMap) => void) => void} */
     const onClick = (selector, act) => {
-      for (const button of elements(selector)) button.addEventListener("click", () => act(button.dataset));
+      for (const button of elements(selector))
+        button.addEventListener("click", () => act(button.dataset));
     };
     onClick("[data-colour]", ({ colour }) => tools.chooseColour(Number(colour)));
     onClick("[data-tool]", ({ tool }) => tools.choose(/** @type {Tool} */ (tool)));
@@ -78,7 +89,10 @@ export class Panel {
       attempt.edit({ tool: /** @type {"undo" | "redo" | "clear" | "copy_input"} */ (edit) });
     });
     onClick("#copy", () => tools.copy());
-    onClick("#copy, #paste", () => tools.tool === "paste" && element("output").focus({ preventScroll: true }));
+    onClick(
+      "#copy, #paste",
+      () => tools.tool === "paste" && element("output").focus({ preventScroll: true }),
+    );
     element("submit").addEventListener("click", (event) => {
       if (event.detail > 1) return; // a double click, however slow the system lets one be
       tools.release();
@@ -88,7 +102,8 @@ export class Panel {
 
   #resize() {
     const [height, width] = this.#sizes.map((field) => field.valueAsNumber);
-    const isSide = (/** @type {number} */ side) => Number.isInteger(side) && side >= 1 && side <= MAX_SIDE;
+    const isSide = (/** @type {number} */ side) =>
+      Number.isInteger(side) && side >= 1 && side <= MAX_SIDE;
     this.#shownSize = "";
     if (isSide(height) && isSide(width) && height * width <= MAX_CELLS) {
       this.#attempt.edit({ tool: "resize", height, width });
@@ -137,6 +152,8 @@ export class Panel {
  * @param {Record<string, string | number>} values
  */
 function say(label, values) {
-  const text = (label.dataset.pattern ?? "").replace(/\{(\w+)\}/g, (_, name) => String(values[name]));
+  const text = (label.dataset.pattern ?? "").replace(/\{(\w+)\}/g, (_, name) =>
+    String(values[name]),
+  );
   if (label.textContent !== text) label.textContent = text;
 }

@@ -73,7 +73,10 @@ export class Picture {
     const { width, height, cells } = this.#grid;
     const room = Math.min(this.#room.width / width, this.#room.height / height, LARGEST_CELL);
     const cell = Math.max(1, Math.floor(room * devicePixelRatio + 0.001)); // thirds do not add up
-    const line = room < LINES_FROM ? 0 : Math.max(1, Math.floor(devicePixelRatio * (room < FAINT_LINES_BELOW ? 0.5 : 1)));
+    const line =
+      room < LINES_FROM
+        ? 0
+        : Math.max(1, Math.floor(devicePixelRatio * (room < FAINT_LINES_BELOW ? 0.5 : 1)));
     if (canvas.width !== width * cell || canvas.height !== height * cell) {
       Object.assign(canvas, { width: width * cell, height: height * cell });
     }
@@ -113,10 +116,16 @@ export function whenResized(element, onResized) {
  * @param {number} cell
  */
 function outline(pen, { x, y, width, height }, cell) {
-  const line = (pen.lineWidth = Math.max(1, Math.round(Math.min(cell / 8, 2 * devicePixelRatio))));
+  const line = Math.max(1, Math.round(Math.min(cell / 8, 2 * devicePixelRatio)));
+  pen.lineWidth = line;
   ["#FFFFFF", "#000000"].forEach((colour, ring) => {
     const inset = (ring + 0.5) * line;
     pen.strokeStyle = colour;
-    pen.strokeRect(x * cell + inset, y * cell + inset, width * cell - 2 * inset, height * cell - 2 * inset);
+    pen.strokeRect(
+      x * cell + inset,
+      y * cell + inset,
+      width * cell - 2 * inset,
+      height * cell - 2 * inset,
+    );
   });
 }

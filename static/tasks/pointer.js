@@ -34,7 +34,8 @@ export function wirePointer(picture, side, tools) {
     const between = held === null ? [] : (event.getCoalescedEvents?.() ?? []);
     for (const point of [...between, event]) {
       const [cell, aim] = [picture.cellAt(point), tools.aim];
-      if (aim?.side !== side || aim.cell.x !== cell.x || aim.cell.y !== cell.y) tools.moveTo(side, cell);
+      if (aim?.side !== side || aim.cell.x !== cell.x || aim.cell.y !== cell.y)
+        tools.moveTo(side, cell);
     }
   });
   canvas.addEventListener("pointerup", (event) => {

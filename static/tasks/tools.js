@@ -1,6 +1,15 @@
 /** What a press, a drag and a release do with each tool, whether by pointer or by keys. */
 
-import { areaBetween, cellsIn, changed, holds, lineTo, nearestIn, rowsOf, wholeOf } from "./grid.js";
+import {
+  areaBetween,
+  cellsIn,
+  changed,
+  holds,
+  lineTo,
+  nearestIn,
+  rowsOf,
+  wholeOf,
+} from "./grid.js";
 
 /** @import { Attempt } from "./attempt.js" */
 /** @import { Area, Cell, Change } from "./grid.js" */
@@ -42,7 +51,9 @@ export class Tools extends EventTarget {
    */
   viewOf(side) {
     const [grid, aim] = [this.gridOn(side), this.aim?.side === side ? this.aim.cell : null];
-    const gesture = this.#gesture ?? (aim && this.tool === "paste" ? { side, tool: this.tool, path: [aim] } : null);
+    const gesture =
+      this.#gesture ??
+      (aim && this.tool === "paste" ? { side, tool: this.tool, path: [aim] } : null);
     const change = side === "output" && gesture ? this.#changeBy(gesture) : null;
     const outlines = this.selection?.side === side ? [this.selection.area] : [];
     const rows = change?.tool === "paste" ? change.rows : [[this.colour]];
@@ -114,7 +125,10 @@ export class Tools extends EventTarget {
       const { path } = gesture;
       path.push(...lineTo(path[path.length - 1], cell));
       if (gesture.tool === "select") {
-        this.selection = { side, area: areaBetween(nearestIn(grid, path[0]), nearestIn(grid, cell)) };
+        this.selection = {
+          side,
+          area: areaBetween(nearestIn(grid, path[0]), nearestIn(grid, cell)),
+        };
       }
     }
     this.#announce();
@@ -142,7 +156,9 @@ export class Tools extends EventTarget {
   #changeBy({ side, tool, path }) {
     const [grid, colour, last] = [this.gridOn(side), this.colour, path[path.length - 1]];
     if (tool === "paint") {
-      const cells = new Map(path.filter((cell) => holds(grid, cell)).map(({ x, y }) => [`${x} ${y}`, [x, y]]));
+      const cells = new Map(
+        path.filter((cell) => holds(grid, cell)).map(({ x, y }) => [`${x} ${y}`, [x, y]]),
+      );
       return cells.size ? { tool: "stroke", colour, cells: [...cells.values()] } : null;
     }
     if (!holds(grid, last)) return null;
@@ -155,7 +171,8 @@ export class Tools extends EventTarget {
     if (this.aim && !holds(this.gridOn(this.aim.side), this.aim.cell)) this.aim = null;
     if (this.selection) {
       const { x, y, width, height } = this.selection.area;
-      if (!holds(this.gridOn(this.selection.side), { x: x + width - 1, y: y + height - 1 })) this.selection = null;
+      if (!holds(this.gridOn(this.selection.side), { x: x + width - 1, y: y + height - 1 }))
+        this.selection = null;
     }
     this.#announce();
   }

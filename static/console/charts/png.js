@@ -9,7 +9,10 @@ async function painted(svg) {
   image.src = `data:image/svg+xml,${encodeURIComponent(svg)}`; // the CSP allows no blob: image
   await image.decode();
   const scale = Math.min(SCALE, LONGEST_SIDE / image.height);
-  const canvas = new OffscreenCanvas(Math.round(image.width * scale), Math.round(image.height * scale));
+  const canvas = new OffscreenCanvas(
+    Math.round(image.width * scale),
+    Math.round(image.height * scale),
+  );
   canvas.getContext("2d")?.drawImage(image, 0, 0, canvas.width, canvas.height);
   return canvas.convertToBlob({ type: "image/png" });
 }

@@ -37,8 +37,11 @@ function follow(svg) {
 
   /** @param {MouseEvent} event */
   function nearest(event) {
-    const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM()?.inverse());
-    let best, least = REACH;
+    const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(
+      svg.getScreenCTM()?.inverse(),
+    );
+    let best,
+      least = REACH;
     for (const { group, corners } of runs) {
       const distance = distanceToRun(at, corners);
       if (distance < least) [best, least] = [group, distance];
