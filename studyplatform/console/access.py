@@ -16,7 +16,7 @@ from django.views.decorators.cache import never_cache
 from studyplatform.accounts.models import Staff
 from studyplatform.agents.pages.audience import may_see_scores
 from studyplatform.console.navigation import tabs_of
-from studyplatform.results.task_results import offers
+from studyplatform.datasets.kind_data import KindData, kind_data_in
 from studyplatform.studies.models import Role, Study
 from studyplatform.studies.queries import role_of, studies_for
 
@@ -76,12 +76,17 @@ class Scope:
         return self.role == Role.ADMIN
 
     @functools.cached_property
-    def has_tasks(self) -> bool:
-        return offers.has_tasks(self.study)
+    def kinds(self) -> list[KindData]:
+        return kind_data_in(self.study)
 
-    @functools.cached_property
-    def has_only_tasks(self) -> bool:
-        return self.has_tasks and not offers.has_games(self.study)
+    @property
+    def has_baselines(self) -> bool:
+        """A study that holds nothing yet may come to have them."""
+        return not self.kinds or any(data.kind.has_baselines for data in self.kinds)
+
+    @property
+    def has_tasks(self) -> bool:
+        return any(not data.kind.has_baselines for data in self.kinds)
 
     @property
     def data(self) -> str:
@@ -93,7 +98,7 @@ class Scope:
 
     @functools.cached_property
     def task_ids(self) -> dict[str, str]:
-        return offers.task_ids_of(self.study)
+        return {key: name for data in self.kinds for key, name in data.names_in(self.study).items()}
 
     def url(self, name: str, *args: object) -> str:
         return reverse(f"console:{name}", args=[self.study.slug, *args]) + self.query

@@ -7,12 +7,12 @@ from django.utils.http import content_disposition_header
 from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.results.forms import ChoicesForm
-from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.datasets.exports.tables import all_tables
 
 
 @for_researchers
 def download(request: StaffRequest, scope: Scope, table: str) -> StreamingHttpResponse:
-    if table not in TABLES:
+    if table not in all_tables():
         raise Http404
     form = ChoicesForm(request.GET)
     if form.has_error("rule"):  # a script would never see that it got another
@@ -21,7 +21,7 @@ def download(request: StaffRequest, scope: Scope, table: str) -> StreamingHttpRe
     simulated = request.GET.get("data") == "simulated"
     audit(request.user, "download", f"study:{scope.study}", table=table, simulated=simulated)
     name = f"{scope.study.slug}-{'simulated-' if simulated else ''}{table}.csv"
-    chunks = TABLES[table].csv(scope.study, simulated=simulated, rule=form.chosen_rule)
+    chunks = all_tables()[table].csv(scope.study, simulated=simulated, rule=form.chosen_rule)
     return attachment(chunks, name, "text/csv; charset=utf-8")
 
 

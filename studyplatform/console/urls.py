@@ -13,8 +13,8 @@ from studyplatform.console.results import urls as results
 from studyplatform.console.runs import urls as runs
 from studyplatform.console.scores import urls as scores
 from studyplatform.console.studies import urls as studies
-from studyplatform.console.task_sets import urls as task_sets
 from studyplatform.console.team import urls as team
+from studyplatform.datasets.kind_data import all_kind_data
 
 _STUDY_TABS = (studies, cohorts, lab, monitor, payments, team, results, releases, datasets, runs)
 
@@ -26,6 +26,6 @@ urlpatterns = [
     path("studies/<slug:slug>/", include([url for tab in _STUDY_TABS for url in tab.in_a_study])),
     path("scores/", include(scores)),
     path("games/", include(games)),
-    path("task-sets/", include(task_sets)),
     path("keys/", include(keys)),
+    *(path("", include(data.urls)) for data in all_kind_data() if data.urls),
 ]

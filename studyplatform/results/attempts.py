@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from studyplatform.catalog.kinds import Kind, all_kinds
 from studyplatform.catalog.models import GameVersion
 from studyplatform.play.models import EndReason, LevelResult
 from studyplatform.review.selection import (
@@ -30,6 +31,21 @@ class Attempt:
     participant_id: int | None = None
 
 
+def kinds_with_baselines() -> list[str]:
+    return [kind.name for kind in all_kinds() if kind.has_baselines]
+
+
+def kinds_in(study: Study) -> list[Kind]:
+    """Those that one of its protocols gave out, or of which it has imported a run."""
+    pool = ProtocolGame.objects.filter(protocol__study=study)
+    return [
+        kind
+        for kind in all_kinds()
+        if pool.filter(game_version__kind=kind.name).exists()
+        or study.runs.filter(participant=None, kind=kind.name).exists()
+    ]
+
+
 def attempts_in(
     study: Study,
     *,
@@ -37,11 +53,12 @@ def attempts_in(
     verdicts: Collection[str] = DEFAULT_VERDICTS,
     blind_only: bool = False,
 ) -> list[Attempt]:
-    ended = study.runs.filter(simulated=simulated, ended_at__isnull=False, trials=None)
+    kinds = kinds_with_baselines()
+    ended = study.runs.filter(simulated=simulated, ended_at__isnull=False, kind__in=kinds)
     # Runs first: one that ends between the two queries then has levels but is not listed.
     runs = list(with_exclusions(ended).order_by("pk"))
     results = LevelResult.objects.filter(
-        run__study=study, run__simulated=simulated, run__trials=None
+        run__study=study, run__simulated=simulated, run__kind__in=kinds
     )
     levels = defaultdict(list)
     for row in results.order_by("run_id", "level").values_list(
@@ -72,7 +89,9 @@ def without_hand_exclusions(attempts: Iterable[Attempt]) -> list[Attempt]:
 
 def level_counts_in(study: Study, attempts: Iterable[Attempt]) -> dict[GameKey, int]:
     """How many levels each of the study's games has, reached or not, where that is known."""
-    pool = ProtocolGame.objects.of_kind(tasks=False).filter(protocol__study=study)
+    pool = ProtocolGame.objects.filter(
+        protocol__study=study, game_version__kind__in=kinds_with_baselines()
+    )
     games = {*pool.values_list("game_version__identifier", "seed")}
     games |= {(attempt.game, attempt.seed) for attempt in attempts if not attempt.exclusion}
     installed = dict(GameVersion.objects.values_list("identifier", "level_count"))

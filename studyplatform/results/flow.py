@@ -114,7 +114,7 @@ def _tally(cohorts: Sequence[Cohort]) -> Counter[tuple[int, str]]:
 
 _FIELDS_READ = (
     *("study", "participant", "purpose", "verdict", "replay", "blind", "source_id"),
-    *("started_at", "ended_at", "end_reason", "levels_completed", "trials"),
+    *("started_at", "ended_at", "end_reason", "levels_completed", "kind"),
 )
 
 type Loss = tuple[str, int]  # a reason, and how many it applies to

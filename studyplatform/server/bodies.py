@@ -17,7 +17,7 @@ from studyplatform.catalog import task_files
 from studyplatform.console.cohorts.forms import MAX_ROSTER_BYTES
 from studyplatform.datasets.imports import uploads
 from studyplatform.files import sheets
-from studyplatform.results.task_results import submissions
+from studyplatform.kinds.tasks import submissions
 from studyplatform.server import refusals, upload_process
 from studyplatform.studies.files import reading as study_files
 

@@ -8,7 +8,7 @@ import pytest
 from django.core.management import CommandError
 from openpyxl import Workbook
 
-from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.datasets.exports.tables import all_tables
 from studyplatform.play.models import Run
 from studyplatform.studies.models import Study
 from tests.support import factories
@@ -144,7 +144,7 @@ def test_a_studys_levels_file_imports_to_the_same_baselines_and_never_doubles_it
     factories.played(study, WINNING[:4])
     repeat = factories.played(study, [LEFT] * 9 + WINNING[:3])
     Run.objects.filter(pk=repeat.pk).update(verdict="repeat")
-    exported = "".join(TABLES["levels"].csv(study))
+    exported = "".join(all_tables()["levels"].csv(study))
 
     load(exported, study="copy")
     assert figures("copy") == figures(study.slug)
@@ -152,7 +152,7 @@ def test_a_studys_levels_file_imports_to_the_same_baselines_and_never_doubles_it
 
 
 def test_the_worked_example_in_the_docs(load):
-    page = (Path(__file__).parents[2] / "docs" / "importing.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/how-to/researchers/importing.md").read_text()
     given, shown = re.findall(r"```csv\n(.*?)```", page, re.DOTALL)
     load(given, study="pilot")
     printed = output_of("baselines", "pilot", "--format", "csv")

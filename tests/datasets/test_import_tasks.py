@@ -8,11 +8,11 @@ import pytest
 from studyplatform.catalog.models import Game
 from studyplatform.datasets.imports.services import Refused, import_runs, undo_import
 from studyplatform.datasets.models import Upload
+from studyplatform.kinds.tasks.results import results_in
 from studyplatform.play.models import RuleDescription
 from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.results.attempts import kinds_in
 from studyplatform.results.models import ImportedTaskRun
-from studyplatform.results.task_results.offers import has_tasks
-from studyplatform.results.task_results.sets import results_in
 from studyplatform.studies.models import Study
 from tests.support import factories
 from tests.support.commands import output_of
@@ -115,7 +115,7 @@ def test_copies_go_with_their_player_and_with_an_undo(cast, export):
     withdraw(cast.study.participants.earliest("pk"), actor=None)
     assert ImportedTaskRun.objects.count() == 6
     undo_import(copy, Upload.objects.get(), "The wrong study", actor=None)
-    assert not has_tasks(copy)
+    assert not kinds_in(copy)
     assert not RuleDescription.objects.filter(run__participant=None).exists()
 
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import pytest
 
-from studyplatform.datasets.exports.allowed import PUBLIC_COLUMNS, may_publish_answers_to
 from studyplatform.datasets.exports.credits import Credits
 from studyplatform.datasets.exports.dataset import Outdated, write_dataset
 from studyplatform.datasets.exports.extract import Extract
 from studyplatform.datasets.exports.files import Folder
 from studyplatform.datasets.exports.progress import Progress
-from studyplatform.datasets.exports.tables import COMMON_TABLES, TABLES
+from studyplatform.datasets.exports.tables import COMMON_TABLES, all_tables
+from studyplatform.datasets.exports.tables.people import may_publish_answers_to
 from studyplatform.files.columns import TIME, Column
 from studyplatform.studies.models import Study
-from studyplatform.studies.spec.questions import Question
+from studyplatform.studies.spec.questions import QUESTION_KINDS, Question
 from tests.support.commands import output_of
 from tests.support.datasets import against_the_profiles, export, rows_of, text_in
 
@@ -34,18 +34,20 @@ def test_a_new_column_is_empty_in_a_public_dataset_until_it_is_listed(
     assert "Where they live. | string, empty if public" in (public / "codebook.md").read_text()
 
 
-def test_a_new_kind_of_question_is_private_until_it_is_listed():
-    kinds = ("choice", "scale", "number", "text", "postcode")
+def test_only_answers_that_cannot_tell_who_someone_is_are_public():
     allowed = [
-        each for each in kinds if may_publish_answers_to(Question.model_construct(kind=each))
+        each
+        for each in QUESTION_KINDS
+        if may_publish_answers_to(Question.model_construct(kind=each))
     ]
     assert allowed == ["choice", "scale", "number"]
     assert not may_publish_answers_to(None)
 
 
-@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize("name", all_tables())
 def test_the_list_names_real_columns_with_every_key_and_no_time(name):
-    listed, table = set(PUBLIC_COLUMNS[name].split()), TABLES[name]
+    table = all_tables()[name]
+    listed = set(table.public.split())
     assert {*table.key} <= listed <= {each.name for each in table.columns if each.kind != TIME}
 
 

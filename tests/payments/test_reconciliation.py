@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.datasets.exports.tables import all_tables
 from studyplatform.files.spreadsheet import BadFile
 from studyplatform.participation import admission, quotas
 from studyplatform.payments.accounts import accounts_in, accounts_of
@@ -73,7 +73,7 @@ def test_a_returned_submission_imported_twice_withdraws_once(staff_client):
     assert returned.consents.get().ended_at
     assert AuditEntry.objects.filter(verb="withdraw").count() == 1
     assert {level.n_reached for level in compute_figures(study, simulated=False).baselines} == {0}
-    everything = "".join("".join(table.csv(study)) for table in TABLES.values())
+    everything = "".join("".join(table.csv(study)) for table in all_tables().values())
     assert run.token not in everything
     assert returned.pseudonym not in everything
     assert [str(account.due.total) for account in accounts_in(study)] == ["1.40"]

@@ -8,7 +8,7 @@ from django.db.models import GenericIPAddressField
 from django.test import Client
 from django.urls import reverse
 
-from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.datasets.exports.tables import all_tables
 from studyplatform.participation.departure import end_early
 from studyplatform.studies.models import Participant
 from tests.support import factories
@@ -90,7 +90,7 @@ def test_researchers_files_hold_answers_as_text_and_nothing_that_names_anyone():
     done = finisher(study)
     for stage, key, value in [("after_game", "how", '=1+1,"\r=2'), ("end", "mood", -3)]:
         done.answers.create(protocol=done.protocol, stage=stage, key=key, value=value)
-    texts = {name: "".join(table.csv(study)) for name, table in TABLES.items()}
+    texts = {name: "".join(table.csv(study)) for name, table in all_tables().items()}
 
     answers = csv.DictReader(io.StringIO(texts["answers"], newline=""))
     assert [(row["question"], row["run"], row["answer"]) for row in answers] == [

@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from studyplatform.console import urls
 from studyplatform.console.payments.forms import PreviewedForm
-from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.datasets.exports.tables import all_tables
 from studyplatform.payments.hourly import underpaid
 from studyplatform.studies.checklist import checklist
 from studyplatform.studies.drafts import fingerprint, working_spec
@@ -293,7 +293,7 @@ def _data(planted):
         post("cancel_export", READERS, planted.export.pk, is_audited=False),  # it is finished
         get("delete_export", READERS, planted.export.pk),
         post("delete_export", READERS, planted.export.pk),
-        *(get("download", READERS, table) for table in TABLES),
+        *(get("download", READERS, table) for table in all_tables()),
     ]
 
 

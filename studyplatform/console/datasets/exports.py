@@ -47,7 +47,7 @@ def exports(request: StaffRequest, scope: Scope) -> HttpResponse:
         "allowing": Extract(scope.study, scope.simulated, public=True).participants().count(),
         "has_runs": everyone.runs().exists(),
         "licences": COMMON_LICENCES,
-        "tables": tables_for(with_tasks=scope.has_tasks),
+        "tables": tables_for(scope.kinds),
         "kept_days": stored.KEPT_FOR.days,
     }
     return scope.render(request, "results/exports", context)

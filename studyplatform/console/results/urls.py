@@ -1,16 +1,12 @@
 from django.urls import path
 
 from studyplatform.console.results import views
-from studyplatform.console.task_sets import results, submissions
 
 in_a_study = [
     path("results/", views.overview, name="results"),
     path("results/recompute/", views.recompute, name="recompute"),
     path("results/games/<str:identifier>/", views.game_results, name="game_results"),
     path("results/games/<str:identifier>/<int:number>/", views.level_results, name="level_results"),
-    path("results/tasks/", results.set_results, name="study_tasks"),
-    path("results/tasks/score/", submissions.score_in_study, name="score_in_study"),
-    path("results/tasks/<slug:identifier>/", results.task_results, name="study_task"),
     path("results/comparison/", views.comparison, name="comparison"),
     path("results/planner/", views.planner, name="planner"),
     path("results/flow/", views.flow, name="flow"),

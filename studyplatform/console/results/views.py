@@ -60,8 +60,9 @@ class GameCard:
 
 @for_researchers
 def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
-    if scope.has_only_tasks:
-        return redirect(scope.url("study_tasks"))
+    if not scope.has_baselines:
+        routes = [route for data in scope.kinds for route, _ in data.results_pages]
+        return redirect(scope.url(routes[0] if routes else "flow"))
     reading = Reading(request, scope)
     results = reading.results
     exclusions = Counter(results.table.exclusions.values() if results.table else [])

@@ -8,7 +8,8 @@ from studyplatform.datasets.exports import markdown
 from studyplatform.datasets.exports.contents import Contents
 from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.exports.table import Table
-from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.datasets.exports.tables import all_tables
+from studyplatform.datasets.kind_data import all_kind_data
 from studyplatform.play.models import Reason
 from studyplatform.review.selection import Exclusion
 from studyplatform.studies.models import Answer, Protocol
@@ -25,16 +26,14 @@ read it there if the first character matters.
 
 `runs`, `levels` and `actions` also hold practice and other runs that do not count. Keep the rows
 whose `in_baseline` is true to reproduce the baselines. Real and simulated runs never share a
-file.
-
-A study with static tasks has five more tables, from `task_sets` to `task_trials`. Its runs of tasks
-are also in `runs`, `actions` and `exclusions`, where a level is a test input. They are not in
-`levels`, `baselines` or `games`, and have no recordings."""
+file."""
 
 
-def reference(tables: Mapping[str, Table[Any]] = TABLES) -> str:
+def reference(tables: Mapping[str, Table[Any]] | None = None) -> str:
     """The part that is the same for every study, and is in the manual too."""
-    return markdown.document(["## Conventions", _CONVENTIONS, *_tables(tables), *_codes()])
+    conventions = [_CONVENTIONS, *(data.conventions for data in all_kind_data())]
+    described = _tables(tables or all_tables())
+    return markdown.document(["## Conventions", *conventions, *described, *_codes()])
 
 
 def codebook(contents: Contents) -> str:

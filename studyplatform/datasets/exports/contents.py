@@ -3,19 +3,16 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from typing import cast
 
 from django.utils import timezone
 
 from studyplatform.datasets.exports.credits import Credits
 from studyplatform.datasets.exports.extract import Batch, Extract
-from studyplatform.datasets.exports.table import Table
+from studyplatform.datasets.exports.table import BaselineFigures, Figures, FigureTable
 from studyplatform.datasets.exports.tables import tables_for
 from studyplatform.play.models import EndReason, Verdict
-from studyplatform.results.attempts import Attempt
 from studyplatform.results.tables import GameSummary
-from studyplatform.results.task_results.runs import TaskRun
-from studyplatform.results.task_results.sets import SetResults
 from studyplatform.review.selection import Exclusion, exclusion_of
 
 
@@ -33,20 +30,23 @@ class Contents:
     protocol_ids: set[int] = field(default_factory=set)
     days_played: set[date] = field(default_factory=set)
 
-    attempts: list[Attempt] = field(default_factory=list)
     exclusions: Counter[Exclusion] = field(default_factory=Counter)
     counted_verdicts: Counter[str] = field(default_factory=Counter)
     counted_replays: Counter[str] = field(default_factory=Counter)
     counted_abandoned: int = 0
     hidden_games: set[str] = field(default_factory=set)  # whose actions and frames are left out
     recordings: int = 0
-    task_runs: list[TaskRun] = field(default_factory=list)
 
     rows: dict[str, int] = field(default_factory=dict)
-    games: list[GameSummary] = field(default_factory=list)
-    task_sets: list[SetResults] = field(default_factory=list)
-    whole_study: list[GameSummary] = field(default_factory=list)  # beside a public dataset's
-    counted_task_runs_in_study: int = 0  # likewise
+
+    def __post_init__(self) -> None:
+        self.tables = tables_for(self.extract.kinds)
+        sources = {each.figures for each in self.tables.values() if isinstance(each, FigureTable)}
+        self._figures = {source: source(self.extract) for source in sources}
+
+    def figures[Source: Figures](self, source: type[Source]) -> Source:
+        """Of the runs that were written. They are complete once every batch has been taken in."""
+        return cast(Source, self._figures[source])
 
     def take_in(self, batch: Batch) -> None:
         for participant in batch.participants:
@@ -55,9 +55,9 @@ class Contents:
             self.cohort_kinds[participant.cohort.kind] += 1
             self.protocol_ids.add(participant.protocol_id)
         self.protocol_ids.update(answer.protocol_id for answer in batch.answers)
-        self.attempts += batch.attempts
-        self.task_runs += batch.task_runs
-        for run in batch.game_runs:
+        for figures in self._figures.values():
+            figures.add(batch)
+        for run in batch.baseline_runs:
             if exclusion := exclusion_of(run):
                 self.exclusions[exclusion] += 1
             else:
@@ -75,12 +75,21 @@ class Contents:
                 self.days_played.add(run.started_at.date())
 
     @property
-    def tables(self) -> dict[str, Table[Any]]:
-        return tables_for(with_tasks=bool(self.extract.offers))
+    def games(self) -> list[GameSummary]:
+        return self.figures(BaselineFigures).games
 
     @property
-    def has_only_tasks(self) -> bool:
-        return bool(self.extract.offers) and not self.games
+    def whole_study(self) -> list[GameSummary]:
+        """To set beside a public dataset's."""
+        return self.extract.once(BaselineFigures.of_whole_study).games
+
+    @property
+    def has_other_kinds(self) -> bool:
+        return any(not data.kind.has_baselines for data in self.extract.kinds)
+
+    @property
+    def reports_baselines(self) -> bool:
+        return bool(self.games) or not self.has_other_kinds
 
     @property
     def title(self) -> str:
@@ -94,11 +103,11 @@ class Contents:
     @property
     def description(self) -> str:
         who = "Simulated players’, not people’s," if self.extract.simulated else "Human"
-        figures = [f"per-level baselines for {amount(len(self.games), 'game')}"]
-        if tasks := {task.identifier for each in self.task_sets for task in each.tasks}:
-            figures = [*figures * bool(self.games), f"solve rates for {amount(len(tasks), 'task')}"]
+        baselines = f"per-level baselines for {amount(len(self.games), 'game')}"
+        summaries = (data.summary(self) for data in self.extract.kinds)
+        figures = filter(None, [baselines * self.reports_baselines, *summaries])
         return (
-            f"{who} runs and {' and '.join(figures)}: "
+            f"{who} {' and '.join(['runs', *figures])}: "
             f"{self.in_brief}. README.md gives the methods, and codebook.md the columns."
         )
 

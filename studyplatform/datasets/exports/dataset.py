@@ -20,13 +20,8 @@ from studyplatform.datasets.exports.recordings import metadata_of, recording_of,
 from studyplatform.datasets.exports.table import (
     FigureTable,
     RecordTable,
-    TaskFigureTable,
-    summarise,
 )
 from studyplatform.files.columns import Column, Kind, Value, as_blocks, csv_header, csv_lines
-from studyplatform.results.attempts import attempts_in
-from studyplatform.results.task_results.runs import task_runs_in
-from studyplatform.results.task_results.sets import results_from
 from studyplatform.review.flags import inspect_runs_of
 
 _ROWS_PER_GROUP = 50_000
@@ -134,23 +129,13 @@ def _write_tables(contents: Contents, folder: Folder, progress: Progress) -> Non
                 progress.advance(1)
             contents.recordings += len(logged)
             progress.advance(len(batch.runs) - len(logged))
-        contents.games = summarise(extract, contents.attempts)
-        contents.task_sets = results_from(extract.offers, contents.task_runs)
         for name, table in contents.tables.items():
             if isinstance(table, FigureTable):
-                files[name].add(table.rows(contents.games), progress.pulse)
-            elif isinstance(table, TaskFigureTable):
-                files[name].add(table.rows(extract, contents.task_sets), progress.pulse)
+                files[name].add(table.rows(contents.figures(table.figures)), progress.pulse)
     contents.rows = {name: each.row_count for name, each in files.items()}
 
 
 def _write_documents(contents: Contents, folder: Folder) -> None:
-    extract = contents.extract
-    if extract.public:
-        everyone = attempts_in(extract.study, simulated=extract.simulated)
-        contents.whole_study = summarise(extract, everyone)
-        task_runs = task_runs_in(extract.study, simulated=extract.simulated)
-        contents.counted_task_runs_in_study = sum(each.counts for each in task_runs)
     for game in contents.games:
         if game.metadata_path:
             folder.write_json(game.metadata_path, metadata_of(game))

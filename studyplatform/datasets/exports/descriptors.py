@@ -8,7 +8,7 @@ from django.utils.encoding import iri_to_uri
 from studyplatform.datasets.exports.contents import Contents
 from studyplatform.datasets.exports.credits import NO_LICENCE
 from studyplatform.datasets.exports.files import Digest
-from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.datasets.exports.table import Table
 from studyplatform.files.columns import Column, Kind
 
 type Json = dict[str, Any]
@@ -76,12 +76,12 @@ def data_package(contents: Contents, digests: Mapping[str, Digest]) -> Json:
     if credit.licence:
         licence = {"name": credit.licence_id, "path": iri_to_uri(credit.licence_url)}
         package["licenses"] = [{key: value for key, value in licence.items() if value}]
-    return package | {"resources": [_resource(name, digests) for name in contents.tables]}
+    return package | {"resources": [_resource(each, digests) for each in contents.tables.values()]}
 
 
-def _resource(name: str, digests: Mapping[str, Digest]) -> Json:
+def _resource(table: Table[Any], digests: Mapping[str, Digest]) -> Json:
     """A tabular package's files are CSV. Croissant describes the Parquet files."""
-    table, digest = TABLES[name], digests[path := f"{name}.csv"]
+    name, digest = table.name, digests[path := f"{table.name}.csv"]
     columns = table.columns_for(simulated=False)
     schema: Json = {
         "fields": [
@@ -150,14 +150,13 @@ def croissant(contents: Contents, digests: Mapping[str, Digest]) -> Json:
         "version": f"{day.year}.{day.month}.{day.day}",
         "citeAs": f"{credit.creator} ({day.year}). {contents.title} [Data set]. {credit.url}",
         "distribution": [*files, recordings] if contents.recordings else files,
-        "recordSet": [_record_set(name) for name in contents.tables],
+        "recordSet": list(map(_record_set, contents.tables.values())),
     }
 
 
-def _record_set(name: str) -> Json:
+def _record_set(table: Table[Any]) -> Json:
     """From Parquet, which holds text unescaped."""
-    table = TABLES[name]
-    fields = []
+    name, fields = table.name, []
     for column in table.columns_for(simulated=False):
         field: Json = {
             "@type": "cr:Field",

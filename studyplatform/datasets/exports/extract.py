@@ -4,21 +4,21 @@ Every table is written from the same batch, and baselines from the runs that wer
 dataset agrees with itself while people play, and no transaction stays open to hold them up.
 """
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from django.db.models import Model, Prefetch, Q, QuerySet
 from django.utils import timezone
 
+from studyplatform.catalog.kinds import kind_named
 from studyplatform.catalog.models import Game, GameVersion
+from studyplatform.datasets.kind_data import KindData, data_of, kind_data_in
 from studyplatform.engine.contract import UNKNOWN_ACTION, Action, TaskAction, action_name
 from studyplatform.play.models import EndReason, LevelResult, LoggedAction, Reason, Run
 from studyplatform.play.services.erasure import copies_of
 from studyplatform.results.attempts import Attempt
-from studyplatform.results.task_results.offers import Offer, offers_in
-from studyplatform.results.task_results.runs import TaskRun, task_runs_of
 from studyplatform.review.models import HandExclusion
 from studyplatform.review.selection import exclusion_of, with_exclusions
 from studyplatform.scoring.baselines import Rule
@@ -28,8 +28,21 @@ from studyplatform.studies.models import Answer, Consent, Participant, Protocol,
 _BATCH = 50
 
 
+class _ReadOnce:
+    @cached_property
+    def _read(self) -> dict[object, Any]:
+        return {}
+
+    def once[Part](self, read: Callable[[Self], Part]) -> Part:
+        """What `read` gave the first time, so that a kind's tables all rest on the same rows."""
+        if read not in self._read:
+            self._read[read] = read(self)
+        part: Part = self._read[read]
+        return part
+
+
 @dataclass(frozen=True)
-class Extract:
+class Extract(_ReadOnce):
     study: Study
     simulated: bool = False
     public: bool = False
@@ -50,8 +63,8 @@ class Extract:
         return {protocol.pk: protocol for protocol in self.study.protocols.order_by("version")}
 
     @cached_property
-    def offers(self) -> dict[int, Offer]:
-        return offers_in(self.study)
+    def kinds(self) -> list[KindData]:
+        return kind_data_in(self.study)
 
     def participants(self) -> QuerySet[Participant]:
         everyone = self.study.participants.filter(simulated=self.simulated)
@@ -95,7 +108,7 @@ class Extract:
         return participant_ids <= participants and imported_ids <= imported
 
 
-class Batch:
+class Batch(_ReadOnce):
     """Some participants with their records, or some imported runs. Each part is read once."""
 
     def __init__(
@@ -104,13 +117,13 @@ class Batch:
         self.extract = extract
         self.participants = participants
         self._by_id = {participant.pk: participant for participant in participants}
-        self._runs = runs
+        self.run_query = runs
         self._begun_at = timezone.now()
 
     @cached_property
     def runs(self) -> list[Run]:
         runs = list(
-            with_exclusions(self._runs)
+            with_exclusions(self.run_query)
             .select_related("person", "consent__version")
             .defer("consent__version__text")
             .prefetch_related("protocol", "levels", "pauses")
@@ -120,10 +133,6 @@ class Batch:
             if run.participant_id:
                 run.participant = self._by_id[run.participant_id]
         return runs
-
-    @cached_property
-    def task_runs(self) -> list[TaskRun]:
-        return task_runs_of(self.runs, self._runs.filter(trials__isnull=False))
 
     @cached_property
     def answers(self) -> list[Answer]:
@@ -152,17 +161,16 @@ class Batch:
         ]
 
     @property
-    def game_runs(self) -> list[Run]:
-        return [run for run in self.runs if not run.is_task]
+    def baseline_runs(self) -> list[Run]:
+        return [run for run in self.runs if kind_named(run.kind).has_baselines]
 
     @property
     def recorded_runs(self) -> list[Run]:
-        """The toolkit's format has no place for a task."""
-        return [run for run in self.logged_runs if not run.is_task]
+        return [run for run in self.logged_runs if data_of(run.kind).has_recordings]
 
     @property
     def attempts(self) -> list[Attempt]:
-        return [_attempt(run) for run in self.game_runs if run.ended_at]
+        return [_attempt(run) for run in self.baseline_runs if run.ended_at]
 
 
 def levels_of(run: Run) -> list[LevelResult]:

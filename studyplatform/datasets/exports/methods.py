@@ -6,11 +6,10 @@ from datetime import date
 
 from studyplatform.datasets.exports.contents import Contents, amount
 from studyplatform.datasets.exports.markdown import plain
-from studyplatform.datasets.exports.task_methods import task_figures, task_terms
+from studyplatform.datasets.kind_data import all_kind_data
 from studyplatform.play.models import Replay, Verdict
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule
 from studyplatform.studies.models import Participant
-from studyplatform.studies.spec.protocol import ProtocolSpec
 
 _RULES = {
     Rule.UPPER_MEDIAN: "upper median, `sorted(counts)[n // 2]`,",
@@ -34,7 +33,7 @@ def methods(contents: Contents) -> str:
         _procedure(contents),
         _runs(contents),
         _figures(contents),
-        task_figures(contents),
+        *(data.methods(contents) for data in contents.extract.kinds),
     )
     return " ".join(sentence for part in parts for sentence in part)
 
@@ -64,11 +63,9 @@ def _procedure(contents: Contents) -> Iterator[str]:
     protocols = contents.extract.study.protocols.filter(pk__in=contents.protocol_ids)
     versions: dict[str, list[str]] = {}
     for protocol in protocols.order_by("version"):
-        parts = (
-            [_terms(protocol.spec, protocol.games_per_person)] if protocol.spec.games.pool else []
-        )
-        terms = "; and ".join([*parts, task_terms(protocol)] if protocol.task_count else parts)
+        terms = "; and ".join(filter(None, (data.terms(protocol) for data in all_kind_data())))
         versions.setdefault(terms, []).append(str(protocol.version))
+    versions.pop("", None)
     for terms, numbers in versions.items():
         which = (
             f"Under protocol version {' and '.join(numbers)}, each" if len(versions) > 1 else "Each"
@@ -79,20 +76,8 @@ def _procedure(contents: Contents) -> Iterator[str]:
         yield f"All gave consent (ethics reference: {plain(', '.join(sorted(references)))})."
 
 
-def _terms(spec: ProtocolSpec, per_person: int) -> str:
-    games = spec.games
-    limits = [f"{games.hard_minutes:g} minutes"] if games.hard_minutes else []
-    limits += [amount(games.action_cap, "action")] if games.action_cap else []
-    return (
-        f"was offered {amount(per_person, 'game')} from a pool of {len(games.pool)}"
-        + " after a practice game" * bool(games.practice)
-        + ", with one attempt at each and "
-        + (f"at most {' and '.join(limits)} per game" if limits else "no limit on time or actions")
-    )
-
-
 def _runs(contents: Contents) -> Iterator[str]:
-    if contents.has_only_tasks:
+    if not contents.reports_baselines:
         return
     counted, left_out = contents.counted_verdicts, contents.exclusions
     kinds = [
@@ -103,8 +88,8 @@ def _runs(contents: Contents) -> Iterator[str]:
         )
         if counted[verdict]
     ]
-    total = amount(counted.total() + left_out.total(), "run") + " of games" * bool(
-        contents.task_sets
+    total = (
+        amount(counted.total() + left_out.total(), "run") + " of games" * contents.has_other_kinds
     )
     yield f"Of {total}, the baselines count {_joined(kinds) if kinds else 'none'}."
     if left_out:

@@ -8,11 +8,6 @@ from studyplatform.datasets.exports.contents import Contents, amount
 from studyplatform.results.models import Baseline
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL
 
-_OF_TASKS = (
-    "Descriptions of a task’s rule. For tasks that are not public, also the actions and every "
-    "submitted grid, right or wrong. Whether each was right remains."
-)
-
 
 class _Pair(NamedTuple):
     whole: Baseline
@@ -23,9 +18,14 @@ class _Pair(NamedTuple):
         return self.public.actions if self.public else None
 
 
-def effect_on_baselines(contents: Contents) -> str:
-    if contents.has_only_tasks and not contents.whole_study:
-        return _effect_on_tasks(contents)
+def effect_on_figures(contents: Contents) -> str:
+    has_baselines = contents.reports_baselines or contents.whole_study
+    effects = [_effect_on_baselines(contents)] if has_baselines else []
+    effects += [data.effect_in_public(contents) for data in contents.extract.kinds]
+    return " ".join(filter(None, effects))
+
+
+def _effect_on_baselines(contents: Contents) -> str:
     pairs = _pairs(contents)
     counted = contents.counted_verdicts.total()
     in_all = sum(game.figures.counted for game in contents.whole_study)
@@ -36,14 +36,7 @@ def effect_on_baselines(contents: Contents) -> str:
         f"{amount(in_all, 'counted run')}. They differ from the whole study’s on "
         f"{len(differing):,} of {amount(len(pairs), 'level')}"
         + (f", {lost:,} of which are left with none." if lost else ".")
-        + (f" {_effect_on_tasks(contents)}" if contents.task_sets else "")
     )
-
-
-def _effect_on_tasks(contents: Contents) -> str:
-    counted = sum(each.counts for each in contents.task_runs)
-    in_all = amount(contents.counted_task_runs_in_study, "counted run")
-    return f"The public figures on tasks rest on {counted:,} of the study’s {in_all} of tasks."
 
 
 def public_section(contents: Contents) -> Iterator[str]:
@@ -65,11 +58,11 @@ def public_section(contents: Contents) -> Iterator[str]:
             "Dates and times of day. A recording’s clock starts in 1970, so intervals remain.",
             f"The actions and frames of games that are not public ({games or 'here, none'}). "
             "Their counts per level remain.",
-            *([_OF_TASKS] if contents.task_sets else []),
+            *filter(None, (data.left_out_in_public for data in contents.extract.kinds)),
         )
     )
     yield (
-        f"{effect_on_baselines(contents)} Every figure in the tables follows from the rows that "
+        f"{effect_on_figures(contents)} Every figure in the tables follows from the rows that "
         "are here. Those who allow release may differ from those who do not."
     )
     rows = [

@@ -8,7 +8,7 @@ from studyplatform.datasets.exports.contents import Contents, amount
 from studyplatform.datasets.exports.credits import NO_LICENCE
 from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.exports.methods import methods
-from studyplatform.datasets.exports.public import effect_on_baselines, public_section
+from studyplatform.datasets.exports.public import effect_on_figures, public_section
 from studyplatform.datasets.exports.tables.figures import CAVEATS
 from studyplatform.scoring.baselines import Rule
 
@@ -17,21 +17,13 @@ _NOT_PUBLIC = """\
 **For the research team. Do not publish it.** It may hold people who did not allow release, free
 text, exact times, and the frames and solutions of games that are not public. It cannot follow a
 later withdrawal or erasure: export it again then, and delete this copy."""
-_READING_GAMES = """\
+_BASELINES_EXAMPLE = """\
 ```python
 import pandas as pd
 
 levels = pd.read_parquet("levels.parquet")
 finished = levels[levels.in_baseline & levels.completed]
 medians = finished.groupby(["game", "seed", "level"]).actions.quantile(0.5, "higher")
-```"""
-_READING_TASKS = """\
-```python
-import pandas as pd
-
-runs = pd.read_parquet("task_runs.parquet").query("in_results")
-solve_rates = runs.groupby(["task_set", "trials_allowed", "task_id"]).solved.mean()
-fraction_of_tasks_solved = solve_rates.groupby(["task_set", "trials_allowed"]).mean()
 ```"""
 _CHECKING = """\
 `sha256sum --check checksums.sha256` checks the files. `studyplatform verify FOLDER` replays the
@@ -56,13 +48,13 @@ def readme(contents: Contents) -> str:
             f"- Exported on {contents.made_on} by studyplatform {version('studyplatform')}",
             "## Methods",
             methods(contents),
-            " ".join(CAVEATS) * (not contents.has_only_tasks),
+            " ".join(CAVEATS) * contents.reports_baselines,
             "Those who had withdrawn or been erased before the export are in no file or figure.",
             *(public_section(contents) if extract.public else ()),
             "## Files",
             markdown.table(("File", "Rows", "Holds"), _files(contents)),
-            _READING_GAMES * (not contents.has_only_tasks),
-            _READING_TASKS * bool(contents.task_sets),
+            _BASELINES_EXAMPLE * contents.reports_baselines,
+            *(data.example for data in extract.kinds),
             _CHECKING,
             _RECORDINGS * bool(contents.recordings),
             *_toolkit(contents),
@@ -108,7 +100,7 @@ def _toolkit(contents: Contents) -> Iterator[str]:
 
 def remarks_on(contents: Contents) -> Iterator[str]:
     if contents.extract.public:
-        yield effect_on_baselines(contents)
+        yield effect_on_figures(contents)
     for game in contents.games:
         if game.metadata_withheld:
             yield f"{game.identifier}: metadata.json is withheld ({game.metadata_withheld})."

@@ -3,24 +3,56 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
-from studyplatform.datasets.exports.allowed import PUBLIC_COLUMNS
 from studyplatform.datasets.exports.extract import Batch, Extract
 from studyplatform.files.columns import BOOLEAN, Column, as_csv
 from studyplatform.results.attempts import Attempt, attempts_in, level_counts_in
 from studyplatform.results.figures import by_game, figures_from
 from studyplatform.results.tables import GameSummary
-from studyplatform.results.task_results.sets import SetResults, results_in
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
 
 
-def summarise(extract: Extract, attempts: Sequence[Attempt]) -> list[GameSummary]:
-    figures = figures_from(attempts, level_counts_in(extract.study, attempts), extract.rule)
-    return [
-        GameSummary(identifier, seed, extract.installed.get(identifier), levels)
-        for (identifier, seed), levels in by_game(figures.baselines).items()
-    ]
+class Figures(ABC):
+    """Figures that are computed from runs: those that are exported, or all of a study's."""
+
+    def __init__(self, extract: Extract) -> None:
+        self.extract = extract
+
+    @abstractmethod
+    def add(self, batch: Batch) -> None: ...
+
+    @abstractmethod
+    def add_whole_study(self) -> None: ...
+
+    @classmethod
+    def of_whole_study(cls, extract: Extract) -> Self:
+        figures = cls(extract)
+        figures.add_whole_study()
+        return figures
+
+
+class BaselineFigures(Figures):
+    def __init__(self, extract: Extract) -> None:
+        super().__init__(extract)
+        self._attempts: list[Attempt] = []
+
+    def add(self, batch: Batch) -> None:
+        self._attempts += batch.attempts
+
+    def add_whole_study(self) -> None:
+        self._attempts += attempts_in(self.extract.study, simulated=self.extract.simulated)
+
+    @cached_property
+    def games(self) -> list[GameSummary]:
+        extract, attempts = self.extract, self._attempts
+        figures = figures_from(attempts, level_counts_in(extract.study, attempts), extract.rule)
+        return [
+            GameSummary(identifier, seed, extract.installed.get(identifier), levels)
+            for (identifier, seed), levels in by_game(figures.baselines).items()
+        ]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +61,9 @@ class Table[Row](ABC):
     description: str
     key: Sequence[str]  # the columns that identify a row
     columns: Sequence[Column[Row]]
+    # The columns that a public dataset may hold, so a new one is private until it is listed.
+    # Never list free text, a date or a time of day, unless its `in_public` hides it.
+    public: str = ""
     notes: str = ""
 
     def csv(
@@ -44,7 +79,7 @@ class Table[Row](ABC):
 
     def withholds(self, column: Column[Row]) -> bool:
         """From a public dataset, in which the column is then empty."""
-        return column.name not in ["simulated", *PUBLIC_COLUMNS.get(self.name, "").split()]
+        return column.name not in ["simulated", *self.public.split()]
 
     def _for_public(self, column: Column[Row]) -> Column[Row]:
         if self.withholds(column):
@@ -65,17 +100,9 @@ class RecordTable[Row](Table[Row]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FigureTable[Row](Table[Row]):
-    rows: Callable[[Sequence[GameSummary]], Iterable[Row]]
+class FigureTable[Row, Source: Figures](Table[Row]):
+    figures: type[Source]
+    rows: Callable[[Source], Iterable[Row]]
 
     def _all_rows(self, extract: Extract) -> Iterator[Row]:
-        attempts = attempts_in(extract.study, simulated=extract.simulated)
-        yield from self.rows(summarise(extract, attempts))
-
-
-@dataclass(frozen=True, kw_only=True)
-class TaskFigureTable[Row](Table[Row]):
-    rows: Callable[[Extract, Sequence[SetResults]], Iterable[Row]]
-
-    def _all_rows(self, extract: Extract) -> Iterator[Row]:
-        yield from self.rows(extract, results_in(extract.study, simulated=extract.simulated))
+        yield from self.rows(self.figures.of_whole_study(extract))

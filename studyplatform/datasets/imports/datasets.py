@@ -1,28 +1,24 @@
 """Reads a dataset that `export` wrote. Its runs keep their verdicts and exclusions."""
 
-import json
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
-from pathlib import PurePosixPath
 
-from studyplatform.datasets.exports.tables import TABLES
-from studyplatform.datasets.imports import task_runs
-from studyplatform.datasets.imports.incoming import Log, Offer, OfferedRun, TaskFacts, file_label
+from studyplatform.catalog.kinds import kind_named
+from studyplatform.datasets.imports.incoming import Log, Offer, OfferedRun, file_label
 from studyplatform.datasets.imports.level_counts import (
     COLUMNS,
     game_of,
     levels_of,
-    rows_of,
     seed_of,
 )
 from studyplatform.datasets.imports.recordings import OnBytes, counts_of, log_of, recording_in
-from studyplatform.datasets.imports.task_logs import task_logs_in
+from studyplatform.datasets.kind_data import all_kind_data, kind_of_row
+from studyplatform.datasets.reader import Dataset
 from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.engine.recordings import Play, fields
-from studyplatform.files import BadFile, Problems, Source, text_of
+from studyplatform.files import BadFile, Problems, Source
 from studyplatform.files.sheets import MAX_BYTES
 from studyplatform.files.spreadsheet import Row
 from studyplatform.play.models import EndReason, Purpose, Reason, Replay, Verdict
@@ -31,51 +27,10 @@ from studyplatform.results.figures import figures_from
 from studyplatform.review.selection import BY_HAND, Exclusion, exclusion_given
 from studyplatform.review.services import MAX_REASON_LENGTH
 from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.counts import LevelCount
 
+MAX_TRIALS = 100
 _RUN_COLUMNS = ("run", "game", "purpose", "verdict", "excluded_because", "end_reason", "actions")
-# Either shows a dataset, whose recordings must not be taken for runs with no verdict.
-_MARKS = {"runs.csv": "excluded_because", "datapackage.json": '"studyplatform"'}
-_PARTS = {
-    *(f"{table}.{kind}" for table in TABLES for kind in ("csv", "parquet")),
-    *("README.md", "codebook.md", "datapackage.json", "croissant.json", "checksums.sha256"),
-    *("recordings", "games"),
-}
-
-
-@dataclass(frozen=True)
-class Dataset:
-    files: dict[str, Source]  # by their paths inside it
-
-    @property
-    def size(self) -> int:
-        """Of the part that is read."""
-        return sum(each.size for path, each in self.files.items() if path.endswith(".jsonl"))
-
-    def rows(self, table: str, columns: Sequence[str]) -> Iterator[Row]:
-        source = self.files.get(f"{table}.csv")
-        return rows_of(source, columns) if source else iter(())
-
-    def rows_by_run(self, table: str, columns: Sequence[str]) -> defaultdict[str, list[Row]]:
-        found = defaultdict(list)
-        for row in self.rows(table, columns):
-            found[row.text("run")].append(row)
-        return found
-
-
-def set_datasets_apart(sources: Sequence[Source]) -> tuple[list[Dataset], list[Source]]:
-    roots: dict[PurePosixPath, dict[str, Source]] = {
-        source.place.parent: {}
-        for source in sources
-        if (mark := _MARKS.get(source.place.name)) and mark in source.opening(2**16)
-    }
-    others = []
-    for source in sources:
-        root = next((folder for folder in source.place.parents if folder in roots), None)
-        if root is not None and (path := source.place.relative_to(root)).parts[0] in _PARTS:
-            roots[root][str(path)] = source
-        else:
-            others.append(source)
-    return [Dataset(files) for files in roots.values()], others
 
 
 def read_dataset(dataset: Dataset, offer: Offer, on_bytes: OnBytes) -> None:
@@ -93,7 +48,7 @@ def read_dataset(dataset: Dataset, offer: Offer, on_bytes: OnBytes) -> None:
         if source := dataset.files.get(f"recordings/{run.game_identifier}/{run.source_id}.jsonl"):
             runs[index] = _with_log(offered, source, offer, on_bytes, done)
             done += source.size
-    offer.runs += _with_task_logs(runs, dataset, offer, lambda: on_bytes(done))
+    offer.runs += _with_rebuilt_logs(runs, dataset, offer, lambda: on_bytes(done))
 
 
 def _runs(dataset: Dataset, offer: Offer) -> list[OfferedRun]:
@@ -104,7 +59,8 @@ def _runs(dataset: Dataset, offer: Offer) -> list[OfferedRun]:
     table = dataset.files["runs.csv"]
     levels = dataset.rows_by_run("levels", COLUMNS)
     reasons = dataset.rows_by_run("exclusions", ("run", "reason"))
-    is_simulated, tasks = _is_marked_simulated(dataset), _Tasks(dataset)
+    is_simulated = dataset.is_marked_simulated
+    readers = {data.kind.name: data.facts_reader(dataset) for data in all_kind_data()}
     runs, seen = [], set()
     with Problems(table.name) as problems:
         for row in dataset.rows("runs", _RUN_COLUMNS):
@@ -117,45 +73,21 @@ def _runs(dataset: Dataset, offer: Offer) -> list[OfferedRun]:
                     continue
                 run = _with_exclusion(_run(row, levels[name], is_simulated, offer), row)
                 reason = _hand_reason(run, reasons[name])
-                task = tasks.facts_of(run, row) if run.trials else None
-                runs.append(OfferedRun(run, row.where, None, str(table.place), reason, task=task))
+                facts = readers[run.kind](run, row)
+                runs.append(OfferedRun(run, row.where, None, str(table.place), reason, facts=facts))
     if strays := [rows[0] for name, rows in levels.items() if name not in seen]:
         raise strays[0].problem(f"run {strays[0].text('run')!r} is not in runs.csv")
     return runs
 
 
-class _Tasks:
-    """A dataset's tables about tasks."""
-
-    def __init__(self, dataset: Dataset) -> None:
-        self._runs = dataset.rows_by_run("task_runs", task_runs.RUN_COLUMNS)
-        self._trials = dataset.rows_by_run("task_trials", task_runs.TRIAL_COLUMNS)
-        self._sets = task_runs.sets_in(
-            dataset.rows("tasks", task_runs.TASK_COLUMNS),
-            dataset.rows("task_sets", task_runs.SET_COLUMNS),
-        )
-        needed = ("task_runs.csv", "task_trials.csv", "tasks.csv")
-        self._lacking = [name for name in needed if name not in dataset.files]
-
-    def facts_of(self, run: CountedRun, row: Row) -> TaskFacts:
-        name, solved = run.source_id, sum(level.completed for level in run.levels)
-        if self._lacking:
-            raise row.problem(f"a run of a task needs the dataset’s {', '.join(self._lacking)} too")
-        if len(self._runs[name]) != 1:
-            raise row.problem(f"run {name!r} is of a task, so task_runs.csv must have it once")
-        if run.end_reason == EndReason.WON and not solved:
-            raise row.problem(f"run {name!r} is won, but solved no test input")
-        return task_runs.facts_of(self._runs[name][0], self._trials[name], self._sets, solved)
-
-
 def _run(row: Row, level_rows: list[Row], is_simulated: bool, offer: Offer) -> CountedRun:
     """As bare level counts, until its recording is found."""
     name, game = row.text("run"), game_of(row)
-    is_task = row.has("trials_allowed")
-    levels = task_runs.task_levels_of(row) if is_task else levels_of(name, level_rows, offer, game)
+    kind = kind_named(kind_of_row({name: row.cells[name] for name in filter(row.has, row.cells)}))
+    levels = levels_of(name, level_rows, offer, game) if kind.has_baselines else _levels_in(row)
     stated, found = row.whole_number("actions", 0, 10**9), sum(each.actions for each in levels)
     if stated != found:
-        place = "level_actions" if is_task else "levels.csv"
+        place = "levels.csv" if kind.has_baselines else "level_actions"
         raise row.problem(f"run {name!r} has {stated:,} actions, but {found:,} in {place}")
     reasons = row.cells.get("verdict_reasons", "").lower().split()
     if unknown := [code for code in reasons if code not in Reason.values]:
@@ -181,9 +113,21 @@ def _run(row: Row, level_rows: list[Row], is_simulated: bool, offer: Offer) -> C
         engine_version=row.optional_text("engine_version", 40),
         started_at=_moment(row, "started_at"),
         ended_at=_moment(row, "ended_at"),
-        trials=row.whole_number("trials_allowed", 1, task_runs.MAX_TRIALS) if is_task else None,
+        kind=kind.name,
+        trials=row.whole_number("trials_allowed", 1, MAX_TRIALS)
+        if row.has("trials_allowed")
+        else None,
         asks_rule=bool(row.optional_truth("asks_rule")),
     )
+
+
+def _levels_in(row: Row) -> list[LevelCount]:
+    """From `runs.csv`, as `levels.csv` holds only runs that have baselines."""
+    solved = row.whole_number("levels_completed", 0, MAX_LEVELS)
+    counts = row.optional_text("level_actions", 2000).split()
+    if not all(count.isdecimal() and len(count) < 9 for count in counts):
+        raise row.problem("level_actions must be whole numbers with spaces between them")
+    return [LevelCount(level, int(count), level <= solved) for level, count in enumerate(counts, 1)]
 
 
 def _is_release_refused(row: Row) -> bool:
@@ -231,21 +175,15 @@ def _with_log(
     return _logged(replace(offered, run=timed), log_of(play), offer)
 
 
-def _with_task_logs(
+def _with_rebuilt_logs(
     runs: list[OfferedRun], dataset: Dataset, offer: Offer, on_run: Callable[[], None]
 ) -> list[OfferedRun]:
     by_id = {offered.run.source_id: offered for offered in runs}
-    played = [each.run for each in runs if each.task and each.run.replay != Replay.DIVERGED]
-    source = dataset.files.get("actions.csv")
-    for run, log in task_logs_in(source, played) if source else ():
-        on_run()
-        by_id[run.source_id] = _logged(replace(by_id[run.source_id], run=run), log, offer)
-    for run in played:
-        if by_id[run.source_id].log is None and any(level.actions for level in run.levels):
-            remark = (
-                "No replay, as the task is not installed or held out, or its actions are withheld"
-            )
-            offer.note(remark, f"run {run.source_id}")
+    for data in all_kind_data():
+        theirs = [each.run for each in runs if each.run.kind == data.kind.name]
+        for run, log in data.logs_in(dataset, theirs, offer):
+            on_run()
+            by_id[run.source_id] = _logged(replace(by_id[run.source_id], run=run), log, offer)
     return [*by_id.values()]
 
 
@@ -265,7 +203,7 @@ def _compare_baselines(dataset: Dataset, runs: Sequence[OfferedRun], offer: Offe
     if not rows:
         return
     rule = Rule(rows[0].choice("rule", [each.value for each in Rule]))
-    figures = figures_from([offered.attempt for offered in runs if not offered.task], {}, rule)
+    figures = figures_from([each.attempt for each in runs if each.has_baselines], {}, rule)
     ours = {(row.game_identifier, row.seed, row.level): row.actions for row in figures.baselines}
     for row in rows:
         key = (game_of(row), seed_of(row), row.whole_number("level", 1, MAX_LEVELS))
@@ -273,18 +211,6 @@ def _compare_baselines(dataset: Dataset, runs: Sequence[OfferedRun], offer: Offe
         if not math.isclose(stated, ours.get(key) or 0, abs_tol=0.01):
             remark = "The dataset’s runs give other baselines than it states"
             offer.note(remark, f"{key[0]} level {key[2]}")
-
-
-def _is_marked_simulated(dataset: Dataset) -> bool:
-    """The descriptor still says so when the column has been deleted."""
-    descriptor = dataset.files.get("datapackage.json")
-    if not descriptor:
-        return False
-    text = text_of(descriptor.name, descriptor.head(MAX_BYTES))
-    try:
-        return json.loads(text)["studyplatform"]["simulated"] is True
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return False
 
 
 def _in_words(counts: Sequence[tuple[int, bool]]) -> str:

@@ -9,11 +9,12 @@ from tempfile import TemporaryFile
 from django.conf import settings
 
 from studyplatform.catalog.models import GameVersion
-from studyplatform.datasets.imports.datasets import read_dataset, set_datasets_apart
+from studyplatform.datasets.imports.datasets import read_dataset
 from studyplatform.datasets.imports.incoming import Offer, Shelf
 from studyplatform.datasets.imports.level_counts import read_level_counts
 from studyplatform.datasets.imports.recordings import OnBytes, read_recorded_runs, unknown_format
 from studyplatform.datasets.imports.versions import resolve_names
+from studyplatform.datasets.reader import set_datasets_apart
 from studyplatform.files import BadFile, OtherFormat, Source, sources_in
 from studyplatform.files.problems import MAX_PROBLEMS
 from studyplatform.studies.models import Study
@@ -55,7 +56,7 @@ def offer_in(
 def _read_all(sources: list[Source], offer: Offer, on_progress: OnProgress) -> None:
     datasets, others = set_datasets_apart(sources)
     # Datasets first, as they know most about a run that is also offered in another file.
-    readers = [(each.size, partial(read_dataset, each)) for each in datasets]
+    readers = [(each.recordings_size, partial(read_dataset, each)) for each in datasets]
     readers += [(each.size, partial(_read_file, each)) for each in others]
     total, done, refused = sum(size for size, _ in readers) or 1, 0, 0
 

@@ -3,12 +3,13 @@
 import io
 import pickle
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import IO
 
 from pydantic import BaseModel
 
+from studyplatform.catalog.kinds import kind_named
 from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.play.models import EndReason
 from studyplatform.play.services.imports import CountedRun
@@ -38,24 +39,11 @@ class Shelf[Value]:
 type Log = list[dict[str, object]]  # the fields of each `LoggedAction`
 
 
-@dataclass(frozen=True, eq=False)
-class OfferedSet:
-    name: str
-    trials: int
-    task_ids: dict[str, str]  # by the task's identifier
-    never_begun: int
-
-
 @dataclass(frozen=True)
-class TaskFacts:
-    """What a dataset says of a run of a task, beyond what it says of any run."""
+class RunFacts:
+    """What a kind's own tables say of a run. The kind adds the fields, and stores them."""
 
-    task_set: OfferedSet | None  # none for the tutorial
-    player: str
-    edits: int
-    seconds: float | None
-    trials: Sequence[tuple[object, ...]]  # as `ImportedTaskRun` keeps them
-    described: Mapping[str, str]  # the rule in the player's words, by the moment
+    group: str  # under which the preview counts it
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +54,16 @@ class OfferedRun:
     dataset: str = ""  # where the one that it is part of lies
     hand_reason: str = ""  # if it was excluded by hand
     level_count: int = 0  # of its game, if its file states it
-    task: TaskFacts | None = None
+    facts: RunFacts | None = None
+
+    @property
+    def has_baselines(self) -> bool:
+        return kind_named(self.run.kind).has_baselines
 
     @property
     def known_level_count(self) -> int:
         """A win shows it too. How far the best run got does not."""
-        won = self.run.end_reason == EndReason.WON and not self.task
+        won = self.run.end_reason == EndReason.WON and self.has_baselines
         return self.level_count or (len(self.run.levels) if won else 0)
 
     @property

@@ -105,8 +105,8 @@ def _task_sets(plan: Plan) -> list[SetPreview]:
     sets: dict[tuple[bool, str, int], SetPreview] = {}
     for is_new, runs in ((True, plan.new), (False, plan.already_there)):
         for offered in runs:
-            if task := offered.task:
-                name = task.task_set.name if task.task_set else ""
+            if not offered.has_baselines:
+                name = offered.facts.group if offered.facts else offered.run.game_identifier
                 simulated, trials = offered.run.simulated, offered.run.trials or 0
                 blank = SetPreview(name=name, trials=trials, simulated=simulated)
                 row = sets.setdefault((simulated, name, trials), blank)
@@ -117,10 +117,10 @@ def _task_sets(plan: Plan) -> list[SetPreview]:
 
 
 def _games(offer: Offer, plan: Plan, study: Study | None) -> list[GamePreview]:
-    attempts = [(_group(offered), offered.attempt) for offered in plan.new if not offered.task]
+    attempts = [(_group(offered), offered.attempt) for offered in plan.new if offered.has_baselines]
     new = Counter(group for group, _ in attempts)
-    there = Counter(_group(offered) for offered in plan.already_there if not offered.task)
-    refused = Counter(_group(offered) for offered, _ in plan.refused if not offered.task)
+    there = Counter(_group(offered) for offered in plan.already_there if offered.has_baselines)
+    refused = Counter(_group(offered) for offered, _ in plan.refused if offered.has_baselines)
     left_out = Counter(group for group, attempt in attempts if attempt.exclusion)
     groups = sorted({*new, *there, *refused})
     levels = {

@@ -18,7 +18,7 @@ from studyplatform.datasets.imports.formats import OnProgress, offer_in
 from studyplatform.datasets.imports.incoming import Offer, OfferedRun
 from studyplatform.datasets.imports.planning import plan_import
 from studyplatform.datasets.imports.previews import Preview, preview_of
-from studyplatform.datasets.imports.task_runs import store_task_facts
+from studyplatform.datasets.kind_data import all_kind_data
 from studyplatform.datasets.models import Upload
 from studyplatform.files import BadFile
 from studyplatform.files.sources import printable
@@ -174,7 +174,8 @@ def _link(upload: Upload, added: dict[OfferedRun, Run], offer: Offer) -> None:
         )
         for (game, seed), count in (offer.level_counts if added else {}).items()
     )
-    store_task_facts(upload, added, (each for each in offer.runs if each not in added))
+    for data in all_kind_data():
+        data.store_facts(upload, added, offer.runs)
 
 
 _RECALLED = "An import was undone after it was made. Export again."
@@ -191,13 +192,14 @@ def undo_import(study: Study, upload: Upload, reason: str, *, actor: Staff | Non
         raise ValidationError(
             f"The release “{release}” holds these runs, and never changes. Exclude them instead."
         )
-    standing = study.uploads.filter(pk=upload.pk, status=Upload.Status.IMPORTED)
-    if not standing.update(status=Upload.Status.UNDONE, undone_because=reason):
+    imported = study.uploads.filter(pk=upload.pk, status=Upload.Status.IMPORTED)
+    if not imported.update(status=Upload.Status.UNDONE, undone_because=reason):
         raise ValidationError("There is no import here to undo.")
     populations, count = set(runs.values_list("simulated", flat=True)), runs.count()
     discard_imported_runs(runs)
     upload.stated_games.all().delete()
-    upload.task_sets.all().delete()
+    for data in all_kind_data():
+        data.discard_facts(upload)
     left = study.runs.filter(game_identifier=OuterRef("game_identifier"), seed=OuterRef("seed"))
     study.imported_games.filter(upload=None).exclude(Exists(left)).delete()
     for simulated in sorted(populations):

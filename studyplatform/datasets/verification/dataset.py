@@ -8,15 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from studyplatform.datasets.exports.files import CHECKSUMS
-from studyplatform.datasets.exports.tables import TASK_TABLES, tables_for
+from studyplatform.datasets.exports.tables import tables_for
+from studyplatform.datasets.kind_data import all_kind_data, data_of
+from studyplatform.datasets.reader import Dataset, Options, Unreadable, open_dataset
 from studyplatform.datasets.verification.counts import level_difference, misplaced_action, recount
 from studyplatform.datasets.verification.dataset_figures import check_figures
-from studyplatform.datasets.verification.dataset_files import (
-    Dataset,
-    Options,
-    Unreadable,
-    open_dataset,
-)
 from studyplatform.datasets.verification.dataset_logs import (
     ActionRows,
     agreed_log,
@@ -30,7 +26,6 @@ from studyplatform.datasets.verification.dataset_tables import (
     read_tables,
     summary_differences,
 )
-from studyplatform.datasets.verification.dataset_tasks import task_differences
 from studyplatform.datasets.verification.replays import LoggedRun, check_runs
 from studyplatform.datasets.verification.report import (
     NO_ACTIONS,
@@ -55,7 +50,7 @@ def logged_runs(
     for run in track(tables.runs, "Runs", len(tables.runs)):
         has_log = run.replay != Replay.NO_LOG
         in_csv, in_parquet = (file.take(run) if has_log else [] for file in files)
-        if not (in_csv or in_parquet or dataset.has(recording_name(run))):
+        if not (in_csv or in_parquet or recording_name(run) in dataset.files):
             if not (has_log and run.actions):
                 report.not_replayed[NO_ACTIONS].append(run.run)
                 continue
@@ -64,14 +59,15 @@ def logged_runs(
                 continue
         games_shown.add(run.game)
         lines = unreadable = None
+        is_recorded = options.recordings and data_of(run.kind).has_recordings
         try:
-            lines = recorded_lines(dataset, run) if options.recordings and not run.is_task else None
+            lines = recorded_lines(dataset, run) if is_recorded else None
         except Unreadable as failure:
             unreadable = failure.difference
         log, difference = agreed_log(run, in_csv, in_parquet, lines)
         if not difference:
             difference = misplaced_action(run.run, [1, *(row.get("level") for row in in_csv)], log)
-        if not difference and run.end_reason and not run.is_task:
+        if not difference and run.has_level_rows:
             counts = tables.counts_of(run)
             difference = level_difference(run.run, counts, recount(log[1:]), "levels.csv")
         yield LoggedRun(
@@ -112,11 +108,17 @@ def verify_dataset(path: Path, *, workers: int = 1, track: Track = untracked) ->
                 check_runs(logged_runs(dataset, options, tables, report, track), report, workers)
             with _noting_unreadable(report):
                 report.differences += summary_differences(dataset, tables)
-            if any(run.is_task for run in tables.runs):
-                with _noting_unreadable(report):
-                    report.differences += task_differences(dataset, tables)
+            for data in all_kind_data():
+                if runs := [run for run in tables.runs if run.kind == data.kind.name]:
+                    with _noting_unreadable(report):
+                        report.differences += data.differences(dataset, runs)
             check_figures(dataset, options, tables, report)
-        for table in tables_for(with_tasks=any(dataset.has(f"{name}.csv") for name in TASK_TABLES)):
+        kinds = [
+            data
+            for data in all_kind_data()
+            if any(f"{table.name}.csv" in dataset.files for table in data.tables)
+        ]
+        for table in tables_for(kinds):
             if table != "actions":  # compared run by run
                 with _noting_unreadable(report):
                     report.add(format_difference(dataset, table))

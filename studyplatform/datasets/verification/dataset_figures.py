@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from pydantic import BaseModel, Field
 
 from studyplatform.datasets.exports.recordings import metadata_of
-from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.datasets.reader import Dataset, Options, Record
 from studyplatform.datasets.verification.counts import figure_difference
-from studyplatform.datasets.verification.dataset_files import Dataset, Options, Row, describe_row
 from studyplatform.datasets.verification.dataset_tables import Tables
 from studyplatform.datasets.verification.report import Difference, Report
 from studyplatform.engine.contract import MAX_LEVELS
@@ -47,12 +46,12 @@ def check_figures(dataset: Dataset, options: Options, tables: Tables, report: Re
 
 def row_differences(dataset: Dataset, table: str, items: Sequence[object]) -> Iterator[Difference]:
     # Whether a game was installed is a fact about the exporter, which nothing here can show.
-    columns = [column for column in TABLES[table].columns if column.name != "installed"]
-    recomputed: dict[str, Row] = {
-        describe_row(table, row): row for row in as_records(columns, items)
+    columns = [column for column in dataset.tables[table].columns if column.name != "installed"]
+    recomputed: dict[str, Record] = {
+        dataset.describe_row(table, row): row for row in as_records(columns, items)
     }
     for row in dataset.csv_rows(table):
-        key = describe_row(table, row)
+        key = dataset.describe_row(table, row)
         if key not in recomputed:
             yield Difference(f"{table}.csv, {key}", "it is there twice, or nothing gives it")
         elif difference := figure_difference(f"{table}.csv, {key}", row, recomputed.pop(key)):

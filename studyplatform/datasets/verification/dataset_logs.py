@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 from pydantic import ValidationError as Mismatch
 
 from studyplatform.datasets.exports.extract import ACTION_NAMES
+from studyplatform.datasets.reader import Dataset, Record, Unreadable
 from studyplatform.datasets.verification.counts import numbering_difference
-from studyplatform.datasets.verification.dataset_files import Dataset, Row, Unreadable
 from studyplatform.datasets.verification.dataset_tables import RunRow, cell_difference
 from studyplatform.datasets.verification.replays import Claim, describe_action
 from studyplatform.datasets.verification.report import Difference, at_action, shown
@@ -26,14 +26,14 @@ _OPENING = Claim(Action(RESET), State.NOT_FINISHED, 0)
 class ActionRows:
     """Hands out a file's rows run by run. One out of place does not upset the runs after it."""
 
-    def __init__(self, name: str, rows: Iterator[Row]) -> None:
+    def __init__(self, name: str, rows: Iterator[Record]) -> None:
         self.name = name
         self._rows = rows
         self._next = next(rows, None)
-        self._early: defaultdict[str, list[Row]] = defaultdict(list)
+        self._early: defaultdict[str, list[Record]] = defaultdict(list)
         self._held = 0
 
-    def take(self, run: RunRow) -> list[Row]:
+    def take(self, run: RunRow) -> list[Record]:
         theirs = self._early[run.run]
         while row := self._next:
             is_short = len(theirs) < run.actions and self._held < _LOOK_AHEAD
@@ -69,7 +69,10 @@ def recorded_lines(dataset: Dataset, run: RunRow) -> list[Line]:
 
 
 def agreed_log(
-    run: RunRow, in_csv: Sequence[Row], in_parquet: Sequence[Row], lines: Sequence[Line] | None
+    run: RunRow,
+    in_csv: Sequence[Record],
+    in_parquet: Sequence[Record],
+    lines: Sequence[Line] | None,
 ) -> tuple[list[Claim], Difference | None]:
     """The log from its opening, for as long as its copies agree, and where they first do not."""
     log: list[Claim] = []
@@ -91,8 +94,8 @@ def agreed_log(
 def _agreed(
     run: RunRow,
     number: int,
-    in_csv: Sequence[Row],
-    in_parquet: Sequence[Row],
+    in_csv: Sequence[Record],
+    in_parquet: Sequence[Record],
     lines: Sequence[Line] | None,
     before: Claim | None,
 ) -> Claim:
@@ -116,7 +119,7 @@ def _agreed(
     return replace(claim, frame_hash=line.frame_hash, frames=line.frames)
 
 
-def _claim_in(row: Row, where: str) -> Claim:
+def _claim_in(row: Record, where: str) -> Claim:
     if row.get("action") not in _ACTION_IDS:
         raise Unreadable(where, f"{shown(row.get('action'))} is not an action")
     place = {axis: row[axis] for axis in "xy" if row.get(axis) is not None}
@@ -129,7 +132,7 @@ def _claim_in(row: Row, where: str) -> Claim:
     )
 
 
-def _edit_in(row: Row, where: str) -> dict[str, Any]:
+def _edit_in(row: Record, where: str) -> dict[str, Any]:
     try:
         return _EDIT.validate_json(row.get("edit") or "{}")
     except Mismatch:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from pydantic import BaseModel, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, NonNegativeInt, PositiveInt, model_validator
 
-from studyplatform.datasets.verification.dataset_files import Dataset, Row, describe_row
+from studyplatform.catalog.kinds import kind_named
+from studyplatform.datasets.kind_data import kind_of_row
+from studyplatform.datasets.reader import Dataset, Record
 from studyplatform.datasets.verification.report import Difference, shown
 from studyplatform.engine.contract import Rules
 from studyplatform.files.columns import escaped
@@ -18,6 +20,7 @@ from studyplatform.scoring.counts import LevelCount
 
 
 class RunRow(BaseModel):
+    kind: str
     run: str
     participant: str | None
     game: str
@@ -34,9 +37,15 @@ class RunRow(BaseModel):
     trials_allowed: PositiveInt | None = None
     asks_rule: bool | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_kind(cls, row: Record) -> Record:
+        filled = {column: value for column, value in row.items() if value is not None}
+        return row | {"kind": kind_of_row(filled)}
+
     @property
-    def is_task(self) -> bool:
-        return self.trials_allowed is not None
+    def has_level_rows(self) -> bool:
+        return bool(self.end_reason) and kind_named(self.kind).has_baselines
 
     @property
     def rules(self) -> Rules:
@@ -75,7 +84,7 @@ class Tables:
                 faulted=run.end_reason == EndReason.FAULT,
             )
             for run in self.runs
-            if run.end_reason and not run.is_task
+            if run.has_level_rows
         ]
 
 
@@ -92,7 +101,7 @@ def summary_differences(dataset: Dataset, tables: Tables) -> Iterator[Difference
     for run in tables.runs:
         where, levels = f"run {shown(run.run)}", tables.levels[run.run]
         expected: dict[str, object] = {"in_baseline": not run.excluded_because}
-        if run.end_reason and not run.is_task:
+        if run.has_level_rows:
             expected["actions"] = sum(row.actions for row in levels)
             expected["level_actions"] = " ".join(str(row.actions) for row in levels) or None
         for name, value in expected.items():
@@ -114,7 +123,7 @@ def summary_differences(dataset: Dataset, tables: Tables) -> Iterator[Difference
 def format_difference(dataset: Dataset, table: str) -> Difference | None:
     """The first between a table's CSV and its Parquet."""
     for in_csv, in_parquet in zip_longest(dataset.csv_rows(table), dataset.parquet_rows(table)):
-        where = describe_row(table, in_csv or in_parquet)
+        where = dataset.describe_row(table, in_csv or in_parquet)
         if in_csv is None or in_parquet is None:
             return Difference(where, f"it is missing from {table}.{'parquet' if in_csv else 'csv'}")
         if what := cell_difference(table, in_csv, in_parquet):
@@ -122,7 +131,7 @@ def format_difference(dataset: Dataset, table: str) -> Difference | None:
     return None
 
 
-def cell_difference(table: str, in_csv: Row, in_parquet: Row) -> str:
+def cell_difference(table: str, in_csv: Record, in_parquet: Record) -> str:
     if in_csv == in_parquet:
         return ""
     for column in in_csv | in_parquet:

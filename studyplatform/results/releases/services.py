@@ -7,10 +7,10 @@ from django.db import transaction
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
+from studyplatform.results.attempts import kinds_in
 from studyplatform.results.models import MAX_NAME_LENGTH, Release, ReleasedRun
 from studyplatform.results.releases.contents import checksum_of
 from studyplatform.results.releases.freezing import Snapshot, freeze, level_rows
-from studyplatform.results.task_results.offers import has_tasks
 from studyplatform.review.flags import inspect_runs_of
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
@@ -34,7 +34,11 @@ def make_release(
             kind = "simulated run" if simulated else "run"
             raise ValidationError(
                 f"No {kind} of {study} counts yet, so there is nothing to release."
-                + " A release holds only games: export the results on tasks." * has_tasks(study)
+                + "".join(
+                    f" A release holds only games: export the results on {each.noun}s."
+                    for each in kinds_in(study)
+                    if not each.has_baselines
+                )
             )
         if release := _store(study, name, snapshot, actor):
             return release

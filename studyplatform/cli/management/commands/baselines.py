@@ -11,8 +11,8 @@ from studyplatform.cli.management.base import PlatformCommand, add_rule_argument
 from studyplatform.datasets.exports.tables.figures import BASELINES, CAVEATS
 from studyplatform.files.columns import as_csv, as_records
 from studyplatform.play.models import Verdict
+from studyplatform.results.attempts import kinds_in
 from studyplatform.results.figures import Figures, compute_figures
-from studyplatform.results.task_results.offers import has_tasks
 from studyplatform.review.flags import inspect_runs_of
 from studyplatform.review.selection import DEFAULT_VERDICTS
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule
@@ -67,8 +67,10 @@ class Command(PlatformCommand):
             self._print_table(
                 f"{slug}{' (simulated)' if simulated else ''}: {rule.label} of actions", figures
             )
-        if has_tasks(study):
-            self.remark("Tasks have no per-level baselines. Their results are in `export`.")
+        for kind in kinds_in(study):
+            if not kind.has_baselines:
+                these = f"{kind.noun.capitalize()}s"
+                self.remark(f"{these} have no per-level baselines. Their results are in `export`.")
         if not simulated and study.runs.filter(simulated=True).exists():
             self.remark("This study's simulated runs are not counted. See them with --simulated.")
 

@@ -10,15 +10,15 @@ from rich.table import Table
 
 from studyplatform.catalog.models import TaskSet
 from studyplatform.cli.management.base import PlatformCommand, whole_number
-from studyplatform.results.formats import counted, percent, span
-from studyplatform.results.task_results import submissions
-from studyplatform.results.task_results.comparison import (
+from studyplatform.kinds.tasks import submissions
+from studyplatform.kinds.tasks.submissions import (
     Comparison,
+    Marks,
     as_document,
     first_comparison,
     studies_of,
 )
-from studyplatform.results.task_results.submissions import Marks
+from studyplatform.results.formats import counted, percent, span
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import find_study
 

@@ -15,7 +15,7 @@ from studyplatform.bots.simulation.player import Exit
 from studyplatform.cli.management.base import PlatformCommand, whole_number
 from studyplatform.participation import rehearsal
 from studyplatform.portal.forms import passing_values
-from studyplatform.results.task_results.offers import has_games
+from studyplatform.results.attempts import kinds_in
 from studyplatform.server.serving import any_server
 from studyplatform.studies.exits import cohort_link
 from studyplatform.studies.models import Study
@@ -106,7 +106,7 @@ class Command(PlatformCommand):
             self.stdout.write(f"Runs of {game} that ended on a fault: {count}. {cause}")
         where = (
             f"`studyplatform baselines {study} --simulated`"
-            if has_games(study)
+            if any(kind.has_baselines for kind in kinds_in(study))
             else "The Results tab"
         )
         self.remark(

@@ -45,6 +45,10 @@ ACTIONS = RecordTable[_Row](
     name="actions",
     description="A row per counted action, with its timing and input device.",
     key=("run", "number"),
+    public="""
+        run game number level action x y state levels_completed elapsed_seconds think_ms device
+        patterns frame_hash in_baseline edit
+    """,
     rows=_rows,
     notes="The opening `RESET` is free, so it has no row. `think_ms`, `device` and `patterns` are "
     "reported by the browser; everything else is the server's. A press made just before the board "

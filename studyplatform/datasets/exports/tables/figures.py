@@ -1,6 +1,6 @@
 """The tables of figures: per level and per game."""
 
-from studyplatform.datasets.exports.table import FigureTable
+from studyplatform.datasets.exports.table import BaselineFigures, FigureTable
 from studyplatform.results.models import Baseline
 from studyplatform.results.tables import GAME_COLUMNS, LEVEL_COLUMNS, GameSummary
 
@@ -11,11 +11,17 @@ CAVEATS = (
 )
 
 
-BASELINES = FigureTable[Baseline](
+BASELINES = FigureTable[Baseline, BaselineFigures](
     name="baselines",
     description="A row per level: the baseline, its uncertainty, and the runs that it rests on.",
     key=("game", "seed", "level"),
-    rows=lambda games: (level for game in games for level in game.levels),
+    public="""
+        game level baseline n_reached n_completed seed rule ci_low ci_high ci_note km_median
+        completion_rate completion_low completion_high q1 median q3 median_seconds median_resets
+        fewest_known execution exploration
+    """,
+    figures=BaselineFigures,
+    rows=lambda figures: (level for game in figures.games for level in game.levels),
     notes="Figures describe the counted runs that completed the level, unless they say otherwise. "
     "The interval is exact and distribution-free, from symmetric order statistics, and is for the "
     "median whatever the rule. Quartiles are observed values, `sorted(counts)[n * k // 4]`. "
@@ -23,11 +29,16 @@ BASELINES = FigureTable[Baseline](
     columns=LEVEL_COLUMNS,
 )
 
-GAMES = FigureTable[GameSummary](
+GAMES = FigureTable[GameSummary, BaselineFigures](
     name="games",
     description="A row per game and seed: how many beat it.",
     key=("game", "seed"),
-    rows=lambda games: games,
+    public="""
+        game seed levels installed n_played n_beaten solve_rate solve_low solve_high beaten_by_two
+        metadata metadata_withheld n_cut_short
+    """,
+    figures=BaselineFigures,
+    rows=lambda figures: figures.games,
     notes="Where `levels` is empty, so are `n_beaten`, `beaten_by_two` and the solve rate.",
     columns=GAME_COLUMNS,
 )

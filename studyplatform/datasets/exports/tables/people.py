@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from studyplatform.datasets.exports.allowed import may_publish_answers_to
 from studyplatform.datasets.exports.extract import Batch
 from studyplatform.datasets.exports.table import RecordTable
 from studyplatform.files.columns import BOOLEAN, INTEGER, TIME, Column, one_of
@@ -11,7 +10,7 @@ from studyplatform.play.models import Run
 from studyplatform.studies.models import Answer, Consent, Participant, Person
 from studyplatform.studies.sheets import question_behind, wording_of
 from studyplatform.studies.spec.cohort import CohortKind
-from studyplatform.studies.spec.questions import Check
+from studyplatform.studies.spec.questions import Check, Question
 
 COHORT = "The cohort through which they joined. A public dataset numbers it instead."
 IDENTITY_BASES = one_of(Person.Basis)
@@ -26,6 +25,13 @@ class _Reply:
 
 def cohort_label(participant: Participant) -> str:
     return f"cohort {participant.cohort_id}"
+
+
+def may_publish_answers_to(question: Check | Question | None) -> bool:
+    """A check is a choice. An answer to a question that is not known could be anything."""
+    if isinstance(question, Question):
+        return question.behaviour.is_public
+    return isinstance(question, Check)
 
 
 def _replies(batch: Batch) -> Iterator[_Reply]:
@@ -51,6 +57,10 @@ PARTICIPANTS = RecordTable[Participant](
     name="participants",
     description="A row per participant: their cohort, consent and outcome.",
     key=("participant",),
+    public="""
+        participant cohort cohort_kind identity_basis protocol_version consent_version blind outcome
+        allows_release
+    """,
     rows=lambda batch: batch.participants,
     columns=[
         Column("participant", "Their pseudonym in this study.", lambda row: row.pseudonym),
@@ -94,6 +104,9 @@ ANSWERS = RecordTable[_Reply](
     name="answers",
     description="A row per answer to a question or a check.",
     key=("participant", "stage", "key", "turn"),
+    public="""
+        participant stage turn run game key question answer accepted protocol_version
+    """,
     rows=_replies,
     notes="Free text is as it was typed, and can name its writer: read it before you share it. "
     "A public dataset has rows only for checks, choices, scales and numbers.",

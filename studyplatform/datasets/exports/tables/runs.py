@@ -49,6 +49,13 @@ RUNS = RecordTable[Run](
     name="runs",
     description="A row per run: its provenance, how it ended, and whether it counts.",
     key=("run",),
+    public="""
+        run participant cohort cohort_kind outcome allows_release game position purpose verdict
+        verdict_reasons identity_basis played_before blind in_baseline excluded_because actions
+        levels_completed level_actions end_reason paused_seconds hidden_seconds
+        longest_hidden_seconds replay game_hash engine_version seed policy protocol_version
+        consent_version trials_allowed asks_rule
+    """,
     rows=lambda batch: batch.runs,
     notes="`stopped` means that they left the study. A run whose replay `failed`, because the game "
     "could not be run again, still counts.",
@@ -172,7 +179,7 @@ RUNS = RecordTable[Run](
         Column(
             "asks_rule",
             "Whether they were asked for the task’s rule.",
-            lambda run: run.asks_rule if run.is_task else None,
+            lambda run: run.asks_rule if run.trials else None,
             BOOLEAN,
         ),
     ],
@@ -182,7 +189,10 @@ LEVELS = RecordTable[LevelResult](
     name="levels",
     description="A row per ended run of a game and level reached. It can be imported again.",
     key=("run", "level"),
-    rows=lambda batch: (level for run in batch.game_runs for level in levels_of(run)),
+    public="""
+        run game level actions completed resets seconds seed in_baseline
+    """,
+    rows=lambda batch: (level for run in batch.baseline_runs for level in levels_of(run)),
     notes="A level that a platform fault cut short does not count, though the run's others do.",
     columns=[
         Column("run", "The run's id.", lambda row: row.run.token),
@@ -210,6 +220,9 @@ EXCLUSIONS = RecordTable[_LeftOut](
     name="exclusions",
     description="A row per run that is left out of the baselines, with the reason.",
     key=("run",),
+    public="""
+        run game exclusion reason
+    """,
     rows=_left_out,
     columns=[
         Column("run", "The run's id.", lambda row: row.run.token),

@@ -11,7 +11,7 @@ from django.core.exceptions import ValidationError
 from studyplatform.catalog.task_files import LIMITS
 from studyplatform.console.forms import FilesField
 from studyplatform.files import BadFile
-from studyplatform.results.task_results import submissions
+from studyplatform.kinds.tasks import submissions
 
 
 class TaskUploadForm(forms.Form):

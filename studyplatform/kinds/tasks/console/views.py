@@ -13,7 +13,7 @@ from studyplatform.catalog.models import SetTask, TaskSet
 from studyplatform.console.access import StaffRequest, for_designers
 from studyplatform.console.forms import posted
 from studyplatform.console.listing import holding
-from studyplatform.console.task_sets.forms import TaskUploadForm
+from studyplatform.kinds.tasks.console.forms import TaskUploadForm
 from studyplatform.studies.queries import studies_for
 from studyplatform.studies.services.task_sets import delete_set
 from studyplatform.studies.task_pool import studies_using

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from studyplatform.engine.contract import TaskAction
 from studyplatform.engine.frames import unpack_frames
-from studyplatform.engine.tasks.task import Grid, as_grid
+from studyplatform.engine.tasks.task import KIND, Grid, as_grid
 from studyplatform.play.models import EndReason, LevelResult, LoggedAction, RuleDescription, Run
 from studyplatform.results.models import ImportedTaskRun
 from studyplatform.review.selection import exclusion_of, with_exclusions
@@ -66,7 +66,7 @@ class TaskRun:
 
 def task_runs_in(study: Study, *, simulated: bool, task: str = "") -> list[TaskRun]:
     """The ended ones: of every task, or of the one with this identifier."""
-    ended = study.runs.filter(simulated=simulated, trials__isnull=False, ended_at__isnull=False)
+    ended = study.runs.filter(simulated=simulated, kind=KIND, ended_at__isnull=False)
     ended = ended.filter(game_identifier=task) if task else ended
     runs = with_exclusions(ended).prefetch_related("participant").order_by("pk")
     return task_runs_of(list(runs), ended)
@@ -74,7 +74,7 @@ def task_runs_in(study: Study, *, simulated: bool, task: str = "") -> list[TaskR
 
 def task_runs_of(runs: Sequence[Run], among: QuerySet[Run]) -> list[TaskRun]:
     """`runs` were read through `with_exclusions`, and `among` is a query that finds them."""
-    runs = [run for run in runs if run.is_task and run.ended_at]
+    runs = [run for run in runs if run.kind == KIND and run.ended_at]
     if not runs:
         return []
     trials, not_edits = defaultdict(list), Counter[int]()

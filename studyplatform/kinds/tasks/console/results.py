@@ -10,15 +10,14 @@ from django.http import Http404, HttpResponse
 
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.results.charts import Rate
-from studyplatform.datasets.exports.tables import TASK_TABLES
 from studyplatform.engine.tasks.task import Task
+from studyplatform.kinds.tasks.data import TaskData
+from studyplatform.kinds.tasks.results import SetResults, TaskResults, results_in, tasks_in_sight
+from studyplatform.kinds.tasks.runs import descriptions_of
 from studyplatform.participation.rehearsal import is_being_simulated
 from studyplatform.results.figures import Headcount
 from studyplatform.results.formats import clock, count, percent, span
 from studyplatform.results.study import target_of
-from studyplatform.results.task_results.offers import tasks_in_sight
-from studyplatform.results.task_results.runs import descriptions_of
-from studyplatform.results.task_results.sets import SetResults, TaskResults, results_in
 from studyplatform.scoring.crossed import FEWEST_TO_VARY
 from studyplatform.scoring.tasks import SetFigures, TaskFigures
 
@@ -63,7 +62,7 @@ def set_results(request: StaffRequest, scope: Scope) -> HttpResponse:
             "order": order,
             "page": page,
             "rows": list(map(_row, page)),
-            "downloads": TASK_TABLES,
+            "downloads": {table.name: table for table in TaskData.tables},
         }
     return scope.render(request, "results/tasks/set", context)
 

@@ -11,16 +11,17 @@ from studyplatform.accounts.audit_log import audit
 from studyplatform.catalog.models import TaskSet
 from studyplatform.console.access import Scope, StaffRequest, for_designers, for_researchers
 from studyplatform.console.results.charts import Rate
-from studyplatform.console.task_sets.forms import SubmissionForm
 from studyplatform.files import BadFile
-from studyplatform.results.formats import percent
-from studyplatform.results.task_results.comparison import (
+from studyplatform.kinds.tasks.console.forms import SubmissionForm
+from studyplatform.kinds.tasks.submissions import (
     Comparison,
+    Marks,
     as_document,
     first_comparison,
+    mark,
     studies_of,
 )
-from studyplatform.results.task_results.submissions import Marks, mark
+from studyplatform.results.formats import percent
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import studies_read_by
 

@@ -1,16 +1,16 @@
 """Recomputes a dataset's figures on tasks from its runs of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
+from studyplatform.datasets.reader import Dataset
 from studyplatform.datasets.verification.dataset_figures import row_differences
-from studyplatform.datasets.verification.dataset_files import Dataset
-from studyplatform.datasets.verification.dataset_tables import Tables
+from studyplatform.datasets.verification.dataset_tables import RunRow
 from studyplatform.datasets.verification.report import Difference, shown
+from studyplatform.kinds.tasks.results import SetResults, TaskResults
 from studyplatform.play.models import EndReason
-from studyplatform.results.task_results.sets import SetResults, TaskResults
 from studyplatform.scoring.tasks import TaskFigures, Try
 
 
@@ -32,7 +32,7 @@ class _TaskRow(_InSet):
     task: str
 
 
-class _RunRow(_InSet):
+class _TaskRunRow(_InSet):
     run: str
     participant: str | None
     imported_player: str | None = None
@@ -45,11 +45,11 @@ class _RunRow(_InSet):
     in_results: bool
 
 
-def task_differences(dataset: Dataset, tables: Tables) -> Iterator[Difference]:
-    runs = list(dataset.records("task_runs", _RunRow))
-    yield from _against_runs(runs, tables)
+def task_differences(dataset: Dataset, runs: Sequence[RunRow]) -> Iterator[Difference]:
+    rows = list(dataset.records("task_runs", _TaskRunRow))
+    yield from _against_runs(rows, runs)
     tries = defaultdict(list)
-    for row in runs:
+    for row in rows:
         if row.in_results:
             person = row.participant or row.imported_player
             tries[row.terms, row.task].append(
@@ -67,12 +67,12 @@ def task_differences(dataset: Dataset, tables: Tables) -> Iterator[Difference]:
     yield from row_differences(dataset, "task_sets", sets)
 
 
-def _against_runs(rows: list[_RunRow], tables: Tables) -> Iterator[Difference]:
+def _against_runs(rows: list[_TaskRunRow], runs: Sequence[RunRow]) -> Iterator[Difference]:
     stated = {
         row.run: (row.solved, row.solved_on_trial is not None, row.in_results) for row in rows
     }
-    for run in tables.runs:
-        if run.is_task and run.end_reason:
+    for run in runs:
+        if run.end_reason:
             solved = run.end_reason == EndReason.WON
             counts = run.in_baseline and run.end_reason != EndReason.FAULT
             if stated.pop(run.run, None) != (solved, solved, counts):

@@ -1,0 +1,114 @@
+"""What a kind of environment adds to results, exports, imports and `verify`.
+
+A kind names its subclass in `Kind.data`. With the defaults, its runs and actions are still
+exported, replayed by `verify`, and imported as counts per level.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from django.utils.module_loading import import_string
+
+from studyplatform.catalog.kinds import Kind, all_kinds, kind_named
+from studyplatform.results.attempts import kinds_in
+
+if TYPE_CHECKING:
+    from studyplatform.datasets.exports.contents import Contents
+    from studyplatform.datasets.exports.table import Table
+    from studyplatform.datasets.imports.incoming import Log, Offer, OfferedRun, RunFacts
+    from studyplatform.datasets.models import Upload
+    from studyplatform.datasets.reader import Dataset
+    from studyplatform.datasets.verification.dataset_tables import RunRow
+    from studyplatform.datasets.verification.report import Difference
+    from studyplatform.files.spreadsheet import Row
+    from studyplatform.play.models import Run
+    from studyplatform.play.services.imports import CountedRun
+    from studyplatform.studies.models import Protocol, Study
+
+
+class KindData:
+    def __init__(self, kind: Kind) -> None:
+        self.kind = kind
+
+    # Staff pages
+
+    urls = ""  # the module of its staff pages' routes, which join the `console` namespace
+    results_pages: Sequence[tuple[str, str]] = ()  # on the Results tab: a route and its label
+
+    def names_in(self, study: Study) -> Mapping[str, str]:
+        """By identifier, what the study's pages call a version, if not by its identifier."""
+        return {}
+
+    # Exports
+
+    tables: Sequence[Table[Any]] = ()  # besides those of every dataset
+    has_recordings = False  # in the toolkit's format
+    conventions = ""  # a paragraph for the codebook
+    example = ""  # for the README: code that reads its tables
+    left_out_in_public = ""
+
+    def terms(self, protocol: Protocol) -> str:
+        """Completes "Each participant" in the methods. Empty if the protocol has none of these."""
+        return ""
+
+    def methods(self, contents: Contents) -> Iterable[str]:
+        return ()
+
+    def summary(self, contents: Contents) -> str:
+        """Its figures in a few words, as in "solve rates for 3 tasks"."""
+        return ""
+
+    def effect_in_public(self, contents: Contents) -> str:
+        """How a public dataset's figures differ from the whole study's."""
+        return ""
+
+    # Reading a dataset again, to verify or to import it
+
+    def recognises(self, run: Mapping[str, object]) -> bool:
+        """Whether this row of `runs.csv`, without its empty cells, is of this kind."""
+        return False
+
+    def differences(self, dataset: Dataset, runs: Sequence[RunRow]) -> Iterable[Difference]:
+        """Between its tables and what its runs give."""
+        return ()
+
+    def facts_reader(self, dataset: Dataset) -> Callable[[CountedRun, Row], RunFacts | None]:
+        """Gives what its tables say of a run, beyond the run's row in `runs.csv`."""
+        return lambda run, row: None
+
+    def logs_in(
+        self, dataset: Dataset, runs: Sequence[CountedRun], offer: Offer
+    ) -> Iterable[tuple[CountedRun, Log]]:
+        """The logs that can be rebuilt without recordings."""
+        return ()
+
+    def store_facts(
+        self, upload: Upload, added: Mapping[OfferedRun, Run], offered: Sequence[OfferedRun]
+    ) -> None:
+        """Runs that were offered but not added were there already. Any may be of another kind."""
+
+    def discard_facts(self, upload: Upload) -> None:
+        """When the import is undone."""
+
+
+def data_of(kind: str) -> KindData:
+    found = kind_named(kind)
+    data: KindData = import_string(found.data)(found)
+    return data
+
+
+def all_kind_data() -> list[KindData]:
+    return [data_of(kind.name) for kind in all_kinds()]
+
+
+def kind_data_in(study: Study) -> list[KindData]:
+    return [data_of(kind.name) for kind in kinds_in(study)]
+
+
+def kind_of_row(run: Mapping[str, object]) -> str:
+    """`runs.csv` does not name a run's kind. One that no kind recognises has baselines."""
+    kinds = all_kind_data()
+    recognising = [data.kind for data in kinds if data.recognises(run)]
+    return (recognising or [data.kind for data in kinds if data.kind.has_baselines])[0].name

@@ -1,0 +1,198 @@
+"""Finds exported datasets in folders and zips, and reads them, for imports and for `verify`."""
+
+import csv
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from django.conf import settings
+from pydantic import BaseModel
+from pydantic import ValidationError as Mismatch
+
+from studyplatform.datasets.exports.descriptors import CROISSANT, DATA_PACKAGE
+from studyplatform.datasets.exports.files import CHECKSUMS
+from studyplatform.datasets.exports.tables import all_tables
+from studyplatform.datasets.verification.report import Difference, shown
+from studyplatform.files import BadFile, Limits, Source, sources_in, text_of
+from studyplatform.files.columns import Kind
+from studyplatform.files.sources import DAMAGE
+from studyplatform.files.spreadsheet import MAX_BYTES, Row, parse_rows
+from studyplatform.files.text import open_text
+from studyplatform.scoring.baselines import Rule
+
+type Record = dict[str, Any]
+
+_ROWS_AT_A_TIME = 5000
+# Either shows a dataset, whose recordings must not be taken for runs with no verdict.
+_MARKS = {"runs.csv": "excluded_because", DATA_PACKAGE: '"studyplatform"'}
+_DOCUMENTS = ("README.md", "codebook.md", DATA_PACKAGE, CROISSANT, CHECKSUMS)
+# Verifying stores nothing, so it takes a dataset of any size that an export can write.
+_ANY_SIZE = Limits(files=10**7, file_bytes=2**50, total_bytes=2**50, packing=1100)
+_PARSERS: dict[Kind, Callable[[str], object]] = {
+    Kind.TEXT: str,
+    Kind.INTEGER: int,
+    Kind.NUMBER: float,
+    Kind.BOOLEAN: {"true": True, "false": False}.__getitem__,
+    Kind.TIME: datetime.fromisoformat,
+}
+
+
+class Unreadable(Exception):
+    def __init__(self, where: str, what: str) -> None:
+        self.difference = Difference(where, what)
+
+
+class Options(BaseModel):
+    """How the dataset was exported."""
+
+    format: int = 1
+    public: bool
+    rule: Rule
+    recordings: bool
+
+
+class _Package(BaseModel):
+    studyplatform: Options
+
+
+class Dataset:
+    def __init__(self) -> None:
+        self.files: dict[str, Source] = {}  # by their paths inside it
+        self.tables = all_tables()
+
+    @property
+    def recordings_size(self) -> int:
+        return sum(each.size for path, each in self.files.items() if path.endswith(".jsonl"))
+
+    @property
+    def is_marked_simulated(self) -> bool:
+        """The descriptor still says so when the column has been deleted."""
+        if not (descriptor := self.files.get(DATA_PACKAGE)):
+            return False
+        text = text_of(descriptor.name, descriptor.head(MAX_BYTES))
+        try:
+            return json.loads(text)["studyplatform"]["simulated"] is True
+        except (ValueError, LookupError, TypeError, RecursionError):
+            return False
+
+    def describe_row(self, table: str, row: Record) -> str:
+        return ", ".join(f"{column} {shown(row.get(column))}" for column in self.tables[table].key)
+
+    # As a spreadsheet may have saved it again, for an import. These raise `BadFile`.
+
+    def rows(self, table: str, columns: Sequence[str]) -> Iterator[Row]:
+        if source := self.files.get(f"{table}.csv"):
+            yield from parse_rows(source.name, source.head(MAX_BYTES + 1), columns)
+
+    def rows_by_run(self, table: str, columns: Sequence[str]) -> defaultdict[str, list[Row]]:
+        found = defaultdict(list)
+        for row in self.rows(table, columns):
+            found[row.text("run")].append(row)
+        return found
+
+    # Exactly as it was exported, a few rows at a time. These raise `Unreadable`.
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[IO[bytes]]:
+        if name not in self.files:
+            raise Unreadable(shown(name, longest=200), "the file is missing")
+        try:
+            with self.files[name].opener() as file:
+                yield file
+        except (*DAMAGE, OSError, ValueError, csv.Error, pa.ArrowException) as error:
+            raise Unreadable(name, f"it cannot be read: {shown(error, longest=200)}") from None
+
+    def document[Shape: BaseModel](self, name: str, shape: type[Shape]) -> Shape:
+        with self.open(name) as file:
+            text = open_text(file, "strict").read()
+        try:
+            return shape.model_validate_json(text)
+        except Mismatch as error:
+            raise Unreadable(name, _first_mistake(error)) from None
+
+    def options(self) -> Options:
+        return self.document(DATA_PACKAGE, _Package).studyplatform
+
+    def csv_rows(self, table: str) -> Iterator[Record]:
+        """A cell that is not of its column's kind stays text, and so differs where it stands."""
+        kinds = {each.name: each.kind for each in self.tables[table].columns_for(simulated=False)}
+        with self.open(name := f"{table}.csv") as file:
+            lines = csv.reader(open_text(file, "strict"))
+            header = next(lines, [])
+            if missing := [column for column in self.tables[table].key if column not in header]:
+                cause = "it was not saved with commas and its header first, as it was exported"
+                raise Unreadable(name, f"the column {missing[0]} is missing, or {cause}")
+            parsers = [_PARSERS[kinds.get(column, Kind.TEXT)] for column in header]
+            for cells in filter(any, lines):
+                if len(cells) != len(header):
+                    what = f"it has {len(cells)} cells, but the header has {len(header)}"
+                    raise Unreadable(f"{name}, line {lines.line_num}", what)
+                yield dict(zip(header, map(_parsed, parsers, cells), strict=True))
+
+    def parquet_rows(self, table: str) -> Iterator[Record]:
+        with self.open(f"{table}.parquet") as file:
+            for batch in pq.ParquetFile(file).iter_batches(_ROWS_AT_A_TIME):
+                yield from batch.to_pylist()
+
+    def records[Shape: BaseModel](self, table: str, shape: type[Shape]) -> Iterator[Shape]:
+        for row in self.csv_rows(table):
+            try:
+                yield shape.model_validate(row)
+            except Mismatch as error:
+                where = f"{table}.csv, {self.describe_row(table, row)}"
+                raise Unreadable(where, _first_mistake(error)) from None
+
+
+def set_datasets_apart(sources: Sequence[Source]) -> tuple[list[Dataset], list[Source]]:
+    """The datasets, and the files that are part of none."""
+    datasets = {
+        source.place.parent: Dataset()
+        for source in sources
+        if (mark := _MARKS.get(source.place.name)) and mark in source.opening(2**16)
+    }
+    tables = (f"{table}.{extension}" for table in all_tables() for extension in ("csv", "parquet"))
+    parts, others = {*tables, *_DOCUMENTS, "recordings", "games"}, []
+    for source in sources:
+        root = next((folder for folder in source.place.parents if folder in datasets), None)
+        path = source.place.relative_to(root) if root else None
+        if root and path:
+            datasets[root].files[str(path)] = source
+        if not (path and path.parts[0] in parts):
+            others.append(source)
+    return [*datasets.values()], others
+
+
+@contextmanager
+def open_dataset(path: Path) -> Iterator[Dataset]:
+    """The only one in a folder or a zip."""
+    with sources_in([path], scratch=settings.HOME, limits=_ANY_SIZE) as sources:
+        if any(source.is_named for source in sources):
+            raise BadFile(f"{path} is not a dataset's folder or zip file.")
+        found = [each for each in set_datasets_apart(sources)[0] if DATA_PACKAGE in each.files]
+        if not found:
+            raise BadFile(f"{path} is not an exported dataset: it has no {DATA_PACKAGE}.")
+        # A dataset's own folder may also hold a zip of it.
+        outermost = min(len(each.files[DATA_PACKAGE].place.parts) for each in found)
+        found = [each for each in found if len(each.files[DATA_PACKAGE].place.parts) == outermost]
+        if len(found) > 1:
+            raise BadFile(f"{path} holds {len(found)} datasets. Name one of them.")
+        yield found[0]
+
+
+def _parsed(parse: Callable[[str], object], cell: str) -> object:
+    try:
+        return parse(cell) if cell else None
+    except (ValueError, KeyError):
+        return cell
+
+
+def _first_mistake(error: Mismatch) -> str:
+    mistake = error.errors()[0]
+    field = ".".join(map(str, mistake["loc"])) or "it"
+    return f"{field} cannot be read ({mistake['msg']})"

@@ -1,0 +1,24 @@
+"""Games in results and datasets. Their figures are the baselines, which every dataset has."""
+
+from studyplatform.datasets.exports.contents import amount
+from studyplatform.datasets.kind_data import KindData
+from studyplatform.studies.models import Protocol
+
+
+class GameData(KindData):
+    has_recordings = True
+
+    def terms(self, protocol: Protocol) -> str:
+        games = protocol.spec.games
+        if not games.pool:
+            return ""
+        limits = [f"{games.hard_minutes:g} minutes"] if games.hard_minutes else []
+        limits += [amount(games.action_cap, "action")] if games.action_cap else []
+        limited = f"at most {' and '.join(limits)} per game"
+        return (
+            f"was offered {amount(protocol.games_per_person, 'game')} "
+            f"from a pool of {len(games.pool)}"
+            + " after a practice game" * bool(games.practice)
+            + ", with one attempt at each and "
+            + (limited if limits else "no limit on time or actions")
+        )

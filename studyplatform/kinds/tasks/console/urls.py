@@ -1,0 +1,22 @@
+from django.urls import include, path
+
+from studyplatform.kinds.tasks.console import results, submissions, views
+
+_IN_THE_CATALOGUE = [
+    path("", views.set_list, name="task_sets"),
+    path("add-bundled", views.add_bundled, name="add_bundled_tasks"),  # no slash: not a set
+    path("<slug:name>/", views.set_detail, name="task_set"),
+    path("<slug:name>/score/", submissions.score_on_set, name="score_on_set"),
+    path("<slug:name>/delete/", views.delete, name="delete_task_set"),
+    path("<slug:name>/<int:pk>/", views.task_detail, name="set_task"),
+]
+_IN_A_STUDY = [
+    path("", results.set_results, name="study_tasks"),
+    path("score/", submissions.score_in_study, name="score_in_study"),
+    path("<slug:identifier>/", results.task_results, name="study_task"),
+]
+
+urlpatterns = [
+    path("task-sets/", include(_IN_THE_CATALOGUE)),
+    path("studies/<slug:slug>/results/tasks/", include(_IN_A_STUDY)),
+]

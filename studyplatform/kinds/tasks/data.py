@@ -1,0 +1,110 @@
+"""Tasks in results and datasets."""
+
+from collections.abc import Iterator, Mapping
+
+from studyplatform.datasets.exports.contents import Contents, amount
+from studyplatform.datasets.exports.markdown import plain
+from studyplatform.datasets.kind_data import KindData
+from studyplatform.datasets.models import Upload
+from studyplatform.kinds.tasks import imports
+from studyplatform.kinds.tasks.results import SetResults, task_ids_of
+from studyplatform.kinds.tasks.tables import (
+    TASK_RUNS,
+    TASK_SETS,
+    TASK_TRIALS,
+    TASKS,
+    WRONG_ANSWERS,
+    TaskTotals,
+)
+from studyplatform.kinds.tasks.verification import task_differences
+from studyplatform.results.formats import percent, span
+from studyplatform.studies.models import Protocol
+
+_CONVENTIONS = """\
+A study with static tasks has five more tables, from `task_sets` to `task_trials`. Its runs of tasks
+are also in `runs`, `actions` and `exclusions`, where a level is a test input. They are not in
+`levels`, `baselines` or `games`, and have no recordings."""
+_EXAMPLE = """\
+```python
+import pandas as pd
+
+runs = pd.read_parquet("task_runs.parquet").query("in_results")
+solve_rates = runs.groupby(["task_set", "trials_allowed", "task_id"]).solved.mean()
+fraction_of_tasks_solved = solve_rates.groupby(["task_set", "trials_allowed"]).mean()
+```"""
+
+
+class TaskData(KindData):
+    urls = "studyplatform.kinds.tasks.console.urls"
+    results_pages = (("study_tasks", "Tasks"),)
+    tables = (TASK_SETS, TASKS, WRONG_ANSWERS, TASK_RUNS, TASK_TRIALS)
+    conventions = _CONVENTIONS
+    example = _EXAMPLE
+    left_out_in_public = (
+        "Descriptions of a task’s rule. For tasks that are not public, also the actions and every "
+        "submitted grid, right or wrong. Whether each was right remains."
+    )
+
+    names_in = staticmethod(task_ids_of)
+    differences = staticmethod(task_differences)
+    facts_reader = staticmethod(imports.FactsReader)
+    logs_in = staticmethod(imports.task_logs_in)
+    store_facts = staticmethod(imports.store_task_facts)
+
+    def discard_facts(self, upload: Upload) -> None:
+        upload.task_sets.all().delete()
+
+    def recognises(self, run: Mapping[str, object]) -> bool:
+        return "trials_allowed" in run
+
+    def terms(self, protocol: Protocol) -> str:
+        if not protocol.task_count:
+            return ""
+        tasks = protocol.spec.tasks
+        return (
+            f"was offered {amount(protocol.tasks_per_person, 'task')} "
+            f"from {protocol.task_count:,} of the set {plain(tasks.set or '')}"
+            + " after a tutorial" * bool(protocol.tutorial_id)
+            + f", with {amount(tasks.trials, 'trial')} per test input, right or wrong as the only "
+            + "feedback, and "
+            + (
+                f"at most {tasks.hard_minutes:g} minutes each"
+                if tasks.hard_minutes
+                else "no time limit"
+            )
+        )
+
+    def methods(self, contents: Contents) -> Iterator[str]:
+        totals = contents.figures(TaskTotals)
+        if not totals.runs:
+            return
+        yield (
+            f"Of {amount(len(totals.runs), 'ended run')} of tasks, {totals.counted:,} count. A "
+            "task is solved only if every test input is, and a run that was left in the middle is "
+            "unsolved."
+        )
+        who = "simulated player" if contents.extract.simulated else "person"
+        yield from (_of_set(each, who) for each in totals.sets if each.figures.runs)
+
+    def summary(self, contents: Contents) -> str:
+        tasks = {task.identifier for task in contents.figures(TaskTotals).tasks}
+        return f"solve rates for {amount(len(tasks), 'task')}"
+
+    def effect_in_public(self, contents: Contents) -> str:
+        counted = contents.figures(TaskTotals).counted
+        in_all = amount(contents.extract.once(TaskTotals.of_whole_study).counted, "counted run")
+        return f"The public figures on tasks rest on {counted:,} of the study’s {in_all} of tasks."
+
+
+def _of_set(results: SetResults, who: str) -> str:
+    figures = results.figures
+    interval = f"95% interval {span(figures.interval, percent)}, clustered by person; "
+    return (
+        f"With {amount(results.trials, 'trial')}, the average {who} solved "
+        f"{percent(figures.fraction_of_tasks_solved)} of the "
+        f"{amount(len(figures.attempted), 'attempted task')} of {plain(results.name)} "
+        f"({interval * bool(figures.interval)}bounds for drop-outs "
+        f"{span(figures.bounds, percent)}); at least one solved "
+        f"{percent(figures.share_solved_by(1))}, and at least two "
+        f"{percent(figures.share_solved_by(2))}."
+    )

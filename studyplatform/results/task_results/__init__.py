@@ -1,1 +1,0 @@
-"""Results on static tasks: people’s, and a model’s beside them."""
