@@ -33,7 +33,7 @@ from studyplatform.results.queries import stale_populations
 from studyplatform.review.models import Flag, Inspection
 from studyplatform.review.selection import valid_first_runs
 from studyplatform.review.services import exclude_participants
-from studyplatform.review.tasks import inspect_ended_runs
+from studyplatform.server.tasks import inspect_ended_runs
 from studyplatform.studies.models import Identifier, Participant, Person
 from tests.support import factories
 from tests.support.review import address

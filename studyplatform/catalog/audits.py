@@ -1,15 +1,12 @@
 """Queues audits, runs them one at a time, and stores what they find."""
 
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
-from django.db.models import F
 from django.utils import timezone
 
 from studyplatform.accounts.audit_log import audit as log_change
@@ -20,16 +17,19 @@ from studyplatform.catalog.models import GameAudit, GameVersion
 from studyplatform.catalog.queries import unfinished_audits
 from studyplatform.engine.frames import pack_frames
 from studyplatform.engine.solutions import parse_solution
+from studyplatform.jobs.lease import Lease, LongJob
+from studyplatform.jobs.queue import Job, send
 
 Status = GameAudit.Status
 
-SILENT_FOR = timedelta(seconds=45)  # longer than SQLite may make a writer wait
-MAX_STARTS = 3
-_REPORT_EVERY_SECONDS = 1
-
-
-class _Stop(Exception):
-    """The audit was cancelled or given to another job, or the worker is shutting down."""
+AUDITS = LongJob(
+    Job.RUN_NEXT_AUDIT,
+    unfinished_audits,
+    silent_for=timedelta(seconds=45),
+    max_crashes=3,
+    when_taken={"status": Status.RUNNING, "note": ""},
+    when_put_back={"status": Status.QUEUED, "note": ""},
+)
 
 
 def audit_now(
@@ -41,10 +41,10 @@ def audit_now(
 
 
 def request_audit(version: GameVersion, *, actions: int, seed: int, actor: Staff) -> GameAudit:
-    """The row is the request: the schedule finds it, whatever has become of the broker."""
     try:
         with transaction.atomic():
             log_change(actor, "request_audit", f"game:{version}", actions=actions, seed=seed)
+            send(Job.RUN_NEXT_AUDIT)
             return GameAudit.objects.create(version=version, actions=actions, seed=seed)
     except IntegrityError:
         raise ValidationError("This version is being audited already.") from None
@@ -58,58 +58,25 @@ def cancel_audit(version: GameVersion, *, actor: Staff) -> None:
 
 
 def run_next_audit(should_stop: Callable[[], bool] = lambda: False) -> None:
-    """Run the oldest queued audit, unless one is running. Any number of calls may overlap."""
-    _recover_silent_audits()
-    if audit := _claim_next():
-        _run(audit, should_stop)
+    AUDITS.run_next(_run, _give_up, should_stop)
 
 
-def _recover_silent_audits() -> None:
-    silent = unfinished_audits().filter(
-        status=Status.RUNNING, heard_at__lt=timezone.now() - SILENT_FOR
-    )
-    if silent.exists():  # on SQLite even an update of nothing takes the write lock
-        cause = f"The job worker stopped during each of {MAX_STARTS} tries."
-        silent.filter(starts__gte=MAX_STARTS).update(**_ended(Status.FAILED, cause))
-        silent.update(status=Status.QUEUED, percent=0, note="")
-
-
-def _claim_next() -> GameAudit | None:
-    waiting = list(unfinished_audits())
-    if not waiting or any(audit.status == Status.RUNNING for audit in waiting):
-        return None
-    audit = waiting[0]
-    unclaimed = GameAudit.objects.filter(pk=audit.pk, status=Status.QUEUED, starts=audit.starts)
-    audit.starts += 1
-    with suppress(IntegrityError), transaction.atomic():  # another job claimed another audit
-        if unclaimed.update(status=Status.RUNNING, starts=audit.starts, heard_at=timezone.now()):
-            return audit
-    return None
-
-
-def _run(audit: GameAudit, should_stop: Callable[[], bool]) -> None:
-    ours = GameAudit.objects.filter(pk=audit.pk, status=Status.RUNNING, starts=audit.starts)
-    report_due = 0.0
-
+def _run(lease: Lease[GameAudit]) -> None:
     def report(progress: Progress) -> None:
-        nonlocal report_due
-        if should_stop():
-            raise _Stop
-        if time.monotonic() >= report_due:
-            report_due = time.monotonic() + _REPORT_EVERY_SECONDS
-            percent = int(100 * progress.share)
-            if not ours.update(percent=percent, note=progress.doing, heard_at=timezone.now()):
-                raise _Stop
+        lease.report(int(100 * progress.share), note=progress.doing)
 
+    audit = lease.row
     try:
         findings = run_audit(_plan(audit.version, audit.actions, audit.seed), report)
-    except _Stop:
-        # An orderly stop is not the audit's fault, so it does not use up a start.
-        ours.update(status=Status.QUEUED, starts=F("starts") - 1, percent=0, note="")
     except AuditFailed as error:
-        ours.update(**_ended(Status.FAILED, str(error)))
+        lease.finish(**_ended(Status.FAILED, str(error)))
     else:
-        ours.update(**_done(findings))
+        lease.finish(**_done(findings))
+
+
+def _give_up(lease: Lease[GameAudit]) -> None:
+    cause = f"The job worker stopped during each of {AUDITS.max_crashes} tries."
+    lease.finish(**_ended(Status.FAILED, cause))
 
 
 def _plan(version: GameVersion, actions: int, seed: int) -> Plan:

@@ -5,6 +5,7 @@ from django.db import models
 from studyplatform.bots.audit.report import Report
 from studyplatform.engine.contract import Blueprint
 from studyplatform.engine.tasks import task
+from studyplatform.jobs.lease import Leased
 
 PRACTICE_TAG = "practice"
 MAX_TASK_ID = 255  # characters: as long as a file's name can be
@@ -97,7 +98,7 @@ class SetTask(models.Model):
         return task.Task.from_source(self.version.source)
 
 
-class GameAudit(models.Model):
+class GameAudit(Leased):
     """One audit of a version: waiting for the job worker, under way, or over."""
 
     class Status(models.TextChoices):
@@ -116,9 +117,6 @@ class GameAudit(models.Model):
     requested_at = models.DateTimeField(auto_now_add=True)
     ended_at = models.DateTimeField(null=True)
 
-    starts = models.PositiveSmallIntegerField(default=0, help_text="Only the latest may write.")
-    heard_at = models.DateTimeField(null=True, help_text="When its job last reported.")
-    percent = models.PositiveSmallIntegerField(default=0)
     note = models.TextField(blank=True, help_text="What it is doing, or why it failed.")
 
     results = models.JSONField(null=True)

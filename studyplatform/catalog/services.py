@@ -26,6 +26,7 @@ from studyplatform.engine.folders import (
 from studyplatform.engine.pool import EnginePool, runner_for
 from studyplatform.engine.solutions import dump_solution
 from studyplatform.engine.vetting import vet_game
+from studyplatform.jobs.queue import Job, send
 
 type _Vet = Callable[[GameFolder], Outcome]
 
@@ -94,6 +95,7 @@ def set_visibility(game: Game, visibility: str, *, actor: Staff | None) -> None:
     game.visibility = visibility
     if visibility != before:
         game.save(update_fields=["visibility"])
+        send(Job.SCORE_CLOSED_CARDS)
         audit(actor, "set_visibility", f"game:{game}", before=before, after=visibility)
 
 
@@ -171,4 +173,5 @@ def _create_version(folder: GameFolder, opening: Outcome) -> Registered:
     _require_same_code(version, folder)  # another command may have won the race
     if is_new:
         audit(None, "add_game", f"game:{version}", content_hash=version.content_hash)
+        send(Job.REFRESH_STALE_BASELINES)  # imported runs may have lacked its number of levels
     return Registered(version, is_new)

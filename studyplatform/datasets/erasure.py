@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.datasets.exports.stored import recall_exports
+from studyplatform.jobs.queue import refresh_figures
 from studyplatform.play.models import Run
 from studyplatform.play.services.erasure import copies_of
 from studyplatform.results.models import Release, ReleasedRun
@@ -15,11 +16,12 @@ from studyplatform.studies.models import Participant, Study
 
 @transaction.atomic
 def discard_baselines(study: Study, *, simulated: bool) -> None:
-    """A stored table names its runs. The scheduled job finds it missing, and makes another."""
+    """A stored table names its runs. The job finds it missing, and makes another."""
     tables = study.baseline_tables.filter(simulated=simulated)
     # The table before its rows, as in the job that may be replacing them this moment.
     if tables.select_for_update().first():
         tables.delete()
+    refresh_figures(study.pk)
 
 
 def unlink_from_releases(participant: Participant) -> list[Release]:

@@ -6,13 +6,14 @@ from django.core.files.storage import default_storage
 from django.db import models
 
 from studyplatform.accounts.models import Staff
+from studyplatform.jobs.lease import Leased
 from studyplatform.play.models import Run
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.codes import new_token
 from studyplatform.studies.models import Study
 
 
-class Export(models.Model):
+class Export(Leased):
     """A dataset that staff asked for: waiting for the job worker, being built, stored, or gone."""
 
     class Status(models.TextChoices):
@@ -40,10 +41,6 @@ class Export(models.Model):
     url = models.CharField(max_length=200, blank=True)
 
     status = models.CharField(max_length=20, choices=Status, default=Status.QUEUED)
-    claim = models.CharField(max_length=40, blank=True, help_text="Only its job may write.")
-    crashes = models.PositiveSmallIntegerField(default=0, help_text="How often its job vanished.")
-    heard_at = models.DateTimeField(null=True, help_text="When its job last reported.")
-    percent = models.PositiveSmallIntegerField(default=0)
     note = models.TextField(blank=True, help_text="What it is doing, or what became of it.")
 
     file = models.CharField(max_length=200, blank=True, help_text="Its name in the file storage.")
@@ -74,7 +71,7 @@ class Export(models.Model):
         return Rule(self.rule).label
 
 
-class Upload(models.Model):
+class Upload(Leased):
     """Files on their way from the staff site into a study. The row is the job's request.
 
     Once imported it is the record of what they added. The command leaves one too, made by nobody.
@@ -103,10 +100,6 @@ class Upload(models.Model):
     confirmed_by = models.ForeignKey(Staff, models.PROTECT, null=True, related_name="+")
 
     status = models.CharField(max_length=10, choices=Status, default=Status.READING)
-    starts = models.PositiveSmallIntegerField(default=0, help_text="Tells one job from the next.")
-    heard_at = models.DateTimeField(null=True, help_text="Set while a job is at work on it.")
-    losses = models.PositiveSmallIntegerField(default=0, help_text="Jobs that fell silent on it.")
-    percent = models.PositiveSmallIntegerField(default=0)
     preview = models.JSONField(null=True)
     runs = models.ManyToManyField(Run, related_name="+", help_text="Those that it added.")
     undone_because = models.TextField(blank=True)

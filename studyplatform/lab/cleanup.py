@@ -6,13 +6,13 @@ from django.db import transaction
 from django.db.models import Max, Q
 from django.utils import timezone
 
+from studyplatform.jobs.queue import for_each
 from studyplatform.lab import seating
 from studyplatform.lab.models import Reservation, Sitting
 from studyplatform.lab.queries import is_paused, locked_sitting, open_sittings
 from studyplatform.participation.departure import end_early
 from studyplatform.participation.uptime import uptime_ago
 from studyplatform.play.services.runs import ABANDON_AFTER
-from studyplatform.play.sweeps import sweep
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services.locks import locked_cohort
 
@@ -21,11 +21,11 @@ RESERVATION_LASTS = timedelta(hours=2)
 CONSENT_PAGE_STAYS = timedelta(minutes=30)
 
 
-def tend_rooms() -> None:
+def clear_deserted_seats() -> None:
     never_came = Q(reading_since=None, created_at__lt=timezone.now() - RESERVATION_LASTS)
     walked_away = Q(reading_since__lt=uptime_ago(CONSENT_PAGE_STAYS), seat__room__pause=None)
     Reservation.objects.filter(never_came | walked_away).delete()
-    sweep(open_sittings().select_related("seat__room"), _tend)
+    for_each(open_sittings().select_related("seat__room"), _clear_if_deserted)
 
 
 def last_active(participant: Participant, abandon_at: datetime | None) -> datetime:
@@ -34,7 +34,7 @@ def last_active(participant: Participant, abandon_at: datetime | None) -> dateti
     return max(participant.last_seen_at, acted_at)
 
 
-def _tend(sitting: Sitting) -> None:
+def _clear_if_deserted(sitting: Sitting) -> None:
     if _is_deserted(sitting):
         _clear(sitting)
 

@@ -8,9 +8,9 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 
+from studyplatform.jobs.queue import for_each
 from studyplatform.participation.models import RunTally
 from studyplatform.play.models import EndReason, Run
-from studyplatform.play.sweeps import sweep
 from studyplatform.review.selection import valid_first_runs
 from studyplatform.studies.models import Participant, Protocol, Study
 from studyplatform.studies.queries import current_protocol
@@ -121,7 +121,7 @@ def first_run_counts(protocol: Protocol, *, simulated: bool) -> list[Row]:
 
 def refresh_tallies(newest: int = NEWEST_RUNS) -> None:
     running = Study.objects.filter(status__in=[Study.Status.OPEN, Study.Status.PAUSED])
-    sweep(running, lambda study: _refresh_tally(study, newest))
+    for_each(running, lambda study: _refresh_tally(study, newest))
 
 
 def _refresh_tally(study: Study, newest: int) -> None:
@@ -145,7 +145,7 @@ def _counted(runs: QuerySet[Run]) -> list[Row]:
 
 
 def close_studies_at_target() -> None:
-    sweep(Study.objects.filter(status=Study.Status.OPEN, preview_of=None), _close_if_done)
+    for_each(Study.objects.filter(status=Study.Status.OPEN, preview_of=None), _close_if_done)
 
 
 def _close_if_done(study: Study) -> None:

@@ -13,11 +13,11 @@ from django.utils import timezone
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import AuditEntry, Staff, StaffLink
 from studyplatform.catalog.models import GameVersion
+from studyplatform.jobs.queue import for_each
 from studyplatform.participation import free_play
 from studyplatform.participation.models import Preview
 from studyplatform.play.models import EndReason, Purpose, Run
 from studyplatform.play.services import runs
-from studyplatform.play.sweeps import sweep
 from studyplatform.studies.codes import new_token
 from studyplatform.studies.drafts import working_spec
 from studyplatform.studies.models import Cohort, ProtocolGame, Role, Study
@@ -61,9 +61,9 @@ def clear_old_previews() -> None:
     copies = Study.objects.exclude(preview_of=None).select_related("preview_of", "preview__made_by")
     playing = Run.objects.filter(purpose=Purpose.PREVIEW, ended_at=None)
     try:
-        sweep(playing.select_related("preview__made_by"), _end_if_lapsed)
+        for_each(playing.select_related("preview__made_by"), _end_if_lapsed)
     finally:
-        sweep([copy.pk for copy in copies.defer("draft") if _has_lapsed(copy)], clear_preview)
+        for_each([copy.pk for copy in copies.defer("draft") if _has_lapsed(copy)], clear_preview)
 
 
 @transaction.atomic

@@ -5,10 +5,10 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from studyplatform.jobs.queue import for_each
 from studyplatform.participation.departure import end_early, lock_with_runs
 from studyplatform.participation.uptime import note_uptime, uptime_ago
 from studyplatform.play.models import LoggedAction, Run
-from studyplatform.play.sweeps import sweep
 from studyplatform.studies.models import Cohort, Participant
 from studyplatform.studies.spec.cohort import CohortKind
 
@@ -38,7 +38,7 @@ def make_room(cohort: Cohort) -> bool:
 def free_abandoned_seats() -> None:
     note_uptime()
     under_way = Participant.objects.filter(cohort=OuterRef("pk"), outcome="")
-    sweep(Cohort.objects.filter(Exists(under_way)), lambda cohort: _time_out(_idle(cohort)))
+    for_each(Cohort.objects.filter(Exists(under_way)), lambda cohort: _time_out(_idle(cohort)))
 
 
 def _time_out(idle: QuerySet[Participant]) -> None:
@@ -48,7 +48,7 @@ def _time_out(idle: QuerySet[Participant]) -> None:
         if participant := idle.select_for_update(no_key=True).filter(pk=participant_id).first():
             end_early(participant, Participant.Outcome.TIMED_OUT)
 
-    sweep(idle.order_by("pk").values_list("pk", flat=True), time_out)
+    for_each(idle.order_by("pk").values_list("pk", flat=True), time_out)
 
 
 def _idle(cohort: Cohort) -> QuerySet[Participant]:

@@ -8,10 +8,10 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from studyplatform.accounts.audit_log import audit
+from studyplatform.jobs.queue import for_each
 from studyplatform.lab.models import Reservation
 from studyplatform.payments.ledger import lock_ledger
 from studyplatform.payments.models import Payee
-from studyplatform.play.sweeps import sweep
 from studyplatform.privacy.erasure import (
     delete_records,
     flush_deleted_text,
@@ -23,7 +23,7 @@ from studyplatform.studies.services.invitations import purge_roster_identifiers
 
 def enforce_retention() -> None:
     try:
-        sweep(Protocol.objects.select_related("study").order_by("pk"), _enforce)
+        for_each(Protocol.objects.select_related("study").order_by("pk"), _enforce)
     finally:
         rewrite_after_deletions()
         flush_deleted_text()
@@ -36,7 +36,7 @@ def _enforce(protocol: Protocol) -> None:
     expired = study.participants.filter(protocol=protocol, finished_at__lte=cutoff)
     withdrawn = expired.exclude(withdrawn_at=None)
     try:
-        sweep(withdrawn, partial(delete_records, actor=None, by="retention"))
+        for_each(withdrawn, partial(delete_records, actor=None, by="retention"))
     finally:
         _purge_identifiers(study, expired)
         if not study.protocols.filter(version__gt=protocol.version).exists():

@@ -1,6 +1,6 @@
 from hashlib import sha256
 
-from django.db.models import Count, Max, OuterRef, QuerySet, Subquery, Sum
+from django.db.models import Count, Max, OuterRef, Q, QuerySet, Subquery, Sum
 
 from studyplatform.catalog.models import GameVersion
 from studyplatform.play.models import Run
@@ -42,10 +42,12 @@ def inputs_of(study: Study, *, simulated: bool) -> str:
     return _inputs(study.runs.filter(simulated=simulated)).get((study.pk, simulated), "")
 
 
-def stale_populations() -> list[Population]:
-    current = _inputs(Run.objects.filter(study__isnull=False))
-    tables = BaselineTable.objects.values_list("study_id", "simulated", "inputs")
-    stored = {(study_id, simulated): inputs for study_id, simulated, inputs in tables}
+def stale_populations(study_id: int | None = None) -> list[Population]:
+    """Of one study, or of all. It compares the runs themselves, so no write can be missed."""
+    chosen = Q(study=study_id) if study_id else Q(study__isnull=False)
+    current = _inputs(Run.objects.filter(chosen))
+    tables = BaselineTable.objects.filter(chosen).values_list("study_id", "simulated", "inputs")
+    stored = {(study, simulated): inputs for study, simulated, inputs in tables}
     return [key for key in sorted({*current, *stored}) if current.get(key, "") != stored.get(key)]
 
 

@@ -1,9 +1,8 @@
 """Gathers what the quality rules need to know about an ended run."""
 
-import time
 from collections.abc import Callable
 from datetime import timedelta
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from django.db import transaction
 from django.db.models import Count, Min, Q, QuerySet
@@ -13,8 +12,8 @@ from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import GameVersion
 from studyplatform.engine.contract import TaskAction
+from studyplatform.jobs.queue import Job, refresh_figures, take_turn
 from studyplatform.play.models import EndReason, LevelResult, LoggedAction, Purpose, Run
-from studyplatform.play.sweeps import sweep
 from studyplatform.review import rules
 from studyplatform.review.models import Flag, Inspection
 from studyplatform.review.rules import Finding, Timing
@@ -115,8 +114,7 @@ def _fewest_known(run: Run) -> dict[int, int]:
 
 def inspect_ended_runs(seconds: float) -> None:
     """Inspect the runs that await it, oldest first, starting none after `seconds`."""
-    stop_at = time.monotonic() + seconds
-    sweep(takewhile(lambda _: time.monotonic() < stop_at, _waiting(Run.objects.all())), _inspect)
+    take_turn(Job.INSPECT_ENDED_RUNS, _waiting(Run.objects.all()), _inspect, seconds)
 
 
 def inspect_runs_of(study: Study, pulse: Callable[[], None] = lambda: None) -> None:
@@ -155,6 +153,8 @@ def _inspect(run_id: int) -> None:
                 )
                 for kind, finding in findings.items()
             )
+            if any(kind in ruled for kind in findings):
+                refresh_figures(run.study_id)
 
 
 @transaction.atomic
@@ -185,12 +185,14 @@ def dismiss_flags_of(
     pseudonyms = sorted(set(waiting.values_list("run__participant__pseudonym", flat=True)))
     dismissed = _judge(waiting, Flag.Status.DISMISSED, actor)
     if dismissed:
+        refresh_figures(study.pk)
         audit(actor, "dismiss_flags", f"study:{study}", flags=dismissed, **naming(pseudonyms))
     return dismissed
 
 
 def _judge_one(flag: Flag, status: Flag.Status, verb: str, actor: Staff | None) -> None:
     if _judge(Flag.objects.filter(pk=flag.pk), status, actor):
+        refresh_figures(flag.run.study_id)
         audit(actor, verb, f"study:{flag.run.study}", run=flag.run.token, kind=flag.kind)
 
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
+from studyplatform.jobs.queue import refresh_figures
 from studyplatform.play.models import ProblemReport, Run
 from studyplatform.review.models import HandExclusion, SettledReport
 from studyplatform.studies.models import Participant, Study
@@ -25,6 +26,7 @@ def exclude_run(run: Run, reason: str, *, actor: Staff | None) -> bool:
         run=run, lifted_at=None, defaults={"reason": checked_reason(reason), "made_by": actor}
     )
     if is_new:
+        refresh_figures(run.study_id)
         audit(actor, "exclude_run", f"study:{run.study}", run=run.token)
     return is_new
 
@@ -34,6 +36,7 @@ def include_run(run: Run, *, actor: Staff | None) -> bool:
     """Lift the run's own exclusion by hand. False if it had none."""
     lifted = _lift(run.hand_exclusions.all(), actor)
     if lifted:
+        refresh_figures(run.study_id)
         audit(actor, "include_run", f"study:{run.study}", run=run.token)
     return bool(lifted)
 
@@ -52,6 +55,7 @@ def exclude_participants(
         ignore_conflicts=True,  # a colleague got there first
     )
     if pseudonyms:
+        refresh_figures(study.pk)
         audit(actor, "exclude_participants", f"study:{study}", **naming([*pseudonyms.values()]))
     return len(pseudonyms)
 
@@ -68,6 +72,7 @@ def include_participants(
     names = theirs.values_list("participant__pseudonym", "run__participant__pseudonym")
     pseudonyms = sorted({whole or by_run for whole, by_run in names})
     if _lift(theirs, actor):
+        refresh_figures(study.pk)
         audit(actor, "include_participants", f"study:{study}", **naming(pseudonyms))
     return len(pseudonyms)
 

@@ -5,12 +5,13 @@ from datetime import timedelta
 from django.db import Error
 from django.utils import timezone
 
+from studyplatform.jobs.queue import PULSE_EXPIRES_SECONDS
 from studyplatform.server.models import Pulse
 
 DATABASE = "database"
 PARTS = (DATABASE, *Pulse.Role.values)
 OK = "ok"
-STALLED_AFTER = timedelta(seconds=90)
+STALLED_AFTER = timedelta(seconds=PULSE_EXPIRES_SECONDS)
 
 
 def record_pulse(role: Pulse.Role) -> None:

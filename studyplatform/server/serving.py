@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.db import connections
 from filelock import FileLock, Timeout
-from kombu import Connection
 
+from studyplatform.jobs.queue import prepare_embedded_broker
 from studyplatform.server.supervisor import CannotServe, Supervisor
 from studyplatform.studies.models import Browser
 
@@ -23,7 +23,7 @@ _CELERY = ("celery", "--quiet", "--app", "studyplatform.celery")
 # An audit, an export and an import may each hold one for minutes.
 _WORKER = (*_CELERY, "worker", "--pool=threads", "-c", "5")
 # The schedule holds nothing worth keeping, and a file left by a crash can be corrupt.
-_SCHEDULER = (*_CELERY, "beat", "--scheduler=studyplatform.server.scheduler:Scheduler")
+_SCHEDULER = (*_CELERY, "beat", "--scheduler=studyplatform.server.tasks:Scheduler")
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _SERVING_LOCK, _SERVING_ADDRESS = "serving.lock", "serving.url"
 
@@ -81,7 +81,7 @@ def serve(
 ) -> None:
     """Run until Ctrl-C or SIGTERM."""
     if settings.EMBEDDED_BROKER:  # Redis may be away: play needs none, and the jobs wait for it
-        _prepare_broker()
+        prepare_embedded_broker()
     connections.close_all()
     environment = {
         "STUDYPLATFORM_HOSTS": _hosts(address),
@@ -147,12 +147,6 @@ def _hosts(address: Address) -> str:
     if address.host in _EVERY_ADDRESS:
         return chosen or ("" if settings.PUBLIC_URL else "*")
     return f"{chosen},{address.url_host}"
-
-
-def _prepare_broker() -> None:
-    """Create the embedded broker's tables before two processes race to."""
-    with FileLock(settings.HOME / "broker.lock"), Connection(settings.CELERY_BROKER_URL) as broker:
-        broker.SimpleQueue(settings.CELERY_TASK_DEFAULT_QUEUE).close()
 
 
 _GENERATE = "set it to the output of `openssl rand -hex 32`"

@@ -1,57 +1,188 @@
-import sqlite3
-from contextlib import closing
+"""Every Celery task, and the scheduler that sends those which fall due by the clock.
 
-from celery import shared_task
-from celery.signals import beat_init, before_task_publish, worker_ready
+A task only delegates. A new one needs a name in `jobs.queue.Job`, and a write that sends it.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+from celery import beat, bootsteps, current_app, shared_task, signals
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
+from studyplatform.accounts.throttle import forget_old_attempts
+from studyplatform.agents.services.cards import close_idle_cards
+from studyplatform.agents.services.results import store_awaited_results
+from studyplatform.catalog import audits
+from studyplatform.datasets.exports import job as export_job
+from studyplatform.datasets.exports.stored import expire_exports
+from studyplatform.datasets.imports import jobs as import_job
 from studyplatform.datasets.imports.uploads import clear_old_uploads
+from studyplatform.jobs.queue import DATABASE_AWAY, SENT_BY_WRITES, Job, for_each, outbox
+from studyplatform.lab.cleanup import clear_deserted_seats
+from studyplatform.participation import coverage
 from studyplatform.participation.previews import clear_old_previews
+from studyplatform.participation.quotas import free_abandoned_seats
+from studyplatform.play.services import replays
+from studyplatform.play.services.clock import end_overdue_runs
+from studyplatform.privacy.retention import enforce_retention
+from studyplatform.results.services import store_stale_baselines
+from studyplatform.review import flags
 from studyplatform.server import health
 from studyplatform.server.backups.sqlite import clear_abandoned_copies
 from studyplatform.server.models import Pulse
 from studyplatform.server.repeated_forms import forget_old_forms
 
+_RETRY_SECONDS = 5
+_shutting_down = threading.Event()
 
-# A pulse that has waited long in the queue is dropped, so a worker that is far behind shows.
-@shared_task(expires=health.STALLED_AFTER.total_seconds())
+
+# Sent by writes. A turn at a backlog is shorter than the gap between that job's messages, so that
+# it never fills every worker.
+
+
+@shared_task
+def run_next_audit() -> None:
+    audits.run_next_audit(should_stop=_shutting_down.is_set)
+
+
+@shared_task
+def build_next_export() -> None:
+    export_job.build_next_export(should_stop=_shutting_down.is_set)
+
+
+@shared_task
+def work_on_next_upload() -> None:
+    import_job.work_on_next_upload(should_stop=_shutting_down.is_set)
+
+
+@shared_task
+def replay_ended_runs() -> None:
+    replays.replay_ended_runs(seconds=8)
+
+
+@shared_task
+def inspect_ended_runs() -> None:
+    flags.inspect_ended_runs(seconds=4)
+
+
+@shared_task
+def refresh_stale_baselines(study_id: int | None = None) -> None:
+    store_stale_baselines(study_id)
+
+
+@shared_task
+def score_closed_cards() -> None:
+    store_awaited_results(seconds=4)
+
+
+@shared_task
+def close_studies_at_target() -> None:
+    coverage.close_studies_at_target()
+
+
+@shared_task
+def refresh_tallies() -> None:
+    coverage.refresh_tallies()
+
+
+# Sent by the clock
+
+
+@shared_task
 def pulse() -> None:
     health.record_pulse(Pulse.Role.WORKER)
 
 
-@worker_ready.connect
+@shared_task
+def end_what_is_overdue() -> None:
+    _do_each(end_overdue_runs, close_idle_cards, free_abandoned_seats, clear_deserted_seats)
+
+
+@shared_task
+def delete_what_has_expired() -> None:
+    _do_each(
+        lambda: call_command("clearsessions"),
+        forget_old_attempts,
+        forget_old_forms,
+        clear_old_previews,
+        clear_old_uploads,
+        expire_exports,
+        clear_abandoned_copies,
+        _delete_taken_messages,
+        enforce_retention,
+    )
+
+
+@shared_task
+def sweep() -> None:
+    """The safety net: each job looks for work that no message told it of."""
+    for job in SENT_BY_WRITES:
+        outbox.add(job)
+
+
+def _do_each(*steps: Callable[[], object]) -> None:
+    for_each(steps, lambda step: step())
+
+
+def _delete_taken_messages() -> None:
+    """kombu's SQL transport only hides them, and its public `purge` deletes waiting ones too."""
+    if settings.EMBEDDED_BROKER:
+        with closing(sqlite3.connect(settings.EMBEDDED_BROKER, timeout=30)) as broker, broker:
+            broker.execute("DELETE FROM kombu_message WHERE NOT visible")
+
+
+# The worker and the scheduler
+
+
+class SweepOnConnect(bootsteps.StartStopStep):
+    """A worker that starts, or that finds Redis again, may have missed any number of messages."""
+
+    def start(self, parent: Any) -> None:
+        outbox.add(Job.SWEEP)
+
+
+current_app.steps["consumer"].add(SweepOnConnect)
+
+
+@signals.task_failure.connect
+def _retry_when_the_database_is_back(sender: Any, exception: Exception, **signal: Any) -> None:
+    job = next((job for job in SENT_BY_WRITES if job.task_name == sender.name), None)
+    if job and isinstance(exception, DATABASE_AWAY):
+        outbox.add(job, *signal["args"], delay=_RETRY_SECONDS)
+
+
+@signals.worker_shutting_down.connect
+def _note_shutdown(**signal: object) -> None:
+    """A worker waits for its tasks before it stops, and a long job may need many minutes."""
+    _shutting_down.set()
+
+
+@signals.worker_ready.connect
 def _note_worker_started(**signal: object) -> None:
-    record_outside_a_task(Pulse.Role.WORKER)
+    _record_outside_a_task(Pulse.Role.WORKER)
 
 
-@beat_init.connect
+@signals.beat_init.connect
 def _note_scheduler_started(**signal: object) -> None:
-    record_outside_a_task(Pulse.Role.SCHEDULER)
+    _record_outside_a_task(Pulse.Role.SCHEDULER)
 
 
-@before_task_publish.connect
-def _note_pulse_scheduled(sender: str, **signal: object) -> None:
-    if sender == pulse.name:
-        record_outside_a_task(Pulse.Role.SCHEDULER)
+class Scheduler(beat.Scheduler):
+    """Sends through the outbox, so that jobs do not pile up while the worker or Redis is away."""
+
+    def apply_async(self, entry: Any, *args: Any, **kwargs: Any) -> Any:
+        outbox.add(Job(entry.name))
+        if entry.name == Job.PULSE:
+            _record_outside_a_task(Pulse.Role.SCHEDULER)
 
 
-def record_outside_a_task(role: Pulse.Role) -> None:
+def _record_outside_a_task(role: Pulse.Role) -> None:
     try:
         health.record_pulse(role)
     finally:
         connection.close()  # nothing else here would replace one that has broken
-
-
-@shared_task
-def tidy_up() -> None:
-    call_command("clearsessions")
-    forget_old_forms()
-    clear_old_previews()
-    clear_old_uploads()
-    clear_abandoned_copies()
-    if settings.EMBEDDED_BROKER:
-        # kombu's SQL transport only hides a message once it has been taken.
-        with closing(sqlite3.connect(settings.EMBEDDED_BROKER, timeout=30)) as broker, broker:
-            broker.execute("DELETE FROM kombu_message WHERE NOT visible")

@@ -8,7 +8,7 @@ from django.test import Client
 
 from studyplatform.accounts import sign_in as rules
 from studyplatform.accounts.models import AuditEntry, SignInAttempt, Staff
-from studyplatform.accounts.tasks import forget_old_attempts
+from studyplatform.accounts.throttle import forget_old_attempts
 from tests.support.staff import PASSWORD, account, client_of, is_signed_in, sign_in, url, verbs
 
 pytestmark = pytest.mark.django_db

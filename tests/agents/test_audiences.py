@@ -8,9 +8,9 @@ from urllib.parse import urljoin
 import pytest
 
 from studyplatform.agents.pages.audience import Audience
-from studyplatform.agents.tasks import score_closed_cards
 from studyplatform.catalog.models import GameVersion
 from studyplatform.play.models import Run
+from studyplatform.server.tasks import score_closed_cards
 from studyplatform.studies.models import Role
 from tests.support import agents, factories
 from tests.support.contest import Contest, game, public, publish, scored, taking

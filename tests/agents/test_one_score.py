@@ -14,10 +14,10 @@ import pytest
 from studyplatform.agents.models import GameSet, Scorecard
 from studyplatform.agents.services.cards import close_card
 from studyplatform.agents.services.keys import offer_release
-from studyplatform.agents.tasks import score_closed_cards
 from studyplatform.api.scorecards import score_card
 from studyplatform.play.models import EndReason, Run
 from studyplatform.results.releases.services import make_release
+from studyplatform.server.tasks import score_closed_cards
 from tests.support import agents, factories
 from tests.support.commands import output_of
 from tests.support.contest import Contest, game, public, publish, result_of, scored, taking
@@ -223,6 +223,6 @@ def test_results_that_the_first_release_stored_are_made_again(tmp_path):
     query("UPDATE agents_cardresult SET score = NULL")  # as it stored a card with no baselines
     sets = query("SELECT DISTINCT game_set_id FROM agents_setresult")
     site = Installation(tmp_path / "home", DATABASE_URL="", REDIS_URL="").migrate()
-    site.run("shell", "-c", "from studyplatform.agents import tasks; tasks.score_closed_cards()")
+    site.run("shell", "-c", "from studyplatform.server import tasks; tasks.score_closed_cards()")
     assert query("SELECT score FROM agents_cardresult") == [(answer["score"],)]
     assert query("SELECT DISTINCT game_set_id FROM agents_setresult") == sets

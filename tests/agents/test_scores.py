@@ -11,11 +11,11 @@ from studyplatform.accounts.models import AuditEntry
 from studyplatform.agents.models import CardResult
 from studyplatform.agents.scores.leaderboard import cards_awaiting_results
 from studyplatform.agents.services import keys
-from studyplatform.agents.tasks import score_closed_cards
 from studyplatform.api.scorecards import score_card
 from studyplatform.participation.free_play import change_visibility
 from studyplatform.play.models import BrowserExposure
 from studyplatform.play.services.runs import end_run
+from studyplatform.server.tasks import score_closed_cards
 from studyplatform.studies import cookies
 from studyplatform.studies.models import Participant
 from tests.support import agents, factories

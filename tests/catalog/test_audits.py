@@ -9,10 +9,10 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.catalog import audits, tasks
+from studyplatform.catalog import audits
 from studyplatform.catalog.models import GameAudit
 from studyplatform.catalog.queries import telling_audits
-from studyplatform.celery import app
+from studyplatform.server import tasks
 from tests.support import factories, games
 
 pytestmark = pytest.mark.django_db
@@ -24,17 +24,17 @@ def queued(version=None, actions=20):
     return audits.request_audit(version, actions=actions, seed=0, actor=factories.staff())
 
 
-def running(*, silent_for, starts=1):
+def running(*, silent_for, crashes=0):
     audit = queued()
     heard_at = timezone.now() - silent_for
     GameAudit.objects.filter(pk=audit.pk).update(
-        status=Status.RUNNING, starts=starts, heard_at=heard_at
+        status=Status.RUNNING, claim="theirs", crashes=crashes, heard_at=heard_at
     )
     return audit
 
 
 def state(audit):
-    return GameAudit.objects.values_list("status", "starts").get(pk=audit.pk)
+    return GameAudit.objects.values_list("status", "crashes").get(pk=audit.pk)
 
 
 def audit_game(*arguments):
@@ -52,9 +52,8 @@ def test_a_later_and_smaller_audit_does_not_clear_a_problem():
     assert telling_audits(GameAudit.objects.all()) == {version.pk: large}
 
 
-def test_the_schedule_finds_a_request_and_a_second_delivery_changes_nothing():
+def test_the_job_finds_a_request_and_a_second_delivery_changes_nothing():
     audit = queued()
-    assert tasks.run_next_audit.name in app.conf.beat_schedule
     tasks.run_next_audit()
     first = GameAudit.objects.values().get(pk=audit.pk)
     tasks.run_next_audit()
@@ -75,19 +74,19 @@ def test_a_version_waits_in_the_queue_only_once():
 def test_only_one_audit_runs_at_a_time():
     first, second = running(silent_for=timedelta(0)), queued()
     audits.run_next_audit()
-    assert [state(first), state(second)] == [(Status.RUNNING, 1), (Status.QUEUED, 0)]
+    assert [state(first), state(second)] == [(Status.RUNNING, 0), (Status.QUEUED, 0)]
     with pytest.raises(IntegrityError), transaction.atomic():
         GameAudit.objects.filter(pk=second.pk).update(status=Status.RUNNING)
 
 
 def test_an_audit_whose_worker_died_is_started_again():
-    audit, seen = running(silent_for=2 * audits.SILENT_FOR), []
+    audit, seen = running(silent_for=2 * audits.AUDITS.silent_for), []
     audits.run_next_audit(should_stop=lambda: seen.append(state(audit)) or True)
-    assert seen == [(Status.RUNNING, 2)]
+    assert seen == [(Status.RUNNING, 1)]
 
 
 def test_an_audit_that_keeps_losing_its_worker_fails():
-    audit = running(silent_for=2 * audits.SILENT_FOR, starts=audits.MAX_STARTS)
+    audit = running(silent_for=2 * audits.AUDITS.silent_for, crashes=2)
     audits.run_next_audit()
     audit.refresh_from_db()
     assert audit.status == Status.FAILED
@@ -103,17 +102,17 @@ def test_a_worker_that_shuts_down_puts_its_audit_back():
 def test_cancelling_stops_a_running_audit():
     audit, actor = queued(actions=1_000_000), factories.staff()
     audits.run_next_audit(should_stop=lambda: audits.cancel_audit(audit.version, actor=actor))
-    assert state(audit) == (Status.CANCELLED, 1)
+    assert state(audit) == (Status.CANCELLED, 0)
 
 
 def test_a_job_that_was_given_up_for_dead_leaves_its_successor_alone():
     audit = queued(actions=1_000_000)
 
     def take_over():
-        GameAudit.objects.filter(pk=audit.pk).update(starts=2)
+        GameAudit.objects.filter(pk=audit.pk).update(claim="successor", crashes=1)
 
     audits.run_next_audit(should_stop=take_over)
-    assert state(audit) == (Status.RUNNING, 2)
+    assert state(audit) == (Status.RUNNING, 1)
 
 
 def test_the_command_prints_only_json_and_stores_the_same():

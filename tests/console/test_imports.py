@@ -9,9 +9,9 @@ from studyplatform.console.datasets import forms
 from studyplatform.datasets.imports import jobs, uploads
 from studyplatform.datasets.imports.services import import_runs
 from studyplatform.datasets.models import Upload
-from studyplatform.datasets.tasks import work_on_next_upload
 from studyplatform.play.models import Run
 from studyplatform.results.releases.services import make_release
+from studyplatform.server.tasks import work_on_next_upload
 from studyplatform.studies.models import Role, Study
 from studyplatform.studies.services.design import create_empty_study
 from tests.support import factories, review

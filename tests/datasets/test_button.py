@@ -11,15 +11,15 @@ from django.urls import reverse
 from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.celery import app
 from studyplatform.datasets.exports import files, job
 from studyplatform.datasets.exports.progress import Progress
+from studyplatform.datasets.exports.stored import expire_exports
 from studyplatform.datasets.models import Export
 from studyplatform.participation import admission, journey
 from studyplatform.participation.departure import choose_release
 from studyplatform.privacy.erasure import erase
 from studyplatform.privacy.withdrawal import withdraw
-from studyplatform.results import tasks
+from studyplatform.server import tasks
 from studyplatform.studies.models import Participant, Study
 from tests.support import factories
 from tests.support.commands import output_of
@@ -106,14 +106,13 @@ def test_the_button_gives_the_commands_dataset_and_each_step_is_audited(played, 
     assert sorted(entries.values_list("verb", flat=True)) == ["download_export", "request_export"]
 
 
-def test_the_schedule_needs_no_message_and_a_task_delivered_twice_has_one_effect(desk):
+def test_a_task_delivered_twice_has_one_effect(desk):
     desk.ask()
     assert "An export of this study is under way" in desk.ask(creator="Kept as typed")
-    scheduled = app.tasks[app.conf.beat_schedule[tasks.build_next_export.name]["task"]]
 
-    build_and_meanwhile(scheduled)
+    build_and_meanwhile(tasks.build_next_export)
     done = list(desk.study.exports.values())
-    scheduled()
+    tasks.build_next_export()
 
     assert [each["status"] for each in done] == ["ready"]
     assert list(desk.study.exports.values()) == done
@@ -122,7 +121,7 @@ def test_the_schedule_needs_no_message_and_a_task_delivered_twice_has_one_effect
 
 def test_a_job_that_fell_silent_is_replaced_and_cannot_spoil_its_successor(desk):
     def be_taken_for_dead():
-        Export.objects.update(heard_at=timezone.now() - 2 * job.SILENT_FOR)
+        Export.objects.update(heard_at=timezone.now() - 2 * job.EXPORTS.silent_for)
         tasks.build_next_export()
 
     desk.ask()
@@ -138,8 +137,8 @@ def test_an_export_that_keeps_killing_its_worker_fails_and_a_shutdown_does_not_c
     job.build_next_export(should_stop=lambda: True)
     assert (desk.latest.status, desk.latest.crashes) == ("queued", 0)
 
-    long_ago = timezone.now() - 2 * job.SILENT_FOR
-    Export.objects.update(status="running", heard_at=long_ago, crashes=job.MAX_CRASHES - 1)
+    long_ago = timezone.now() - 2 * job.EXPORTS.silent_for
+    Export.objects.update(status="running", heard_at=long_ago, crashes=2)
     tasks.build_next_export()
     assert "The job worker stopped during each of 3 tries" in desk.page
 
@@ -277,7 +276,7 @@ def test_a_file_goes_when_staff_delete_it_or_its_time_is_up(desk, committing):
         desk.press("delete_export", deleted)
     Export.objects.filter(pk=old.pk).update(expires_at=timezone.now() - timedelta(seconds=1))
     assert "That export is not stored" in desk.fetch(old).text
-    tasks.expire_exports()
+    expire_exports()
 
     (left,) = desk.files_on_server
     left.unlink()

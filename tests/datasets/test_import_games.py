@@ -11,10 +11,9 @@ from studyplatform.datasets.models import Upload
 from studyplatform.datasets.release_files import FILES
 from studyplatform.play.models import Run
 from studyplatform.results.attempts import attempts_in, level_counts_in
-from studyplatform.results.queries import stale_populations
 from studyplatform.results.releases.services import make_release
-from studyplatform.results.tasks import recompute_baselines
 from studyplatform.review.services import exclude_run
+from studyplatform.server.tasks import refresh_stale_baselines
 from studyplatform.studies.models import Study
 from tests.support import factories
 from tests.support.commands import baselines, output_of
@@ -148,8 +147,7 @@ def test_a_game_has_a_solve_rate_once_it_is_installed_and_not_before(load, tmp_p
     def solve_rate():
         output_of("export", "outside", "--out", tmp_path / "dataset")
         [game] = csv.DictReader((tmp_path / "dataset" / "games.csv").read_text().splitlines())
-        for population in stale_populations():
-            recompute_baselines(*population)
+        refresh_stale_baselines()
         page = staff_client.get("/staff/studies/outside/results/").text
         return game["solve_rate"], "0 beat it" in page, "number of levels not known" in page
 

@@ -1,6 +1,5 @@
 """Messages that are doubled, lost or left waiting."""
 
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -16,26 +15,38 @@ from django.contrib.sessions.models import Session
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
 from django.utils import timezone
+from kombu import Connection
 
 from studyplatform.accounts.models import SignInAttempt
-from studyplatform.accounts.tasks import forget_old_attempts
 from studyplatform.agents.models import Scorecard
 from studyplatform.celery import app
+from studyplatform.jobs.queue import (
+    MAX_WAITING,
+    SENT_BY_WRITES,
+    Job,
+    Outbox,
+    outbox,
+    prepare_embedded_broker,
+)
 from studyplatform.lab.models import Sitting
 from studyplatform.participation.models import RunTally
 from studyplatform.play.models import Heartbeat, Run
+from studyplatform.play.services.runs import end_run
 from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.results.queries import stale_populations
+from studyplatform.results.services import mark_baselines_outdated, store_stale_baselines
+from studyplatform.review import services as review
 from studyplatform.server import health
 from studyplatform.server.models import Pulse
-from studyplatform.server.scheduler import Scheduler
 from studyplatform.server.serving import _WORKER as WORKER
 from studyplatform.server.serving import claim_address
-from studyplatform.server.tasks import pulse
+from studyplatform.server.tasks import Scheduler, delete_what_has_expired
 from tests.support import agents, factories, lab, staff
 from tests.support.games import RIGHT, WINNING
 from tests.support.imports import COUNTS
 from tests.support.installation import eventually
 
+A_STUDY = "Study.objects.create(slug='pilot', title='Pilot')"
 LONG_AGO = timezone.now() - timedelta(days=4000)
 
 
@@ -91,34 +102,32 @@ def an_upload():
 
 def an_expired_session():
     Session.objects.create(session_key="old", expire_date=LONG_AGO)
-    if settings.EMBEDDED_BROKER:  # `serve` would have made its tables
-        with app.connection_for_write() as broker:
-            broker.SimpleQueue(settings.CELERY_TASK_DEFAULT_QUEUE).close()
 
 
-WORK = {
-    "close_idle_cards": an_idle_card,
-    "close_studies_at_target": lambda: a_won_run(target_first_runs=1, close_at_target=True),
-    "end_overdue_runs": an_overdue_run,
-    "enforce_retention": a_withdrawal_past_retention,
-    "expire_exports": an_expired_export,
-    "forget_old_attempts": lambda: SignInAttempt.objects.create(at=LONG_AGO),
-    "free_abandoned_seats": an_abandoned_seat,
-    "inspect_ended_runs": a_won_run,
-    "pulse": lambda: Pulse.objects.all().delete(),
-    "recompute_baselines": a_won_run,
-    "refresh_stale_baselines": a_won_run,
-    "refresh_tallies": lambda: RunTally.objects.create(
-        study=factories.study(), seed=0, through_run=0, counts=[]
+WORK = [
+    (Job.CLOSE_STUDIES_AT_TARGET, lambda: a_won_run(target_first_runs=1, close_at_target=True)),
+    (Job.DELETE_WHAT_HAS_EXPIRED, a_withdrawal_past_retention),
+    (Job.DELETE_WHAT_HAS_EXPIRED, an_expired_export),
+    (Job.DELETE_WHAT_HAS_EXPIRED, an_expired_session),
+    (Job.DELETE_WHAT_HAS_EXPIRED, lambda: SignInAttempt.objects.create(at=LONG_AGO)),
+    (Job.END_WHAT_IS_OVERDUE, a_deserted_lab_seat),
+    (Job.END_WHAT_IS_OVERDUE, an_abandoned_seat),
+    (Job.END_WHAT_IS_OVERDUE, an_idle_card),
+    (Job.END_WHAT_IS_OVERDUE, an_overdue_run),
+    (Job.INSPECT_ENDED_RUNS, a_won_run),
+    (Job.PULSE, lambda: Pulse.objects.all().delete()),
+    (Job.REFRESH_STALE_BASELINES, a_won_run),
+    (
+        Job.REFRESH_TALLIES,
+        lambda: RunTally.objects.create(study=factories.study(), seed=0, through_run=0, counts=[]),
     ),
-    "replay_ended_runs": a_won_run,
-    "score_closed_cards": lambda: agents.close(an_open_card()[0]),
-    "tend_lab_rooms": a_deserted_lab_seat,
-    "tidy_up": an_expired_session,
-    "work_on_next_upload": an_upload,
-}
-# These take seconds, and are doubled in tests/datasets/test_button.py and tests/catalog.
-TESTED_ELSEWHERE = {"build_next_export", "run_next_audit"}
+    (Job.REPLAY_ENDED_RUNS, a_won_run),
+    (Job.SCORE_CLOSED_CARDS, lambda: agents.close(an_open_card()[0])),
+    (Job.WORK_ON_NEXT_UPLOAD, an_upload),
+]
+# Two take seconds, and are doubled in tests/datasets/test_button.py and tests/catalog. The sweep
+# only sends the others.
+TESTED_ELSEWHERE = {Job.BUILD_NEXT_EXPORT, Job.RUN_NEXT_AUDIT, Job.SWEEP}
 
 
 def our_tasks():
@@ -162,16 +171,23 @@ def overtaken_by(other):
 
 
 def test_every_task_has_a_case():
-    assert set(our_tasks()) == set(WORK) | TESTED_ELSEWHERE
+    assert set(our_tasks()) == set(Job) == {job for job, _ in WORK} | TESTED_ELSEWHERE
+    assert [app.tasks[job.task_name] for job in Job] == [our_tasks()[job] for job in Job]
 
 
-@pytest.mark.parametrize("name", WORK)
-def test_a_task_delivered_twice_has_one_effect(db, name):
+def test_every_job_is_sent_by_the_sweep_or_by_the_clock():
+    assert sorted([*SENT_BY_WRITES, *app.conf.beat_schedule]) == sorted(Job)
+
+
+@pytest.mark.parametrize(("job", "make_work"), WORK)
+def test_a_task_delivered_twice_has_one_effect(db, job, make_work):
     Heartbeat.objects.update_or_create(pk=1, defaults={"at": timezone.now()})
-    work, task = WORK[name](), our_tasks()[name]
-
-    def deliver():
-        task(*[work.study_id] if name == "recompute_baselines" else [])
+    if settings.EMBEDDED_BROKER:  # as `serve` would have
+        prepare_embedded_broker()
+    deliver = our_tasks()[job]
+    if job == Job.END_WHAT_IS_OVERDUE:
+        deliver()  # its first turn notes the uptime, even with no work
+    make_work()
 
     before = contents()
     with transaction.atomic():
@@ -185,6 +201,55 @@ def test_a_task_delivered_twice_has_one_effect(db, name):
     with overtaken_by(deliver):
         deliver()
     assert contents() == once
+
+
+@pytest.fixture
+def sent_by(db, monkeypatch, django_capture_on_commit_callbacks):
+    """Gives the messages that a write leaves for the broker. None may leave before its commit."""
+
+    def messages_of(write):
+        sent = set()
+        with monkeypatch.context() as patch, django_capture_on_commit_callbacks(execute=True):
+            patch.setattr(outbox, "add", lambda *message: sent.add(message))
+            write()
+            assert not sent
+        return sent
+
+    return messages_of
+
+
+def test_each_write_that_changes_a_baseline_sends_the_job(sent_by):
+    run = factories.played(study := factories.study(), [RIGHT] * 4, end=None)
+    everyone = study.participants.all()
+    for write in (
+        lambda: end_run(run.pk, "gave_up"),
+        lambda: review.exclude_run(run, "Helped", actor=None),
+        lambda: review.include_run(run, actor=None),
+        lambda: review.exclude_participants(study, everyone, "Helped", actor=None),
+        lambda: review.include_participants(study, everyone, actor=None),
+        lambda: mark_baselines_outdated(study, actor=None),
+        lambda: withdraw(run.participant, actor=None),
+    ):
+        assert (Job.REFRESH_STALE_BASELINES, study.pk) in sent_by(write)
+        assert stale_populations(study.pk)
+        store_stale_baselines(study.pk)
+
+
+def test_a_reader_of_stale_results_sends_the_job_that_a_write_forgot(sent_by, staff_client):
+    study = a_won_run().study
+    store_stale_baselines()
+
+    def read():
+        staff_client.get(f"/staff/studies/{study.slug}/results/")
+
+    assert sent_by(read) == set()
+    study.runs.update(left_out_as="withdrawn")
+    assert sent_by(read) == {(Job.REFRESH_STALE_BASELINES, study.pk)}
+
+
+@pytest.mark.parametrize(("job", "write"), [each for each in WORK if each[0] in SENT_BY_WRITES])
+def test_a_job_is_sent_by_the_write_that_makes_its_work(sent_by, job, write):
+    assert job in {message[0] for message in sent_by(write)}
 
 
 class OwnRedis:
@@ -222,39 +287,72 @@ def length(queue):
 
 
 @contextmanager
-def scheduler_on(url, queue):
-    """Yields its queue, and a way to make jobs fall due without waiting for their turn."""
+def outbox_on(url):
     with Celery(set_as_current=False) as sender:
-        sender.conf.update(
-            broker_url=url, task_default_queue=queue, beat_schedule=app.conf.beat_schedule
-        )
-        scheduler = Scheduler(sender)
+        sender.conf.update(broker_url=url, task_default_queue="jobs")
+        with closing(Outbox(sender)) as own, sender.connection_for_read() as broker:
+            yield own, broker
 
-        def fall_due(*names):
-            for name in names:
-                scheduler.apply_async(scheduler.schedule[name], producer=scheduler.producer)
 
-        with scheduler.connection as broker:
-            yield broker.SimpleQueue(queue, no_ack=True), fall_due
+def take(queue):
+    eventually(lambda: length(queue))
+    message = queue.get_nowait()
+    return message.headers["task"].rpartition(".")[2], *message.payload[0]
 
 
 @pytest.mark.parametrize("broker", ["embedded", "redis"])
-def test_jobs_do_not_pile_up_while_the_worker_is_down(committed, request, tmp_path, broker):
-    url, names = f"sqla+sqlite:///{tmp_path}/broker.sqlite3", list(app.conf.beat_schedule)
+def test_jobs_do_not_pile_up_while_the_worker_is_down_and_none_is_lost(request, tmp_path, broker):
+    url, job = f"sqla+sqlite:///{tmp_path}/broker.sqlite3", Job.REFRESH_STALE_BASELINES
     if broker == "redis":
         url = request.getfixturevalue("own_redis").url
-    with scheduler_on(url, "jobs") as (queue, fall_due):
+    with outbox_on(url) as (own, reader):
+        queue = reader.SimpleQueue("jobs", no_ack=True)
+        for study in range(MAX_WAITING):
+            own.add(job, study)
+        eventually(lambda: length(queue) == MAX_WAITING)
+        for _ in range(100):
+            own.add(Job.SWEEP)
+        assert [take(queue) for _ in range(MAX_WAITING)] == [(job, n) for n in range(MAX_WAITING)]
+        assert take(queue) == (Job.SWEEP,)
+        own.close()
+        assert length(queue) <= 1  # one may have been on its way as the others were added
 
-        def take(count):
-            return [queue.get_nowait().headers["task"] for _ in range(count)]
 
-        for _ in range(3):
-            Pulse.objects.filter(role="scheduler").update(at=LONG_AGO)
-            fall_due(*names)
-        assert health.states()["scheduler"] == "ok"
-        assert (length(queue), take(2)) == (len(names), names[:2])
-        fall_due(*names)
-        assert take(length(queue)) == names[2:] + names[:2]
+def test_a_message_waits_for_redis_and_its_sender_does_not(own_redis, caplog):
+    with outbox_on(own_redis.url) as (own, reader):
+        for _ in range(2):  # the first time it has never been connected
+            own_redis.kill()
+            caplog.clear()
+            own.add(Job.SWEEP)
+            eventually(lambda: "the broker cannot be reached" in caplog.text)
+            own_redis.start()
+            with reader.clone() as fresh:
+                assert take(fresh.SimpleQueue("jobs", no_ack=True)) == (Job.SWEEP,)
+
+
+def test_the_scheduler_is_heard_from_whatever_becomes_of_its_messages(committed):
+    Pulse.objects.filter(role="scheduler").update(at=LONG_AGO)
+    scheduler = Scheduler(app)
+    for entry in scheduler.schedule.values():
+        scheduler.apply_entry(entry)
+    assert set(scheduler.schedule) == set(app.conf.beat_schedule)
+    assert health.states()["scheduler"] == "ok"
+
+
+def test_taken_messages_are_deleted_from_kombus_own_table_and_waiting_ones_stay(
+    db, settings, tmp_path
+):
+    """No public call does this, so an upgrade of kombu that changes its table must fail here."""
+    path = settings.EMBEDDED_BROKER = tmp_path / "broker.sqlite3"
+    with Connection(f"sqla+sqlite:///{path}") as broker:
+        queue = broker.SimpleQueue("jobs", no_ack=True)
+        queue.put("taken")
+        queue.put("waiting")
+        queue.get_nowait()
+        delete_what_has_expired()
+        with closing(sqlite3.connect(path)) as file:
+            assert file.execute("SELECT count(*) FROM kombu_message").fetchall() == [(1,)]
+        assert queue.get_nowait().payload == "waiting"
 
 
 @contextmanager
@@ -275,22 +373,26 @@ def test_a_job_whose_message_goes_with_a_restart_of_redis_is_still_done(
     committed, installation, own_redis
 ):
     installation.environment["REDIS_URL"] = own_redis.url
-    job, table = forget_old_attempts.name, SignInAttempt._meta.db_table
-    with closing(sqlite3.connect(installation.home / "studyplatform.sqlite3")) as file, file:
-        file.execute(f"INSERT INTO {table} (key_hash, at) VALUES ('old', '2000-01-01')")
+    studies = "SELECT study_id FROM analysis_baselinetable"
 
-    with (
-        job_worker(installation) as worker,
-        scheduler_on(own_redis.url, "studyplatform.studyplatform") as (queue, fall_due),
-    ):
-        worker.send_signal(signal.SIGSTOP)
-        eventually(lambda: fall_due(job) or length(queue))  # its last read may yet take one
+    def make_stale():  # behind the platform's back, so that no message tells of it
+        with closing(sqlite3.connect(installation.home / "studyplatform.sqlite3")) as file, file:
+            file.execute(
+                "INSERT INTO analysis_baselinetable (study_id, simulated, inputs, exclusions,"
+                " computed_at) SELECT id, 0, 'outdated', '{}', '2000-01-01' FROM studies_study"
+                " WHERE true ON CONFLICT DO UPDATE SET inputs = 'outdated'"
+            )
+
+    def is_fresh():
+        return installation.query(f"{studies} WHERE inputs != 'outdated'")
+
+    installation.run("shell", "-c", A_STUDY)
+    make_stale()
+    own_redis.kill()
+    own_redis.start()
+    with job_worker(installation):
+        eventually(is_fresh)  # a worker sweeps as it starts
         own_redis.kill()
+        make_stale()
         own_redis.start()
-        assert (length(queue), len(installation.query(f"SELECT id FROM {table}"))) == (0, 1)
-        worker.send_signal(signal.SIGCONT)
-        eventually(lambda: fall_due(job) or not installation.query(f"SELECT id FROM {table}"))
-        # And not only by a message that the worker had already read.
-        taken_before = installation.query("SELECT at FROM operations_pulse")
-        fall_due(pulse.name)
-        eventually(lambda: installation.query("SELECT at FROM operations_pulse") != taken_before)
+        eventually(is_fresh)

@@ -9,10 +9,10 @@ from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.bots.page import Page
+from studyplatform.lab.cleanup import clear_deserted_seats
 from studyplatform.lab.models import Reservation, Sitting
 from studyplatform.participation import journey
 from studyplatform.payments.models import Payee
-from studyplatform.portal.tasks import tend_lab_rooms
 from studyplatform.privacy.erasure import erase
 from studyplatform.privacy.withdrawal import withdraw
 from studyplatform.server.backups.erasures import apply_erasures, list_erasures
@@ -154,9 +154,9 @@ def test_a_rooms_pause_covers_the_consent_page_and_stops_its_expiry():
     assert "data-paused" in computer.post(computer.path, AGREE).text
     assert not room.participants.exists()
     Reservation.objects.update(reading_since=timezone.now() - timedelta(hours=1))
-    tend_lab_rooms()
+    clear_deserted_seats()
     proctor.post(board_path(room), {"action": "resume"})
-    tend_lab_rooms()
+    clear_deserted_seats()
     computer.post(computer.path, AGREE)
     assert id_of(Sitting.objects.get()) == "ann"
 
@@ -166,7 +166,7 @@ def test_a_consent_page_that_is_left_open_clears_with_its_id():
     computer = Computer(room)
     computer.start("ann")
     Reservation.objects.update(reading_since=timezone.now() - timedelta(minutes=31))
-    tend_lab_rooms()
+    clear_deserted_seats()
     assert "Welcome" in computer.get(computer.path).text
     assert "study_newcomer" not in computer.cookies
 

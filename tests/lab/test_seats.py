@@ -9,11 +9,11 @@ from django.test import Client
 from django.utils import timezone
 
 from studyplatform.lab import proctoring, seating
+from studyplatform.lab.cleanup import clear_deserted_seats
 from studyplatform.lab.models import Incident, Reservation, Sitting
 from studyplatform.lab.queries import short_code
 from studyplatform.participation import free_play, journey
 from studyplatform.participation.admission import TurnedAway
-from studyplatform.portal.tasks import tend_lab_rooms
 from studyplatform.studies.models import Browser, Cohort, Participant, Person, Study
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.wording import find_giveaways
@@ -186,7 +186,7 @@ def test_the_seats_of_those_who_walk_away_are_cleared_unless_paused(db):
     Reservation.objects.update(created_at=long_ago)
 
     for _ in range(2):
-        tend_lab_rooms()
+        clear_deserted_seats()
 
     assert set(Sitting.objects.filter(seat__room=room, ended_at=None)) == {paused, playing}
     outcomes = room.participants.order_by("pk").values_list("outcome", flat=True)

@@ -5,13 +5,14 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from studyplatform.participation import coverage, quotas, tasks
+from studyplatform.participation import coverage, quotas
 from studyplatform.participation.admission import TurnedAway
 from studyplatform.participation.assignment import choose_game
 from studyplatform.participation.coverage import coverage_of, runs_towards_target
 from studyplatform.participation.departure import end_early
 from studyplatform.play.services import runs
 from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.server import tasks
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import people
 from studyplatform.studies.services.cohorts import add_cohort
@@ -172,7 +173,7 @@ def test_300_arrivals_with_30_percent_dropout_fill_200_seats_evenly():
             if fate is None:
                 people.finish(participant, "completed")
         recruiting.go_idle(cohort.participants.filter(outcome=""))
-        tasks.free_abandoned_seats()
+        quotas.free_abandoned_seats()
 
     counted = runs_towards_target(current_protocol(study), simulated=False)
     by_position = Counter(counted.values_list("position", "game_name"))

@@ -4,7 +4,7 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
-from studyplatform.participation import admission, quotas, tasks
+from studyplatform.participation import admission, quotas
 from studyplatform.participation.admission import TurnedAway
 from studyplatform.participation.departure import end_early
 from studyplatform.participation.models import Uptime
@@ -25,7 +25,7 @@ def gets_in(study, **who):
 
 
 def outcome_after_the_job(participant):
-    tasks.free_abandoned_seats()
+    quotas.free_abandoned_seats()
     participant.refresh_from_db()
     return participant.outcome
 
@@ -120,7 +120,7 @@ def test_a_time_out_cannot_be_undone_after_a_withdrawal_or_the_retention_period(
     cohort = recruiting.cohort()
     withdrew, long_gone = (factories.participant(cohort.study) for _ in range(2))
     go_idle(cohort.participants.all())
-    tasks.free_abandoned_seats()
+    quotas.free_abandoned_seats()
     withdraw(withdrew, actor=None)
     cohort.participants.filter(pk=long_gone.pk).update(finished_at=timezone.now() - timedelta(91))
     assert (admission.reclaim_seat(withdrew), admission.reclaim_seat(long_gone)) == (False, False)

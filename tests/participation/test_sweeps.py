@@ -5,11 +5,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from studyplatform.lab.cleanup import tend_rooms
-from studyplatform.participation import tasks
+from studyplatform.lab.cleanup import clear_deserted_seats
 from studyplatform.participation.previews import clear_old_previews, start_preview
 from studyplatform.play.models import Heartbeat
 from studyplatform.play.services.clock import end_overdue_runs
+from studyplatform.server import tasks
 from studyplatform.studies.models import Identifier, Study
 from tests.support import factories, recruiting
 from tests.support.games import WINNING
@@ -40,7 +40,7 @@ def test_one_unreadable_protocol_keeps_no_other_studys_identifiers():
     spoil(paying_study())
     old = finisher(paying_study())
     finished_days_ago(old, 91)
-    fails(tasks.enforce_retention)
+    fails(tasks.delete_what_has_expired)
     assert not Identifier.objects.filter(participant=old).exists()
 
 
@@ -55,7 +55,7 @@ def test_one_run_that_cannot_end_keeps_no_other_seat():
     study = recruiting.cohort().study
     _, sound = one_that_cannot_end_and_one_that_can([factories.participant(study) for _ in "ab"])
     recruiting.go_idle(study.participants.all())
-    fails(tasks.free_abandoned_seats)
+    fails(tasks.end_what_is_overdue)
     assert study.participants.get(outcome="timed_out") == sound.participant
 
 
@@ -74,7 +74,7 @@ def test_one_run_that_cannot_end_keeps_no_other_lab_seat():
     _, sound = one_that_cannot_end_and_one_that_can(sitters)
     room.study.runs.update(abandon_at=LONG_AGO)
     room.participants.update(last_seen_at=LONG_AGO)
-    fails(tend_rooms)
+    fails(clear_deserted_seats)
     assert room.participants.get(outcome="timed_out") == sound.participant
 
 

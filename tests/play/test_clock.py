@@ -7,7 +7,7 @@ from django.utils import timezone
 from studyplatform.play.models import Heartbeat, Pause, Run
 from studyplatform.play.refusals import Refused
 from studyplatform.play.services import arrivals, clock, links, pauses
-from studyplatform.play.tasks import end_overdue_runs
+from studyplatform.play.services.clock import end_overdue_runs
 from tests.support import factories
 from tests.support.games import WINNING
 from tests.support.sockets import level_counts

@@ -9,7 +9,7 @@ from studyplatform.play.refusals import Refusal
 from studyplatform.play.services import runs
 from studyplatform.play.services.log import _HEAD_COLUMNS, Stored, append
 from studyplatform.play.services.statements import lock_runs
-from studyplatform.play.tasks import replay_ended_runs
+from studyplatform.server.tasks import replay_ended_runs
 from tests.support import factories
 from tests.support.games import LEFT, RESET, RIGHT, SPECIAL, WINNING
 from tests.support.sockets import level_counts, logged

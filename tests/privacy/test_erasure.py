@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.agents.models import CardRun
-from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.datasets.exports.tables import all_tables
 from studyplatform.datasets.models import Upload
 from studyplatform.lab.models import Reservation
 from studyplatform.participation import admission
@@ -21,7 +21,7 @@ from studyplatform.play.models import Run
 from studyplatform.play.services import provenance
 from studyplatform.play.services.runs import report_problem
 from studyplatform.privacy.erasure import erase, flush_deleted_text, rewrite_after_deletions
-from studyplatform.privacy.tasks import enforce_retention
+from studyplatform.privacy.retention import enforce_retention
 from studyplatform.privacy.withdrawal import withdraw
 from studyplatform.results.models import ImportedTaskRun
 from studyplatform.results.releases.services import make_release
@@ -164,7 +164,7 @@ def test_erased_text_leaves_the_data_folder(committed):
     secret = factories.unique("secret")
     report_problem(gone.runs.get(), f"{secret} " * 400)
     gone.answers.create(protocol=gone.protocol, stage="end", key="job", value=secret)
-    for table in TABLES.values():  # none of which may leave a copy behind
+    for table in all_tables().values():  # none of which may leave a copy behind
         list(table.csv(study))
 
     def files_holding(text):

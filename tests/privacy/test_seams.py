@@ -14,7 +14,7 @@ from studyplatform.payments.accounts import accounts_in
 from studyplatform.play.services.provenance import record_played_before
 from studyplatform.privacy.erasure import erase
 from studyplatform.privacy.personal_copy import personal_copy
-from studyplatform.privacy.tasks import enforce_retention
+from studyplatform.privacy.retention import enforce_retention
 from studyplatform.privacy.withdrawal import withdraw
 from studyplatform.studies.services.invitations import invite_roster
 from tests.support import factories

@@ -8,7 +8,7 @@ from studyplatform.play.services import provenance
 from studyplatform.results.figures import compute_figures
 from studyplatform.results.models import Baseline
 from studyplatform.results.queries import stale_populations
-from studyplatform.results.tasks import recompute_baselines, refresh_stale_baselines
+from studyplatform.server.tasks import refresh_stale_baselines
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.spec.cohort import CohortSpec
 from tests.support import factories
@@ -81,8 +81,8 @@ def test_the_job_follows_endings_and_later_evidence_and_is_safe_to_repeat():
     assert stale_populations() == [(study.pk, False)]
 
     refresh_stale_baselines()
-    recompute_baselines(study.pk)
-    recompute_baselines(study.pk + 1)  # a message about a study that is gone
+    refresh_stale_baselines(study.pk)
+    refresh_stale_baselines(study.pk + 1)  # a message about a study that is gone
     assert (stale_populations(), Baseline.objects.count()) == ([], 3)
     assert Baseline.objects.first().actions == 9
 

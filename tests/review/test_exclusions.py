@@ -5,16 +5,16 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.datasets.exports.tables import TABLES
+from studyplatform.datasets.exports.tables import all_tables
 from studyplatform.play.models import Run
 from studyplatform.privacy.withdrawal import withdraw
 from studyplatform.results.figures import compute_figures
 from studyplatform.results.models import Baseline
 from studyplatform.results.queries import stale_populations
-from studyplatform.results.tasks import refresh_stale_baselines
 from studyplatform.review import services
 from studyplatform.review.models import HandExclusion
 from studyplatform.review.selection import exclusion_of, valid_first_runs, with_exclusions
+from studyplatform.server.tasks import refresh_stale_baselines
 from studyplatform.studies.models import Participant
 from studyplatform.studies.services import people
 from tests.support import factories
@@ -141,7 +141,10 @@ def test_the_tables_honour_an_exclusion():
     services.exclude_run(factories.played(study, WINNING[:4]), "Why not", actor=None)
 
     def column(table, name):
-        return {row[name] for row in csv.DictReader("".join(TABLES[table].csv(study)).splitlines())}
+        return {
+            row[name]
+            for row in csv.DictReader("".join(all_tables()[table].csv(study)).splitlines())
+        }
 
     assert column("runs", "excluded_because") == {"hand_run"}
     assert column("levels", "in_baseline") == column("actions", "in_baseline") == {"false"}

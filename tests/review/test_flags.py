@@ -6,11 +6,10 @@ from django.db import IntegrityError, connection
 
 from studyplatform.privacy.erasure import erase
 from studyplatform.results.queries import stale_populations
-from studyplatform.results.tasks import refresh_stale_baselines
 from studyplatform.review import flags
 from studyplatform.review.models import Flag, Inspection
 from studyplatform.review.selection import exclusion_of, valid_first_runs
-from studyplatform.review.tasks import inspect_ended_runs
+from studyplatform.server.tasks import inspect_ended_runs, refresh_stale_baselines
 from studyplatform.studies.services import people
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.spec.cohort import CohortSpec

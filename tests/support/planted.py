@@ -17,7 +17,7 @@ from studyplatform.lab import proctoring
 from studyplatform.lab.queries import short_code
 from studyplatform.payments import ledger
 from studyplatform.results.releases.services import make_release
-from studyplatform.results.tasks import refresh_stale_baselines
+from studyplatform.server.tasks import refresh_stale_baselines
 from studyplatform.studies.models import Role
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import drafts, invitations, people, team

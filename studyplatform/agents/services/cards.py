@@ -16,6 +16,7 @@ from studyplatform.accounts.models import Staff
 from studyplatform.agents.denials import BadKey, Forbidden, Invalid, Missing
 from studyplatform.agents.games import offered_release_named, offers_to, reference_to
 from studyplatform.agents.models import ApiKey, CardGame, Scorecard
+from studyplatform.jobs.queue import Job, send
 from studyplatform.play.models import EndReason, Heartbeat, Run
 from studyplatform.play.services.runs import ABANDON_AFTER, end_runs
 from studyplatform.studies.models import Role
@@ -118,6 +119,7 @@ def close_card(
             if _end_runs_for_a_turn(card):
                 card.closed_at, card.closing, card.usage = timezone.now(), closing, usage
                 card.save(update_fields=["closed_at", "closing", "usage"])
+                send(Job.SCORE_CLOSED_CARDS)
                 return True
         time.sleep(_GIVE_WAY_SECONDS)
 

@@ -1,8 +1,6 @@
 """Scores closed cards, and stores what lists and leaderboards show of them."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import takewhile
 
 from django.db import transaction
 
@@ -11,8 +9,8 @@ from studyplatform.agents.played import PlayedGame, games_on
 from studyplatform.agents.scores.leaderboard import cards_awaiting_results
 from studyplatform.agents.scores.sheet import Sheet, exposures_before, panel_of
 from studyplatform.agents.services.game_sets import sets_for
+from studyplatform.jobs.queue import Job, take_turn
 from studyplatform.play.models import LoggedAction
-from studyplatform.play.sweeps import sweep
 from studyplatform.scoring.scores import ScoreRule
 from studyplatform.scoring.usage import Usage, total_usage, usage_in
 
@@ -20,10 +18,8 @@ type _UsageByRun = Mapping[int, Usage | None]
 
 
 def store_awaited_results(*, seconds: float) -> None:
-    deadline = time.monotonic() + seconds
     awaiting = cards_awaiting_results().select_related("key", "release").defer("release__document")
-    in_time = takewhile(lambda _: time.monotonic() < deadline, awaiting.order_by("pk")[:500])
-    sweep(in_time, store_results)
+    take_turn(Job.SCORE_CLOSED_CARDS, awaiting.order_by("pk")[:500], store_results, seconds)
 
 
 def store_results(card: Scorecard) -> None:

@@ -12,7 +12,7 @@ from studyplatform.console.results.forms import ChoicesForm
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.kinds import CHARTS, Choices
 from studyplatform.results.games import GameResults
-from studyplatform.results.queries import inputs_of
+from studyplatform.results.services import refresh_if_stale
 from studyplatform.results.study import NotInResults, stored_results
 from studyplatform.scoring.baselines import Rule
 
@@ -60,14 +60,13 @@ class Reading:
         return page
 
     def render(self, page: str, context: dict[str, Any]) -> HttpResponse:
-        table = self.results.table
-        inputs = inputs_of(self._scope.study, simulated=self._scope.simulated)
+        study, simulated = self._scope.study, self._scope.simulated
         shared = {
             "results": self.results,
             "headcount": lambda: self.results.headcount,
             "choices": self.choices,
             "problems": self.form.problems,
             "rules": list(Rule),
-            "is_stale": inputs != (table.inputs if table else ""),
+            "is_stale": refresh_if_stale(study, self.results.table, simulated=simulated),
         }
         return self._scope.render(self._request, f"results/{page}", shared | context)

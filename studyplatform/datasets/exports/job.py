@@ -2,18 +2,15 @@
 
 import logging
 import os
-import secrets
 import shutil
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.db import IntegrityError, InterfaceError, OperationalError, transaction
-from django.db.models import F
 from django.utils import timezone
 
 from studyplatform.datasets.exports import stored
@@ -23,21 +20,25 @@ from studyplatform.datasets.exports.files import ZippedFolder
 from studyplatform.datasets.exports.progress import Progress
 from studyplatform.datasets.exports.readme import remarks_on
 from studyplatform.datasets.models import Export
+from studyplatform.jobs.lease import Interrupted, Lease, LongJob
+from studyplatform.jobs.queue import DATABASE_AWAY, Job
 from studyplatform.play.models import Run
 
 logger = logging.getLogger(__name__)
 
 Status = Export.Status
 
-SILENT_FOR = timedelta(seconds=60)  # longer than SQLite may make a writer wait
-MAX_CRASHES = 3
+EXPORTS = LongJob(
+    Job.BUILD_NEXT_EXPORT,
+    lambda: Export.objects.filter(status__in=Export.UNFINISHED),
+    silent_for=timedelta(seconds=60),
+    max_crashes=3,
+    when_taken={"status": Status.RUNNING, "note": ""},
+    when_put_back=stored.QUEUED_AGAIN,
+)
 _REPORT_EVERY_SECONDS = 1
 _CONNECTED_WITHIN = timedelta(seconds=20)
 _PLAYERS_PER_CORE = 50
-
-
-class _Stop(Exception):
-    """The export was cancelled or given to another job, or the worker is shutting down."""
 
 
 class _Movable(File):  # type: ignore[type-arg]
@@ -47,59 +48,38 @@ class _Movable(File):  # type: ignore[type-arg]
 
 
 def build_next_export(should_stop: Callable[[], bool] = lambda: False) -> None:
-    """Build the oldest queued export, unless one is being built. Calls may overlap."""
-    _recover_silent_exports()
-    if export := _claim_next():
-        try:
-            _run(export, should_stop)
-        finally:
-            shutil.rmtree(stored.workshop_of(export), ignore_errors=True)
-            stored.delete_stray_files()
+    EXPORTS.run_next(_run, _give_up, should_stop)
 
 
-def _recover_silent_exports() -> None:
-    silent = Export.objects.filter(status=Status.RUNNING, heard_at__lt=timezone.now() - SILENT_FOR)
-    if silent.exists():  # on SQLite even an update of nothing takes the write lock
-        cause = f"The job worker stopped during each of {MAX_CRASHES} tries."
-        silent.filter(crashes__gte=MAX_CRASHES - 1).update(**_failed(cause))
-        silent.update(**stored.requeued(), crashes=F("crashes") + 1)
+def _run(lease: Lease[Export]) -> None:
+    try:
+        lease.finish(**_outcome(lease))
+    finally:
+        shutil.rmtree(stored.build_folder_of(lease.row), ignore_errors=True)
+        stored.delete_stray_files()
 
 
-def _claim_next() -> Export | None:
-    waiting = list(Export.objects.filter(status__in=Export.UNFINISHED).order_by("pk"))
-    if not waiting or any(export.status == Status.RUNNING for export in waiting):
-        return None
-    export = waiting[0]
-    export.claim = secrets.token_hex(16)
-    unclaimed = Export.objects.filter(pk=export.pk, status=Status.QUEUED)
-    with suppress(IntegrityError), transaction.atomic():  # another job claimed another export
-        if unclaimed.update(status=Status.RUNNING, claim=export.claim, heard_at=timezone.now()):
-            return export
-    return None
+def _give_up(lease: Lease[Export]) -> None:
+    lease.finish(**_failed(f"The job worker stopped during each of {EXPORTS.max_crashes} tries."))
 
 
-def _run(export: Export, should_stop: Callable[[], bool]) -> None:
-    ours = Export.objects.filter(pk=export.pk, status=Status.RUNNING, claim=export.claim)
-
-    def report(percent: int, doing: str) -> None:
-        if should_stop() or not ours.update(percent=percent, note=doing, heard_at=timezone.now()):
-            raise _Stop
-
+def _outcome(lease: Lease[Export]) -> dict[str, Any]:
     progress = Progress(
-        report, every_seconds=_REPORT_EVERY_SECONDS, should_give_way=players_need_the_cores
+        lambda percent, doing: lease.report(percent, note=doing),
+        every_seconds=_REPORT_EVERY_SECONDS,
+        should_give_way=players_need_the_cores,
     )
     try:
-        outcome = _build(export, progress)
-    except (_Stop, Outdated):
-        outcome = stored.requeued()
-    except (InterfaceError, OperationalError):
-        raise  # the database is away, so this counts as a crash and the export is tried again
+        return _build(lease.row, progress)
+    except Outdated:
+        raise Interrupted from None
+    except (Interrupted, *DATABASE_AWAY):
+        raise  # the export is not at fault, and is tried again
     except OSError as error:
-        outcome = _failed(f"The server could not write it: {error.strerror or error}.")
+        return _failed(f"The server could not write it: {error.strerror or error}.")
     except Exception:
-        logger.exception("%s failed", export)
-        outcome = _failed("It met an unexpected error. The server’s log has the details.")
-    ours.update(**outcome)
+        logger.exception("%s failed", lease.row)
+        return _failed("It met an unexpected error. The server’s log has the details.")
 
 
 def players_need_the_cores() -> bool:
@@ -112,9 +92,9 @@ def players_need_the_cores() -> bool:
 def _build(export: Export, progress: Progress) -> dict[str, Any]:
     extract = stored.extract_of(export)
     credit = Credits(export.licence, export.creator, export.url)
-    workshop = stored.workshop_of(export)
-    workshop.mkdir(mode=0o700, parents=True)
-    with closing(ZippedFolder(workshop, progress.pulse, extract.name)) as folder:
+    build_folder = stored.build_folder_of(export)
+    build_folder.mkdir(mode=0o700, parents=True)
+    with closing(ZippedFolder(build_folder, progress.pulse, extract.name)) as folder:
         contents = write_dataset(extract, credit, folder, progress, recordings=export.recordings)
     progress.begin("Storing the file")
     return {

@@ -4,7 +4,7 @@ import shutil
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -18,19 +18,20 @@ from studyplatform.accounts.models import Staff
 from studyplatform.datasets.exports.credits import Credits
 from studyplatform.datasets.exports.extract import Extract
 from studyplatform.datasets.models import Export
+from studyplatform.jobs.queue import Job, send
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
 
 Status = Export.Status
 
 KEPT_FOR = timedelta(days=7)
+QUEUED_AGAIN = {"status": Status.QUEUED, "claim": "", "note": ""}
 _FOLDER = "exports"
 
 
 def request_export(
     extract: Extract, credit: Credits, *, recordings: bool, actor: Staff | None
 ) -> Export:
-    """The row is the request: the schedule finds it, whatever has become of the broker."""
     try:
         with transaction.atomic():
             export = Export.objects.create(
@@ -46,6 +47,7 @@ def request_export(
                 url=credit.url,
             )
             _audit(actor, "request_export", export)
+            send(Job.BUILD_NEXT_EXPORT)
     except IntegrityError:
         raise ValidationError(
             "An export of this study is under way. Wait for it, or cancel it."
@@ -108,7 +110,7 @@ def recall_exports(
 
     def recall() -> None:
         # In this order, so that one which becomes ready in between is still caught.
-        exports.filter(status=Status.RUNNING).update(**requeued())
+        exports.filter(status=Status.RUNNING).update(**QUEUED_AGAIN, heard_at=None, percent=0)
         _drop(exports, note, Status.RECALLED)
 
     def finish() -> None:
@@ -134,14 +136,14 @@ def expire_exports() -> None:
 def delete_stray_files() -> None:
     """All that no export owns, so also what a killed job or a failed deletion left behind."""
     # Files first: a job's claim is in the database before it writes any.
-    workshops = list(_workshops().glob("*"))
+    build_folders = list(_build_root().glob("*"))
     try:
         _, names = default_storage.listdir(_FOLDER)
     except FileNotFoundError:
         names = []
     owners = Export.objects.filter(status__in=(Status.RUNNING, Status.READY))
     claims = set(owners.values_list("claim", flat=True))
-    for folder in workshops:
+    for folder in build_folders:
         if folder.name not in claims:
             shutil.rmtree(folder, ignore_errors=True)
     for name in names:
@@ -150,20 +152,16 @@ def delete_stray_files() -> None:
                 default_storage.delete(f"{_FOLDER}/{name}")
 
 
-def workshop_of(export: Export) -> Path:
+def build_folder_of(export: Export) -> Path:
     """Where its job builds it, on the worker's own disk."""
-    return _workshops() / export.claim
+    return _build_root() / export.claim
 
 
 def storage_name_of(export: Export) -> str:
     return f"{_FOLDER}/{export.claim}.zip"
 
 
-def requeued() -> dict[str, Any]:
-    return {"status": Status.QUEUED, "claim": "", "percent": 0, "note": ""}
-
-
-def _workshops() -> Path:
+def _build_root() -> Path:
     return Path(settings.HOME, "unfinished-exports")
 
 

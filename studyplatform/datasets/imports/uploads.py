@@ -16,6 +16,7 @@ from studyplatform.accounts.models import Staff
 from studyplatform.datasets.imports.previews import Preview
 from studyplatform.datasets.models import Upload
 from studyplatform.files.sources import printable
+from studyplatform.jobs.queue import Job, send
 from studyplatform.play.services.imports import discard_abandoned_runs
 from studyplatform.studies.models import Study
 
@@ -50,6 +51,7 @@ def receive_upload(
         with transaction.atomic():
             upload.save()
             _audit(actor, "upload_runs", upload)
+            send(Job.WORK_ON_NEXT_UPLOAD)
     except BaseException:
         delete_files(upload)
         raise
@@ -60,20 +62,23 @@ def receive_upload(
 def confirm_upload(upload: Upload, *, actor: Staff) -> bool:
     """False unless it was waiting for this."""
     waiting = Upload.objects.filter(pk=upload.pk, status=Status.PREVIEWED)
-    if not waiting.update(status=Status.IMPORTING, confirmed_by=actor, percent=0, losses=0):
+    if not waiting.update(status=Status.IMPORTING, confirmed_by=actor, percent=0, crashes=0):
         return False
     _audit(actor, "confirm_upload", upload)
+    send(Job.WORK_ON_NEXT_UPLOAD)
     return True
 
 
+@transaction.atomic
 def choose_versions(upload: Upload, games: Sequence[str]) -> bool:
     """Answers the preview's questions, and has the files read again. False if it asks none."""
     questions = Preview.model_validate(upload.preview or {}).questions
     offered = {game for each in questions for game in (each.name, *each.versions)}
     chosen = [game for game in games if game in offered]
     waiting = Upload.objects.filter(pk=upload.pk, status=Status.PREVIEWED)
+    send(Job.WORK_ON_NEXT_UPLOAD)
     return bool(chosen) and bool(
-        waiting.update(status=Status.READING, games=[*upload.games, *chosen], percent=0, losses=0)
+        waiting.update(status=Status.READING, games=[*upload.games, *chosen], percent=0, crashes=0)
     )
 
 

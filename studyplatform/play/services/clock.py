@@ -6,11 +6,11 @@ from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
+from studyplatform.jobs.queue import for_each
 from studyplatform.play.models import EndReason, Heartbeat, Pause, Run
 from studyplatform.play.queries import Standing, standings_of
 from studyplatform.play.services.pauses import give_back, give_back_outage
 from studyplatform.play.services.runs import end_run
-from studyplatform.play.sweeps import sweep
 
 OUTAGE_AFTER = timedelta(seconds=3)
 # A reply that is slower than this is given back to the clock, and the client covers its board.
@@ -71,4 +71,4 @@ def end_overdue_runs() -> None:
             out_of_time = run.deadline and run.connected_at and run.deadline <= run.connected_at
             end_run(run_id, EndReason.TIME_LIMIT if out_of_time else EndReason.ABANDONED)
 
-    sweep(overdue.values_list("pk", flat=True), end)
+    for_each(overdue.values_list("pk", flat=True), end)

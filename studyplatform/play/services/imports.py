@@ -14,6 +14,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from studyplatform.engine.folders import game_name
+from studyplatform.jobs.queue import Job, refresh_figures, send
 from studyplatform.play.models import (
     EndReason,
     LevelResult,
@@ -112,6 +113,8 @@ def admit_staged_runs(study: Study, run_ids: Sequence[int]) -> None:
     admitted = sum(_staged().filter(pk__in=ids).update(study=study) for ids in batches)
     if admitted != len(run_ids):
         raise RuntimeError("An import took so long that its staged runs were cleared away.")
+    send(Job.REPLAY_ENDED_RUNS)
+    refresh_figures(study.pk)
 
 
 def discard_staged_runs(run_ids: Iterable[int]) -> None:

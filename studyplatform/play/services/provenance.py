@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from studyplatform.jobs.queue import refresh_figures
 from studyplatform.play.models import BrowserExposure, Exposure, Reason, Run, Verdict, VerdictEntry
 from studyplatform.studies.models import Browser, Participant, Person
 
@@ -85,6 +86,7 @@ def transfer_runs(participant: Participant, person: Person, browsers: QuerySet[B
                 mistaken.exposures.filter(game_name=run.game_name).delete()
         participant.runs.filter(pk=run.pk).update(person=person, revision=F("revision") + 1)
     BrowserExposure.objects.filter(browser__in=browsers, person=mistaken).update(person=person)
+    refresh_figures(participant.study_id)
     for run in participant.runs.filter(ended_at__isnull=False).order_by("pk"):
         review(run)
 
@@ -99,6 +101,7 @@ def _save_verdict(run: Run) -> None:
     run.revision += 1
     run.save(update_fields=["verdict", "verdict_reasons", "revision"])
     verdict_entry(run).save()
+    refresh_figures(run.study_id)
 
 
 def verdict_entry(run: Run) -> VerdictEntry:

@@ -1,8 +1,5 @@
 """Checks ended runs by playing their logs again."""
 
-import time
-from itertools import takewhile
-
 from django.conf import settings
 from django.db.models import F
 
@@ -10,35 +7,37 @@ from studyplatform.engine.contract import GameFault
 from studyplatform.engine.pool import EnginePool, runner_for
 from studyplatform.engine.process import WorkerLost
 from studyplatform.engine.replay import Diverged, rebuild
+from studyplatform.jobs.queue import Job, refresh_figures, take_turn
 from studyplatform.play.models import Replay, Run
 from studyplatform.play.queries import Recipe, recipe_of
 from studyplatform.play.refusals import Refused
-from studyplatform.play.sweeps import sweep
 
 _RUNS_PER_TURN = 2000
 
 
 def replay_ended_runs(seconds: float) -> None:
     """Replay the runs that await it, oldest first, starting none after `seconds`."""
-    stop_at = time.monotonic() + seconds
     waiting = Run.objects.filter(replay=Replay.PENDING, ended_at__isnull=False)
-    oldest = waiting.order_by("ended_at").values_list("pk", "action_count")[:_RUNS_PER_TURN]
+    oldest = waiting.order_by("ended_at").values_list("pk", "action_count", "study")
     pool = EnginePool(step_timeout=settings.STEP_TIMEOUT)
     with runner_for(pool) as runner:
 
-        def check(run: tuple[int, int]) -> None:
+        def check(run: tuple[int, int, int | None]) -> None:
+            run_id, action_count, study_id = run
             try:
-                recipe = recipe_of(*run)
+                recipe = recipe_of(run_id, action_count)
             except Refused:  # erased just now
                 return
             result, note = runner.run(_replay(pool, recipe))
-            waiting.filter(pk=run[0]).update(
+            waiting.filter(pk=run_id).update(
                 replay=result,
                 replay_note=note,
                 revision=F("revision") + int(result == Replay.DIVERGED),
             )
+            if result == Replay.DIVERGED:
+                refresh_figures(study_id)
 
-        sweep(takewhile(lambda _: time.monotonic() < stop_at, list(oldest)), check)
+        take_turn(Job.REPLAY_ENDED_RUNS, list(oldest[:_RUNS_PER_TURN]), check, seconds)
 
 
 async def _replay(pool: EnginePool, recipe: Recipe) -> tuple[Replay, str]:

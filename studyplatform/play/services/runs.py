@@ -14,6 +14,7 @@ from django.utils.translation import gettext
 
 from studyplatform.catalog.models import GameVersion
 from studyplatform.engine.contract import Rules
+from studyplatform.jobs.queue import Job, refresh_figures, send
 from studyplatform.play.models import (
     EndReason,
     LevelResult,
@@ -206,6 +207,10 @@ def end_runs(run_ids: Collection[int], reason: EndReason, *, fault: str = "") ->
     )
     for run in runs:
         provenance.review(run)
+    send(Job.REPLAY_ENDED_RUNS)
+    for study_id in {run.study_id for run in runs if run.study_id}:
+        send(Job.INSPECT_ENDED_RUNS)
+        refresh_figures(study_id)
 
 
 def delete_simulated_runs(participant: Participant) -> None:

@@ -11,6 +11,7 @@ from django.db import transaction
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import GameVersion
+from studyplatform.jobs.queue import refresh_figures
 from studyplatform.studies.models import Role, Study
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.services.protocols import freeze_protocol
@@ -113,6 +114,7 @@ def set_study_status(study: Study, status: Study.Status, *, actor: Staff | None)
         raise ValidationError("This study has no protocol, so nobody can take part in it.")
     study.status = status
     study.save(update_fields=["status"])
+    refresh_figures(study.pk)  # one that opens again may be at its target already
     audit(actor, "set_study_status", f"study:{study}", status=status)
 
 

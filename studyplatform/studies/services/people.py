@@ -7,6 +7,7 @@ from django.db.models import F, Q, Value
 from django.db.models.functions import Coalesce, NullIf
 from django.utils import timezone
 
+from studyplatform.jobs.queue import refresh_figures
 from studyplatform.studies.codes import new_completion_code
 from studyplatform.studies.identity import Identity, hash_browser_token, identity_key_fingerprint
 from studyplatform.studies.models import (
@@ -119,6 +120,8 @@ def finish(
         completion_code=code if completed else F("completion_code"),
         withdrawn_at=now if withdraws else None,
     )
+    if finished_now and not completed:
+        refresh_figures(participant.study_id)  # a rule may leave out those who did not finish
     if finished_now and ends_consent:
         participant.consents.filter(ended_at=None).update(ended_at=now)
     participant.refresh_from_db(
@@ -128,7 +131,8 @@ def finish(
 
 def undo_time_out(participant: Participant) -> None:
     timed_out = Participant.objects.filter(pk=participant.pk, outcome=Participant.Outcome.TIMED_OUT)
-    timed_out.update(finished_at=None, outcome="", last_seen_at=timezone.now())
+    if timed_out.update(finished_at=None, outcome="", last_seen_at=timezone.now()):
+        refresh_figures(participant.study_id)
     participant.refresh_from_db(fields=["finished_at", "outcome", "last_seen_at"])
 
 
@@ -138,6 +142,7 @@ def undo_leaving(participant: Participant, protocol: Protocol) -> None:
     left = Participant.objects.filter(pk=participant.pk, outcome=Participant.Outcome.STOPPED)
     under_way = {"finished_at": None, "outcome": "", "last_seen_at": timezone.now()}
     if left.update(**under_way, protocol=protocol, blind=False, allows_release=None):
+        refresh_figures(participant.study_id)
         participant.consents.create(version_id=protocol.consent_version_id)
 
 
