@@ -1,4 +1,4 @@
-"""Settings, all from the environment. docs/settings.md lists the variables."""
+"""Settings, all from the environment. docs/reference/settings.md lists the variables."""
 
 import gc
 from ipaddress import ip_network

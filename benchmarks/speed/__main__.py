@@ -3,7 +3,8 @@
     make bench ARGS="throughput latency"
 
 It serves from a throw-away installation: on SQLite, or on PostgreSQL and Redis under
-`.ci/with-services`. The rows on `ls20` need OFFICIAL_GAMES_DIR. docs/speed.md gives the methods.
+`.ci/with-services`. The rows on `ls20` need OFFICIAL_GAMES_DIR.
+docs/measurements.md gives the methods.
 """
 
 import argparse

@@ -23,7 +23,8 @@ from tests.support.sockets import logged
 from tests.support.task_editor import Editor, edits
 
 pytestmark = pytest.mark.browser
-# A cut can leave the board in view for this long with the clock stopped: see docs/faults.md.
+# A cut can leave the board in view for this long with the clock stopped.
+# See docs/how-to/operators/faults.md.
 SECONDS_A_CUT = 1.25
 PATIENT = {"timeout": 60_000}
 

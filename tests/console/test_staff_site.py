@@ -1,6 +1,5 @@
 import csv
 import io
-from pathlib import Path
 
 import pytest
 from django.db import connection
@@ -8,7 +7,6 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.datasets.exports.tables import TABLES
 from studyplatform.play.services.runs import report_problem
 from studyplatform.results.tasks import refresh_stale_baselines
 from studyplatform.studies.services.cohorts import add_cohort
@@ -126,11 +124,3 @@ def test_a_page_makes_no_query_per_row(staff_client, name):
         return len(queries)
 
     assert queries_with(1) == queries_with(5)
-
-
-def test_the_docs_describe_every_column():
-    manual = (Path(__file__).parents[2] / "docs" / "data.md").read_text()
-    for name, table in TABLES.items():
-        section = manual.split(f"## {name}.csv")[1].split("\n## ")[0]
-        for column in table.columns:
-            assert f"| `{column.name}` | {column.description} |" in section

@@ -1,4 +1,4 @@
-"""What a task's player can learn and do, from docs/protocol.md."""
+"""What a task's player can learn and do, from docs/reference/socket-protocol.md."""
 
 import json
 import re

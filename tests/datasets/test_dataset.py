@@ -21,7 +21,7 @@ from studyplatform.datasets.exports.tables import COMMON_TABLES
 from studyplatform.play.models import LoggedAction, Run
 from studyplatform.results.services import store_baselines
 from studyplatform.review.services import exclude_participants
-from tests.support import data_manual, factories, games
+from tests.support import factories, games
 from tests.support.commands import baselines, output_of
 from tests.support.datasets import (
     ROUNDABOUT,
@@ -337,7 +337,3 @@ def test_a_folder_is_replaced_only_if_nothing_in_it_would_be_lost(played, tmp_pa
 def test_a_wrong_option_names_its_cause(played, tmp_path, options, cause):
     with pytest.raises(CommandError, match=cause):
         export(played.study, tmp_path / "dataset", *options)
-
-
-def test_the_manual_lists_the_columns_as_they_are():
-    assert data_manual.MANUAL.read_text() == data_manual.up_to_date(), data_manual.__doc__

@@ -1,4 +1,4 @@
-"""Seeded walks through the socket protocol, on a real server, against a model of docs/protocol.md.
+"""Seeded walks through the socket protocol, on a real server, against a model of its manual.
 
 TEST_SOCKET_WALKS sets their number.
 """

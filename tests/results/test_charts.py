@@ -20,7 +20,7 @@ from studyplatform.scoring.counts import LevelCount
 from tests.support.commands import output_of
 from tests.support.results import GAME, imported_study, words_in
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "statistics.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/concepts/statistics.md").read_text()
 _counts = st.lists(st.integers(0, 12) | st.integers(0, 10**9), min_size=1, max_size=3)
 
 

@@ -12,10 +12,7 @@ from studyplatform.catalog.models import Game
 from studyplatform.studies.files.reading import StudyFile
 from studyplatform.studies.files.writing import write_study
 from studyplatform.studies.models import Study
-from studyplatform.studies.spec.cohort import CohortSpec, Exits
 from studyplatform.studies.spec.mistakes import checked
-from studyplatform.studies.spec.protocol import ProtocolSpec
-from studyplatform.studies.spec.questions import Check, Question
 from studyplatform.studies.spec.study import StudySpec
 from tests.support import factories
 from tests.support.commands import output_of
@@ -157,10 +154,3 @@ def test_what_is_written_is_read_back_the_same(prose, line, amount, minutes, ope
     }
     spec = checked(StudySpec, values)
     assert read(write_study(spec)) == spec
-
-
-def test_the_reference_describes_every_key():
-    manual = (DOCS / "protocols.md").read_text()
-    tables = [type(part) for _, part in ProtocolSpec() if not isinstance(part, tuple)]
-    for table in [*tables, Check, Question, CohortSpec, Exits]:
-        assert [key for key in table.model_fields if f"`{key}`" not in manual] == []

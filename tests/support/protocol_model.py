@@ -1,4 +1,4 @@
-"""What docs/protocol.md promises of one run. It plays on arcengine, and shares no product code."""
+"""What docs/reference/socket-protocol.md promises of one run, on arcengine and no product code."""
 
 import numpy as np
 from arcengine import ActionInput, GameAction

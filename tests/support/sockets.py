@@ -1,4 +1,4 @@
-"""A socket client written from docs/protocol.md alone, sharing no code with the product."""
+"""A socket client written from docs/reference/socket-protocol.md alone, with no product code."""
 
 import io
 import json

@@ -1,1 +1,1 @@
-"""The socket over which a run is played. docs/protocol.md describes its messages."""
+"""The socket over which a run is played. docs/reference/socket-protocol.md has its messages."""

@@ -1,4 +1,7 @@
-"""One fault after another and then a rolling restart, while a crowd plays. See docs/faults.md."""
+"""One fault after another and then a rolling restart, while a crowd plays.
+
+See docs/how-to/operators/faults.md.
+"""
 
 import os
 import time
