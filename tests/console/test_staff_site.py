@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.play.services.runs import report_problem
-from studyplatform.results.tasks import refresh_stale_baselines
+from studyplatform.server.tasks import refresh_stale_baselines
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.spec.cohort import CohortSpec
 from tests.support import factories
