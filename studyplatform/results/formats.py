@@ -30,6 +30,12 @@ def points(difference: float | None) -> str:
     return f"{whole:+}".replace("-", "\N{MINUS SIGN}") if whole else "0"
 
 
+def signed_percent(change: float) -> str:
+    if not change:
+        return "0"
+    return f"{change:+,.{1 if abs(change) < 1 else 0}f}%".replace("-", "\N{MINUS SIGN}")
+
+
 def times(ratio: float | None) -> str:
     return MISSING if ratio is None else f"{ratio:,.2f}×"
 

@@ -123,7 +123,7 @@ def test_a_comparison_of_releases_has_room_for_their_intervals(shown):
     study = imported_study([[count] for count in (20, 30, 35, 40, 50, 60)])
     release = make_release(study, "v1", actor=None)
     moves = shown("compare_release", study, release.pk).context["moves"]
-    assert (moves.moved, moves.scale.reach) == (0, 2)
+    assert (moves.moved, moves.heading.axis.ticks[-1]) == (0, 2)
 
 
 def test_a_game_is_found_by_its_name_alone(shown):

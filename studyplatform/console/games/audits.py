@@ -15,7 +15,6 @@ from studyplatform.bots.audit.plan import DEFAULT_ACTIONS, MAX_ACTIONS
 from studyplatform.bots.audit.report import (
     CUT_FACTOR,
     LevelReport,
-    Player,
     Report,
     Tally,
     as_percent,
@@ -25,12 +24,11 @@ from studyplatform.catalog import audits
 from studyplatform.catalog.models import GameAudit, GameVersion
 from studyplatform.catalog.queries import game_versions, telling_audits, unfinished_audits
 from studyplatform.console.access import StaffRequest, for_designers
-from studyplatform.console.results.charts import LogScale
 from studyplatform.engine.frames import unpack_frames
 from studyplatform.engine.picture import frame_png
+from studyplatform.results.charts.strips import Strip, actions_axis, actions_heading, audit_strip
 
 _HISTORY = 10
-_LANE = 14  # pixels between the players' marks
 
 
 class AuditForm(forms.Form):
@@ -44,22 +42,11 @@ class AuditForm(forms.Form):
 
 
 @dataclass(frozen=True)
-class Mark:
-    """A player's result on a level: at its actions per win, or at its budget if it never won."""
-
-    player: Player
-    tally: Tally
-    bound: str
-    x: float
-    y: int
-
-
-@dataclass(frozen=True)
-class LevelRow:
+class AuditRow:
     level: LevelReport
     has_board: bool
-    reference_x: float | None
-    marks: list[Mark | None]
+    tallies: list[tuple[Tally | None, str]]  # each player's, with its upper bound
+    strip: Strip
 
 
 def audit_context(version: GameVersion, chosen: str | None) -> dict[str, Any]:
@@ -85,29 +72,25 @@ def _results(audit: GameAudit, report: Report) -> dict[str, Any]:
     references = [level.reference or 1 for level in report.levels]
     spent = [tally.actions for level in report.levels for tally in level.tallies.values()]
     # The last cut attempt runs a little over the budget, which must not stretch the axis.
-    scale = LogScale.covering([*references, min(max(spent, default=1), report.actions_per_level)])
+    axis = actions_axis([*references, min(max(spent, default=1), report.actions_per_level)])
     boards = len(unpack_frames(bytes(audit.boards)))
 
-    def mark(level: LevelReport, lane: int, player: Player) -> Mark | None:
-        if (tally := level.tallies.get(player)) is None:
-            return None
-        x = scale.x(min(tally.actions_per_win or tally.actions, scale.top))
-        return Mark(player, tally, as_percent(tally.upper_bound), x, _LANE * (lane + 1))
-
     rows = [
-        LevelRow(
+        AuditRow(
             level=level,
             has_board=level.level <= boards,
-            reference_x=scale.x(level.reference) if level.reference else None,
-            marks=[mark(level, lane, player) for lane, player in enumerate(report.players)],
+            tallies=[
+                (tally, as_percent(tally.upper_bound) if tally else "")
+                for tally in map(level.tallies.get, report.players)
+            ],
+            strip=audit_strip(axis, level, report.players),
         )
         for level in report.levels
     ]
     return {
         "report": report,
         "rows": rows,
-        "ticks": [(tick, x) for tick, x in scale.ticks if str(tick).startswith("1")],
-        "strip_height": _LANE * (len(report.players) + 1),
+        "heading": actions_heading(axis, tens_only=True),
         "levels_won": [(player, len(report.won_by(player))) for player in report.players],
         "never_reached": report.never_reached and name_levels(report.never_reached),
         "reference_name": "solution" if report.has_solution else "baseline",

@@ -8,10 +8,10 @@ from django.utils import timezone
 
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.monitor.forms import CohortFilter
-from studyplatform.console.results.charts import Segment, stack
 from studyplatform.participation.coverage import Coverage, coverage_of, spread_of
 from studyplatform.participation.presence import State, presence_in
 from studyplatform.play.models import EndReason
+from studyplatform.results.charts.strips import Strip, stacked_bar
 from studyplatform.results.flow import Stage, funnel_of
 from studyplatform.review.models import Flag
 from studyplatform.review.queries import flags_on, reports_on
@@ -25,8 +25,7 @@ _LATEST = 5
 @dataclass(frozen=True)
 class Bar[Subject]:
     subject: Subject
-    segments: list[Segment]
-    goal_x: float | None = None
+    strip: Strip
 
 
 @for_researchers
@@ -76,24 +75,23 @@ def _with_seats(cohorts: QuerySet[Cohort]) -> QuerySet[Cohort]:
 def _funnel_bars(funnel: list[Stage]) -> list[Bar[Stage]]:
     arrived = funnel[0].reached
     return [
-        Bar(stage, stack(arrived, done=stage.went_on, going=stage.still_here, gone=stage.left))
+        Bar(
+            stage, stacked_bar(arrived, done=stage.went_on, going=stage.still_here, gone=stage.left)
+        )
         for stage in (funnel if arrived else [])
     ]
 
 
 def _seat_bar(cohort: Any) -> Bar[Cohort]:
     whole = max(cohort.quota or 0, cohort.completed + cohort.under_way)
-    segments = stack(whole, done=cohort.completed, going=cohort.under_way)
-    return Bar(cohort, segments, _share(cohort.quota, whole))
+    return Bar(
+        cohort, stacked_bar(whole, cohort.quota, done=cohort.completed, going=cohort.under_way)
+    )
 
 
 def _coverage_bars(games: list[Coverage]) -> list[Bar[Coverage]]:
     whole = max((max(game.valid + game.in_progress, game.target or 0) for game in games), default=0)
     return [
-        Bar(game, stack(whole, done=game.valid, going=game.in_progress), _share(game.target, whole))
+        Bar(game, stacked_bar(whole, game.target, done=game.valid, going=game.in_progress))
         for game in games
     ]
-
-
-def _share(goal: int | None, whole: int) -> float | None:
-    return round(100 * goal / whole, 2) if goal else None

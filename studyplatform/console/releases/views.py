@@ -17,8 +17,8 @@ from studyplatform.agents.services.keys import offer_release, withdraw_offer
 from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers
 from studyplatform.console.forms import posted, refusals_on
 from studyplatform.console.listing import PAGE_SIZE, page_of
-from studyplatform.console.releases.charts import moves_of
 from studyplatform.datasets.release_files import FILES, download_name, files_of
+from studyplatform.results.charts.strips import moves_of
 from studyplatform.results.formats import percent, span
 from studyplatform.results.models import MAX_NAME_LENGTH, Release
 from studyplatform.results.releases.contents import Contents

@@ -11,7 +11,6 @@ from django.views.decorators.http import require_POST
 from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.pictures import games_shown_to
-from studyplatform.console.results.charts import Dot, LogScale
 from studyplatform.console.results.page import Reading
 from studyplatform.datasets.exports.tables import COMMON_TABLES
 from studyplatform.participation.rehearsal import is_being_simulated
@@ -23,6 +22,7 @@ from studyplatform.results.charts.comparison import (
 from studyplatform.results.charts.flow import flow_chart
 from studyplatform.results.charts.kinds import CHARTS
 from studyplatform.results.charts.paths import signature_chart
+from studyplatform.results.charts.strips import Strip, actions_axis, actions_heading, level_strip
 from studyplatform.results.charts.study import plan_chart
 from studyplatform.results.charts.table import Cell
 from studyplatform.results.comparison import compare, default_grouping, grouping_of, ways_to_group
@@ -44,17 +44,14 @@ class LevelRow:
     baseline: Cell
     interval: Cell
     km_median: Cell
-    finishers: list[Dot]
-    non_finishers: list[Dot]
-    baseline_x: float | None
-    interval_x: list[float]
+    strip: Strip
 
 
 @dataclass(frozen=True)
 class GameCard:
     game: GameResults
     has_picture: bool
-    scale: LogScale
+    heading: Strip
     rows: list[LevelRow]
 
 
@@ -84,7 +81,7 @@ def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
 
 
 def _card(game: GameResults, has_picture: bool) -> GameCard:
-    scale = LogScale.covering(
+    axis = actions_axis(
         count for row in game.levels for count in (row.finishers | row.non_finishers).values()
     )
     rows = [
@@ -93,14 +90,11 @@ def _card(game: GameResults, has_picture: bool) -> GameCard:
             baseline=table.baseline(row.figures),
             interval=table.median_interval(row.figures),
             km_median=table.km_median(row.figures),
-            finishers=scale.dots(row.finishers.values()),
-            non_finishers=scale.dots(row.non_finishers.values()),
-            baseline_x=None if row.actions is None else scale.x(row.actions),
-            interval_x=[scale.x(end) for end in row.figures.interval or ()],
+            strip=level_strip(axis, row),
         )
         for row in game.levels
     ]
-    return GameCard(game, has_picture, scale, rows)
+    return GameCard(game, has_picture, actions_heading(axis), rows)
 
 
 @require_POST

@@ -10,7 +10,6 @@ from django.utils.http import content_disposition_header
 from studyplatform.accounts.audit_log import audit
 from studyplatform.catalog.models import TaskSet
 from studyplatform.console.access import Scope, StaffRequest, for_designers, for_researchers
-from studyplatform.console.results.charts import Rate
 from studyplatform.files import BadFile
 from studyplatform.kinds.tasks.console.forms import SubmissionForm
 from studyplatform.kinds.tasks.submissions import (
@@ -21,6 +20,7 @@ from studyplatform.kinds.tasks.submissions import (
     mark,
     studies_of,
 )
+from studyplatform.results.charts.strips import Rate
 from studyplatform.results.formats import percent
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import studies_read_by
