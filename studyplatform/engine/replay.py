@@ -1,20 +1,37 @@
 """Replays a log through the engine and checks it against what was recorded."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from studyplatform.engine.contract import Action, Blueprint, GameFault, Outcome
+from studyplatform.engine.contract import Action, Blueprint, GameFault, Outcome, Status
 from studyplatform.engine.pool import EnginePool, LiveGame
 
 
 @dataclass(frozen=True, slots=True)
 class Recorded:
-    """An action and what the log says came of it."""
+    """An action, and what a log or a dataset says came of it. What is empty is not known."""
 
     action: Action
-    frame_hash: str
     state: str
     levels_completed: int
+    frame_hash: str = ""
+    frames: bytes = b""
+    status: Status | None = None
+
+    def difference(self, outcome: Outcome, shown: Callable[[str], str] = str) -> str:
+        """How a replay's outcome differs, or nothing. `shown` makes recorded text safe to print."""
+        if self.levels_completed != outcome.levels_completed:
+            return f"{outcome.levels_completed} levels completed, not {self.levels_completed}"
+        if self.state != outcome.state:
+            return f"the state {outcome.state}, not {shown(self.state)}"
+        if self.frame_hash and self.frame_hash != outcome.frame_hash:
+            return f"the frame {outcome.frame_hash}, not {shown(self.frame_hash)}"
+        if self.frame_hash and self.frames and not _are_same_frames(self.frames, outcome.frames):
+            return "other frames than the recorded ones"
+        if self.status and self.status != outcome.status:
+            return f"the status {outcome.status}, not {self.status}"
+        return ""
 
 
 class Diverged(GameFault):
@@ -46,6 +63,12 @@ async def catch_up(game: LiveGame, number: int, missed: Sequence[Recorded]) -> N
 
 
 def _check(number: int, outcome: Outcome, entry: Recorded) -> None:
-    replayed = (outcome.frame_hash, outcome.state, outcome.levels_completed)
-    if replayed != (entry.frame_hash, entry.state, entry.levels_completed):
+    if entry.difference(outcome):
         raise Diverged(number)
+
+
+def _are_same_frames(recorded: bytes, replayed: bytes) -> bool:
+    try:  # versions of zlib pack the same frames differently
+        return recorded == replayed or zlib.decompress(recorded) == zlib.decompress(replayed)
+    except zlib.error:
+        return False

@@ -136,7 +136,7 @@ def log_of(run_id: int, first: int, last: int) -> list[Recorded]:
         "action_id", "data", "frame_hash", "state", "levels_completed"
     )
     return [
-        Recorded(Action(action_id, data or {}), frame_hash, state, levels_completed)
+        Recorded(Action(action_id, data or {}), state, levels_completed, frame_hash)
         for action_id, data, frame_hash, state, levels_completed in rows
     ]
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from studyplatform.datasets.verification.replays import Claim
 from studyplatform.datasets.verification.report import Difference, at_action, counted, shown
 from studyplatform.engine.contract import RESET, State
+from studyplatform.engine.replay import Recorded
 from studyplatform.scoring.counts import LevelCount, Step, count_levels
 
 
-def recount(steps: Sequence[Claim]) -> list[LevelCount]:
+def recount(steps: Sequence[Recorded]) -> list[LevelCount]:
     """From the counted actions, which leave out the opening."""
     return count_levels(
         (Step(step.levels_completed, step.action.id == RESET) for step in steps),
@@ -31,7 +31,9 @@ def numbering_difference(
     return None
 
 
-def misplaced_action(run: str, levels: Sequence[object], log: Sequence[Claim]) -> Difference | None:
+def misplaced_action(
+    run: str, levels: Sequence[object], log: Sequence[Recorded]
+) -> Difference | None:
     """The first that is said to count for another level than the one that it was taken on."""
     reached = 1
     for number, (level, claim) in enumerate(zip(levels, log, strict=True)):

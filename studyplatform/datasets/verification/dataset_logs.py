@@ -12,15 +12,16 @@ from studyplatform.datasets.exports.extract import ACTION_NAMES
 from studyplatform.datasets.reader import Dataset, Record, Unreadable
 from studyplatform.datasets.verification.counts import numbering_difference
 from studyplatform.datasets.verification.dataset_tables import RunRow, cell_difference
-from studyplatform.datasets.verification.replays import Claim, describe_action
+from studyplatform.datasets.verification.replays import describe_action
 from studyplatform.datasets.verification.report import Difference, at_action, shown
 from studyplatform.engine.contract import RESET, Action, State
 from studyplatform.engine.recordings import BadRecording, Line, read_recording
+from studyplatform.engine.replay import Recorded
 
 _ACTION_IDS = {name: number for number, name in ACTION_NAMES.items()}
 _LOOK_AHEAD = 50_000
 _EDIT = TypeAdapter(dict[str, Any])
-_OPENING = Claim(Action(RESET), State.NOT_FINISHED, 0)
+_OPENING = Recorded(Action(RESET), State.NOT_FINISHED, 0)
 
 
 class ActionRows:
@@ -73,9 +74,9 @@ def agreed_log(
     in_csv: Sequence[Record],
     in_parquet: Sequence[Record],
     lines: Sequence[Line] | None,
-) -> tuple[list[Claim], Difference | None]:
+) -> tuple[list[Recorded], Difference | None]:
     """The log from its opening, for as long as its copies agree, and where they first do not."""
-    log: list[Claim] = []
+    log: list[Recorded] = []
     for number in range(run.actions + 1):
         try:
             log.append(_agreed(run, number, in_csv, in_parquet, lines, log[-1] if log else None))
@@ -97,8 +98,8 @@ def _agreed(
     in_csv: Sequence[Record],
     in_parquet: Sequence[Record],
     lines: Sequence[Line] | None,
-    before: Claim | None,
-) -> Claim:
+    before: Recorded | None,
+) -> Recorded:
     where = at_action(run.run, number)
     claim = _OPENING
     if before:
@@ -119,7 +120,7 @@ def _agreed(
     return replace(claim, frame_hash=line.frame_hash, frames=line.frames)
 
 
-def _claim_in(row: Record, where: str) -> Claim:
+def _claim_in(row: Record, where: str) -> Recorded:
     if row.get("action") not in _ACTION_IDS:
         raise Unreadable(where, f"{shown(row.get('action'))} is not an action")
     place = {axis: row[axis] for axis in "xy" if row.get(axis) is not None}
@@ -127,7 +128,7 @@ def _claim_in(row: Record, where: str) -> Claim:
         if not isinstance(value, int):
             raise Unreadable(where, f"{name} is {shown(value)}, which is not a whole number")
     action = Action(_ACTION_IDS[row["action"]], _edit_in(row, where) or place)
-    return Claim(
+    return Recorded(
         action, str(row.get("state")), row["levels_completed"], row.get("frame_hash") or ""
     )
 
@@ -139,7 +140,7 @@ def _edit_in(row: Record, where: str) -> dict[str, Any]:
         raise Unreadable(where, f"{shown(row['edit'])} is not an edit") from None
 
 
-def _against_recording(run: RunRow, claim: Claim, line: Line, *, is_opening: bool) -> str:
+def _against_recording(run: RunRow, claim: Recorded, line: Line, *, is_opening: bool) -> str:
     pairs: dict[str, tuple[object, object]] = {
         "the action": (line.action and describe_action(line.action), describe_action(claim.action)),
         "the state": (line.state, claim.state),

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import threading
-import zlib
 from collections import deque
 from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -22,35 +21,23 @@ from studyplatform.engine.contract import (
     GameFault,
     Outcome,
     Rules,
-    Status,
     action_name,
     allowed_actions,
 )
 from studyplatform.engine.pool import EnginePool
 from studyplatform.engine.process import WorkerLost
+from studyplatform.engine.replay import Recorded
 
 _MOST_WORKERS = 16  # one process reads the logs, and cannot feed more
 _MOST_ATTEMPTS = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
-    """An action, and what is said to have come of it. What is empty is not known."""
-
-    action: Action
-    state: str
-    levels_completed: int
-    frame_hash: str = ""
-    frames: bytes = b""
-    status: Status | None = None
-
-
 @dataclass(frozen=True)
-class Job:
+class ReplayJob:
     run: str
     blueprint: Blueprint
     seed: int
-    log: Sequence[Claim]  # from the opening
+    log: Sequence[Recorded]  # from the opening
     refuses_unavailable: bool
 
 
@@ -68,10 +55,12 @@ def describe_action(action: Action) -> str:
     return action_name(action) + place
 
 
-def replay_all(jobs: Iterable[Job], workers: int) -> Iterator[tuple[Job, Difference | None]]:
+def replay_all(
+    jobs: Iterable[ReplayJob], workers: int
+) -> Iterator[tuple[ReplayJob, Difference | None]]:
     """Each job with its first difference, in the order given. Only a few are held at a time."""
     pool = EnginePool(workers, settings.STEP_TIMEOUT)
-    under_way: deque[tuple[Job, Future[Difference | None]]] = deque()
+    under_way: deque[tuple[ReplayJob, Future[Difference | None]]] = deque()
     with _loop_for(pool) as loop:
         for job in jobs:
             under_way.append((job, asyncio.run_coroutine_threadsafe(_replay(pool, job), loop)))
@@ -105,7 +94,7 @@ def _loop_for(pool: EnginePool) -> Iterator[asyncio.AbstractEventLoop]:
         thread.join()
 
 
-async def _replay(pool: EnginePool, job: Job) -> Difference | None:
+async def _replay(pool: EnginePool, job: ReplayJob) -> Difference | None:
     matched, cause, faults = 0, "", 0
     for attempt in range(_MOST_ATTEMPTS):
         matched, before = 0, None
@@ -113,8 +102,8 @@ async def _replay(pool: EnginePool, job: Job) -> Difference | None:
             # A batch that fails says nothing of its earlier steps, so a retry takes them singly.
             async with aclosing(_outcomes(pool, job, singly=attempt > 0)) as outcomes:
                 async for outcome in outcomes:
-                    claim = job.log[matched]
-                    if cause := _refusal(job, claim, before) or _against(claim, outcome):
+                    recorded = job.log[matched]
+                    if cause := _refusal(job, recorded, before) or _against(recorded, outcome):
                         return Difference(at_action(job.run, matched), cause)
                     matched, before = matched + 1, outcome
             return None
@@ -127,11 +116,11 @@ async def _replay(pool: EnginePool, job: Job) -> Difference | None:
     return Difference(at_action(job.run, matched), cause)
 
 
-async def _outcomes(pool: EnginePool, job: Job, *, singly: bool) -> AsyncGenerator[Outcome]:
+async def _outcomes(pool: EnginePool, job: ReplayJob, *, singly: bool) -> AsyncGenerator[Outcome]:
     game, opening = await pool.open(job.blueprint, job.seed)
     try:
         yield opening
-        actions = [claim.action for claim in job.log[1:]]
+        actions = [recorded.action for recorded in job.log[1:]]
         for batch in [[action] for action in actions] if singly else [actions]:
             async for outcome in game.replay(batch):
                 yield outcome
@@ -139,33 +128,16 @@ async def _outcomes(pool: EnginePool, job: Job, *, singly: bool) -> AsyncGenerat
         game.close()
 
 
-def _refusal(job: Job, claim: Claim, before: Outcome | None) -> str:
+def _refusal(job: ReplayJob, recorded: Recorded, before: Outcome | None) -> str:
     if not (job.refuses_unavailable and before):
         return ""
-    is_offered = claim.action.id in allowed_actions(before.state, before.available_actions)
-    return "" if is_offered else f"the game did not offer {action_name(claim.action)} here"
+    is_offered = recorded.action.id in allowed_actions(before.state, before.available_actions)
+    return "" if is_offered else f"the game did not offer {action_name(recorded.action)} here"
 
 
-def _against(claim: Claim, outcome: Outcome) -> str:
-    gives = f"replaying {describe_action(claim.action)} gives"
-    if claim.levels_completed != outcome.levels_completed:
-        return f"{gives} {outcome.levels_completed} levels completed, not {claim.levels_completed}"
-    if claim.state != outcome.state:
-        return f"{gives} the state {outcome.state}, not {shown(claim.state)}"
-    if claim.frame_hash and claim.frame_hash != outcome.frame_hash:
-        return f"{gives} the frame {outcome.frame_hash}, not {shown(claim.frame_hash)}"
-    if claim.frame_hash and claim.frames and not _are_same_frames(claim.frames, outcome.frames):
-        return f"{gives} other frames than the recorded ones"
-    if claim.status and claim.status != outcome.status:
-        return f"{gives} the status {outcome.status}, not {claim.status}"
-    return ""
-
-
-def _are_same_frames(recorded: bytes, replayed: bytes) -> bool:
-    try:  # versions of zlib pack the same frames differently
-        return recorded == replayed or zlib.decompress(recorded) == zlib.decompress(replayed)
-    except zlib.error:
-        return False
+def _against(recorded: Recorded, outcome: Outcome) -> str:
+    gives = recorded.difference(outcome, shown)
+    return gives and f"replaying {describe_action(recorded.action)} gives {gives}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,7 +146,7 @@ class LoggedRun:
     game: str
     content_hash: str  # empty if it is not known
     seed: int
-    log: Sequence[Claim]  # from the opening, for as far as it could be read
+    log: Sequence[Recorded]  # from the opening, for as far as it could be read
     refuses_unavailable: bool
     difference: Difference | None  # what shows without the game
     rules: Rules = field(default_factory=Rules)
@@ -194,7 +166,7 @@ def check_runs(runs: Iterable[LoggedRun], report: Report, workers: int) -> None:
 
 def _jobs(
     runs: Iterable[LoggedRun], report: Report, found: dict[str, Difference | None]
-) -> Iterator[Job]:
+) -> Iterator[ReplayJob]:
     @cache
     def installed(identifier: str) -> GameVersion | None:
         return GameVersion.objects.filter(identifier=identifier).first()
@@ -207,10 +179,10 @@ def _jobs(
         elif run.content_hash not in ("", version.content_hash):
             what = f"it was played on other code than the installed {version}"
             found[run.run] = Difference(f"run {run.run}", what)
-        elif any(claim.action.id == UNKNOWN_ACTION for claim in run.log):
+        elif any(recorded.action.id == UNKNOWN_ACTION for recorded in run.log):
             report.not_replayed["its recording does not say which actions were taken"].append(
                 run.run
             )
         elif run.log:
             blueprint = version.blueprint.under(run.rules)
-            yield Job(run.run, blueprint, run.seed, run.log, run.refuses_unavailable)
+            yield ReplayJob(run.run, blueprint, run.seed, run.log, run.refuses_unavailable)

@@ -10,7 +10,7 @@ from studyplatform.datasets.verification.counts import (
     recount,
 )
 from studyplatform.datasets.verification.releases import check_release
-from studyplatform.datasets.verification.replays import Claim, LoggedRun, check_runs
+from studyplatform.datasets.verification.replays import LoggedRun, check_runs
 from studyplatform.datasets.verification.report import (
     NO_ACTIONS,
     Difference,
@@ -20,6 +20,7 @@ from studyplatform.datasets.verification.report import (
     untracked,
 )
 from studyplatform.engine.contract import Action
+from studyplatform.engine.replay import Recorded
 from studyplatform.play.models import Replay, Run
 from studyplatform.results.attempts import Attempt, attempts_in, level_counts_in
 from studyplatform.results.queries import inputs_of, stored_table
@@ -59,7 +60,7 @@ def _read(run: Run) -> LoggedRun:
         *("state", "levels_completed", "frame_hash", "frames", "status"),
     )
     log = [
-        Claim(Action(action_id, data or {}), state, completed, frame_hash, bytes(frames), status)
+        Recorded(Action(action_id, data or {}), state, completed, frame_hash, bytes(frames), status)
         for _, _, action_id, data, state, completed, frame_hash, frames, status in rows
     ]
     numbers, levels = [row[0] for row in rows], [row[1] for row in rows]
@@ -77,7 +78,7 @@ def _read(run: Run) -> LoggedRun:
     )
 
 
-def _miscounted(run: Run, log: list[Claim]) -> Difference | None:
+def _miscounted(run: Run, log: list[Recorded]) -> Difference | None:
     if not run.ended_at:  # levels are counted as a run ends
         return None
     stored = [
