@@ -85,12 +85,6 @@ def current_protocol(study: Study) -> Protocol | None:
     return study.protocols.select_related("consent_version").order_by("version").last()
 
 
-def protocol_on_offer(cohort: Cohort) -> Protocol | None:
-    """What a newcomer through this cohort would join. A closed study can still be rehearsed."""
-    admits = cohort.simulated or cohort.study.status == Study.Status.OPEN
-    return current_protocol(cohort.study) if admits else None
-
-
 def public_game_warning(study: Study) -> str | None:
     """What to tell a researcher whose study is open with games that anyone can play."""
     protocol = current_protocol(study)
