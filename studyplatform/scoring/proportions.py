@@ -1,4 +1,8 @@
-"""Intervals for a chance, from how often it came up."""
+"""Intervals for a chance, from how often it came up.
+
+Web processes do not load SciPy, so what pages work out is written out in this package, and
+tests/scoring holds each such formula to SciPy's.
+"""
 
 import math
 from statistics import NormalDist
@@ -31,30 +35,12 @@ def clopper_pearson_upper(successes: int, trials: int, confidence: float = 0.95)
         raise ValueError("the confidence must lie between 0 and 1")
     if successes == trials:
         return 1.0
-    low, high = 0.0, 1.0
-    while low < (middle := (low + high) / 2) < high:
-        if _chance_of_at_most(successes, trials, middle) > 1 - confidence:
-            low = middle
-        else:
-            high = middle
-    return high
+    # Here, so that web and engine processes, which never ask for it, do not pay for loading it.
+    from scipy.special import betaincinv  # noqa: PLC0415
+
+    return float(betaincinv(successes + 1, trials - successes, confidence))
 
 
 def _require_possible(successes: int, trials: int) -> None:
     if not 0 <= successes <= trials:
         raise ValueError(f"{successes} successes in {trials} trials is impossible")
-
-
-def _chance_of_at_most(successes: int, trials: int, chance: float) -> float:
-    """The binomial distribution function, by logarithms since its factors overflow."""
-    hit, miss, orders = math.log(chance), math.log1p(-chance), math.lgamma(trials + 1)
-    return math.fsum(
-        math.exp(
-            orders
-            - math.lgamma(k + 1)
-            - math.lgamma(trials - k + 1)
-            + k * hit
-            + (trials - k) * miss
-        )
-        for k in range(successes + 1)
-    )

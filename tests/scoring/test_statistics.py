@@ -19,7 +19,7 @@ from studyplatform.scoring.baselines import (
 )
 from studyplatform.scoring.comparison import count_ratio, mann_whitney_rank, rate_difference
 from studyplatform.scoring.levels import LevelFigures, km_median, survival_curve
-from studyplatform.scoring.planning import finishers_needed, participants_needed
+from studyplatform.scoring.planning import _likely_reach, finishers_needed, participants_needed
 from studyplatform.scoring.proportions import wilson_interval
 
 counts = st.lists(st.integers(1, 60), max_size=40)
@@ -145,6 +145,22 @@ def test_a_study_of_the_planned_size_usually_meets_the_margin_and_half_of_it_doe
 
     assert 0.75 <= share_within(planned) <= 0.95
     assert share_within(planned // 2) < 0.6
+
+
+@pytest.mark.parametrize("n", [20, 100, 5000])
+def test_the_plans_gamma_point_is_scipys(n):
+    gap = stats.gamma.ppf(0.9, stats.norm.ppf(0.975) * math.sqrt(n) / 2 + 0.5)
+    assert _likely_reach(n) == pytest.approx(stats.norm.ppf(0.5 + gap / (n + 1)), rel=0.005)
+
+
+def test_the_rank_of_large_groups_is_where_scipys_normal_approximation_rejects():
+    def rejects(u):
+        whole, rest = divmod(u, 70)  # 60 values that beat this many of the 70 in all
+        ours = [100 + n for n in range(whole)] + [rest - 0.5] + [-1 - n for n in range(59 - whole)]
+        return stats.mannwhitneyu(ours, range(70), method="asymptotic").pvalue <= 0.05
+
+    rank = mann_whitney_rank(60, 70)
+    assert (rejects(rank - 1), rejects(rank)) == (True, False)
 
 
 def test_the_plan_says_when_it_cannot_tell():

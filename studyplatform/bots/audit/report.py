@@ -32,12 +32,11 @@ class Tally(BaseModel):
     wins: int = 0
     actions: int = 0
     shortest_win: int | None = None
+    upper_bound: float = 1  # on the chance that an attempt wins; stored, so pages need no SciPy
 
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def upper_bound(self) -> float:
-        """On the chance that an attempt wins."""
-        return clopper_pearson_upper(self.wins, self.attempts, CONFIDENCE)
+    def with_bound(self) -> Self:
+        bound = clopper_pearson_upper(self.wins, self.attempts, CONFIDENCE)
+        return self.model_copy(update={"upper_bound": bound})
 
     @property
     def actions_per_win(self) -> int | None:

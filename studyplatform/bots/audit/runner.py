@@ -204,7 +204,7 @@ class _Audit:
                 LevelReport(
                     level=level,
                     reference=references[level - 1] if references else None,
-                    tallies=tallies,
+                    tallies={player: tally.with_bound() for player, tally in tallies.items()},
                 )
                 for level, tallies in self._tallies.items()
             ],

@@ -1,0 +1,60 @@
+"""What the servers load, and the insides of Daphne, Twisted and Channels that they build on.
+
+No public API streams a body through Daphne or drains it, and Channels' own loop sends every
+socket through one thread. A method that an upgrade renames would silently not be called.
+"""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+_WEB = """
+import studyplatform.asgi
+from django.urls import get_resolver
+get_resolver().url_patterns
+"""
+_ENGINE = "import studyplatform.engine.worker, studyplatform.bots.audit.child"
+# In a process of its own, since importing Daphne installs Twisted's reactor.
+_INSIDES = """
+import inspect
+from channels.generic.websocket import AsyncWebsocketConsumer
+from daphne.server import Server
+from daphne.http_protocol import WebRequest
+from daphne.ws_protocol import WebSocketProtocol
+from twisted.web.http import HTTPChannel
+
+for base, names in {
+    Server: "listen_success create_application handle_reply connections ws_factory http_factory",
+    WebRequest: "gotLength handleContentChunk requestReceived application_queue",
+    WebSocketProtocol: "application_queue",
+    HTTPChannel: "lineReceived lineLengthExceeded allHeadersReceived rawDataReceived length "
+    "loseConnection requestFactory requests persistent totalHeadersSize _receivedHeaderSize "
+    "_command _path _version",
+    AsyncWebsocketConsumer: "scope base_send",
+}.items():
+    used = {
+        name
+        for _, method in inspect.getmembers(base, inspect.isfunction)
+        for name in (method.__name__, *method.__code__.co_names)
+    }
+    print(*(f"{base.__name__}.{name}" for name in names.split() if name not in used))
+"""
+
+
+@pytest.fixture
+def printed_by(tmp_path):
+    env = os.environ | {"STUDYPLATFORM_HOME": str(tmp_path)}
+    env["DJANGO_SETTINGS_MODULE"] = "studyplatform.settings"
+    env.pop("DATABASE_URL", None)
+    return lambda code: subprocess.check_output([sys.executable, "-c", code], env=env, text=True)
+
+
+@pytest.mark.parametrize("start", [_WEB, _ENGINE], ids=["web", "engine"])
+def test_scipy_is_not_loaded(printed_by, start):
+    assert printed_by(f"{start}\nimport sys; print('scipy' in sys.modules)") == "False\n"
+
+
+def test_the_insides_that_the_server_builds_on_are_still_there(printed_by):
+    assert printed_by(_INSIDES).split() == []
