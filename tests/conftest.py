@@ -6,14 +6,18 @@
 - `installation`: a data folder and database of its own, driven only from the outside.
 """
 
+import hashlib
 import os
 import shutil
 from pathlib import Path
 
+import django
 import pytest
+from django.apps import apps
 from django.db import connection
 from django.test import Client
 from django.test.utils import setup_databases, teardown_databases
+from filelock import FileLock
 from hypothesis import settings as hypothesis_settings
 
 from tests.support import factories
@@ -35,6 +39,15 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--on-services"):
         items[:] = filter(_depends_on_services, items)
+    for item in items:
+        fixtures = set(item.fixturenames)
+        if "chromium" in fixtures:
+            item.add_marker("browser")
+        # Each command takes a second or two to start, whereas the shared server starts once.
+        if "installation" in fixtures or (
+            "own_installation" in fixtures and "server" not in fixtures
+        ):
+            item.add_marker("slow")
 
 
 def _depends_on_services(item):
@@ -43,19 +56,41 @@ def _depends_on_services(item):
 
 
 @pytest.fixture(scope="session")
-def django_db_setup(django_test_environment, django_db_blocker, tmp_path_factory):
+def django_db_setup(django_test_environment, django_db_blocker, tmp_path_factory, pytestconfig):
     """As pytest-django's, but also when only `committed` tests were selected.
 
     Gives a data folder that holds a copy of the embedded database while that is still empty.
     """
     blank = tmp_path_factory.mktemp("blank")
     with django_db_blocker.unblock():
-        databases = setup_databases(verbosity=0, interactive=False, serialized_aliases=())
         if connection.vendor == "sqlite":
-            connection.cursor().execute("VACUUM INTO %s", [str(blank / "studyplatform.sqlite3")])
+            migrated = _migrated_sqlite(pytestconfig.cache.mkdir("databases"))
+            shutil.copy(migrated, blank / "studyplatform.sqlite3")
+            shutil.copy(migrated, connection.settings_dict["NAME"])
+            databases = []
+        else:
+            databases = setup_databases(verbosity=0, interactive=False, serialized_aliases=())
     yield blank
     with django_db_blocker.unblock():
         teardown_databases(databases, verbosity=0)
+
+
+def _migrated_sqlite(cache):
+    """An empty database. Migrating is slow, so it is kept until a migration or Django changes."""
+    digest = hashlib.sha256(django.__version__.encode())
+    for app in apps.get_app_configs():
+        for migration in sorted(Path(app.path).glob("migrations/*.py")):
+            digest.update(f"{app.label}.{migration.name}".encode() + migration.read_bytes())
+    path = cache / f"{digest.hexdigest()}.sqlite3"
+    with FileLock(cache / "lock"):
+        if not path.exists():
+            for stale in cache.glob("*.sqlite3"):
+                stale.unlink()
+            databases = setup_databases(verbosity=0, interactive=False, serialized_aliases=())
+            connection.cursor().execute("VACUUM INTO %s", [str(cache / "unfinished.sqlite3")])
+            teardown_databases(databases, verbosity=0)
+            (cache / "unfinished.sqlite3").rename(path)
+    return path
 
 
 @pytest.fixture

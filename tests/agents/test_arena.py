@@ -11,6 +11,7 @@ from studyplatform.catalog.services import set_visibility
 from studyplatform.engine.pool import EnginePool, runner_for
 from tests.support import agents, factories
 from tests.support.games import RESET, RIGHT, as_action
+from tests.support.installation import eventually
 from tests.support.sockets import logged
 
 
@@ -88,8 +89,7 @@ def test_live_games_are_bounded_and_a_dropped_one_is_rebuilt(stage, settings):
     stage.run(stage.close())
     assert stage.live_games == 1
     settings.CARD_IDLE_MINUTES = 0
-    stage.run(asyncio.sleep(0.05))
-    assert stage.live_games == 0
+    eventually(lambda: stage.run(asyncio.sleep(0)) or stage.live_games == 0)  # lets the loop turn
 
 
 def test_a_run_stops_when_its_key_may_no_longer_play_the_game(stage, monkeypatch):

@@ -5,6 +5,7 @@ from studyplatform.play.services.runs import report_problem
 from studyplatform.review.selection import exclusion_of
 from tests.support import factories
 from tests.support.games import LEFT
+from tests.support.installation import eventually
 from tests.support.player import serious_findings, sign_in
 from tests.support.review import address
 
@@ -19,12 +20,7 @@ def test_staff_watch_a_study_and_exclude_those_whom_they_tick(server, new_page):
     page.goto(server.url + address("monitor", study))
 
     def next_round(shows):
-        for _ in range(100):
-            page.clock.run_for(4000)
-            page.wait_for_timeout(300)
-            if page.get_by_text(shows).count():
-                return
-        pytest.fail(f"the page never showed {shows!r}")
+        eventually(lambda: page.clock.run_for(1000) or page.get_by_text(shows).count())
 
     link = page.get_by_role("link", name=first.participant.pseudonym)
     link.focus()

@@ -1,6 +1,5 @@
 """Whoever waits for a row must hold none that comes after it in the order of locks."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -14,6 +13,7 @@ from studyplatform.results.models import Baseline
 from studyplatform.results.services import store_baselines
 from tests.support import factories, recruiting
 from tests.support.games import WINNING
+from tests.support.installation import eventually
 from tests.support.lab import Computer, new_room
 
 pytestmark = [
@@ -43,9 +43,8 @@ def stays_free(later, *, earlier, during):
     with ThreadPoolExecutor(1) as thread, transaction.atomic():
         list(earlier.select_for_update(no_key=True))
         running = thread.submit(work)
-        while not is_waited_for():
-            assert not running.done(), running.result()
-            time.sleep(0.01)
+        eventually(lambda: is_waited_for() or running.done())
+        assert not running.done(), running.result()
         free = len(later.select_for_update(no_key=True, skip_locked=True))
         all_free = free == later.count() > 0
     running.result()

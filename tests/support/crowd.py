@@ -138,9 +138,8 @@ class Crowd:
 
     def rest(self):
         self.is_resting = True
-        for _ in range(2):  # for one who was just about to act
-            self.until(lambda: not any(each.waiting_since for each in self.players))
-            time.sleep(0.05)
+        self._start(asyncio.sleep(0)).result()  # anyone who was just about to act has now begun
+        self.until(lambda: not any(each.waiting_since for each in self.players))
 
     def reload_pages(self, players):
         for player in players:
