@@ -1,36 +1,51 @@
 # Every target does its own set-up. PYTHON=/path/to/python chooses the interpreter.
 BIN := .venv/bin
 PORT ?= 8000
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4
+BIOME := npx --yes @biomejs/biome@2.6.12 check --error-on-warnings
+DJHTML := $(BIN)/djhtml --tabwidth 2 templates
 
-.PHONY: demo test faults bench lint pins
+.PHONY: demo test test-all faults bench lint format pins
 
 demo: .venv/.runtime ## Serve a ready study
 	@exec $(BIN)/studyplatform demo --port $(PORT)
 
 # The tests start hundreds of processes, each of which would otherwise compile the project again.
-test: export PYTHONDONTWRITEBYTECODE :=
-test: .venv/.dev ## Run the tests; ARGS are passed to pytest
-	@$(BIN)/python -m tests.support.chromium
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+test test-all faults bench: export PYTHONDONTWRITEBYTECODE :=
 
-bench: export PYTHONDONTWRITEBYTECODE :=
+test: .venv/.dev ## Run the quick tests, which need no browser or service; ARGS go to pytest
+	$(PYTEST) -m 'not (slow or browser or services)' $(ARGS)
+
+test-all: .venv/.dev ## Run every test, or those that ARGS choose
+	@$(BIN)/python -m tests.support.chromium
+	$(PYTEST) $(ARGS)
+
 bench: .venv/.dev ## Measure speed beside the toolkit's server; ARGS choose the parts
 	@$(BIN)/python -m tests.support.chromium
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-faults: export PYTHONDONTWRITEBYTECODE :=
 faults: export TEST_CROWD ?= 200
-faults: .venv/.dev ## Break a cluster while 200 simulated participants play; see docs/faults.md
+faults: .venv/.dev ## Break a cluster while 200 simulated participants play
 	$(BIN)/pytest --capture=no tests/faults/cluster $(ARGS)
 
 lint: export STUDYPLATFORM_HOME := $(CURDIR)/.venv/lint-home
 lint: export DATABASE_URL :=
-lint: .venv/.dev ## Check style, types, import direction and migrations
+lint: .venv/.dev ## Check style, types, import direction and migrations; needs Node.js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/studyplatform makemigrations --check --dry-run
+	$(DJHTML) --check
+	$(BIN)/djlint --lint templates
+	@! LC_ALL=C.UTF-8 grep -rnE '.{201}' templates || { echo "Break these long lines."; exit 1; }
+	$(BIOME)
+	npx --yes --package typescript@5.9.3 tsc --project jsconfig.json
+
+format: .venv/.dev ## Format Python, templates, JavaScript and CSS
+	$(BIN)/ruff format .
+	$(DJHTML)
+	$(BIOME) --write
 
 pins: .venv/.dev ## Rewrite constraints.txt with the newest versions that pyproject.toml allows
 	$(BIN)/python -m pip install --quiet uv
