@@ -13,6 +13,7 @@ from django.utils.module_loading import import_string
 
 from studyplatform.catalog.kinds import Kind, all_kinds, kind_named
 from studyplatform.results.attempts import kinds_in
+from studyplatform.results.charts.kinds import CHARTS, Draw
 
 if TYPE_CHECKING:
     from studyplatform.datasets.exports.contents import Contents
@@ -36,6 +37,7 @@ class KindData:
 
     urls = ""  # the module of its staff pages' routes, which join the `console` namespace
     results_pages: Sequence[tuple[str, str]] = ()  # on the Results tab: a route and its label
+    charts: Mapping[str, Draw] = {}  # by name, for downloads and the `chart` command
 
     def names_in(self, study: Study) -> Mapping[str, str]:
         """By identifier, what the study's pages call a version, if not by its identifier."""
@@ -105,6 +107,10 @@ def all_kind_data() -> list[KindData]:
 
 def kind_data_in(study: Study) -> list[KindData]:
     return [data_of(kind.name) for kind in kinds_in(study)]
+
+
+def all_charts() -> dict[str, Draw]:
+    return CHARTS | {name: draw for data in all_kind_data() for name, draw in data.charts.items()}
 
 
 def kind_of_row(run: Mapping[str, object]) -> str:

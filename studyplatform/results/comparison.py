@@ -1,9 +1,9 @@
 """Ways to divide a study's counted runs into groups of participants."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from studyplatform.results.figures import game_figures
 from studyplatform.results.games import GameResults
@@ -16,6 +16,7 @@ from studyplatform.studies.spec.questions import Question, When
 
 BY_COHORT = "cohort"
 _BY_ANSWER = "answer:"  # a question may have the key `cohort`
+_AFTER_EACH_RUN = (When.AFTER_GAME, When.AFTER_TASK)
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,41 @@ class Grouping:
     def that_played(self, game: GameResults) -> list[Group]:
         return [group for group in self.groups if not group.runs.isdisjoint(game.runs)]
 
+    def split(self, name: str, runs: Set[str], reference_key: str) -> tuple[Group, list[Group]]:
+        """Those with these runs of `name`: the reference, by default the largest, and the rest."""
+        groups = [group for group in self.groups if group.runs & runs]
+        if len(groups) < 2:
+            raise NotInResults(
+                f"A comparison needs two groups. Grouped by {self.name}, "
+                f"{name} has {'only one' if groups else 'none'}."
+            )
+        named = [group for group in groups if reference_key == group.key]
+        named += [group for group in groups if reference_key == group.label]
+        if reference_key and not named:
+            labels = "; ".join(group.label for group in groups)
+            raise NotInResults(f"The reference must be a group that played {name}: {labels}.")
+        reference = named[0] if named else max(groups, key=lambda group: len(group.runs & runs))
+        return reference, [group for group in groups if group != reference]
 
-def ways_to_group(study: Study) -> dict[str, str]:
-    """Each value of `by`, with its label."""
-    questions = _questions_that_group(study)
-    return {BY_COHORT: "Cohort"} | {by: question.text for by, question in questions.items()}
+
+class CountedRuns(Protocol):
+    @property
+    def study(self) -> Study: ...
+
+    @property
+    def seats(self) -> Mapping[str, Seat]: ...
 
 
-def grouping_of(results: Results, by: str) -> Grouping:
+def ways_to_group(study: Study, *, whole_people: bool = False) -> dict[str, str]:
+    """Each value of `by`, with its label. A question after each run can split a person."""
+    return {BY_COHORT: "Cohort"} | {
+        by: question.text
+        for by, question in _questions_that_group(study).items()
+        if not (whole_people and question.when in _AFTER_EACH_RUN)
+    }
+
+
+def grouping_of(results: CountedRuns, by: str) -> Grouping:
     if by == BY_COHORT:
         return Grouping("cohort", _groups_by_cohort(results))
     questions = _questions_that_group(results.study)
@@ -67,17 +95,17 @@ def _questions_that_group(study: Study) -> dict[str, Question]:
     return {key: question for key, question in asked.items() if question.behaviour.can_group}
 
 
-def _groups_by_cohort(results: Results) -> list[Group]:
+def _groups_by_cohort(results: CountedRuns) -> list[Group]:
     cohorts = results.study.cohorts.order_by("pk").values_list("pk", "name")
     labels = {str(pk): name for pk, name in cohorts}
     return _groups(results, labels, lambda seat: str(seat.cohort_id))
 
 
-def _groups_by_answer(results: Results, question: Question) -> list[Group]:
+def _groups_by_answer(results: CountedRuns, question: Question) -> list[Group]:
     """Whoever skipped the question, or was not asked it, is in no group."""
     answers = _answers(results, question)
     labels = question.behaviour.group_labels(question, list(answers.values()))
-    per_game = question.when in (When.AFTER_GAME, When.AFTER_TASK)
+    per_game = question.when in _AFTER_EACH_RUN
 
     def label_of(seat: Seat) -> str | None:
         answer = answers.get((seat.participant_id, seat.position if per_game else 1))
@@ -86,7 +114,7 @@ def _groups_by_answer(results: Results, question: Question) -> list[Group]:
     return _groups(results, {label: label for label in labels.values()}, label_of)
 
 
-def _answers(results: Results, question: Question) -> dict[tuple[int, int], Any]:
+def _answers(results: CountedRuns, question: Question) -> dict[tuple[int, int], Any]:
     """By participant and turn. An amendment may have given the key to another sort of question."""
     alike = [
         protocol.pk
@@ -107,7 +135,7 @@ def _sort_of(question: Question) -> tuple[object, ...]:
 
 
 def _groups(
-    results: Results, labels: dict[str, str], key_of: Callable[[Seat], str | None]
+    results: CountedRuns, labels: dict[str, str], key_of: Callable[[Seat], str | None]
 ) -> list[Group]:
     members: defaultdict[str | None, dict[str, Seat]] = defaultdict(dict)
     for run, seat in results.seats.items():
@@ -151,20 +179,7 @@ class Comparison:
 
 
 def compare(game: GameResults, grouping: Grouping, reference_key: str = "") -> Comparison:
-    """Of the groups that played the game. Unless one is named, the largest is the reference."""
-    groups, runs = grouping.that_played(game), {*game.runs}
-    if len(groups) < 2:
-        raise NotInResults(
-            f"A comparison needs two groups. Grouped by {grouping.name}, "
-            f"{game.name} has {'only one' if groups else 'none'}."
-        )
-    named = [group for group in groups if reference_key == group.key]
-    named += [group for group in groups if reference_key == group.label]
-    if reference_key and not named:
-        labels = "; ".join(group.label for group in groups)
-        raise NotInResults(f"The reference must be a group that played {game.name}: {labels}.")
-    reference = named[0] if named else max(groups, key=lambda group: len(group.runs & runs))
-    others = [group for group in groups if group != reference]
+    reference, others = grouping.split(game.name, {*game.runs}, reference_key)
     theirs = game_figures(game.levels, reference.runs)
     solving = [GameContrast(reference, theirs, None)]
     for group in others:

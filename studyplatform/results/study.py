@@ -75,16 +75,6 @@ class Results:
         )
         return headcount_of(counted, target_of(self.study))
 
-    @property
-    def warnings(self) -> list[str]:
-        """What must go with a figure wherever it is taken."""
-        count, warnings = self.headcount, []
-        if self.simulated:
-            warnings.append("Simulated data: programs played these runs, not people.")
-        if count.is_provisional:
-            warnings.append(f"Provisional: {count} of {count.target:,} participants.")
-        return warnings
-
     @cached_property
     def _every_seat(self) -> dict[str, Seat | None]:
         runs = self.study.runs.filter(simulated=self.simulated)

@@ -38,7 +38,16 @@ def rate_difference(group: tuple[int, int], reference: tuple[int, int]) -> Estim
     ours, theirs = wilson_interval(*group), wilson_interval(*reference)
     if ours is None or theirs is None:
         return None
-    rate, other = group[0] / group[1], reference[0] / reference[1]
+    return share_difference(
+        Estimate(group[0] / group[1], ours), Estimate(reference[0] / reference[1], theirs)
+    )
+
+
+def share_difference(group: Estimate, reference: Estimate) -> Estimate:
+    """Of two independent shares. Newcombe's method takes any interval for each."""
+    (rate, ours), (other, theirs) = group, reference
+    if ours is None or theirs is None:
+        return Estimate(rate - other, None)
     below = math.hypot(rate - ours.low, theirs.high - other)
     above = math.hypot(ours.high - rate, other - theirs.low)
     return Estimate(rate - other, Interval(rate - other - below, rate - other + above))

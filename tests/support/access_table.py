@@ -272,7 +272,7 @@ def _data(planted):
         get("game_results", READERS, planted.game.identifier),
         get("level_results", READERS, planted.game.identifier, 1),
         *(get(route, READERS) for route in ("comparison", "planner", "flow")),
-        get("study_tasks", READERS),
+        *(get(route, READERS) for route in ("study_tasks", "task_comparison", "task_planner")),
         get("study_task", READERS, planted.task.identifier),
         get("score_in_study", READERS),
         post("score_in_study", READERS, submission=b"{}", attempts=2),

@@ -19,6 +19,8 @@ class ChoicesForm(forms.Form):
     by = forms.CharField(required=False)
     reference = forms.CharField(required=False)
     margin = forms.IntegerField(min_value=1, max_value=WIDEST_MARGIN, required=False)
+    set = forms.CharField(required=False)
+    trials = forms.IntegerField(min_value=1, required=False)
 
     def __init__(self, query: QueryDict) -> None:
         super().__init__(query)

@@ -26,7 +26,7 @@ class Panel:
     address: str
 
 
-class Reading:
+class ResultsPage:
     """A study's stored results, as the request chose to see them."""
 
     def __init__(self, request: StaffRequest, scope: Scope) -> None:

@@ -11,8 +11,9 @@ from django.views.decorators.http import require_POST
 from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.pictures import games_shown_to
-from studyplatform.console.results.page import Reading
+from studyplatform.console.results.page import ResultsPage
 from studyplatform.datasets.exports.tables import COMMON_TABLES
+from studyplatform.datasets.kind_data import all_charts
 from studyplatform.participation.rehearsal import is_being_simulated
 from studyplatform.results.charts import table
 from studyplatform.results.charts.comparison import (
@@ -20,7 +21,6 @@ from studyplatform.results.charts.comparison import (
     completion_by_group_chart,
 )
 from studyplatform.results.charts.flow import flow_chart
-from studyplatform.results.charts.kinds import CHARTS
 from studyplatform.results.charts.paths import signature_chart
 from studyplatform.results.charts.strips import Strip, actions_axis, actions_heading, level_strip
 from studyplatform.results.charts.study import plan_chart
@@ -60,15 +60,15 @@ def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
     if not scope.has_baselines:
         routes = [route for data in scope.kinds for route, _ in data.results_pages]
         return redirect(scope.url(routes[0] if routes else "flow"))
-    reading = Reading(request, scope)
-    results = reading.results
+    page = ResultsPage(request, scope)
+    results = page.results
     exclusions = Counter(results.table.exclusions.values() if results.table else [])
     pictured = set(games_shown_to(request.user).values_list("identifier", flat=True))
     context = {
         "is_filling": scope.simulated and is_being_simulated(scope.study),
         "joined": scope.study.participants.filter(simulated=scope.simulated).count(),
         "not_blind": count_first_runs_not_blind(scope.study, simulated=scope.simulated),
-        "solve_rates": reading.panel("solve-rates"),
+        "solve_rates": page.panel("solve-rates"),
         "cards": [_card(game, game.identifier in pictured) for game in results.games],
         "beaten_by_two": sum(bool(game.figures.beaten_by_two) for game in results.games),
         "games_with_solve_rate": sum(bool(game.figures.levels) for game in results.games),
@@ -77,7 +77,7 @@ def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
         "exclusions": [(Exclusion(code), runs) for code, runs in exclusions.most_common()],
         "downloads": COMMON_TABLES,
     }
-    return reading.render("overview", context)
+    return page.render("overview", context)
 
 
 def _card(game: GameResults, has_picture: bool) -> GameCard:
@@ -107,36 +107,36 @@ def recompute(request: StaffRequest, scope: Scope) -> HttpResponse:
 
 @for_researchers
 def game_results(request: StaffRequest, scope: Scope, identifier: str) -> HttpResponse:
-    reading = Reading(request, scope)
+    page = ResultsPage(request, scope)
     try:
-        game = reading.choose_game(identifier)
+        game = page.choose_game(identifier)
     except NotInResults as reason:
-        return reading.missing(reason)
+        return page.missing(reason)
     links = {run: scope.url("run", run) for run in game.runs}
-    signature = signature_chart(game, log=reading.choices.log, links=links)
+    signature = signature_chart(game, log=page.choices.log, links=links)
     context = {
         "game": game,
         "solve_rate": percent(game.figures.solve_rate),
         "solve_interval": span(game.figures.solve_interval, percent),
-        "signature": reading.panel("signature", signature),
+        "signature": page.panel("signature", signature),
         "runs": [(path, links[path.run]) for path in game.paths],
-        "panels": [reading.panel(name) for name in ("distribution", "drop-out", "exploration")],
+        "panels": [page.panel(name) for name in ("distribution", "drop-out", "exploration")],
     }
-    return reading.render("game", context)
+    return page.render("game", context)
 
 
 @for_researchers
 def level_results(
     request: StaffRequest, scope: Scope, identifier: str, number: int
 ) -> HttpResponse:
-    reading = Reading(request, scope)
+    page = ResultsPage(request, scope)
     try:
-        game = reading.choose_game(identifier)
+        game = page.choose_game(identifier)
     except NotInResults as reason:
-        return reading.missing(reason)
+        return page.missing(reason)
     if not 1 <= number <= len(game.levels):
         raise Http404
-    reading.choose(level=number)
+    page.choose(level=number)
     level = game.levels[number - 1]
     figures = level.figures
     attempts = sorted((level.finishers | level.non_finishers).items(), key=lambda run: run[1])
@@ -156,84 +156,82 @@ def level_results(
             "exploration": count(figures.exploration),
         },
         "by_rule": [(rule, table.baseline(replace(figures, rule=rule))) for rule in Rule],
-        "panels": [reading.panel(name) for name in ("histogram", "survival")],
+        "panels": [page.panel(name) for name in ("histogram", "survival")],
         "runs": [(run, n, run in level.finishers, scope.url("run", run)) for run, n in attempts],
     }
-    return reading.render("level", context)
+    return page.render("level", context)
 
 
 @for_researchers
 def comparison(request: StaffRequest, scope: Scope) -> HttpResponse:
-    reading = Reading(request, scope)
-    games, ways = reading.results.games, ways_to_group(scope.study)
+    page = ResultsPage(request, scope)
+    games, ways = page.results.games, ways_to_group(scope.study)
     if not games:
-        return reading.render("comparison", {})
+        return page.render("comparison", {})
     try:
-        game = reading.choose_game(reading.choices.game or games[0].identifier)
+        game = page.choose_game(page.choices.game or games[0].identifier)
     except NotInResults as reason:
-        return reading.missing(reason)
+        return page.missing(reason)
     if "by" not in request.GET:
-        reading.choose(by=default_grouping(reading.results, game))
-    return reading.render("comparison", {"game": game, "ways": ways, **_compared(reading, game)})
+        page.choose(by=default_grouping(page.results, game))
+    return page.render("comparison", {"game": game, "ways": ways, **_compared(page, game)})
 
 
-def _compared(reading: Reading, game: GameResults) -> dict[str, Any]:
+def _compared(page: ResultsPage, game: GameResults) -> dict[str, Any]:
     try:
-        grouping = grouping_of(reading.results, reading.choices.by)
+        grouping = grouping_of(page.results, page.choices.by)
         # A reference that was chosen for another game or grouping gives way to the default.
         known = {group.key for group in grouping.that_played(game)}
-        reference = reading.choices.reference
+        reference = page.choices.reference
         compared = compare(game, grouping, reference if reference in known else "")
     except NotInResults as reason:
         return {"why_not": reason}
-    reading.choose(reference=compared.reference.key)
+    page.choose(reference=compared.reference.key)
     panels = [
-        reading.panel("group-actions", actions_by_group_chart(compared)),
-        reading.panel("group-completion", completion_by_group_chart(compared)),
+        page.panel("group-actions", actions_by_group_chart(compared)),
+        page.panel("group-completion", completion_by_group_chart(compared)),
     ]
     return {"grouping": grouping, "comparison": compared, "panels": panels}
 
 
 @for_researchers
 def planner(request: StaffRequest, scope: Scope) -> HttpResponse:
-    reading = Reading(request, scope)
-    plan = plan_for(reading.results, reading.choices.margin)
+    page = ResultsPage(request, scope)
+    plan = plan_for(page.results, page.choices.margin)
     context = {
         "plan": plan,
-        "panel": reading.panel("plan", plan_chart(plan)),
+        "panel": page.panel("plan", plan_chart(plan)),
         "widest_margin": WIDEST_MARGIN,
         "has_protocol": scope.study.protocols.exists(),
     }
-    return reading.render("planner", context)
+    return page.render("planner", context)
 
 
 @for_researchers
 def flow(request: StaffRequest, scope: Scope) -> HttpResponse:
-    reading = Reading(request, scope)
+    page = ResultsPage(request, scope)
     counted = flow_of(scope.study, simulated=scope.simulated)
-    context = {"flow": counted, "panel": reading.panel("flow", flow_chart(counted))}
-    return reading.render("flow", context)
+    context = {"flow": counted, "panel": page.panel("flow", flow_chart(counted))}
+    return page.render("flow", context)
 
 
 @for_researchers
 def chart_file(request: StaffRequest, scope: Scope, name: str) -> HttpResponse:
-    if name not in CHARTS:
+    if not (draw := all_charts().get(name)):
         raise Http404
-    reading = Reading(request, scope)
-    if problems := reading.form.problems:
+    page = ResultsPage(request, scope)
+    if problems := page.form.problems:
         return _refusal(" ".join(problems), 400)
     try:
-        chart = CHARTS[name](reading.results, reading.choices)
+        chart = draw(page.results, page.choices)
     except NotInResults as error:
         return _refusal(str(error), 404)
     audit(request.user, "download", f"study:{scope.study}", chart=name, simulated=scope.simulated)
     return HttpResponse(
-        chart.document(reading.results),
+        chart.document(page.results),
         content_type="image/svg+xml",
         headers={
-            "Content-Disposition": content_disposition_header(
-                True, chart.file_name(reading.results)
-            )
+            "Content-Disposition": content_disposition_header(True, chart.file_name(page.results))
         },
     )
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 from studyplatform.catalog.kinds import kind_named
 from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.datasets.kind_data import KindData, data_of, kind_data_in
-from studyplatform.engine.contract import UNKNOWN_ACTION, Action, TaskAction, action_name
+from studyplatform.engine.contract import Action, action_name
 from studyplatform.play.models import EndReason, LevelResult, LoggedAction, Reason, Run
 from studyplatform.play.services.erasure import copies_of
 from studyplatform.results.attempts import Attempt
@@ -201,9 +201,7 @@ def _pages[Row: Model](rows: QuerySet[Row]) -> Iterator[list[Row]]:
         last = page[-1].pk
 
 
-ACTION_NAMES = {
-    number: action_name(Action(number)) for number in (*range(UNKNOWN_ACTION + 1), *TaskAction)
-}
+ACTION_NAMES = {number: action_name(Action(number)) for number in range(256)}  # of any kind
 _PAGE = 2000
 
 

@@ -7,6 +7,7 @@ from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.kind_data import KindData
 from studyplatform.datasets.models import Upload
 from studyplatform.kinds.tasks import imports
+from studyplatform.kinds.tasks.charts import TASK_CHARTS
 from studyplatform.kinds.tasks.results import SetResults, task_ids_of
 from studyplatform.kinds.tasks.tables import (
     TASK_RUNS,
@@ -36,7 +37,12 @@ fraction_of_tasks_solved = solve_rates.groupby(["task_set", "trials_allowed"]).m
 
 class TaskData(KindData):
     urls = "studyplatform.kinds.tasks.console.urls"
-    results_pages = (("study_tasks", "Tasks"),)
+    results_pages = (
+        ("study_tasks", "Tasks"),
+        ("task_comparison", "Task comparison"),
+        ("task_planner", "Task planner"),
+    )
+    charts = TASK_CHARTS
     tables = (TASK_SETS, TASKS, WRONG_ANSWERS, TASK_RUNS, TASK_TRIALS)
     conventions = _CONVENTIONS
     example = _EXAMPLE

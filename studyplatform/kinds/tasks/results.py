@@ -130,6 +130,10 @@ class SetResults:
     tasks: Sequence[TaskResults]
     never_begun: int
 
+    @property
+    def label(self) -> str:
+        return f"{self.name}, {counted(self.trials, 'trial')}"
+
     @cached_property
     def figures(self) -> SetFigures:
         return SetFigures([task.figures for task in self.tasks], self.never_begun)

@@ -16,6 +16,7 @@ from studyplatform.results.charts.drawing import (
     wrapped,
 )
 from studyplatform.results.charts.table import Table
+from studyplatform.results.figures import Headcount
 from studyplatform.results.study import Results
 
 _FONTS = "Inter, 'Helvetica Neue', Arial, sans-serif"
@@ -30,6 +31,16 @@ class Chart:
     drawing: Drawing
     height: float
     table: Table
+    headcount: Headcount | None = None  # if it does not rest on those behind the baselines
+
+    def warnings(self, results: Results) -> list[str]:
+        """What must go with it wherever it is taken."""
+        count, warnings = self.headcount or results.headcount, []
+        if results.simulated:
+            warnings.append("Simulated data: programs played these runs, not people.")
+        if count.is_provisional:
+            warnings.append(f"Provisional: {count} of {count.target:,} participants.")
+        return warnings
 
     def inline(self) -> SafeString:
         """The page gives the title and the note."""
@@ -45,7 +56,7 @@ class Chart:
         page = Drawing()
         y = _paragraph(page, _MARGIN, self.title, 17, font_weight="600")
         y = _paragraph(page, y + 2, results.study.title, FONT_SIZE, fill=QUIET)
-        for warning in results.warnings:
+        for warning in self.warnings(results):
             y = _paragraph(page, y, warning, FONT_SIZE, fill=_WARNING, font_weight="600")
         body = page.add("g", transform=f"translate({_MARGIN} {y + 12:.0f})")
         body.element.append(self.drawing.element)

@@ -70,20 +70,12 @@ def completion_by_group_chart(comparison: Comparison) -> Chart:
         completed = cells.out_of(row.figures.n_completed, row.figures.n_reached)
         contrasts.append((row.level, row.group, completed, row.difference))
 
-    drawing = Drawing()
-    top = drawing.legend(("dot", BLUE, "Difference in completion"), ("bar", QUIET, "95% interval"))
     shown = [
         (f"{f'Level {level}' if level else 'Whole game'}: {group.label}", difference)
         for level, group, _, difference in contrasts
         if group != comparison.reference
     ]
-    rows = Rows(drawing, [label for label, _ in shown], top, 32)
-    ends = [abs(end) for _, each in shown if each for end in each.interval or ()]
-    reach = math.ceil(5 * max([0.2, *ends])) / 5
-    axis = Axis([reach * step / 2 for step in range(-2, 3)], rows.left, RIGHT)
-    title = "Percentage points above the reference group"
-    axis.draw(drawing, rows.top, rows.bottom, title, points)
-    _draw_estimates(drawing, axis, rows, [difference for _, difference in shown], 0, _NOBODY)
+    drawing, height = draw_differences(shown, "Difference in completion", _NOBODY)
 
     table = Table(
         ["Level", "Group", "Completed", "Points", "95% interval"],
@@ -108,7 +100,22 @@ def completion_by_group_chart(comparison: Comparison) -> Chart:
         f"intervals are Newcombe’s. {_caveats(comparison)}"
     )
     title = f"{comparison.game.name}: completion by group"
-    return Chart(title, note, drawing, rows.chart_height, table)
+    return Chart(title, note, drawing, height, table)
+
+
+def draw_differences(
+    shown: Sequence[tuple[str, Estimate | None]], meaning: str, why_none: str
+) -> tuple[Drawing, float]:
+    """Labelled differences from the reference group's share, and the drawing's height."""
+    drawing = Drawing()
+    top = drawing.legend(("dot", BLUE, meaning), ("bar", QUIET, "95% interval"))
+    rows = Rows(drawing, [label for label, _ in shown], top, 32)
+    ends = [abs(end) for _, each in shown if each for end in each.interval or [each.value]]
+    reach = math.ceil(5 * max([0.2, *ends])) / 5
+    axis = Axis([reach * step / 2 for step in range(-2, 3)], rows.left, RIGHT)
+    axis.draw(drawing, rows.top, rows.bottom, "Percentage points above the reference group", points)
+    _draw_estimates(drawing, axis, rows, [difference for _, difference in shown], 0, why_none)
+    return drawing, rows.chart_height
 
 
 def _caveats(comparison: Comparison) -> str:

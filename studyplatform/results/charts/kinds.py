@@ -24,9 +24,11 @@ class Choices:
     by: str = BY_COHORT
     reference: str = ""
     margin: int = DEFAULT_MARGIN
+    set: str = ""
+    trials: int | None = None
 
 
-type _Draw = Callable[[Results, Choices], Chart]
+type Draw = Callable[[Results, Choices], Chart]
 
 
 def _solve_rates(results: Results, choices: Choices) -> Chart:
@@ -45,11 +47,11 @@ def _signature(results: Results, choices: Choices) -> Chart:
     return paths.signature_chart(results.game(choices.game, choices.seed), log=choices.log)
 
 
-def _of_a_game(draw: Callable[[GameResults], Chart]) -> _Draw:
+def _of_a_game(draw: Callable[[GameResults], Chart]) -> Draw:
     return lambda results, choices: draw(results.game(choices.game, choices.seed))
 
 
-def _of_a_level(draw: Callable[[GameResults, int], Chart]) -> _Draw:
+def _of_a_level(draw: Callable[[GameResults, int], Chart]) -> Draw:
     def chosen(results: Results, choices: Choices) -> Chart:
         game = results.game(choices.game, choices.seed)
         if choices.level is None or not 1 <= choices.level <= len(game.levels):
@@ -59,7 +61,7 @@ def _of_a_level(draw: Callable[[GameResults, int], Chart]) -> _Draw:
     return chosen
 
 
-def _of_groups(draw: Callable[[Comparison], Chart]) -> _Draw:
+def _of_groups(draw: Callable[[Comparison], Chart]) -> Draw:
     def chosen(results: Results, choices: Choices) -> Chart:
         game = results.game(choices.game, choices.seed)
         return draw(compare(game, grouping_of(results, choices.by), choices.reference))
@@ -67,7 +69,7 @@ def _of_groups(draw: Callable[[Comparison], Chart]) -> _Draw:
     return chosen
 
 
-CHARTS: dict[str, _Draw] = {
+CHARTS: dict[str, Draw] = {
     "solve-rates": _solve_rates,
     "flow": _flow,
     "plan": _plan,

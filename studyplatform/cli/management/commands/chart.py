@@ -5,7 +5,8 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from studyplatform.cli.management.base import PlatformCommand, add_rule_argument, whole_number
-from studyplatform.results.charts.kinds import CHARTS, Choices
+from studyplatform.datasets.kind_data import all_charts
+from studyplatform.results.charts.kinds import Choices
 from studyplatform.results.comparison import BY_COHORT
 from studyplatform.results.planner import DEFAULT_MARGIN, WIDEST_MARGIN
 from studyplatform.results.study import NotInResults, fresh_results
@@ -18,11 +19,18 @@ class Command(PlatformCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("slug", metavar="SLUG")
-        parser.add_argument("chart", metavar="CHART", choices=CHARTS, help=", ".join(CHARTS))
+        charts = all_charts()
+        parser.add_argument("chart", metavar="CHART", choices=charts, help=", ".join(charts))
         parser.add_argument("--out", metavar="FILE.svg", type=Path, help="without it, only prints")
         parser.add_argument("--game", metavar="ID", default="", help="for a game's charts")
         parser.add_argument("--seed", type=whole_number(0), help="default: the lowest played")
         parser.add_argument("--level", type=whole_number(1), help="for histogram and survival")
+        parser.add_argument(
+            "--set", metavar="NAME", default="", help="for tasks; default: the newest"
+        )
+        parser.add_argument(
+            "--trials", type=whole_number(1), help="if the set was given with several"
+        )
         add_rule_argument(parser)
         parser.add_argument("--log", action="store_true", help="a logarithmic axis for signature")
         parser.add_argument("--by", default=BY_COHORT, help="cohort (default), or answer:KEY")
@@ -31,7 +39,7 @@ class Command(PlatformCommand):
             "--margin",
             type=whole_number(1, WIDEST_MARGIN),
             default=DEFAULT_MARGIN,
-            help=f"for plan, in per cent; default: {DEFAULT_MARGIN}",
+            help=f"for plan in per cent, for task-plan in points; default: {DEFAULT_MARGIN}",
         )
         parser.add_argument(
             "--simulated", action="store_true", help="use the simulated runs, not the real ones"
@@ -45,7 +53,7 @@ class Command(PlatformCommand):
         results = fresh_results(study, simulated=options["simulated"], rule=options["rule"])
         choices = Choices(**{field.name: options[field.name] for field in fields(Choices)})
         try:
-            chart = CHARTS[options["chart"]](results, choices)
+            chart = all_charts()[options["chart"]](results, choices)
             if out:
                 out.write_text(chart.document(results), encoding="utf-8")
         except NotInResults as error:
@@ -53,6 +61,6 @@ class Command(PlatformCommand):
         except OSError as error:
             raise CommandError(f"{out} cannot be written: {error.strerror}.") from error
         self.stdout.write(chart.table.markdown())
-        self.remark("\n".join([*results.warnings, chart.note]))
+        self.remark("\n".join([*chart.warnings(results), chart.note]))
         if not results.simulated and study.runs.filter(simulated=True).exists():
             self.remark("This study's simulated runs are not counted. See them with --simulated.")

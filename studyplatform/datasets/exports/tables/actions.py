@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from studyplatform.datasets.exports.extract import ACTION_NAMES, Batch, read_log
 from studyplatform.datasets.exports.table import RecordTable
-from studyplatform.engine.contract import TaskAction
+from studyplatform.engine.contract import UNKNOWN_ACTION, TaskAction
 from studyplatform.files.columns import BOOLEAN, INTEGER, NUMBER, TIME, Column, as_json, one_of
 from studyplatform.review.selection import exclusion_of
 
@@ -101,7 +101,7 @@ ACTIONS = RecordTable[_Row](
         Column(
             "edit",
             "On a task, the action’s data as JSON: its size, colour, cells or rows.",
-            lambda row: as_json(row.data) if row.data and row.action_id in TaskAction else None,
+            lambda row: as_json(row.data) if row.data and row.action_id > UNKNOWN_ACTION else None,
         ),
     ],
 )

@@ -1,6 +1,5 @@
 """People's results on static tasks. They are computed for each request."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,9 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
+from studyplatform.console.results.page import ResultsPage
 from studyplatform.engine.tasks.task import Task
+from studyplatform.kinds.tasks.charts import solve_rates_chart, trials_chart
 from studyplatform.kinds.tasks.data import TaskData
 from studyplatform.kinds.tasks.results import SetResults, TaskResults, results_in, tasks_in_sight
 from studyplatform.kinds.tasks.runs import descriptions_of
@@ -19,11 +20,10 @@ from studyplatform.results.figures import Headcount
 from studyplatform.results.formats import clock, count, percent, span
 from studyplatform.results.study import target_of
 from studyplatform.scoring.crossed import FEWEST_TO_VARY
-from studyplatform.scoring.tasks import SetFigures, TaskFigures
+from studyplatform.scoring.tasks import TaskFigures
 
 _TASKS_PER_PAGE = 100
 _WRONG_ANSWERS_SHOWN = 6
-_BANDS = 10
 _ORDERS: dict[str, Callable[[TaskFigures], float]] = {
     "hardest": lambda figures: figures.solve_rate or 0,
     "easiest": lambda figures: -(figures.solve_rate or 0),
@@ -56,7 +56,13 @@ def set_results(request: StaffRequest, scope: Scope) -> HttpResponse:
             results.tasks, key=lambda task: (not task.runs, _ORDERS[order](task.figures))
         )
         page = Paginator(tasks, _TASKS_PER_PAGE).get_page(request.GET.get("page"))
+        charts = ResultsPage(request, scope)
+        charts.choose(set=results.name, trials=results.trials)
         context |= _of_set(results) | {
+            "panels": lambda: [
+                charts.panel("task-trials", trials_chart(results)),
+                charts.panel("task-solve-rates", solve_rates_chart(results)),
+            ],
             "headcount": Headcount(results.figures.people, 0, target_of(scope.study)),
             "orders": _ORDERS,
             "order": order,
@@ -121,23 +127,8 @@ def _of_set(results: SetResults) -> dict[str, Any]:
             (words, percent(figures.share_solved_by(people)), figures.solved_by(people))
             for people, words in ((1, "one"), (2, "two"))
         ],
-        "by_trial": [Rate(figures.fraction_within(n + 1)) for n in range(results.trials)],
-        "bands": _bands(figures),
         "fewest": FEWEST_TO_VARY,
     }
-
-
-def _bands(figures: SetFigures) -> list[dict[str, float]]:
-    """A histogram of solve rates, in per cent of the picture. The last band takes in 100%."""
-    tasks = Counter(
-        min(_BANDS * task.solved // task.attempted, _BANDS - 1) for task in figures.attempted
-    )
-    width, tallest = 100 // _BANDS, max(tasks.values(), default=1)
-    heights = {band: round(70 * number / tallest, 1) for band, number in sorted(tasks.items())}
-    return [
-        {"x": band * width, "y": round(85 - height, 1), "height": height, "tasks": tasks[band]}
-        for band, height in heights.items()
-    ]
 
 
 def _row(task: TaskResults) -> _Row:

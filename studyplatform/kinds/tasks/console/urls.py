@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from studyplatform.kinds.tasks.console import results, submissions, views
+from studyplatform.kinds.tasks.console import analysis, results, submissions, views
 
 _IN_THE_CATALOGUE = [
     path("", views.set_list, name="task_sets"),
@@ -11,12 +11,14 @@ _IN_THE_CATALOGUE = [
     path("<slug:name>/<int:pk>/", views.task_detail, name="set_task"),
 ]
 _IN_A_STUDY = [
-    path("", results.set_results, name="study_tasks"),
-    path("score/", submissions.score_in_study, name="score_in_study"),
-    path("<slug:identifier>/", results.task_results, name="study_task"),
+    path("tasks/", results.set_results, name="study_tasks"),
+    path("tasks/score/", submissions.score_in_study, name="score_in_study"),
+    path("tasks/<slug:identifier>/", results.task_results, name="study_task"),
+    path("task-comparison/", analysis.comparison, name="task_comparison"),
+    path("task-planner/", analysis.planner, name="task_planner"),
 ]
 
 urlpatterns = [
     path("task-sets/", include(_IN_THE_CATALOGUE)),
-    path("studies/<slug:slug>/results/tasks/", include(_IN_A_STUDY)),
+    path("studies/<slug:slug>/results/", include(_IN_A_STUDY)),
 ]

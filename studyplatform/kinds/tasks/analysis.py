@@ -1,0 +1,124 @@
+"""Compares groups of people on a set of tasks, and plans how many more people the set needs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from studyplatform.kinds.tasks.results import SetResults, TaskResults, results_in
+from studyplatform.results.charts.kinds import Choices
+from studyplatform.results.comparison import Group, Grouping, grouping_of, ways_to_group
+from studyplatform.results.figures import Headcount
+from studyplatform.results.study import NotInResults, Seat, target_of
+from studyplatform.scoring.comparison import Estimate, share_difference
+from studyplatform.scoring.proportions import Z_95
+from studyplatform.scoring.tasks import SetFigures, TaskFigures
+from studyplatform.studies.models import Study
+
+
+@dataclass(frozen=True)
+class ChosenSet:
+    """A study's results on one set, on which some run counts."""
+
+    study: Study
+    results: SetResults
+
+    @classmethod
+    def of(cls, study: Study, choices: Choices, *, simulated: bool) -> "ChosenSet":
+        """Unless one is named, the newest that has results."""
+        sets = [each for each in results_in(study, simulated=simulated) if each.figures.runs]
+        for each in sets:
+            if choices.set in ("", each.name) and choices.trials in (None, each.trials):
+                return cls(study, each)
+        if not sets:
+            raise NotInResults(f"{study.slug} has no results on tasks yet.")
+        names = "; ".join(each.label for each in sets)
+        raise NotInResults(f"Choose one of the sets with results: {names}.")
+
+    @property
+    def headcount(self) -> Headcount:
+        return Headcount(self.results.figures.people, 0, target_of(self.study))
+
+    @cached_property
+    def seats(self) -> dict[str, Seat]:
+        runs = (each.run for task in self.results.tasks for each in task.runs)
+        return {
+            run.token: Seat(run.participant.pk, run.participant.cohort_id, run.position or 0)
+            for run in runs
+            if run.participant
+        }
+
+    def grouping(self, by: str) -> Grouping:
+        """The intervals need each person to be in one group."""
+        if by not in (ways := ways_to_group(self.study, whole_people=True)):
+            raise NotInResults(f"Group by one of: {', '.join(ways)}.")
+        return grouping_of(self, by)
+
+
+@dataclass(frozen=True)
+class SetContrast:
+    """On the tasks that both groups attempted, so that neither had the easier ones."""
+
+    group: Group
+    theirs: SetFigures
+    reference: SetFigures
+
+    @property
+    def difference(self) -> Estimate | None:
+        share, other = self.theirs.fraction_of_tasks_solved, self.reference.fraction_of_tasks_solved
+        if share is None or other is None:
+            return None
+        return share_difference(
+            Estimate(share, self.theirs.interval), Estimate(other, self.reference.interval)
+        )
+
+
+@dataclass(frozen=True)
+class GroupsOnSet:
+    grouping: Grouping
+    reference: Group
+    contrasts: list[SetContrast]
+
+
+def compare_groups(results: SetResults, grouping: Grouping, reference_key: str) -> GroupsOnSet:
+    runs = {each.run.token for task in results.tasks for each in task.runs}
+    reference, others = grouping.split(results.name, runs, reference_key)
+    contrasts = []
+    for group in others:
+        pairs = [(_among(task, group), _among(task, reference)) for task in results.tasks]
+        shared = [pair for pair in pairs if all(each.tries for each in pair)]
+        theirs, of_reference = ([pair[side] for pair in shared] for side in (0, 1))
+        contrasts.append(SetContrast(group, SetFigures(theirs), SetFigures(of_reference)))
+    return GroupsOnSet(grouping, reference, contrasts)
+
+
+def _among(task: TaskResults, group: Group) -> TaskFigures:
+    return TaskFigures([each.as_try for each in task.runs if each.run.token in group.runs])
+
+
+@dataclass(frozen=True)
+class SetPlan:
+    """For a 95% interval on every task that is at most twice `points` wide."""
+
+    points: int
+    figures: SetFigures
+
+    @property
+    def runs_per_task(self) -> int:
+        """Wilson's interval is widest at a rate of a half, where it is z / sqrt(n + z²)."""
+        return max(1, math.ceil((Z_95 / (2 * self.points / 100)) ** 2 - Z_95**2))
+
+    @property
+    def shortfalls(self) -> Sequence[int]:
+        lacking = (self.runs_per_task - task.attempted for task in self.figures.tasks)
+        return [runs for runs in lacking if runs > 0]
+
+    @property
+    def more(self) -> int:
+        """People who give as many counted runs as so far. None of them has a task twice."""
+        runs = sum(self.shortfalls)
+        return max([math.ceil(runs * self.figures.people / self.figures.runs), *self.shortfalls])
+
+    @property
+    def in_all(self) -> int:
+        return self.figures.people + self.more
