@@ -48,7 +48,7 @@ def test_at_10_000_participants(db):
 
     for name, work in {
         "recount older runs": coverage.refresh_tallies,
-        "choose a game": lambda: choose_game(newcomer),
+        "choose a game": lambda: choose_game(newcomer, "game"),
         "check the quota": lambda: admission.require_room(cohort),
         "free abandoned seats": quotas.free_abandoned_seats,
         "read the cohorts' cards": lambda: intakes_of(study),
@@ -73,7 +73,7 @@ def test_with_1120_tasks(db):
                 )
         counts = Counter(study.runs.values_list("game_name", flat=True))
         newcomer = factories.participant(study)
-        timings = [_timed(partial(choose_game, newcomer, of_tasks=True))[1] for _ in range(7)]
+        timings = [_timed(partial(choose_game, newcomer, "task"))[1] for _ in range(7)]
         print(f"\n{size} tasks: {1000 * median(timings):.0f} ms of this process's time", end="")
         print(f"; {len(counts)} have {min(counts.values())} to {max(counts.values())} runs", end="")
 

@@ -1,29 +1,174 @@
 """The kinds of environment that a study can hold, such as games and tasks.
 
 Each is an app in `studyplatform.kinds` that registers itself when it is ready. Other code asks a
-run's or a version's kind what to do, and never tests which kind it is.
+run's or a version's kind what to do, and never tests which kind it is. What only some processes
+need is named by a dotted path, and imported there.
 """
 
+from __future__ import annotations
 
-class Kind:
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from django.utils.translation import gettext_lazy as _
+
+from studyplatform.engine.picture import PALETTE
+
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterable, Mapping, Sequence
+    from decimal import Decimal
+
+    from django_stubs_ext import StrOrPromise
+
+    from studyplatform.accounts.models import Staff
+    from studyplatform.catalog.models import GameVersion
+    from studyplatform.play.models import LoggedAction, Run
+    from studyplatform.review.models import Flag
+    from studyplatform.review.rules import Finding
+    from studyplatform.studies.models import Protocol, ProtocolGame, Study
+    from studyplatform.studies.spec.mistakes import Mistake
+    from studyplatform.studies.spec.protocol import Block, ProtocolSpec
+
+
+class Bonus(NamedTuple):
+    amount: Decimal  # for each run that is won
+    promise: str  # for the consent form, with %(amount)s in it
+    per_level: bool = False  # for each level completed instead
+
+
+class Wording(NamedTuple):
+    """What participants read of a kind on the pages that all kinds share."""
+
+    title: StrOrPromise = _("Puzzles")
+    begun: StrOrPromise = _("Puzzles begun")
+    all_done: StrOrPromise = _("You have done all your puzzles. This is the last step.")
+    all_done_on_leaving: StrOrPromise = _(
+        "You have done all your puzzles, so the study counts as completed even if you leave now."
+    )
+    skip: StrOrPromise = _("To skip only one puzzle, choose “Give up” in it instead.")
+    seen: StrOrPromise = _("Had you seen that puzzle before?")
+    seen_hint: StrOrPromise = _("Your answer changes nothing for you.")
+    seen_on_leaving: StrOrPromise = _("I had seen puzzle %(number)s before this study.")
+
+
+class Kind[Settings: Block](ABC):
     name: str  # stored with each version and run
     noun: str  # what staff pages call one of them
     level_noun: str = "level"
+    completed_word: str = "completed"
+    setback: str = "Game over"  # a cross on the replay viewer's timeline
+    wording = Wording()
+
+    adapter: str  # its `engine.contract.Environment`, in a module that imports no Django
+    engine_version: str
+    palette: Sequence[str] = PALETTE
+    replay_template: str = ""  # what the replay viewer shows, if not one board
+    message: str = ""  # an `ActionMessage` that its player page sends, if `act` is not enough
+
+    section: str  # its table in a protocol, and its folder of templates
+    settings: type[Settings]  # the keys of that table
+    steps: Mapping[str, str] = {}  # by name, the views of the pages that `step_after` can ask for
+
+    patience: int = 1  # how many times longer than in a game someone may take before seeming stuck
+    repeating_actions: Collection[int] = ()  # a held key sends these, so their pace is no sign
+    has_resets: bool = True
+    counts_after_fault: bool = False  # whether a run's completed levels outlast a platform fault
+
     data: str = "studyplatform.datasets.kind_data.KindData"  # its results, exports and imports
     has_baselines: bool = False
 
+    @property
+    def counts_in(self) -> str:
+        return "baselines" if self.has_baselines else "results"
 
-_kinds: dict[str, Kind] = {}
+    # The protocol
+
+    def settings_in(self, spec: ProtocolSpec) -> Settings:
+        return getattr(spec, self.section, None) or self.settings()
+
+    @abstractmethod
+    def pool_size(self, settings: Settings) -> int:
+        """0 if the protocol holds none of this kind."""
+
+    @abstractmethod
+    def pool(self, settings: Settings) -> Iterable[ProtocolGame]:
+        """Unsaved, for a protocol that is being frozen."""
+
+    def pinned(self, spec: ProtocolSpec, study: Study | None, staff: Staff | None) -> ProtocolSpec:
+        """With exact ids for its names. Raises `Mistakes` for any that `staff` may not choose."""
+        return spec
+
+    def mistakes(
+        self, settings: Settings, study: Study | None, staff: Staff | None
+    ) -> Iterable[Mistake]:
+        """Why this section cannot be frozen. With no `staff`, anything may be chosen."""
+        return ()
+
+    def warnings(self, settings: Settings) -> Iterable[str]:
+        """For the checklist, where an admin may accept them."""
+        return ()
+
+    def protocol_fields(self, settings: Settings) -> dict[str, Any]:
+        """Its own columns of the frozen `Protocol`."""
+        return {}
+
+    def frozen_pool_size(self, protocol: Protocol) -> int:
+        return self.pool_size(self.settings_in(protocol.spec))
+
+    def bonuses(self, spec: ProtocolSpec) -> Iterable[Bonus]:
+        return ()
+
+    # The participant's journey
+
+    def goes_first(self, settings: Settings) -> bool:
+        return False
+
+    def practice(self, protocol: Protocol) -> GameVersion | None:
+        return None
+
+    def seed(self, settings: Settings) -> int:
+        return 0
+
+    def run_fields(self, settings: Settings, *, is_measured: bool) -> dict[str, Any]:
+        """Its own columns of a new `Run`."""
+        return {}
+
+    def page_context(self, run: Run) -> dict[str, Any]:
+        """For its `play.html`, and its `replay_template`."""
+        return {}
+
+    def step_after(self, run: Run) -> str | None:
+        """The one of `steps` that this ended run still calls for."""
+        return None
+
+    # An ended run
+
+    def findings(
+        self, run: Run, log: Sequence[LoggedAction], seconds: float
+    ) -> Mapping[Flag.Kind, Finding | None]:
+        """Its own quality flags, beside those on timing, hidden tabs and shared browsers."""
+        return {}
+
+    def run_terms(self, run: Run) -> tuple[str, object]:
+        """A label and a value for the staff's page of a run."""
+        return "Seed", run.seed
+
+    def replay_outline(self, run: Run, *, with_own_words: bool) -> dict[str, Any]:
+        """What it changes in the replay viewer's `Outline`."""
+        return {}
 
 
-def register(kind: Kind) -> None:
+_kinds: dict[str, Kind[Any]] = {}
+
+
+def register(kind: Kind[Any]) -> None:
     _kinds[kind.name] = kind
 
 
-def kind_named(name: str) -> Kind:
+def kind_named(name: str) -> Kind[Any]:
     return _kinds[name]
 
 
-def all_kinds() -> list[Kind]:
+def all_kinds() -> list[Kind[Any]]:
     """In the order of INSTALLED_APPS."""
     return list(_kinds.values())

@@ -3,6 +3,7 @@ from functools import cached_property
 from django.db import models
 
 from studyplatform.bots.audit.report import Report
+from studyplatform.catalog.kinds import kind_named
 from studyplatform.engine.contract import Blueprint
 from studyplatform.engine.tasks import task
 from studyplatform.jobs.lease import Leased
@@ -55,16 +56,7 @@ class GameVersion(models.Model):
 
     @property
     def blueprint(self) -> Blueprint:
-        return Blueprint(self.kind, self.source, self.class_name)
-
-    @property
-    def is_task(self) -> bool:
-        return self.kind == task.KIND
-
-    @property
-    def examples(self) -> tuple[task.Pair, ...]:
-        """Of a task. They are all of it that a participant's page may hold."""
-        return task.Task.from_source(self.source).train
+        return Blueprint(kind_named(self.kind).adapter, self.source, self.class_name)
 
     @property
     def is_practice(self) -> bool:

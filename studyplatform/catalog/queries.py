@@ -1,6 +1,7 @@
 from django.db.models import QuerySet
 
 from studyplatform.catalog.models import GameAudit, GameVersion
+from studyplatform.engine import folders
 from studyplatform.engine.tasks import task
 
 
@@ -10,7 +11,7 @@ class UnknownGame(LookupError):
 
 def game_versions() -> QuerySet[GameVersion]:
     """Every version of a game, without its source, which can run to a megabyte."""
-    return GameVersion.objects.exclude(kind=task.KIND).select_related("game").defer("source")
+    return GameVersion.objects.filter(kind=folders.KIND).select_related("game").defer("source")
 
 
 def task_versions() -> QuerySet[GameVersion]:

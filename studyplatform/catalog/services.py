@@ -16,6 +16,7 @@ from studyplatform.catalog.models import PRACTICE_TAG, Game, GameVersion
 from studyplatform.engine.contract import Outcome
 from studyplatform.engine.folders import (
     DEFAULT_FPS,
+    KIND,
     BadGame,
     GameFolder,
     find_game_folders,
@@ -158,7 +159,7 @@ def _create_version(folder: GameFolder, opening: Outcome) -> Registered:
         identifier=identifier,
         defaults={
             "game": game,
-            "kind": folder.blueprint.kind,
+            "kind": KIND,
             "content_hash": folder.content_hash,
             "source": folder.blueprint.source,
             "class_name": folder.blueprint.class_name,

@@ -85,10 +85,6 @@ class Scope:
         return not self.kinds or any(data.kind.has_baselines for data in self.kinds)
 
     @property
-    def has_tasks(self) -> bool:
-        return any(not data.kind.has_baselines for data in self.kinds)
-
-    @property
     def data(self) -> str:
         return "simulated" if self.simulated else "real"
 

@@ -1,5 +1,7 @@
 """Whose pages may show a game's opening board."""
 
+from collections.abc import Sequence
+
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 
@@ -8,13 +10,11 @@ from studyplatform.catalog.models import GameVersion
 from studyplatform.catalog.queries import game_versions
 from studyplatform.engine.frames import unpack_frames
 from studyplatform.engine.picture import PALETTE, frame_png
-from studyplatform.engine.tasks import task
 from studyplatform.play.models import Run
 from studyplatform.studies.models import Protocol, ProtocolGame, Role
 
 
-def board_picture(frames: bytes, *, of_task: bool = False) -> HttpResponse:
-    palette = task.PALETTE if of_task else PALETTE
+def board_picture(frames: bytes, palette: Sequence[str] = PALETTE) -> HttpResponse:
     return HttpResponse(frame_png(unpack_frames(frames)[-1], palette), content_type="image/png")
 
 

@@ -82,7 +82,7 @@ class Action:
 class Blueprint:
     """Everything needed to build an environment, in any process."""
 
-    kind: str
+    adapter: str  # the dotted path of an `Environment`, made from a blueprint and a seed
     source: str
     class_name: str
     rules: Rules = Rules()

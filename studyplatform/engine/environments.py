@@ -1,22 +1,16 @@
-"""The kinds of environment, by the name that a blueprint carries."""
+"""Builds the environment that a blueprint names."""
 
 import traceback
-from collections.abc import Callable
+from pkgutil import resolve_name
 
-from studyplatform.engine.arc_game import ArcGame, source_name
+from studyplatform.engine.arc_game import source_name
 from studyplatform.engine.contract import Blueprint, Environment, GameFault
-from studyplatform.engine.tasks import task
-from studyplatform.engine.tasks.environment import TaskEnvironment
-
-KINDS: dict[str, Callable[[Blueprint, int], Environment]] = {
-    "game": ArcGame,
-    task.KIND: TaskEnvironment,
-}
 
 
 def build_environment(blueprint: Blueprint, seed: int) -> Environment:
     """Run the blueprint's code in this process. Servers use an `EnginePool` instead."""
-    return KINDS[blueprint.kind](blueprint, seed)
+    environment: Environment = resolve_name(blueprint.adapter)(blueprint, seed)
+    return environment
 
 
 def describe_error(error: BaseException, blueprint: Blueprint) -> str:

@@ -13,6 +13,8 @@ from studyplatform.engine.contract import Blueprint
 from studyplatform.engine.solutions import Solution, parse_solution
 from studyplatform.files import BadFile, text_of
 
+KIND = "game"
+ADAPTER = "studyplatform.engine.arc_game.ArcGame"
 METADATA = "metadata.json"
 DEFAULT_FPS = 5
 MAX_BASELINE = 1_000_000
@@ -107,7 +109,7 @@ def read_game_folder(folder: Path) -> GameFolder:
     code = next((path for path in candidates if path.is_file()), None)
     if code is None:
         raise BadGame(f"there is no {candidates[0].name} beside {METADATA}")
-    blueprint = Blueprint("game", _read_text(code), class_name)
+    blueprint = Blueprint(ADAPTER, _read_text(code), class_name)
     return GameFolder(metadata, blueprint, _read_solution(folder / "solution.json"))
 
 

@@ -66,18 +66,17 @@ class Sitter:
             spec = participant.protocol.spec
             screens = spec.eligibility or spec.device.needs_keyboard or spec.device.minimum_width
             return "First checks" if screens and not participant.screened_at else "Instructions"
-        if len(measured) >= protocol.games_per_person + protocol.tasks_per_person:
+        if len(measured) >= protocol.per_person.total():
             return "Last questions"
         if measured:
             return f"After {self._latest_of(measured)}"
-        return f"Before the first {'task' if protocol.opens_with_tasks else 'game'}"
+        return f"Before the first {protocol.kinds[0].noun}"
 
     def _latest_of(self, measured: list[Run]) -> str:
-        """As the participant reads it: games and tasks are counted apart."""
-        is_task = measured[-1].is_task
-        number = sum(run.is_task == is_task for run in measured)
-        total = self.participant.protocol.per_person(of_tasks=is_task)
-        return f"{'task' if is_task else 'game'} {number} of {total}"
+        """As the participant reads it: each kind is counted apart."""
+        kind = measured[-1].env_kind
+        number = sum(run.kind == kind.name for run in measured)
+        return f"{kind.noun} {number} of {self.participant.protocol.per_person[kind.name]}"
 
     @property
     def levels(self) -> list[str]:

@@ -23,15 +23,15 @@ class _Entry(NamedTuple):
 
 
 @transaction.atomic(savepoint=False)
-def choose_game(participant: Participant, *, of_tasks: bool = False) -> ProtocolGame:
-    """The next game. Start its run in the same transaction, so that the next choice counts it.
+def choose_game(participant: Participant, kind: str) -> ProtocolGame:
+    """The next of a kind. Start its run in the same transaction, for the next choice to count.
 
     Of the games newest to the person, those that most lack first runs are the ones that they
     should play. Of these, the one that has least often come at this position is played now.
     """
     protocol = participant.protocol
-    played = list(participant.runs.filter(purpose=Purpose.STUDY).only("game_name", "trials"))
-    candidates = _newest_to(participant, {run.game_name for run in played}, of_tasks=of_tasks)
+    played = list(participant.runs.filter(purpose=Purpose.STUDY).only("game_name", "kind"))
+    candidates = _newest_to(participant, {run.game_name for run in played}, kind)
     random.shuffle(candidates)  # to break ties
 
     lock_assignment(participant.study_id)  # or a crowd that starts together all get one game
@@ -43,14 +43,14 @@ def choose_game(participant: Participant, *, of_tasks: bool = False) -> Protocol
     def runs_of(entry: _Entry) -> tuple[int, int]:
         return in_all[entry.identifier], at_position[entry.identifier]
 
-    to_go = protocol.per_person(of_tasks=of_tasks) - sum(run.is_task == of_tasks for run in played)
+    to_go = protocol.per_person[kind] - sum(run.kind == kind for run in played)
     neediest = heapq.nsmallest(max(1, to_go), candidates, key=runs_of)
     chosen = min(neediest, key=lambda entry: runs_of(entry)[1])
     entries = protocol.pool.select_related("game_version__game").defer("game_version__source")
     return entries.get(pk=chosen.pk)
 
 
-def _newest_to(participant: Participant, played: set[str], *, of_tasks: bool) -> list[_Entry]:
+def _newest_to(participant: Participant, played: set[str], kind: str) -> list[_Entry]:
     """The games not played in this study, then not seen anywhere, then new to their browser."""
     seen = games_seen_by(participant.person)
     shown = games_shown_in_browsers_of(participant.person)
@@ -58,7 +58,7 @@ def _newest_to(participant: Participant, played: set[str], *, of_tasks: bool) ->
     def familiarity(entry: _Entry) -> tuple[bool, bool, bool]:
         return entry.name in played, entry.name in seen, entry.name in shown
 
-    rows = participant.protocol.pool.of_kind(tasks=of_tasks).order_by("pk")
+    rows = participant.protocol.pool.filter(game_version__kind=kind).order_by("pk")
     columns = ("pk", "game_version__identifier", "game_version__game__name")
     pool = [_Entry(*row) for row in rows.values_list(*columns)]
     least = min(map(familiarity, pool))

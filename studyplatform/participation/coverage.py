@@ -8,6 +8,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 
+from studyplatform.catalog.kinds import all_kinds
 from studyplatform.jobs.queue import for_each
 from studyplatform.participation.models import RunTally
 from studyplatform.play.models import EndReason, Run
@@ -27,6 +28,7 @@ _CUT_SHORT = Q(end_reason__in=[EndReason.ABANDONED, EndReason.STOPPED, EndReason
 
 @dataclass(frozen=True)
 class Coverage:
+    kind: str
     game_identifier: str
     valid: int
     in_progress: int
@@ -72,26 +74,25 @@ def runs_towards_target(protocol: Protocol, *, simulated: bool) -> QuerySet[Run]
     A run that was cut short keeps its completed levels in a baseline, but fills no target.
     """
     runs = valid_first_runs(protocol.study, simulated=simulated)
-    same_seed = Q(seed=protocol.spec.games.seed) | Q(trials__isnull=False)  # a task has none
+    same_seed = Q()
+    for kind in all_kinds():
+        same_seed |= Q(kind=kind.name, seed=kind.seed(kind.settings_in(protocol.spec)))
     return runs.filter(same_seed).exclude(_CUT_SHORT | _WALKED_AWAY)
 
 
 def coverage_of(protocol: Protocol, *, simulated: bool) -> list[Coverage]:
-    """The games, then the tasks."""
-    games, tasks = protocol.spec.games, protocol.spec.tasks
+    """For each entry of the pool: those with no id in a set first."""
     runs = runs_towards_target(protocol, simulated=simulated)
     rows = runs.values_list("game_identifier").annotate(
         valid=Count("pk", filter=Q(ended_at__isnull=False)),
         in_progress=Count("pk", filter=Q(ended_at=None)),
     )
     counts = {game: (valid, in_progress) for game, valid, in_progress in rows}
-    pool = [(game, games.target_first_runs, "") for game in games.pool]
-    if protocol.task_count:
-        entries = protocol.pool.of_kind(tasks=True).order_by("task_id")
-        ids = entries.values_list("game_version__identifier", "task_id")
-        pool += [(task, tasks.target_first_runs, task_id) for task, task_id in ids]
+    targets = {k.name: k.settings_in(protocol.spec).target_first_runs for k in protocol.kinds}
+    columns = ("game_version__kind", "game_version__identifier", "task_id")
     return [
-        Coverage(game, *counts.get(game, (0, 0)), target, task_id) for game, target, task_id in pool
+        Coverage(kind, game, *counts.get(game, (0, 0)), targets[kind], task_id)
+        for kind, game, task_id in protocol.pool.order_by("task_id", "pk").values_list(*columns)
     ]
 
 
@@ -159,7 +160,6 @@ def _is_done(study: Study) -> bool:
     protocol = current_protocol(study)
     if protocol is None:
         return False
-    games, tasks = protocol.spec.games, protocol.spec.tasks
-    if not ((games.pool and games.close_at_target) or (tasks.set and tasks.close_at_target)):
+    if not any(kind.settings_in(protocol.spec).close_at_target for kind in protocol.kinds):
         return False
     return all(each.is_at_target for each in coverage_of(protocol, simulated=False) if each.target)

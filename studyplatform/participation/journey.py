@@ -1,4 +1,4 @@
-"""A participant's way through a study. Where they stand is read from the database every time."""
+"""A participant's way through a study. Where they are is read from the database every time."""
 
 from django.db import transaction
 
@@ -39,13 +39,12 @@ def begin_game(participant: Participant, browser: Browser, game_number: int) -> 
     place = locate(participant)
     if (place.step, place.game_number) != (Step.READY, game_number):
         return
-    protocol = participant.protocol
-    rules = protocol.spec.tasks.rules
-    if place.is_practice and (practice := protocol.practice(of_tasks=place.is_task)):
-        runs.start_run(participant, browser, practice, purpose=Purpose.PRACTICE, rules=rules)
+    assert place.kind is not None
+    if place.is_practice and (practice := place.kind.practice(participant.protocol)):
+        runs.start_run(participant, browser, practice, purpose=Purpose.PRACTICE)
     else:
-        chosen = choose_game(participant, of_tasks=place.is_task)
-        runs.start_run(participant, browser, chosen.game_version, seed=chosen.seed, rules=rules)
+        chosen = choose_game(participant, place.kind.name)
+        runs.start_run(participant, browser, chosen.game_version, seed=chosen.seed)
 
 
 @transaction.atomic

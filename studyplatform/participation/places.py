@@ -1,18 +1,22 @@
-"""Where a participant stands. Nothing here writes."""
+"""Where a participant is in a study. Nothing here writes."""
 
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import Any
 
-from studyplatform.play.models import EndReason, Purpose, RuleDescription, Run
+from django.db.models import Count
+
+from studyplatform.catalog.kinds import Kind
+from studyplatform.play.models import EndReason, Purpose, Run
 from studyplatform.studies.models import Answer, Participant, Protocol
 from studyplatform.studies.services.people import SEEN_TO_WITHIN
 from studyplatform.studies.sheets import Sheet, comprehension_sheet, game_sheet, unanswered_sheet
 
 
 class Step(StrEnum):
-    """Each value also names the step's route and its template."""
+    """Each value also names the step's route. A kind can add steps of its own after a run."""
 
     AMENDMENT = "amendment"
     ELIGIBILITY = "eligibility"
@@ -21,71 +25,61 @@ class Step(StrEnum):
     QUESTIONNAIRE = "questionnaire"  # before the games, or at the end
     READY = "ready"
     PLAY = "play"
-    RULE = "rule"  # of the task just attempted, in their words
     QUESTION = "question"  # about the game just played
     FINISHED = "finished"
 
 
-class Counts(NamedTuple):
-    games: int = 0
-    tasks: int = 0
-
-    @classmethod
-    def of(cls, runs: Iterable[Run]) -> Self:
-        kinds = [run.is_task for run in runs if run.purpose == Purpose.STUDY]
-        return cls(kinds.count(False), kinds.count(True))
-
-    def of_kind(self, *, tasks: bool) -> int:
-        return self.tasks if tasks else self.games
-
-
-_NONE = Counts()
+def begun_by_kind(runs: Iterable[Run]) -> Counter[str]:
+    return Counter(run.kind for run in runs if run.purpose == Purpose.STUDY)
 
 
 @dataclass(frozen=True)
 class Place:
-    step: Step
+    step: str  # a `Step`, or one of the kind's own
     run: Run | None = None  # the one being played or asked about, else the one before
     is_practice: bool = False
-    is_task: bool = False  # what is played, asked about or about to start
-    game_number: int = 0  # counted from 1 over games and tasks together; practice is 0
-    begun: Counts = _NONE
-    due: Counts = _NONE  # how many they get in all
+    kind: Kind[Any] | None = None  # of what is played, asked about or about to start
+    game_number: int = 0  # counted from 1 over all kinds together; practice is 0
+    begun: Counter[str] = field(default_factory=Counter)  # by the kind's name
+    due: Counter[str] = field(default_factory=Counter)  # how many they get in all
     sheet: Sheet | None = None
     amended: Protocol | None = None  # the version to which they are asked to agree
 
     @property
     def game_count(self) -> int:
         """How many games and tasks they get in all."""
-        return sum(self.due)
+        return self.due.total()
 
     @property
     def number(self) -> int:
-        """As participants read it, in "Task 2 of 5": games and tasks are counted apart."""
-        return self.begun.of_kind(tasks=self.is_task) + (self.step == Step.READY)
+        """As participants read it, in "Task 2 of 5": each kind is counted apart."""
+        return self.begun[self.kind.name] + (self.step == Step.READY) if self.kind else 0
 
     @property
     def count(self) -> int:
-        return self.due.of_kind(tasks=self.is_task)
+        return self.due[self.kind.name] if self.kind else 0
+
+    @property
+    def seen_on_leaving(self) -> str:
+        return str(self.kind.wording.seen_on_leaving) % {"number": self.number} if self.kind else ""
 
     @property
     def unasked_run(self) -> Run | None:
         """The measured run about which the question after a game is still to come."""
-        is_to_come = self.step in (Step.PLAY, Step.RULE, Step.QUESTION)
-        return self.run if is_to_come and self.game_number else None
+        return self.run if self.game_number and self.step != Step.READY else None
 
 
 def locate(participant: Participant) -> Place:
     if participant.finished_at:
         return Place(Step.FINISHED)
     history = list(participant.runs.order_by("pk"))
-    begun = Counts.of(history)
+    begun = begun_by_kind(history)
     due = _due(participant.protocol, history, begun)
     last = history[-1] if history else None
     # In this order: an amendment interrupts no game, and costs nobody a completion they earned.
     place = (
-        (last and _in_a_game(participant, last, sum(begun)))
-        or (_after_the_games(participant, sum(begun)) if begun == due else None)
+        (last and _in_a_game(participant, last, begun.total()))
+        or (_after_the_games(participant, begun.total()) if begun == due else None)
         or _at_an_amendment(participant)
         or (None if last else _before_the_games(participant))
         or _at_the_next(participant.protocol, history, begun, due)
@@ -98,7 +92,7 @@ def has_played_everything(participant: Participant, place: Place) -> bool:
         return participant.outcome == Participant.Outcome.COMPLETED
     if place.run and _walked_away_from(place.run, participant):
         return False
-    is_answering = place.step in (Step.RULE, Step.QUESTION, Step.QUESTIONNAIRE)
+    is_answering = place.step not in (Step.READY, Step.PLAY)
     return place.step == Step.FINISHED or (is_answering and place.game_number >= place.game_count)
 
 
@@ -109,49 +103,37 @@ def _walked_away_from(run: Run, participant: Participant) -> bool:
     return participant.last_seen_at + SEEN_TO_WITHIN < run.ended_at
 
 
-def _due(protocol: Protocol, history: list[Run], begun: Counts) -> Counts:
+def _due(protocol: Protocol, history: list[Run], begun: Counter[str]) -> Counter[str]:
     """After an amendment, the new pool may not hold enough games that they have not played."""
     if all(run.protocol_id == protocol.pk for run in history):
-        return Counts(
-            max(begun.games, protocol.games_per_person), max(begun.tasks, protocol.tasks_per_person)
-        )
+        return begun | protocol.per_person
     unplayed = protocol.pool.exclude(game_version__game__name__in={r.game_name for r in history})
-
-    def due(*, tasks: bool) -> int:
-        had, left = begun.of_kind(tasks=tasks), unplayed.of_kind(tasks=tasks).count()
-        return max(had, min(protocol.per_person(of_tasks=tasks), had + left))
-
-    return Counts(due(tasks=False), due(tasks=True))
+    left = Counter(dict(unplayed.values_list("game_version__kind").annotate(Count("pk"))))
+    return begun | (protocol.per_person & (begun + left))
 
 
-def _at_the_next(protocol: Protocol, history: list[Run], begun: Counts, due: Counts) -> Place:
-    """Games and tasks come in a block each, which opens with its practice."""
-    has_tasks, has_games = begun.tasks < due.tasks, begun.games < due.games
-    is_task = has_tasks and (protocol.spec.tasks.before_games or not has_games)
+def _at_the_next(
+    protocol: Protocol, history: list[Run], begun: Counter[str], due: Counter[str]
+) -> Place:
+    """Each kind comes in a block, which opens with its practice."""
+    kind = next(kind for kind in protocol.kinds if begun[kind.name] < due[kind.name])
     last = history[-1] if history else None
-    is_new = all(run.is_task != is_task for run in history)
-    if is_new and (protocol.tutorial_id if is_task else protocol.practice_game_id):
-        return Place(Step.READY, last, is_practice=True, is_task=is_task)
-    return Place(Step.READY, last, is_task=is_task, game_number=sum(begun) + 1)
+    if all(run.kind != kind.name for run in history) and kind.practice(protocol):
+        return Place(Step.READY, last, is_practice=True, kind=kind)
+    return Place(Step.READY, last, kind=kind, game_number=begun.total() + 1)
 
 
 def _in_a_game(participant: Participant, run: Run, number: int) -> Place | None:
+    kind = run.env_kind
     if not run.ended_at:
         is_practice = run.purpose == Purpose.PRACTICE
-        return Place(Step.PLAY, run, is_practice, run.is_task, 0 if is_practice else number)
-    if _owes_rule(run):
-        return Place(Step.RULE, run, is_task=True, game_number=number)
+        return Place(Step.PLAY, run, is_practice, kind, 0 if is_practice else number)
+    if step := kind.step_after(run):
+        return Place(step, run, kind=kind, game_number=number)
     if run.purpose == Purpose.STUDY and run.started_at and run.played_before is None:
-        sheet = game_sheet(participant.protocol, number, is_task=run.is_task)
-        return Place(Step.QUESTION, run, is_task=run.is_task, game_number=number, sheet=sheet)
+        sheet = game_sheet(participant.protocol, number, kind.name)
+        return Place(Step.QUESTION, run, kind=kind, game_number=number, sheet=sheet)
     return None
-
-
-def _owes_rule(run: Run) -> bool:
-    is_asked = run.asks_rule and run.started_at and run.purpose == Purpose.STUDY
-    if not is_asked or run.end_reason == EndReason.FAULT:
-        return False
-    return not run.descriptions.filter(moment=RuleDescription.Moment.FINAL).exists()
 
 
 def _after_the_games(participant: Participant, played: int) -> Place:

@@ -12,13 +12,12 @@ from studyplatform.play.models import LoggedAction, Run
 DISCONNECTED_AFTER = timedelta(seconds=20)  # a socket marks its run about every five
 STUCK_WITHOUT_ACTING = timedelta(minutes=3)
 STUCK_ON_A_LEVEL = timedelta(minutes=10)
-TASK_PATIENCE = 2
 _SHOWN = (
     "token",
     "study",
     "purpose",
     "game_identifier",
-    "trials",
+    "kind",
     "action_count",
     "levels_completed",
     "held_since",
@@ -74,13 +73,11 @@ def _state_of(
         return State.PAUSED, f"By a proctor, for {_minutes(now - run.held_since)}"
     if (away := now - max(run.connected_at or acted_at, acted_at)) > DISCONNECTED_AFTER:
         return State.DISCONNECTED, f"For {_minutes(away)}"
-    # A task is studied before anything is drawn, and has one long step where a game has several.
-    patience = TASK_PATIENCE if run.is_task else 1
+    patience = run.env_kind.patience
     if (idle := _charged_since(run, acted_at, now)) >= patience * STUCK_WITHOUT_ACTING:
         return State.STUCK, f"No action for {_minutes(idle)}"
     if (on_level := _charged_since(run, level_began_at, now)) >= patience * STUCK_ON_A_LEVEL:
-        step = "test input" if run.is_task else "level"
-        return State.STUCK, f"On this {step} for {_minutes(on_level)}"
+        return State.STUCK, f"On this {run.env_kind.level_noun} for {_minutes(on_level)}"
     return State.PLAYING, ""
 
 

@@ -21,8 +21,8 @@ from studyplatform.play.services import runs
 from studyplatform.studies.codes import new_token
 from studyplatform.studies.drafts import working_spec
 from studyplatform.studies.models import Cohort, ProtocolGame, Role, Study
-from studyplatform.studies.pool import content_mistakes
 from studyplatform.studies.queries import role_of
+from studyplatform.studies.sections import content_mistakes
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.services.design import locked
 from studyplatform.studies.services.protocols import freeze_protocol

@@ -15,7 +15,7 @@ from studyplatform.datasets.erasure import discard_baselines
 from studyplatform.datasets.exports.stored import forget_simulated_exports
 from studyplatform.engine.frames import hash_frame, unpack_frames
 from studyplatform.engine.solutions import Solution, parse_solution
-from studyplatform.engine.tasks.task import Task
+from studyplatform.engine.tasks.task import KIND, Task
 from studyplatform.play.models import EndReason
 from studyplatform.play.services import runs
 from studyplatform.play.services.imports import discard_simulated_imports
@@ -51,7 +51,7 @@ def solutions_by_first_frame(study: Study) -> dict[str, list[Solution]]:
     if protocol is None:
         return {}
     found = defaultdict(list)  # games may share their first level
-    games = (entry.game_version for entry in protocol.pool.of_kind(tasks=False))
+    games = (entry.game_version for entry in protocol.pool.exclude(game_version__solution=None))
     for version in [protocol.practice_game, *games]:
         if version and version.solution:
             first_frame = hash_frame(unpack_frames(bytes(version.opening_frames))[-1])
@@ -64,7 +64,11 @@ def answer_keys_by_first_input(study: Study) -> dict[str, AnswerKey]:
     protocol = current_protocol(study)
     if protocol is None:
         return {}
-    sources = [*protocol.pool.of_kind(tasks=True).values_list("game_version__source", flat=True)]
+    sources = [
+        *protocol.pool.filter(game_version__kind=KIND).values_list(
+            "game_version__source", flat=True
+        )
+    ]
     sources += [protocol.tutorial.source] if protocol.tutorial else []
     return {
         hash_frame(np.array(task.test[0].input, np.uint8)): AnswerKey.of(task)

@@ -1,15 +1,17 @@
 """What participants have earned. Neither a verdict nor an exclusion has any part in it."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 
 from django.db.models import Count, Q, QuerySet, Sum
 
+from studyplatform.catalog.kinds import all_kinds
 from studyplatform.payments.models import Payment, TopUp
 from studyplatform.play.models import EndReason, Purpose, Run
 from studyplatform.studies.models import Participant, Study
-from studyplatform.studies.spec.protocol import Pay
+from studyplatform.studies.spec.protocol import Pay, ProtocolSpec
 
 ZERO = Decimal("0.00")
 CENT = Decimal("0.01")
@@ -51,9 +53,8 @@ class Earner:
     terms: Pay  # of the version that they finished under
     took: timedelta
     purge_at: datetime | None  # none while they are taking part
-    games: int = 0
-    levels: int = 0
-    tasks: int = 0
+    won: Counter[str] = field(default_factory=Counter)  # runs, by their kind's name
+    levels: Counter[str] = field(default_factory=Counter)
     earned: dict[str, Amounts] = field(default_factory=dict)  # by currency
 
     @property
@@ -85,7 +86,7 @@ def earners_in(study: Study, among: QuerySet[Participant] | None = None) -> dict
         who = (pk, cohort_id, pseudonym, outcome, code, external_id or "")
         earners[pk] = Earner(*who, terms=spec.pay, took=took, purge_at=purge_at)
     _credit_completion(study, earners)
-    _credit_play(finished, earners, {pk: spec.pay for pk, spec in specs.items()})
+    _credit_play(finished, earners, specs)
     return earners
 
 
@@ -104,21 +105,22 @@ def _credit_completion(study: Study, earners: dict[int, Earner]) -> None:
 
 
 def _credit_play(
-    finished: QuerySet[Participant], earners: dict[int, Earner], terms: dict[int, Pay]
+    finished: QuerySet[Participant], earners: dict[int, Earner], specs: dict[int, ProtocolSpec]
 ) -> None:
     """Each run is paid under the protocol version that it was played under."""
     runs = Run.objects.filter(participant__in=finished, purpose=Purpose.STUDY)
-    won, is_game = Q(end_reason=EndReason.WON), Q(trials=None)
-    played = runs.values_list("participant_id", "protocol_id").annotate(
-        games=Count("pk", filter=won & is_game),
-        done=Sum("levels_completed", filter=is_game, default=0),
-        tasks=Count("pk", filter=won & ~is_game),
+    played = runs.values_list("participant_id", "protocol_id", "kind").annotate(
+        won=Count("pk", filter=Q(end_reason=EndReason.WON)), done=Sum("levels_completed")
     )
-    for participant_id, protocol_id, games, levels, tasks in played.order_by():
+    bonuses = {
+        (pk, k.name): list(k.bonuses(spec)) for pk, spec in specs.items() for k in all_kinds()
+    }
+    for participant_id, protocol_id, kind, won, levels in played.order_by():
         if earner := earners.get(participant_id):  # or they finished a moment ago
-            pay = terms[protocol_id]
-            earner.games += games
-            earner.levels += levels
-            earner.tasks += tasks
-            bonus = games * pay.per_game + levels * pay.per_level + tasks * pay.per_task
-            earner.credit(pay.currency, Amounts(bonus=bonus))
+            earner.won[kind] += won
+            earner.levels[kind] += levels
+            earned = (
+                each.amount * (levels if each.per_level else won)
+                for each in bonuses[protocol_id, kind]
+            )
+            earner.credit(specs[protocol_id].pay.currency, Amounts(bonus=sum(earned, ZERO)))

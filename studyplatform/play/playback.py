@@ -4,15 +4,15 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, ClassVar, NamedTuple, TypedDict
+from typing import Any, ClassVar, NamedTuple, TypedDict, cast
 
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Length
 from django.db.models.lookups import GreaterThan
 
-from studyplatform.engine.contract import BOARD_SIZE, CLICK, RESET, State, TaskAction
+from studyplatform.engine.contract import BOARD_SIZE, CLICK, RESET, State
 from studyplatform.engine.frames import pack_frames
-from studyplatform.play.models import LoggedAction, RuleDescription, Run
+from studyplatform.play.models import LoggedAction, Run
 from studyplatform.scoring.counts import Step, count_levels
 
 PIECE_SIZE = 200  # actions
@@ -103,7 +103,7 @@ def outline_of(run: Run, *, with_reports: bool = False) -> Outline:
     is_timed = any(row.think_ms is not None for row in rows)
     steps = (Step(row.levels_completed) for row in rows[1:])
     counts = count_levels(steps, won=len(rows) > 1 and rows[-1].state == State.WIN)
-    return {
+    outline: Outline = {
         "actions": [row.action_id for row in rows],
         "think_ms": [row.think_ms for row in rows] if is_timed else _gaps(run, rows),
         "timed_by_timestamps": not is_timed,
@@ -113,8 +113,8 @@ def outline_of(run: Run, *, with_reports: bool = False) -> Outline:
             for before, row in pairwise(rows)
             if row.state == State.GAME_OVER and before.state != State.GAME_OVER
         ],
-        "trials": _trials(run) if run.is_task else None,
-        "descriptions": _descriptions(run, rows) if with_reports and run.asks_rule else [],
+        "trials": None,
+        "descriptions": [],
         "without_frames": [row.number for row in rows if not row.has_frames],
         "levels": [{"actions": count.actions, "completed": count.completed} for count in counts],
         "pauses": _pauses(run),
@@ -122,6 +122,7 @@ def outline_of(run: Run, *, with_reports: bool = False) -> Outline:
         "ending": run.get_end_reason_display(),
         "fps": run.game_version.fps if run.game_version else _USUAL_FPS,
     }
+    return cast(Outline, outline | run.env_kind.replay_outline(run, with_own_words=with_reports))
 
 
 def _cell_clicked(row: _Row) -> tuple[int, int] | None:
@@ -143,22 +144,6 @@ def _gaps(run: Run, rows: Sequence[_Row]) -> list[int | None]:
         if at > before
     }
     return [gaps.get(row.number) for row in rows]
-
-
-def _trials(run: Run) -> dict[int, bool]:
-    submitted = run.actions.filter(action_id=TaskAction.SUBMIT, status__isnull=False)
-    return dict(submitted.values_list("number", "status__correct"))
-
-
-def _descriptions(run: Run, rows: Sequence[_Row]) -> list[Remark]:
-    first = next((row.number for row in rows if row.action_id == TaskAction.DESCRIBE), 0)
-    return [
-        {
-            "after": first if each.moment == RuleDescription.Moment.FIRST else rows[-1].number,
-            "text": f"{each.get_moment_display()}: “{each.text}”",
-        }
-        for each in run.descriptions.exclude(text="").order_by("pk")
-    ]
 
 
 def _reports(run: Run) -> list[Remark]:
@@ -185,3 +170,7 @@ class Pane:
     run: Run
     address: str
     piece_size: ClassVar[int] = PIECE_SIZE
+
+    @property
+    def context(self) -> dict[str, Any]:
+        return self.run.env_kind.page_context(self.run)

@@ -1,10 +1,12 @@
 """Turns a sheet of questions into a form. Which answers are accepted stays on the server."""
 
+from typing import Any
+
 from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from studyplatform.play.models import RuleDescription
+from studyplatform.catalog.kinds import Kind
 from studyplatform.studies.sheets import Replies, Sheet
 from studyplatform.studies.spec.protocol import Device, ProtocolSpec
 from studyplatform.studies.spec.questions import (
@@ -18,12 +20,6 @@ from studyplatform.studies.spec.questions import (
 
 class ReportForm(forms.Form):
     text = WrittenField(max_length=MAX_CHARACTERS)
-
-
-class DescriptionForm(forms.Form):
-    text = WrittenField(
-        max_length=RuleDescription.MAX_LENGTH, required=False, widget=forms.Textarea({"rows": 4})
-    )
 
 
 class DeviceForm(forms.Form):
@@ -59,12 +55,10 @@ class SheetForm(forms.Form):
 
 
 class AfterGameForm(SheetForm):
-    def __init__(self, sheet: Sheet, data: QueryDict | None, *, is_task: bool = False) -> None:
+    def __init__(self, sheet: Sheet, data: QueryDict | None, kind: Kind[Any]) -> None:
         super().__init__(sheet, data)
         self.fields["played_before"] = forms.TypedChoiceField(
-            label=_("Had you seen that task before?")
-            if is_task
-            else _("Had you played that game before?"),
+            label=kind.wording.seen,
             choices=[("no", _("No, it was new to me")), ("yes", _("Yes, I had"))],
             coerce=lambda answer: answer == "yes",
             error_messages=choice_errors(),

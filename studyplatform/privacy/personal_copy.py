@@ -11,6 +11,7 @@ from django.db.models import Manager, Prefetch
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from studyplatform.catalog.kinds import all_kinds
 from studyplatform.catalog.models import Game
 from studyplatform.engine.contract import action_name
 from studyplatform.payments.accounts import accounts_of
@@ -42,20 +43,23 @@ def personal_copy(participant: Participant) -> Record:
         .defer("game_version__source")
         .prefetch_related("reports", "descriptions", *(_PLAY if has_left else ()))
     )
-    games, tasks = ([run for run in runs if run.is_task == kind] for kind in (False, True))
     copy = {
         "made_at": timezone.now(),
         "you": _about(participant),
         "consents": _consents(participant),
         "answers": answers_of(participant),
-        "games": [_game(run) for run in games],
-        "tasks": [_game(run) for run in tasks],
+        **{
+            kind.section: [
+                _game(run) | (_play(run) if has_left else {})
+                for run in runs
+                if run.kind == kind.name
+            ]
+            for kind in all_kinds()
+        },
     }
     if not has_left:
         return copy | {"note": _("The rest is added when you have finished, or have left.")}
     return copy | {
-        "games": [_game(run) | _play(run) for run in games],
-        "tasks": [_game(run) | _play(run) for run in tasks],
         "knew_the_purpose": not participant.blind,
         "lab_seats": list(participant.sittings.values("seat__number", "began_at", "ended_at")),
         "staff_notes": list(participant.incidents.values("text", "created_at")),
@@ -117,9 +121,7 @@ def _consents(participant: Participant) -> list[Record]:
 
 def _game(run: Run) -> Record:
     return {
-        "task" if run.is_task else "game": "practice"
-        if run.purpose == Purpose.PRACTICE
-        else run.position,
+        run.kind: "practice" if run.purpose == Purpose.PRACTICE else run.position,
         "started_at": run.started_at,
         "ended_at": run.ended_at,
         "had_played_it_before": run.played_before,
@@ -135,7 +137,7 @@ def _play(run: Run) -> Record:
     play = {
         "name": run.game_name if visibility == Game.Visibility.PUBLIC else None,
         "how_it_ended": run.end_reason,
-        "test_inputs" if run.is_task else "levels": _records(
+        f"{run.env_kind.level_noun}s".replace(" ", "_"): _records(
             run.levels, "level", "actions", "completed"
         ),
         "seconds_out_of_sight": run.hidden_for.total_seconds(),

@@ -5,27 +5,21 @@ from datetime import timedelta
 from itertools import pairwise
 
 from django.db import transaction
-from django.db.models import Count, Min, Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.catalog.models import GameVersion
-from studyplatform.engine.contract import TaskAction
 from studyplatform.jobs.queue import Job, refresh_figures, take_turn
-from studyplatform.play.models import EndReason, LevelResult, LoggedAction, Purpose, Run
+from studyplatform.play.models import EndReason, LoggedAction, Purpose, Run
 from studyplatform.review import rules
 from studyplatform.review.models import Flag, Inspection
 from studyplatform.review.rules import Finding, Timing
 from studyplatform.review.services import exclude_run, naming
-from studyplatform.scoring.counts import LevelCount
 from studyplatform.studies.models import Participant, Study
 
-# Without a solution, the best of fewer runs than this says little about what is possible.
-FINISHERS_FOR_A_RECORD = 10
 # Leaving the study is a right, and a fault or a cap is not the player's doing.
-_LET_GO = (EndReason.GAVE_UP, EndReason.TIME_LIMIT, EndReason.ABANDONED)
-_REPEATING = (TaskAction.UNDO, TaskAction.REDO)  # a held key sends these at a machine's pace
+LET_GO = (EndReason.GAVE_UP, EndReason.TIME_LIMIT, EndReason.ABANDONED)
 
 
 def findings_about(run: Run) -> dict[Flag.Kind, Finding]:
@@ -33,35 +27,18 @@ def findings_about(run: Run) -> dict[Flag.Kind, Finding]:
     log = list(run.actions.only(*columns).order_by("number"))
     timings = _timings(log, simulated=run.simulated)
     lasted = sum(each.gap_ms for each in timings) / 1000 if run.simulated else _seconds_open(run)
-    levels = [
-        LevelCount(*row)
-        for row in run.levels.values_list("level", "actions", "completed", "resets")
-    ]
+    repeating = run.env_kind.repeating_actions
     found = {
         Flag.Kind.INHUMAN_TIMING: rules.inhuman_timing(
-            [t for t, row in zip(timings, log[1:], strict=True) if row.action_id not in _REPEATING]
+            [t for t, row in zip(timings, log[1:], strict=True) if row.action_id not in repeating]
         ),
         Flag.Kind.TAB_HIDDEN: rules.tab_hidden(
             run.hidden_for.total_seconds(), run.longest_hidden.total_seconds(), lasted
         ),
         Flag.Kind.SHARED_BROWSER: rules.shared_browser(_others_in_their_browsers(run)),
+        **run.env_kind.findings(run, log, lasted),
     }
-    if run.is_task:
-        found[Flag.Kind.NO_ATTEMPT] = _no_attempt_at_task(run, log, lasted)
-    elif run.end_reason in _LET_GO:
-        actions = [(each.action_id, repr(each.data)) for each in log[1:]]
-        found[Flag.Kind.NO_ATTEMPT] = rules.no_attempt(actions, run.levels_completed, lasted)
-    if not run.is_task and rules.could_be_near_optimal(levels):
-        found[Flag.Kind.NEAR_OPTIMAL] = rules.near_optimal(levels, _fewest_known(run))
     return {kind: finding for kind, finding in found.items() if finding}
-
-
-def _no_attempt_at_task(run: Run, log: list[LoggedAction], lasted: float) -> Finding | None:
-    if run.end_reason not in (*_LET_GO, EndReason.OUT_OF_TRIALS):
-        return None
-    actions = [each.action_id for each in log[1:] if each.action_id != TaskAction.DESCRIBE]
-    trials = actions.count(TaskAction.SUBMIT)
-    return rules.no_attempt_at_task(len(actions) - trials, trials, run.levels_completed, lasted)
 
 
 def _timings(log: list[LoggedAction], *, simulated: bool) -> list[Timing]:
@@ -91,25 +68,6 @@ def _others_in_their_browsers(run: Run) -> int:
         joined_at__lte=run.ended_at,
     )
     return others.exclude(person=run.person_id).count()
-
-
-def _fewest_known(run: Run) -> dict[int, int]:
-    """By level: from the game's solution, the arcade, and the study's other runs."""
-    solution = GameVersion.objects.values_list("solution", flat=True).get(runs=run)
-    # A solution is checked under seed 0 only.
-    steps = solution["levels"] if solution and run.seed == 0 else []
-    fewest = {level: len(actions) for level, actions in enumerate(steps, start=1)}
-    others = LevelResult.objects.filter(
-        Q(run__study=run.study_id, run__simulated=run.simulated) | Q(run__purpose=Purpose.ARCADE),
-        run__game_version=run.game_version_id,
-        run__seed=run.seed,
-        completed=True,
-    ).exclude(run=run)
-    records = others.values_list("level").annotate(Min("actions"), Count("pk")).order_by()
-    for level, record, finishers in records:
-        if level in fewest or finishers >= FINISHERS_FOR_A_RECORD:
-            fewest[level] = min(record, fewest.get(level, record))
-    return fewest
 
 
 def inspect_ended_runs(seconds: float) -> None:

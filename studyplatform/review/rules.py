@@ -1,6 +1,6 @@
 """The rules that raise quality flags. They read nothing but their arguments.
 
-The thresholds are judgements, set so that a flag is rare. docs/monitoring.md lists them.
+The thresholds are judgements, set so that a flag is rare. The guide to monitoring lists them.
 """
 
 from collections import Counter

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from django.db import models
 from django.db.models import Case, F, Q, QuerySet, Value, When
 
+from studyplatform.catalog.kinds import all_kinds
 from studyplatform.play.models import EndReason, Purpose, Replay, Run, Verdict
 from studyplatform.review.models import Flag, HandExclusion
 from studyplatform.studies.models import Participant, Protocol, Study
@@ -35,13 +36,17 @@ class Exclusion(models.TextChoices):
 
 
 BY_HAND = (Exclusion.HAND_PARTICIPANT, Exclusion.HAND_RUN)
-# What `exclusion_given` reads from a run's own row, for queries.
-_UNUSABLE = {
-    Exclusion.NEVER_SHOWN: Q(ended_at__isnull=False, started_at=None, source_id=""),
-    Exclusion.REPLAY_DIVERGED: Q(replay=Replay.DIVERGED),
-    Exclusion.FAULT: Q(end_reason=EndReason.FAULT)
-    & (Q(trials__isnull=False) | Q(levels_completed=0)),
-}
+
+
+def _unusable() -> dict[Exclusion, Q]:
+    """What `exclusion_given` reads from a run's own row, for queries."""
+    lost_to_a_fault = [kind.name for kind in all_kinds() if not kind.counts_after_fault]
+    return {
+        Exclusion.NEVER_SHOWN: Q(ended_at__isnull=False, started_at=None, source_id=""),
+        Exclusion.REPLAY_DIVERGED: Q(replay=Replay.DIVERGED),
+        Exclusion.FAULT: Q(end_reason=EndReason.FAULT)
+        & (Q(kind__in=lost_to_a_fault) | Q(levels_completed=0)),
+    }
 
 
 def with_exclusions(runs: QuerySet[Run]) -> QuerySet[Run]:
@@ -78,7 +83,9 @@ def exclusion_given(
         return Exclusion.NEVER_SHOWN
     if run.replay == Replay.DIVERGED:
         return Exclusion.REPLAY_DIVERGED
-    if run.end_reason == EndReason.FAULT and (run.is_task or not run.levels_completed):
+    if run.end_reason == EndReason.FAULT and not (
+        run.levels_completed and run.env_kind.counts_after_fault
+    ):
         return Exclusion.FAULT
     if not ground and blind_only and run.blind is False:
         return Exclusion.NOT_BLIND
@@ -89,7 +96,7 @@ def valid_first_runs(study: Study, *, simulated: bool) -> QuerySet[Run]:
     """The first runs played here that nothing has excluded, with those still being played."""
     runs = study.runs.filter(simulated=simulated, purpose=Purpose.STUDY, verdict=Verdict.FIRST)
     runs = runs.filter(source_id="")
-    for is_unusable in _UNUSABLE.values():
+    for is_unusable in _unusable().values():
         runs = runs.exclude(is_unusable)
     return runs.alias(ground=_ground()).filter(ground="")
 
@@ -101,7 +108,7 @@ def left_out(runs: QuerySet[Run], why: str = "") -> QuerySet[Run]:
         When(ended_at=None, then=Value(Exclusion.IN_PROGRESS.value)),
         When(ground=Exclusion.WITHDRAWN, then=F("ground")),
         When(~Q(verdict__in=DEFAULT_VERDICTS), then=F("verdict")),
-        *(When(holds, then=Value(code.value)) for code, holds in _UNUSABLE.items()),
+        *(When(holds, then=Value(code.value)) for code, holds in _unusable().items()),
         default=F("ground"),
     )
     runs = runs.alias(ground=_ground()).alias(reason=reason)

@@ -1,31 +1,19 @@
 """What stands between a protocol and real participants."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.conf import settings
 from django.utils.text import get_text_list
 
-from studyplatform.catalog.models import Game, GameAudit
-from studyplatform.catalog.queries import game_versions, telling_audits
+from studyplatform.catalog.kinds import all_kinds
 from studyplatform.studies.drafts import fingerprint
-from studyplatform.studies.duration import minutes_allowed
 from studyplatform.studies.models import Study
-from studyplatform.studies.pool import content_mistakes
+from studyplatform.studies.sections import content_mistakes, minutes_allowed
 from studyplatform.studies.spec.cohort import CohortKind
-from studyplatform.studies.spec.protocol import PROLIFIC_MINIMUM, ProtocolSpec, usual_trials
-from studyplatform.studies.spec.questions import Check, Question, When
-from studyplatform.studies.task_pool import chosen_tasks
+from studyplatform.studies.spec.protocol import PROLIFIC_MINIMUM, ProtocolSpec
+from studyplatform.studies.spec.questions import Check, Question
 from studyplatform.studies.wording import find_giveaways
-
-_TASKS_IN_A_SITTING = 30
-# ARC-AGI-3's public games. Solutions, replays and source code of all of them are on the web.
-_OFFICIAL_GAMES = re.compile(
-    "ar25|bp35|cd82|cn04|dc22|ft09|g50t|ka59|lf52|lp85|ls20|m0r0|r11l|re86|s5i5|sb26|sc25|sk48|"
-    "sp80|su15|tn36|tr87|tu93|vc33|wa30",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -53,7 +41,7 @@ def _held_to_recruiter(study: Study, spec: ProtocolSpec) -> ProtocolSpec:
 
 
 def protocol_findings(spec: ProtocolSpec) -> list[Finding]:
-    checks = (_consent, _texts, _giveaways, _games, _tasks, _unused, _pay, _length)
+    checks = (_consent, _texts, _giveaways, _sections, _unused, _pay, _length)
     return [finding for check in checks for finding in check(spec)]
 
 
@@ -102,52 +90,26 @@ def _words_of(question: Check | Question) -> list[str]:
     return [question.text, *question.options, *labels, question.key.replace("_", " ")]
 
 
-def _games(spec: ProtocolSpec) -> Iterator[Finding]:
+def _sections(spec: ProtocolSpec) -> Iterator[Finding]:
     for mistake in content_mistakes(spec):
         yield Finding(str(mistake.path[0]), mistake.cause, blocks=True)
-    pool = list(game_versions().filter(identifier__in=spec.games.pool))
-    if public := [v.game.name for v in pool if v.game.visibility == Game.Visibility.PUBLIC]:
-        yield Finding(
-            "games",
-            f"Anyone can play {get_text_list([*public], 'and')} in the arcade, "
-            "and earlier play is noticed only in the same browser.",
-        )
-    if official := sorted(v.game.name for v in pool if _OFFICIAL_GAMES.fullmatch(v.game.name)):
-        yield Finding(
-            "games",
-            f"Solutions to {get_text_list([*official], 'and')} are public, as for all 25 official "
-            "games. Participants can look them up, or may have played elsewhere unnoticed.",
-        )
-    audits = telling_audits(GameAudit.objects.filter(version__in=pool))
-    for version in pool:
-        if (audit := audits.get(version.pk)) and audit.report and audit.report.problems:
-            yield Finding("games", f"{version} failed its audit. {audit.report.problems[0]}")
-
-
-def _tasks(spec: ProtocolSpec) -> Iterator[Finding]:
-    tasks = spec.tasks
-    if not tasks.set:
-        return
-    if not tasks.per_person and (count := len(chosen_tasks(tasks))) > _TASKS_IN_A_SITTING:
-        yield Finding("tasks", f"Each person would get all {count:,} tasks. Set tasks per person.")
-    if usual_trials(tasks.set) == 2 and tasks.trials != 2:
-        yield Finding("tasks", f"ARC-AGI-2 allows 2 trials per test input, not {tasks.trials}.")
+    for kind in all_kinds():
+        for text in kind.warnings(kind.settings_in(spec)):
+            yield Finding(kind.section, text)
 
 
 def _unused(spec: ProtocolSpec) -> Iterator[Finding]:
-    """What is left over from the kind that the protocol does not hold."""
-    kinds = [
-        ("game", spec.games.pool, When.AFTER_GAME, spec.pay.per_game or spec.pay.per_level),
-        ("task", spec.tasks.set, When.AFTER_TASK, spec.pay.per_task),
-    ]
-    if not (spec.games.pool or spec.tasks.set):
+    """What is left over from a kind that the protocol does not hold."""
+    absent = [kind for kind in all_kinds() if not kind.pool_size(kind.settings_in(spec))]
+    if absent == all_kinds():
         return
-    for kind, is_held, when, bonus in kinds:
-        if not is_held and bonus:
-            yield Finding("pay", f"A bonus is promised for {kind}s, but the protocol has none.")
-        if not is_held and any(question.when == when for question in spec.questions):
+    for kind in absent:
+        noun = kind.noun
+        if any(bonus.amount for bonus in kind.bonuses(spec)):
+            yield Finding("pay", f"A bonus is promised for {noun}s, but the protocol has none.")
+        if any(question.when == f"after_{kind.name}" for question in spec.questions):
             yield Finding(
-                "questions", f"There are questions for after each {kind}, but no {kind}s."
+                "questions", f"There are questions for after each {noun}, but no {noun}s."
             )
 
 

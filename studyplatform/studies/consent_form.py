@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from difflib import SequenceMatcher
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from studyplatform.studies.duration import minutes_allowed
-from studyplatform.studies.spec.protocol import Pay, ProtocolSpec
+from studyplatform.catalog.kinds import all_kinds
+from studyplatform.studies.sections import minutes_allowed
+from studyplatform.studies.spec.protocol import ProtocolSpec
 
 _INLINE_MARKUP = re.compile(r"[\\`*_\[\]<>&]")
 # A blank line, or the start of a list item.
@@ -51,7 +51,7 @@ def _facts(spec: ProtocolSpec) -> Iterator[tuple[str, str]]:
     yield _("Contact"), terms.contact
     yield _("Age"), _("You must be %(age)d or older to take part.") % {"age": terms.minimum_age}
     yield _("Time"), " ".join(_time_terms(spec))
-    yield _("Pay"), " ".join(_pay_terms(spec.pay))
+    yield _("Pay"), " ".join(_pay_terms(spec))
     retention = ngettext(
         "Any id from a recruiting service or roster is deleted %(days)d day after you finish.",
         "Any id from a recruiting service or roster is deleted %(days)d days after you finish.",
@@ -77,14 +77,11 @@ def _time_terms(spec: ProtocolSpec) -> Iterator[str]:
         yield _("There is no fixed length. You go at your own pace, and can stop at any moment.")
 
 
-def _pay_terms(pay: Pay) -> Iterator[str]:
-    terms: list[tuple[Decimal, str]] = [
-        (pay.base, _("%(amount)s for completing the study.")),
-        (pay.per_game, _("A bonus of %(amount)s for each game in which you finish every level.")),
-        (pay.per_level, _("A bonus of %(amount)s for each level that you finish.")),
-        (pay.per_task, _("A bonus of %(amount)s for each task that you solve.")),
-    ]
-    return (words % {"amount": f"{amount} {pay.currency}"} for amount, words in terms if amount)
+def _pay_terms(spec: ProtocolSpec) -> Iterator[str]:
+    terms = [(spec.pay.base, _("%(amount)s for completing the study."))]
+    terms += [(each.amount, each.promise) for kind in all_kinds() for each in kind.bonuses(spec)]
+    currency = spec.pay.currency
+    return (words % {"amount": f"{amount} {currency}"} for amount, words in terms if amount)
 
 
 def _as_text(line: str) -> str:

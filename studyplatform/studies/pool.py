@@ -11,7 +11,6 @@ from studyplatform.catalog.queries import find_game_version, game_versions
 from studyplatform.studies.models import ProtocolGame, Study
 from studyplatform.studies.spec.mistakes import KeyPath, Mistake, Mistakes
 from studyplatform.studies.spec.protocol import Games, ProtocolSpec
-from studyplatform.studies.task_pool import task_mistakes
 
 
 def games_on_offer(study: Study | None, staff: Staff | None) -> QuerySet[GameVersion]:
@@ -28,11 +27,9 @@ def games_on_offer(study: Study | None, staff: Staff | None) -> QuerySet[GameVer
     )
 
 
-def with_exact_games(
-    spec: ProtocolSpec, offered: Iterable[GameVersion] | None = None
-) -> ProtocolSpec:
+def with_exact_games(spec: ProtocolSpec, offered: Iterable[GameVersion]) -> ProtocolSpec:
     """With each game's name replaced by the id of its newest version."""
-    versions = sorted(game_versions() if offered is None else offered, key=lambda v: v.pk)
+    versions = sorted(offered, key=lambda v: v.pk)
     newest = {version.game.name: version.identifier for version in versions}
     ids = newest | {version.identifier.lower(): version.identifier for version in versions}
     hint = (
@@ -52,13 +49,6 @@ def with_exact_games(
         "practice": games.practice and ids[games.practice.lower()],
     }
     return spec.model_copy(update={"games": games.model_copy(update=exact)})
-
-
-def content_mistakes(spec: ProtocolSpec) -> list[Mistake]:
-    """A protocol needs games or tasks, and may have both."""
-    if not (spec.games.pool or spec.tasks.set):
-        return [Mistake(("games", "pool"), "Choose at least one game, or a set of tasks.")]
-    return [*pool_mistakes(spec.games), *task_mistakes(spec.tasks)]
 
 
 def pool_mistakes(games: Games) -> list[Mistake]:

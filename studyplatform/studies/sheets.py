@@ -50,9 +50,9 @@ def comprehension_sheet(participant: Participant) -> Sheet:
     return Sheet(participant.protocol, stage, items, tries + 1)
 
 
-def game_sheet(protocol: Protocol, position: int, *, is_task: bool = False) -> Sheet:
-    """Games and tasks share one count of positions, so their answers share one stage."""
-    when = When.AFTER_TASK if is_task else When.AFTER_GAME
+def game_sheet(protocol: Protocol, position: int, kind: str) -> Sheet:
+    """All kinds share one count of positions, so their answers share one stage."""
+    when = f"after_{kind}"
     items = tuple(question for question in protocol.spec.questions if question.when == when)
     return Sheet(protocol, Answer.Stage.AFTER_GAME, items, position)
 

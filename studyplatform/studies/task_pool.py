@@ -68,7 +68,7 @@ def task_mistakes(tasks: Tasks, offered: Iterable[TaskSet] | None = None) -> lis
 
 def task_ids_in(study: Study) -> dict[str, str]:
     """By a task's identifier, the id that it has in the study's set. The tutorial is in none."""
-    pool = ProtocolGame.objects.of_kind(tasks=True).filter(protocol__study=study)
+    pool = ProtocolGame.objects.filter(protocol__study=study).exclude(task_id="")
     ids = dict(pool.order_by("pk").values_list("game_version__identifier", "task_id"))
     tutorials = study.protocols.exclude(tutorial=None).values_list("tutorial__identifier")
     return {identifier: "tutorial" for (identifier,) in tutorials} | ids

@@ -6,6 +6,7 @@ from studyplatform.bots.audit.plan import Plan
 from studyplatform.bots.audit.report import Player, Report
 from studyplatform.bots.audit.runner import run_audit
 from studyplatform.engine.contract import Action, Blueprint
+from studyplatform.engine.folders import ADAPTER
 from tests.support import games
 
 SOLUTION = [[Action(games.RIGHT)] * games.STEPS_PER_LEVEL] * 3
@@ -14,7 +15,7 @@ WALLED = EASY.replace("if self.place == 3:", "if self.place == 3 and self.level_
 
 
 def plan(source, **fields):
-    blueprint = Blueprint("game", source, "Line")
+    blueprint = Blueprint(ADAPTER, source, "Line")
     return Plan("line-v1", blueprint, 3, **{"solution": SOLUTION, "actions": 150} | fields)
 
 

@@ -53,7 +53,7 @@ def finisher(study, path):
     joined = paying.arrive(study)
     for _ in range(2):
         run = factories.run(joined)
-        if run.game_version.is_task:
+        if run.game_version.kind == "task":
             right = tasks.answers(run.game_version) if len(path) == 3 else []
             tasks.submit(run, tasks.WRONG, *right, end="gave_up")
         else:

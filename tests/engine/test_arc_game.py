@@ -9,6 +9,7 @@ from PIL import Image
 
 from studyplatform.engine.contract import Action, Blueprint, GameFault
 from studyplatform.engine.environments import build_environment
+from studyplatform.engine.folders import ADAPTER
 from studyplatform.engine.frames import pack_frames, unpack_frames
 from studyplatform.engine.picture import frame_png
 from tests.support import games
@@ -58,7 +59,7 @@ def test_the_seed_reaches_a_constructor_that_takes_one():
 def test_a_game_may_use_dataclasses_with_postponed_annotations():
     preamble = "from __future__ import annotations\nimport dataclasses\n"
     code = f"{preamble}{games.source()}\n@dataclasses.dataclass\nclass Piece:\n    size: int\n"
-    assert build_environment(Blueprint("game", code, "Line"), 0).open().level_count == 3
+    assert build_environment(Blueprint(ADAPTER, code, "Line"), 0).open().level_count == 3
 
 
 @pytest.mark.parametrize(

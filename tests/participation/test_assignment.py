@@ -104,7 +104,7 @@ def test_a_choice_takes_the_same_few_queries_whatever_the_study_holds(
         play_out(factories.participant(study))
     participant = factories.participant(study)
     with django_assert_max_num_queries(12):
-        choose_game(participant)
+        choose_game(participant, "game")
 
 
 def test_older_runs_are_counted_ahead_and_newer_ones_as_they_come():

@@ -43,7 +43,7 @@ def set_of(count, test_inputs=1):
 
 
 def win(run):
-    if run.is_task:
+    if run.kind == "task":
         return tasks.submit(run, *tasks.answers(run.game_version))
     return factories.play(run, WINNING)
 
@@ -155,7 +155,7 @@ def test_a_solved_task_earns_its_own_bonus_and_is_in_the_personal_copy():
     journey.stop(participant)
     participant.refresh_from_db()
     earner = earners_in(study)[participant.pk]
-    assert (earner.games, earner.levels, earner.tasks) == (1, levels, 1)
+    assert (earner.won["game"], earner.levels["game"], earner.won["task"]) == (1, levels, 1)
     assert earner.earned["USD"].bonus == Decimal("100.25") + 10 * levels
     copy = personal_copy(participant)
     assert (len(copy["games"]), len(copy["tasks"])) == (1, 2)

@@ -44,7 +44,7 @@ _SEEDED = "cells[20] = self.seed + 10"
 def finisher(study, actions, allows=None, **who):
     """Someone who did the same in every game, and answered the last question."""
     joined = factories.participant(study, **who)
-    for turn in range(1, joined.protocol.games_per_person + 1):
+    for turn in range(1, joined.protocol.per_person["game"] + 1):
         run = factories.play(factories.run(joined), actions, "gave_up")
         study.runs.filter(pk=run.pk).update(played_before=False)
         joined.answers.create(

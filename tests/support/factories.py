@@ -52,7 +52,7 @@ def game_version(special="pass", *, name=None, blueprint=None, **fields):
         "game": Game.objects.get_or_create(name=name)[0],
         "identifier": unique(f"{name}-"),
         "title": name,
-        "kind": blueprint.kind,
+        "kind": "game",
         "source": blueprint.source,
         "class_name": blueprint.class_name,
         "content_hash": secrets.token_hex(32),

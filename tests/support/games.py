@@ -7,6 +7,7 @@ import json
 import textwrap
 
 from studyplatform.engine.contract import Action, Blueprint
+from studyplatform.engine.folders import ADAPTER
 
 RESET, SPECIAL, ANIMATE, LEFT, RIGHT, LOSE, CLICK, UNDO = range(8)
 STEPS_PER_LEVEL = 3
@@ -67,7 +68,7 @@ def source(special="pass", actions=(1, 2, 3, 4, 5, 6)):
 
 
 def blueprint(special="pass"):
-    return Blueprint("game", source(special), "Line")
+    return Blueprint(ADAPTER, source(special), "Line")
 
 
 def write_folder(parent, game_id="line-v1", code=None, **metadata):

@@ -53,7 +53,7 @@ def go_idle(participants, minutes=121):
 
 def begin(participant):
     """Assign the next game and mark it as shown, without running it."""
-    chosen = choose_game(participant)
+    chosen = choose_game(participant, "game")
     run = runs.start_run(participant, participant.browsers.first(), chosen.game_version)
     Run.objects.filter(pk=run.pk).update(started_at=timezone.now())
     return run

@@ -1,5 +1,7 @@
 """Plays static tasks without a server."""
 
+from dataclasses import asdict
+
 from studyplatform.engine.contract import Action, Rules, TaskAction
 from studyplatform.engine.tasks.task import Task
 from studyplatform.play.services import runs
@@ -32,7 +34,7 @@ def task_run(version, participant=None, **rules):
     """A run that is not yet opened, whatever the protocol would have assigned."""
     participant = participant or factories.participant(factories.study())
     browser = people.register_browser(participant.cookie)
-    run = runs.start_run(participant, browser, version, rules=Rules(**rules))
+    run = runs.start_run(participant, browser, version, **asdict(Rules(**rules)))
     run.cookie = participant.cookie
     return run
 

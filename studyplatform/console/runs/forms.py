@@ -1,7 +1,9 @@
 from django import forms
 from django.db.models import Q, QuerySet
 from django.http import QueryDict
+from django.utils.text import get_text_list
 
+from studyplatform.catalog.kinds import all_kinds
 from studyplatform.console.access import Scope
 from studyplatform.console.listing import holding
 from studyplatform.console.monitor.forms import CohortFilter
@@ -11,6 +13,12 @@ from studyplatform.review.selection import Exclusion, left_out
 _SEARCH = "Run, participant or game"
 _ANY = "any"
 _UNUSED = (Exclusion.FIRST, Exclusion.IMPORTED, Exclusion.NOT_BLIND)  # but by `baselines`’ options
+
+
+def _kind_choices() -> list[tuple[str, str]]:
+    plurals = {kind.name: f"{kind.noun}s" for kind in all_kinds()}
+    choices = {"": get_text_list([*plurals.values()], "and")} | plurals
+    return [(name, words.capitalize()) for name, words in choices.items()]
 
 
 class RunFilter(CohortFilter):
@@ -29,14 +37,12 @@ class RunFilter(CohortFilter):
         ],
         required=False,
     )
-    kind = forms.ChoiceField(
-        choices=[("", "Games and tasks"), ("game", "Games"), ("task", "Tasks")], required=False
-    )
+    kind = forms.ChoiceField(choices=_kind_choices, required=False)
 
     def __init__(self, query: QueryDict, scope: Scope) -> None:
         super().__init__(query, scope)
         self.order_fields(["q", "cohort"])
-        if not scope.has_tasks:
+        if all(data.kind.has_baselines for data in scope.kinds):
             del self.fields["kind"]
 
     def runs(self) -> QuerySet[Run]:
@@ -48,7 +54,7 @@ class RunFilter(CohortFilter):
         if why := chosen.get("excluded"):
             found = left_out(found, "" if why == _ANY else why)
         if kind := chosen.get("kind"):
-            found = found.filter(trials__isnull=kind == "game")
+            found = found.filter(kind=kind)
         search = chosen.get("q", "")
         # An imported id such as "r1" is part of many others, among which it would be lost.
         if search and (named := found.filter(Q(source_id=search) | Q(earlier_id=search))).exists():

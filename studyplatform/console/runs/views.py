@@ -62,7 +62,7 @@ def board(request: StaffRequest, scope: Scope, token: str, number: int) -> HttpR
     logged = actions_with_frames(run).filter(number=number).first()
     if logged is None:
         raise Http404("No frame is stored for that action.")
-    return board_picture(bytes(logged.frames), of_task=run.is_task)
+    return board_picture(bytes(logged.frames), run.env_kind.palette)
 
 
 @dataclass(frozen=True)

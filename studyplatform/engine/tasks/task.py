@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from studyplatform.engine.contract import Blueprint
 
 KIND = "task"
+ADAPTER = "studyplatform.engine.tasks.environment.TaskEnvironment"
 NAME_PREFIX = "task"
 MAX_SIDE = 128  # ARC's grids stop at 30, but other sets have long single rows
 MAX_CELLS = 64 * 64
@@ -47,7 +48,7 @@ class Task:
 
     @property
     def blueprint(self) -> Blueprint:
-        return Blueprint(KIND, self.source, "")
+        return Blueprint(ADAPTER, self.source, "")
 
     @property
     def content_hash(self) -> str:

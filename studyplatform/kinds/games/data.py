@@ -16,7 +16,7 @@ class GameData(KindData):
         limits += [amount(games.action_cap, "action")] if games.action_cap else []
         limited = f"at most {' and '.join(limits)} per game"
         return (
-            f"was offered {amount(protocol.games_per_person, 'game')} "
+            f"was offered {amount(protocol.per_person['game'], 'game')} "
             f"from a pool of {len(games.pool)}"
             + " after a practice game" * bool(games.practice)
             + ", with one attempt at each and "

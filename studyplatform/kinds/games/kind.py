@@ -1,8 +1,147 @@
-from studyplatform.catalog.kinds import Kind
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.metadata import version as package_version
+from typing import Any
+
+from django.db.models import Count, Min, Q
+from django.utils.text import get_text_list
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from studyplatform.accounts.models import Staff
+from studyplatform.catalog.kinds import Bonus, Kind, Wording
+from studyplatform.catalog.models import Game, GameAudit, GameVersion
+from studyplatform.catalog.queries import find_game_version, game_versions, telling_audits
+from studyplatform.engine.folders import ADAPTER
+from studyplatform.play.models import LevelResult, LoggedAction, Purpose, Run
+from studyplatform.review import rules
+from studyplatform.review.flags import LET_GO
+from studyplatform.review.models import Flag
+from studyplatform.scoring.counts import LevelCount
+from studyplatform.studies.models import Protocol, ProtocolGame, Study
+from studyplatform.studies.pool import games_on_offer, pool_mistakes, with_exact_games
+from studyplatform.studies.spec.mistakes import Mistake
+from studyplatform.studies.spec.protocol import Games, ProtocolSpec
+
+# Without a solution, the best of fewer runs than this says little about what is possible.
+FINISHERS_FOR_A_RECORD = 10
+# ARC-AGI-3's public games. Solutions, replays and source code of all of them are on the web.
+_OFFICIAL_GAMES = re.compile(
+    "ar25|bp35|cd82|cn04|dc22|ft09|g50t|ka59|lf52|lp85|ls20|m0r0|r11l|re86|s5i5|sb26|sc25|sk48|"
+    "sp80|su15|tn36|tr87|tu93|vc33|wa30",
+    re.IGNORECASE,
+)
 
 
-class GameKind(Kind):
+class GameKind(Kind[Games]):
     name = "game"
     noun = "game"
+    wording = Wording(
+        title=gettext_lazy("Games"),
+        begun=gettext_lazy("Games begun"),
+        all_done=gettext_lazy("You have played all your games. This is the last step."),
+        all_done_on_leaving=gettext_lazy(
+            "You have played all your games, so the study counts as completed even if you leave "
+            "now."
+        ),
+        skip=gettext_lazy("To skip only one game, choose “Give up” in it instead."),
+        seen=gettext_lazy("Had you played that game before?"),
+        seen_hint=gettext_lazy(
+            "Say yes if you had played it, or watched someone play it, anywhere. "
+            "Your answer changes nothing for you."
+        ),
+        seen_on_leaving=gettext_lazy(
+            "I had played game %(number)s, or watched it, before this study."
+        ),
+    )
+    adapter = ADAPTER
+    engine_version = f"arcengine {package_version('arcengine')}"
+    section = "games"
+    settings = Games
+    counts_after_fault = True
     data = "studyplatform.kinds.games.data.GameData"
     has_baselines = True
+
+    def pool_size(self, settings: Games) -> int:
+        return len(settings.pool)
+
+    def pool(self, settings: Games) -> Iterator[ProtocolGame]:
+        for identifier in settings.pool:
+            yield ProtocolGame(game_version=find_game_version(identifier), seed=settings.seed)
+
+    def pinned(self, spec: ProtocolSpec, study: Study | None, staff: Staff | None) -> ProtocolSpec:
+        return with_exact_games(spec, games_on_offer(study, staff))
+
+    def mistakes(self, settings: Games, study: Study | None, staff: Staff | None) -> list[Mistake]:
+        return pool_mistakes(settings)
+
+    def warnings(self, settings: Games) -> Iterator[str]:
+        pool = list(game_versions().filter(identifier__in=settings.pool))
+        if public := [v.game.name for v in pool if v.game.visibility == Game.Visibility.PUBLIC]:
+            yield (
+                f"Anyone can play {get_text_list([*public], 'and')} in the arcade, "
+                "and earlier play is noticed only in the same browser."
+            )
+        if official := sorted(v.game.name for v in pool if _OFFICIAL_GAMES.fullmatch(v.game.name)):
+            yield (
+                f"Solutions to {get_text_list([*official], 'and')} are public, as for all 25 "
+                "official games. Participants can look them up, or may have played elsewhere "
+                "unnoticed."
+            )
+        audits = telling_audits(GameAudit.objects.filter(version__in=pool))
+        for version in pool:
+            if (audit := audits.get(version.pk)) and audit.report and audit.report.problems:
+                yield f"{version} failed its audit. {audit.report.problems[0]}"
+
+    def protocol_fields(self, settings: Games) -> dict[str, Any]:
+        name = settings.practice if settings.pool else None
+        return {"practice_game": find_game_version(name) if name else None}
+
+    def bonuses(self, spec: ProtocolSpec) -> list[Bonus]:
+        per_game = _("A bonus of %(amount)s for each game in which you finish every level.")
+        per_level = _("A bonus of %(amount)s for each level that you finish.")
+        return [
+            Bonus(spec.pay.per_game, per_game),
+            Bonus(spec.pay.per_level, per_level, per_level=True),
+        ]
+
+    def practice(self, protocol: Protocol) -> GameVersion | None:
+        return protocol.practice_game
+
+    def seed(self, settings: Games) -> int:
+        return settings.seed
+
+    def run_fields(self, settings: Games, *, is_measured: bool) -> dict[str, Any]:
+        return {"action_cap": settings.action_cap} if is_measured else {}
+
+    def findings(
+        self, run: Run, log: Sequence[LoggedAction], seconds: float
+    ) -> Mapping[Flag.Kind, rules.Finding | None]:
+        found = {}
+        if run.end_reason in LET_GO:
+            actions = [(each.action_id, repr(each.data)) for each in log[1:]]
+            found[Flag.Kind.NO_ATTEMPT] = rules.no_attempt(actions, run.levels_completed, seconds)
+        counts = run.levels.values_list("level", "actions", "completed", "resets")
+        levels = [LevelCount(*row) for row in counts]
+        if rules.could_be_near_optimal(levels):
+            found[Flag.Kind.NEAR_OPTIMAL] = rules.near_optimal(levels, _fewest_known(run))
+        return found
+
+
+def _fewest_known(run: Run) -> dict[int, int]:
+    """By level: from the game's solution, the arcade, and the study's other runs."""
+    solution = GameVersion.objects.values_list("solution", flat=True).get(runs=run)
+    # A solution is checked under seed 0 only.
+    steps = solution["levels"] if solution and run.seed == 0 else []
+    fewest = {level: len(actions) for level, actions in enumerate(steps, start=1)}
+    others = LevelResult.objects.filter(
+        Q(run__study=run.study_id, run__simulated=run.simulated) | Q(run__purpose=Purpose.ARCADE),
+        run__game_version=run.game_version_id,
+        run__seed=run.seed,
+        completed=True,
+    ).exclude(run=run)
+    records = others.values_list("level").annotate(Min("actions"), Count("pk")).order_by()
+    for level, record, finishers in records:
+        if level in fewest or finishers >= FINISHERS_FOR_A_RECORD:
+            fewest[level] = min(record, fewest.get(level, record))
+    return fewest

@@ -68,7 +68,7 @@ class TaskData(KindData):
             return ""
         tasks = protocol.spec.tasks
         return (
-            f"was offered {amount(protocol.tasks_per_person, 'task')} "
+            f"was offered {amount(protocol.per_person['task'], 'task')} "
             f"from {protocol.task_count:,} of the set {plain(tasks.set or '')}"
             + " after a tutorial" * bool(protocol.tutorial_id)
             + f", with {amount(tasks.trials, 'trial')} per test input, right or wrong as the only "

@@ -1,8 +1,136 @@
-from studyplatform.catalog.kinds import Kind
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from studyplatform.accounts.models import Staff
+from studyplatform.catalog.kinds import Bonus, Kind, Wording
+from studyplatform.catalog.models import GameVersion
+from studyplatform.catalog.task_sets import add_tutorial
+from studyplatform.engine.contract import TaskAction
+from studyplatform.engine.tasks import task
+from studyplatform.play.models import EndReason, LoggedAction, Purpose, RuleDescription, Run
+from studyplatform.play.playback import Remark
+from studyplatform.review.flags import LET_GO
+from studyplatform.review.models import Flag
+from studyplatform.review.rules import Finding, no_attempt_at_task
+from studyplatform.studies.models import Protocol, ProtocolGame, Study
+from studyplatform.studies.spec.mistakes import Mistake
+from studyplatform.studies.spec.protocol import ProtocolSpec, Tasks, usual_trials
+from studyplatform.studies.task_pool import chosen_tasks, sets_on_offer, task_mistakes
+
+_TASKS_IN_A_SITTING = 30
 
 
-class TaskKind(Kind):
-    name = "task"
+class TaskKind(Kind[Tasks]):
+    name = task.KIND
     noun = "task"
     level_noun = "test input"
+    completed_word = "solved"
+    setback = "Wrong trial"
+    wording = Wording(
+        title=gettext_lazy("Tasks"),
+        begun=gettext_lazy("Tasks begun"),
+        skip=gettext_lazy("To skip only one task, choose “Give up” in it instead."),
+        seen=gettext_lazy("Had you seen that task before?"),
+        seen_hint=gettext_lazy(
+            "Say yes if you had seen this very task, or its answer, anywhere. "
+            "Your answer changes nothing for you."
+        ),
+        seen_on_leaving=gettext_lazy("I had seen task %(number)s before this study."),
+    )
+    adapter = task.ADAPTER
+    engine_version = "tasks 1"
+    palette = task.PALETTE
+    replay_template = "tasks/replay.html"
+    message = "studyplatform.kinds.tasks.messages.Edit"
+    section = "tasks"
+    settings = Tasks
+    steps = {"rule": "studyplatform.kinds.tasks.final_rule.final_rule"}
+    # A task is studied before anything is drawn, and has one long step where a game has several.
+    patience = 2
+    repeating_actions = (TaskAction.UNDO, TaskAction.REDO)
+    has_resets = False
     data = "studyplatform.kinds.tasks.data.TaskData"
+
+    def pool_size(self, settings: Tasks) -> int:
+        return len(chosen_tasks(settings)) if settings.set else 0
+
+    def pool(self, settings: Tasks) -> Iterator[ProtocolGame]:
+        for chosen in chosen_tasks(settings):
+            yield ProtocolGame(game_version_id=chosen.version_id, task_id=chosen.task_id)
+
+    def mistakes(self, settings: Tasks, study: Study | None, staff: Staff | None) -> list[Mistake]:
+        return task_mistakes(settings, sets_on_offer(study, staff))
+
+    def warnings(self, settings: Tasks) -> Iterator[str]:
+        if not settings.per_person and (count := self.pool_size(settings)) > _TASKS_IN_A_SITTING:
+            yield f"Each person would get all {count:,} tasks. Set tasks per person."
+        if usual_trials(settings.set) == 2 and settings.trials != 2:
+            yield f"ARC-AGI-2 allows 2 trials per test input, not {settings.trials}."
+
+    def protocol_fields(self, settings: Tasks) -> dict[str, Any]:
+        count = self.pool_size(settings)
+        tutorial = add_tutorial() if count and settings.tutorial else None
+        return {"task_count": count, "tutorial": tutorial}
+
+    def frozen_pool_size(self, protocol: Protocol) -> int:
+        return protocol.task_count  # its set may have grown since
+
+    def bonuses(self, spec: ProtocolSpec) -> list[Bonus]:
+        return [Bonus(spec.pay.per_task, _("A bonus of %(amount)s for each task that you solve."))]
+
+    def goes_first(self, settings: Tasks) -> bool:
+        return settings.before_games
+
+    def practice(self, protocol: Protocol) -> GameVersion | None:
+        return protocol.tutorial
+
+    def run_fields(self, settings: Tasks, *, is_measured: bool) -> dict[str, Any]:
+        return asdict(settings.rules)
+
+    def page_context(self, run: Run) -> dict[str, Any]:
+        assert run.game_version is not None
+        # The examples are all of a task that a participant's page may hold.
+        examples = task.Task.from_source(run.game_version.source).train
+        return {"examples": examples, "longest_description": RuleDescription.MAX_LENGTH}
+
+    def step_after(self, run: Run) -> str | None:
+        is_asked = run.asks_rule and run.started_at and run.purpose == Purpose.STUDY
+        if not is_asked or run.end_reason == EndReason.FAULT:
+            return None
+        return None if run.descriptions.filter(moment=RuleDescription.Moment.FINAL) else "rule"
+
+    def findings(
+        self, run: Run, log: Sequence[LoggedAction], seconds: float
+    ) -> Mapping[Flag.Kind, Finding | None]:
+        if run.end_reason not in (*LET_GO, EndReason.OUT_OF_TRIALS):
+            return {}
+        actions = [each.action_id for each in log[1:] if each.action_id != TaskAction.DESCRIBE]
+        trials = actions.count(TaskAction.SUBMIT)
+        finding = no_attempt_at_task(len(actions) - trials, trials, run.levels_completed, seconds)
+        return {Flag.Kind.NO_ATTEMPT: finding}
+
+    def run_terms(self, run: Run) -> tuple[str, object]:
+        return "Trials", f"{run.trials} for each test input"
+
+    def replay_outline(self, run: Run, *, with_own_words: bool) -> dict[str, Any]:
+        submitted = run.actions.filter(action_id=TaskAction.SUBMIT, status__isnull=False)
+        return {
+            "trials": dict(submitted.values_list("number", "status__correct")),
+            "descriptions": _descriptions(run) if with_own_words and run.asks_rule else [],
+        }
+
+
+def _descriptions(run: Run) -> list[Remark]:
+    numbers = run.actions.order_by("number").values_list("number", flat=True)
+    after: dict[str, int | None] = {
+        RuleDescription.Moment.FIRST: numbers.filter(action_id=TaskAction.DESCRIBE).first(),
+        RuleDescription.Moment.FINAL: numbers.last(),
+    }
+    return [
+        {"after": after[each.moment] or 0, "text": f"{each.get_moment_display()}: “{each.text}”"}
+        for each in run.descriptions.exclude(text="").order_by("pk")
+    ]

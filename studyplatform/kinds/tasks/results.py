@@ -47,7 +47,7 @@ def offers_in(study: Study) -> dict[int, Offer]:
     for protocol in study.protocols.filter(pk__in=pools):
         tasks = protocol.spec.tasks
         offers[protocol.pk] = Offer(
-            tasks.set or "", tasks.trials, protocol.tasks_per_person, pools[protocol.pk]
+            tasks.set or "", tasks.trials, protocol.per_person["task"], pools[protocol.pk]
         )
     for each in _imported_sets(study):
         offers[-each.pk] = Offer(each.name, each.trials, 0, each.task_ids, each.never_begun)

@@ -1,6 +1,7 @@
 """A run: one player's attempt at one game."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
@@ -192,12 +193,12 @@ class Run(models.Model):
         return self.token
 
     @property
-    def env_kind(self) -> Kind:
+    def env_kind(self) -> Kind[Any]:
         return kind_named(self.kind)
 
     @property
-    def is_task(self) -> bool:
-        return self.trials is not None
+    def terms(self) -> tuple[str, object]:
+        return self.env_kind.run_terms(self)
 
     @property
     def rules(self) -> Rules:

@@ -1,9 +1,7 @@
 """Starts and ends runs, and says which tab holds one."""
 
 from collections.abc import Collection
-from dataclasses import asdict
 from datetime import timedelta
-from importlib.metadata import version as package_version
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -12,8 +10,8 @@ from django.db.models import F, Sum
 from django.utils import timezone
 from django.utils.translation import gettext
 
+from studyplatform.catalog.kinds import kind_named
 from studyplatform.catalog.models import GameVersion
-from studyplatform.engine.contract import Rules
 from studyplatform.jobs.queue import Job, refresh_figures, send
 from studyplatform.play.models import (
     EndReason,
@@ -35,8 +33,6 @@ from studyplatform.studies.spec.protocol import Block
 ABANDON_AFTER = timedelta(hours=2)
 MAX_REPORTS_PER_RUN = 20
 AGENT_HOLDER = "api"
-ENGINE_VERSION = f"arcengine {package_version('arcengine')}"
-TASK_ENGINE_VERSION = "tasks 1"
 
 
 @transaction.atomic
@@ -47,11 +43,11 @@ def start_run(
     *,
     seed: int = 0,
     purpose: Purpose = Purpose.STUDY,
-    rules: Rules | None = None,
+    **own_fields: Any,
 ) -> Run:
     """Create a run with its exposure and verdict. No frame exists until a socket opens it.
 
-    `rules` are for a task, which otherwise gets the usual ones.
+    `own_fields` take the place of those that its kind draws from the protocol.
     """
     consent = participant.consents.filter(ended_at=None).first()
     if consent is None:
@@ -59,14 +55,14 @@ def start_run(
     verdict, reasons = provenance.expose(participant.person, browser, game_version.game.name)
     protocol = participant.protocol
     is_measured = purpose == Purpose.STUDY
-    limits = protocol.spec.block(of_tasks=game_version.is_task) if is_measured else Block()
-    has_cap = is_measured and not game_version.is_task
+    kind = kind_named(game_version.kind)
+    settings = kind.settings_in(protocol.spec)
+    limits = settings if is_measured else Block()
     return _create_run(
         game_version,
         browser,
         purpose=purpose,
         seed=seed,
-        rules=rules,
         study_id=participant.study_id,
         participant=participant,
         person=participant.person,
@@ -79,7 +75,7 @@ def start_run(
         verdict_reasons=reasons,
         time_limit=_minutes(limits.hard_minutes),
         soft_limit=_minutes(limits.soft_minutes),
-        action_cap=protocol.spec.games.action_cap if has_cap else None,
+        **kind.run_fields(settings, is_measured=is_measured) | own_fields,
     )
 
 
@@ -133,11 +129,10 @@ def _create_run(
     game_version: GameVersion,
     browser: Browser | None,
     policy: Run.Policy = Run.Policy.STUDY,
-    rules: Rules | None = None,
     **fields: Any,
 ) -> Run:
-    if game_version.is_task:
-        fields |= asdict(rules or Rules())
+    kind = kind_named(game_version.kind)
+    fields = kind.run_fields(kind.settings(), is_measured=False) | fields
     run = Run.objects.create(
         policy=policy,
         browser=browser,
@@ -146,7 +141,7 @@ def _create_run(
         game_identifier=game_version.identifier,
         game_name=game_version.game.name,
         content_hash=game_version.content_hash,
-        engine_version=TASK_ENGINE_VERSION if game_version.is_task else ENGINE_VERSION,
+        engine_version=kind.engine_version,
         abandon_at=timezone.now() + ABANDON_AFTER,
         **fields,
     )

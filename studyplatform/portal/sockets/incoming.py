@@ -1,17 +1,18 @@
 """Checks what a client sends."""
 
 import time
-from typing import Annotated, Literal, Self
+from abc import abstractmethod
+from functools import cache, reduce
+from operator import or_
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
+from django.utils.module_loading import import_string
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
+from studyplatform.catalog.kinds import all_kinds
 from studyplatform.engine.contract import BOARD_SIZE, CLICK, RESET, UNDO, Action
 from studyplatform.play.refusals import Refusal, Refused
 from studyplatform.play.services.log import Move
-from studyplatform.portal.sockets.edits import AnyEdit, Describe
-
-MAX_MESSAGE_LENGTH = 1024
-MAX_EDIT_LENGTH = 65_536  # room for a stroke over every cell, or a description in escapes
 
 type _Coordinate = Annotated[int, Field(ge=0, lt=BOARD_SIZE)]
 type _Milliseconds = Annotated[int, Field(ge=0, lt=2**31)]
@@ -19,6 +20,8 @@ type _Milliseconds = Annotated[int, Field(ge=0, lt=2**31)]
 
 class _Message(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
+
+    max_length: ClassVar[int] = 1024
 
 
 class Ping(_Message):
@@ -32,17 +35,22 @@ class Hidden(_Message):
     spell_ms: _Milliseconds
 
 
-class _Numbered(_Message):
+class ActionMessage(_Message):
+    """A subclass adds a literal `type`, and the fields that make up its action."""
+
     n: Annotated[int, Field(ge=1, lt=2**31)]
     think_ms: _Milliseconds | None = None
     device: Literal["keyboard", "mouse", "touch", "pen"] | None = None
     patterns: bool = False
 
+    @abstractmethod
+    def as_move(self) -> Move: ...
+
     def _move(self, action: Action, words: str = "") -> Move:
         return Move(self.n, action, self.think_ms, self.device or "", self.patterns, words=words)
 
 
-class Act(_Numbered):
+class Act(ActionMessage):
     type: Literal["act"]
     action: Annotated[int, Field(ge=RESET, le=UNDO)]
     x: _Coordinate | None = None
@@ -59,32 +67,32 @@ class Act(_Numbered):
         return self._move(Action(self.action, data))
 
 
-class Edit(_Numbered):
-    type: Literal["edit"]
-    edit: AnyEdit
-
-    def as_move(self) -> Move:
-        words = self.edit.text if isinstance(self.edit, Describe) else ""
-        return self._move(self.edit.as_action(), words)
+type Message = Ping | Hidden | ActionMessage
 
 
-type Message = Ping | Hidden | Act | Edit
-
-_messages: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
+@cache
+def _grammar() -> tuple[TypeAdapter[Message], dict[str, int]]:
+    """The messages of every kind, and by each `type` in its quotes, how long one may be."""
+    shapes: list[type[_Message]] = [Ping, Hidden, Act]
+    shapes += [import_string(kind.message) for kind in all_kinds() if kind.message]
+    union: Any = Annotated[reduce(or_, shapes), Field(discriminator="type")]
+    tags = (get_args(shape.model_fields["type"].annotation)[0] for shape in shapes)
+    limits = {f'"{tag}"': shape.max_length for tag, shape in zip(tags, shapes, strict=True)}
+    return TypeAdapter(union), limits
 
 
 def parse_message(text: str | None) -> Message:
     if text is None:
         raise Refused(Refusal.MALFORMED, "Send JSON as text.")
-    limit = MAX_EDIT_LENGTH if '"edit"' in text else MAX_MESSAGE_LENGTH
+    messages, limits = _grammar()
+    limit = max((most for tag, most in limits.items() if tag in text), default=_Message.max_length)
     if len(text) > limit:
         raise Refused(Refusal.TOO_LARGE, f"The limit is {limit} characters.")
     try:
-        return _messages.validate_json(text)
+        return messages.validate_json(text)
     except ValidationError as error:
         problem = error.errors()[0]
-        depth = 4 if problem["loc"][:1] == ("edit",) else 2  # down to the tool's own field
-        field = "".join(f"{part}: " for part in problem["loc"][1:depth])
+        field = "".join(f"{part}: " for part in problem["loc"][1:4])  # down to a tool's own field
         cause = problem["msg"].removeprefix("Value error, ")
         raise Refused(Refusal.MALFORMED, f"{field}{cause}.") from None
 

@@ -1,5 +1,7 @@
 from django.urls import include, path
+from django.utils.module_loading import import_string
 
+from studyplatform.catalog.kinds import all_kinds
 from studyplatform.portal.views.steps import consent, ending, frame, games, questions
 
 _steps = [
@@ -15,7 +17,11 @@ _steps = [
     path("play/", games.play, name="play"),
     path("play/<slug:run_token>/give-up/", games.give_up, name="give_up"),
     path("play/<slug:run_token>/report/", games.report, name="report"),
-    path("rule/", games.rule, name="rule"),
+    *(
+        path(f"{name}/", import_string(view), name=name)
+        for kind in all_kinds()
+        for name, view in kind.steps.items()
+    ),
     path("question/", questions.after_game, name="question"),
     path("leave/", ending.leave, name="leave"),
     path("finished/", ending.finished, name="finished"),

@@ -10,8 +10,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
 
+from studyplatform.catalog.kinds import all_kinds
 from studyplatform.participation import departure, journey
-from studyplatform.participation.places import Counts
+from studyplatform.participation.places import begun_by_kind
 from studyplatform.payments.accounts import accounts_of
 from studyplatform.portal.lab import only_while_seated
 from studyplatform.portal.views.access import unless_erased
@@ -47,10 +48,12 @@ def for_link_holder(
 @require_safe
 @for_link_holder
 def my_data(request: HttpRequest, participant: Participant) -> HttpResponse:
+    begun = begun_by_kind(participant.runs.only("participant", "purpose", "kind"))
+    held = begun + participant.protocol.per_person
     context: dict[str, object] = {
         "external_id": external_id_of(participant),
         "answers": answers_of(participant),
-        "begun": Counts.of(participant.runs.only("participant", "purpose", "trials")),
+        "begun": [(kind, begun[kind.name]) for kind in all_kinds() if held[kind.name]],
         "consent": participant.consents.select_related("version").order_by("pk").last(),
         "accounts": accounts_of(participant),
         "may_choose_release": rights.may_choose_release(participant),

@@ -1,11 +1,13 @@
 """What a study asks of people."""
 
+from collections import Counter
 from datetime import timedelta
 from functools import cached_property
-from typing import Self
+from typing import Any
 
 from django.db import models
 
+from studyplatform.catalog.kinds import Kind, Wording, all_kinds
 from studyplatform.catalog.models import MAX_TASK_ID, GameVersion
 from studyplatform.studies.spec.protocol import ProtocolSpec
 
@@ -75,35 +77,34 @@ class Protocol(models.Model):
     def spec(self) -> ProtocolSpec:
         return ProtocolSpec.model_validate(self.document)
 
-    @property
-    def games_per_person(self) -> int:
-        games = self.spec.games
-        return (games.per_person or len(games.pool)) if games.pool else 0
+    @cached_property
+    def kinds(self) -> list[Kind[Any]]:
+        """Those that it holds, in the order in which they are played."""
+        held = (kind for kind in all_kinds() if kind.frozen_pool_size(self))
+        return sorted(held, key=lambda kind: not kind.goes_first(kind.settings_in(self.spec)))
+
+    @cached_property
+    def per_person(self) -> Counter[str]:
+        """How many each participant gets, by the kind's name."""
+        counts = Counter[str]()
+        for kind in self.kinds:
+            size = kind.frozen_pool_size(self)
+            counts[kind.name] = min(kind.settings_in(self.spec).per_person or size, size)
+        return counts
 
     @property
-    def tasks_per_person(self) -> int:
-        return min(self.spec.tasks.per_person or self.task_count, self.task_count)
+    def noun(self) -> str:
+        return self.kinds[0].noun if len(self.kinds) == 1 else "run"
 
     @property
-    def opens_with_tasks(self) -> bool:
-        return bool(self.task_count) and (self.spec.tasks.before_games or not self.spec.games.pool)
-
-    def per_person(self, *, of_tasks: bool) -> int:
-        return self.tasks_per_person if of_tasks else self.games_per_person
-
-    def practice(self, *, of_tasks: bool) -> GameVersion | None:
-        return self.tutorial if of_tasks else self.practice_game
+    def wording(self) -> Wording:
+        return self.kinds[0].wording if len(self.kinds) == 1 else Wording()
 
     @property
     def time_limit(self) -> timedelta | None:
         """The hard limit, per game."""
         minutes = self.spec.games.hard_minutes
         return timedelta(minutes=minutes) if minutes else None
-
-
-class Pool(models.QuerySet["ProtocolGame"]):
-    def of_kind(self, *, tasks: bool) -> Self:
-        return self.exclude(task_id="") if tasks else self.filter(task_id="")
 
 
 class ProtocolGame(models.Model):
@@ -115,8 +116,6 @@ class ProtocolGame(models.Model):
     task_id = models.CharField(
         max_length=MAX_TASK_ID, blank=True, help_text="In its set; empty for a game."
     )
-
-    objects = Pool.as_manager()
 
     class Meta:
         constraints = [

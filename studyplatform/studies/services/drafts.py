@@ -44,6 +44,7 @@ def replace_draft(
     with _editing(study, actor) as document:
         if seen is not None:
             _require_unchanged(document, seen)
+        document.clear()
         document.update(spec.model_dump())
 
 
@@ -54,6 +55,7 @@ def discard_draft(study: Study, *, seen: str, actor: Staff | None) -> None:
         protocol = current_protocol(study)
         if protocol is None:
             raise ValidationError("This study has no earlier version to go back to.")
+        document.clear()
         document.update(protocol.spec.model_dump())
 
 
@@ -113,7 +115,8 @@ def _editing(study: Study, actor: Staff | None) -> Iterator[dict[str, Any]]:
         document = before.model_dump()
         yield document
         after = checked(ProtocolSpec, document).with_fitting_texts()
-        changed = [part for part, value in after if value != getattr(before, part)]
+        old, new = dict(before), dict(after)
+        changed = [part for part in new | old if new.get(part) != old.get(part)]
         if changed and stored.status == Study.Status.CLOSED:
             raise ValidationError("This study is closed, so its protocol cannot change.")
         protocol = current_protocol(study)

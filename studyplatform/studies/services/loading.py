@@ -9,13 +9,12 @@ from studyplatform.accounts.models import Staff
 from studyplatform.studies.checklist import Finding, checklist
 from studyplatform.studies.drafts import fingerprint, working_spec
 from studyplatform.studies.models import Study
-from studyplatform.studies.pool import games_on_offer, pool_mistakes, with_exact_games
+from studyplatform.studies.sections import section_mistakes, with_exact_ids
 from studyplatform.studies.services import cohorts, design, drafts
 from studyplatform.studies.services.drafts import publish
 from studyplatform.studies.spec.cohort import CohortSpec
 from studyplatform.studies.spec.mistakes import Mistake, Mistakes
 from studyplatform.studies.spec.study import StudySpec
-from studyplatform.studies.task_pool import sets_on_offer, task_mistakes
 
 
 @dataclass(frozen=True)
@@ -56,10 +55,8 @@ def update_from(
     study: Study, spec: StudySpec, *, seen: str | None = None, actor: Staff | None
 ) -> None:
     """Replace the draft, and match cohorts by name. Those that the file leaves out stay."""
-    protocol = with_exact_games(spec.protocol, games_on_offer(study, actor))
-    mistakes = pool_mistakes(protocol.games)
-    mistakes += task_mistakes(protocol.tasks, sets_on_offer(study, actor))
-    if mistakes:
+    protocol = with_exact_ids(spec.protocol, study, actor)
+    if mistakes := section_mistakes(protocol, study, actor):
         raise Mistakes(mistakes)
     drafts.replace_draft(study, protocol, seen=seen, actor=actor)
     design.rename_study(study, spec.title or study.title, actor=actor)

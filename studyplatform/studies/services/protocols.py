@@ -4,15 +4,13 @@ from django.db import transaction
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.catalog.queries import find_game_version
-from studyplatform.catalog.task_sets import add_tutorial
+from studyplatform.catalog.kinds import all_kinds
 from studyplatform.studies.consent_form import consent_text
 from studyplatform.studies.models import ConsentVersion, Protocol, ProtocolGame, Study
-from studyplatform.studies.pool import content_mistakes, with_exact_games
 from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.sections import content_mistakes, with_exact_ids
 from studyplatform.studies.spec.mistakes import Mistakes
 from studyplatform.studies.spec.protocol import ProtocolSpec
-from studyplatform.studies.task_pool import chosen_tasks
 
 
 @transaction.atomic
@@ -20,27 +18,23 @@ def freeze_protocol(study: Study, spec: ProtocolSpec, *, actor: Staff | None) ->
     """The study's next version. Its consent is a new version only if the text differs."""
     if mistakes := content_mistakes(spec):
         raise Mistakes(mistakes)
-    spec = with_exact_games(spec).with_fitting_texts()
-    pool = [find_game_version(identifier) for identifier in spec.games.pool]
-    practice = find_game_version(spec.games.practice) if pool and spec.games.practice else None
-    tasks = chosen_tasks(spec.tasks)
+    spec = with_exact_ids(spec).with_fitting_texts()
+    pool: list[ProtocolGame] = []
+    fields = {}
+    for kind in all_kinds():
+        pool += kind.pool(kind.settings_in(spec))
+        fields |= kind.protocol_fields(kind.settings_in(spec))
     previous = current_protocol(study)
     protocol = Protocol.objects.create(
         study=study,
         version=previous.version + 1 if previous else 1,
         consent_version=_consent_version(study, consent_text(spec)),
         document=spec.model_dump(mode="json"),
-        practice_game=practice,
-        tutorial=add_tutorial() if tasks and spec.tasks.tutorial else None,
-        task_count=len(tasks),
+        **fields,
     )
-    ProtocolGame.objects.bulk_create(
-        ProtocolGame(protocol=protocol, game_version=game, seed=spec.games.seed) for game in pool
-    )
-    ProtocolGame.objects.bulk_create(
-        ProtocolGame(protocol=protocol, game_version_id=task.version_id, task_id=task.task_id)
-        for task in tasks
-    )
+    for entry in pool:
+        entry.protocol = protocol
+    ProtocolGame.objects.bulk_create(pool)
     audit(actor, "freeze_protocol", f"study:{study}", version=protocol.version)
     return protocol
 

@@ -9,6 +9,8 @@ import pydantic
 from django.core.exceptions import ValidationError
 from pydantic_core import ErrorDetails
 
+from studyplatform.catalog.kinds import all_kinds
+
 type KeyPath = tuple[str | int, ...]
 
 _MOMENT = "It must be a date and time with its zone, such as 2030-01-31T09:00:00Z."
@@ -100,9 +102,12 @@ def _suggestion(model: type[pydantic.BaseModel], path: KeyPath) -> str:
 
 
 def _tables_of(model: type[pydantic.BaseModel]) -> dict[tuple[str, ...], list[str]]:
-    tables: dict[tuple[str, ...], list[str]] = {(): list(model.model_fields)}
-    for name, field in model.model_fields.items():
-        for held in (field.annotation, *get_args(field.annotation)):
+    parts: dict[str, Any] = {name: field.annotation for name, field in model.model_fields.items()}
+    if model.model_config.get("extra") == "allow":
+        parts |= {kind.section: kind.settings for kind in all_kinds()}
+    tables: dict[tuple[str, ...], list[str]] = {(): list(parts)}
+    for name, annotation in parts.items():
+        for held in (annotation, *get_args(annotation)):
             if isinstance(held, type) and issubclass(held, pydantic.BaseModel):
                 tables |= {(name, *below): keys for below, keys in _tables_of(held).items()}
     return tables

@@ -5,8 +5,17 @@ from collections import Counter
 from decimal import ROUND_DOWN, Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    create_model,
+    model_validator,
+)
+from pydantic_core import PydanticKnownError
 
+from studyplatform.catalog.kinds import all_kinds
 from studyplatform.engine.contract import Rules
 from studyplatform.studies.spec.questions import Check, Question
 from studyplatform.studies.spec.values import CENT, FilledLine, Line, Minutes, Money, Part, Prose
@@ -42,7 +51,7 @@ class Device(Part):
 
 
 class Block(Part):
-    """What a protocol says alike of its games and of its tasks. Limits and targets are for each."""
+    """What a protocol says alike of every kind. Limits and targets are for each game or task."""
 
     per_person: int | None = Field(default=None, ge=1, le=1000)  # all of them
     soft_minutes: Minutes | None = None
@@ -57,6 +66,12 @@ class Block(Part):
         if self.close_at_target and not self.target_first_runs:
             raise ValueError("A study can close itself only if it has a target of first runs.")
         return self
+
+    @property
+    def promised_minutes(self) -> dict[str, int]:
+        """The limits rounded down, so as not to promise time that is not given."""
+        limits = {"soft": self.soft_minutes, "hard": self.hard_minutes}
+        return {name: max(1, int(minutes)) for name, minutes in limits.items() if minutes}
 
 
 class Games(Block):
@@ -127,7 +142,18 @@ class Exclusions(Part):
     flags: tuple[ConductFlag, ...] = ("inhuman_timing",)
 
 
+def _names_a_section(key: str) -> str:
+    if all(kind.section != key for kind in all_kinds()):
+        raise PydanticKnownError("extra_forbidden")
+    return key
+
+
 class ProtocolSpec(Part):
+    """Besides these parts, it may have a section for any further kind that is registered."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[Annotated[str, AfterValidator(_names_a_section)], Any]
+
     consent: ConsentTerms = Field(default_factory=ConsentTerms)
     device: Device = Device()
     eligibility: tuple[Check, ...] = Field(default=(), max_length=50)
@@ -143,9 +169,6 @@ class ProtocolSpec(Part):
     def asked(self) -> list[Check | Question]:
         return [*self.eligibility, *self.comprehension, *self.questions]
 
-    def block(self, *, of_tasks: bool) -> Block:
-        return self.tasks if of_tasks else self.games
-
     def with_fitting_texts(self) -> Self:
         """A standard text follows what the protocol holds. One that was edited stays as it is."""
         holds = {
@@ -159,6 +182,14 @@ class ProtocolSpec(Part):
         consent = self.consent.model_copy(update={"text": fitting("consent", self.consent.text)})
         texts = Texts(**{name: fitting(name, text) for name, text in self.texts})
         return self.model_copy(update={"consent": consent, "texts": texts})
+
+    @model_validator(mode="after")
+    def _check_further_sections(self) -> Self:
+        if given := self.model_extra:
+            fields: dict[str, Any] = {kind.section: (kind.settings, None) for kind in all_kinds()}
+            sections = create_model("Sections", **fields).model_validate(given)
+            given.update({name: getattr(sections, name) for name in given})
+        return self
 
     @model_validator(mode="after")
     def _keys_are_distinct(self) -> Self:

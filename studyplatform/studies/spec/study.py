@@ -25,4 +25,5 @@ class StudySpec(ProtocolSpec):
 
     @property
     def protocol(self) -> ProtocolSpec:
-        return ProtocolSpec(**{part: getattr(self, part) for part in ProtocolSpec.model_fields})
+        own = StudySpec.model_fields.keys() - ProtocolSpec.model_fields.keys()
+        return ProtocolSpec(**{name: part for name, part in self if name not in own})

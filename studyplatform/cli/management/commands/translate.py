@@ -43,6 +43,11 @@ class Command(PlatformCommand):
 
 
 def _copy_sources(folder: Path) -> None:
-    skipped = shutil.ignore_patterns("__pycache__", "games", "static", "templates")
-    shutil.copytree(Path(studyplatform.__file__).parent, folder / "studyplatform", ignore=skipped)
+    package = Path(studyplatform.__file__).parent
+
+    def skipped(parent: str, _: list[str]) -> list[str]:
+        """A wheel holds these in the package. Further down, `games` is code of our own."""
+        return ["games", "static", "templates"] if Path(parent) == package else ["__pycache__"]
+
+    shutil.copytree(package, folder / "studyplatform", ignore=skipped)
     shutil.copytree(settings.BUNDLED_GAMES.parent / "templates", folder / "templates")

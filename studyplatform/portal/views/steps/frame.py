@@ -7,14 +7,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from studyplatform.participation import journey
-from studyplatform.participation.journey import Place, Step
+from studyplatform.participation.journey import Place
 from studyplatform.portal.views.access import View, for_participant
 from studyplatform.studies.models import Participant
 
 type StepView = Callable[[HttpRequest, Participant, Place], HttpResponse]
 
 
-def at_step(step: Step) -> Callable[[StepView], View]:
+def at_step(step: str) -> Callable[[StepView], View]:
     def decorate(view: StepView) -> View:
         @for_participant
         @functools.wraps(view)
@@ -37,22 +37,27 @@ def onward(participant: Participant) -> HttpResponse:
 def page(
     request: HttpRequest, participant: Participant, name: str, **context: object
 ) -> HttpResponse:
-    games, tasks = participant.protocol.spec.games, participant.protocol.spec.tasks
-    shared = {
+    return render(request, f"portal/{name}.html", _shared(participant) | context)
+
+
+def kind_page(
+    request: HttpRequest, participant: Participant, place: Place, name: str, **context: object
+) -> HttpResponse:
+    """From the kind's own folder or, if that has no such page, the portal's."""
+    assert place.kind is not None
+    templates = [f"{place.kind.section}/{name}.html", f"portal/{name}.html"]
+    minutes = place.kind.settings_in(participant.protocol.spec).promised_minutes
+    return render(
+        request, templates, _shared(participant) | {"place": place, "limits": minutes} | context
+    )
+
+
+def _shared(participant: Participant) -> dict[str, object]:
+    return {
         "participant": participant,
         "protocol": participant.protocol,
-        "minutes": _whole(games.hard_minutes),
-        "soft_minutes": _whole(games.soft_minutes),
-        "task_minutes": _whole(tasks.hard_minutes),
-        "soft_task_minutes": _whole(tasks.soft_minutes),
         "simulated": participant.simulated,
     }
-    return render(request, f"portal/{name}.html", shared | context)
-
-
-def _whole(minutes: float | None) -> int | None:
-    """Rounded down, so as not to promise time that is not given."""
-    return max(1, int(minutes)) if minutes else None
 
 
 @for_participant

@@ -2,10 +2,11 @@
 
 from django.http import HttpRequest, HttpResponse
 
+from studyplatform.catalog.kinds import all_kinds
 from studyplatform.participation import journey
 from studyplatform.participation.journey import Place, Step
 from studyplatform.portal.forms import AfterGameForm, DeviceForm, SheetForm
-from studyplatform.portal.views.steps.frame import at_step, onward, page
+from studyplatform.portal.views.steps.frame import at_step, kind_page, onward, page
 from studyplatform.studies.models import Participant
 
 
@@ -17,7 +18,15 @@ def _ask(request: HttpRequest, participant: Participant, place: Place) -> HttpRe
     )
     form = SheetForm(sheet, request.POST if is_reply else None)
     if not form.is_valid():
-        return page(request, participant, place.step, place=place, form=form)
+        blocks = [
+            (
+                f"{kind.section}/facts.html",
+                place.due[kind.name],
+                kind.settings_in(sheet.protocol.spec),
+            )
+            for kind in all_kinds()
+        ]
+        return page(request, participant, place.step, place=place, form=form, blocks=blocks)
     journey.hand_in(participant, sheet, form.replies())
     return onward(participant)
 
@@ -33,9 +42,9 @@ def after_game(request: HttpRequest, participant: Participant, place: Place) -> 
     assert place.run is not None
     # A stale tab's answers are about an earlier game, and must not be taken for this one.
     is_reply = request.POST.get("run") == place.run.token
-    form = AfterGameForm(place.sheet, request.POST if is_reply else None, is_task=place.is_task)
+    form = AfterGameForm(place.sheet, request.POST if is_reply else None, place.run.env_kind)
     if not form.is_valid():
-        return page(request, participant, "question", place=place, form=form)
+        return kind_page(request, participant, place, "question", form=form)
     played_before = form.cleaned_data["played_before"]
     journey.hand_in(participant, place.sheet, form.replies(), played_before=played_before)
     return onward(participant)

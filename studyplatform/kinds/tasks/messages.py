@@ -15,6 +15,8 @@ from pydantic import (
 from studyplatform.engine.contract import Action, TaskAction
 from studyplatform.engine.tasks.task import COLOURS, MAX_CELLS, MAX_SIDE, size_fault
 from studyplatform.play.models import RuleDescription
+from studyplatform.play.services.log import Move
+from studyplatform.portal.sockets.incoming import ActionMessage
 
 type _Colour = Annotated[int, Field(ge=0, lt=COLOURS)]
 type _Place = Annotated[int, Field(ge=0, lt=MAX_SIDE)]
@@ -92,6 +94,12 @@ class Describe(_Edit):
         return text.replace("\0", "")  # which PostgreSQL refuses
 
 
-type AnyEdit = Annotated[
-    Plain | Resize | Stroke | Fill | Paste | Describe, Field(discriminator="tool")
-]
+class Edit(ActionMessage):
+    max_length = 65_536  # room for a stroke over every cell, or a description in escapes
+
+    type: Literal["edit"]
+    edit: Annotated[Plain | Resize | Stroke | Fill | Paste | Describe, Field(discriminator="tool")]
+
+    def as_move(self) -> Move:
+        words = self.edit.text if isinstance(self.edit, Describe) else ""
+        return self._move(self.edit.as_action(), words)

@@ -1,0 +1,47 @@
+"""A participant's last word on a task's rule. Their first is stored with its action, in `log`."""
+
+import contextlib
+
+from django import forms
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+
+from studyplatform.participation.places import Place
+from studyplatform.play.models import RuleDescription, Run
+from studyplatform.play.refusals import Refusal, Refused
+from studyplatform.portal.forms import WrittenField
+from studyplatform.portal.views.steps.frame import at_step, kind_page, onward
+from studyplatform.studies.models import Participant
+
+
+@transaction.atomic
+def describe_at_end(run_id: int, text: str) -> None:
+    """The first that is sent stands. An empty one records that they were asked."""
+    consented = Run.objects.filter(pk=run_id, consent__ended_at=None)
+    run = consented.select_for_update(of=["self"], no_key=True).first()
+    if run is None:
+        raise Refused(Refusal.NO_CONSENT)
+    if not (run.asks_rule and run.ended_at):
+        raise Refused(Refusal.UNAVAILABLE)
+    run.descriptions.get_or_create(moment=RuleDescription.Moment.FINAL, defaults={"text": text})
+
+
+class DescriptionForm(forms.Form):
+    text = WrittenField(
+        max_length=RuleDescription.MAX_LENGTH, required=False, widget=forms.Textarea({"rows": 4})
+    )
+
+
+@at_step("rule")
+def final_rule(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
+    assert place.run is not None
+    # A stale tab's words are about an earlier task, and must not be taken for this one.
+    is_reply = request.POST.get("run") == place.run.token
+    earlier = place.run.descriptions.values_list("text", flat=True).first()
+    form = DescriptionForm(request.POST if is_reply else None, initial={"text": earlier})
+    if not form.is_valid():
+        context = place.run.env_kind.page_context(place.run)
+        return kind_page(request, participant, place, "rule", form=form, **context)
+    with contextlib.suppress(Refused):  # they have just left, and the next page says so
+        describe_at_end(place.run.pk, form.cleaned_data["text"])
+    return onward(participant)

@@ -1,0 +1,1 @@
+"""A kind of environment that the package knows nothing of: turn a dial up to a hidden mark."""
