@@ -14,6 +14,7 @@ from studyplatform.datasets.exports.credits import Credits
 from studyplatform.datasets.exports.extract import Extract
 from studyplatform.datasets.exports.stored import request_export
 from studyplatform.datasets.models import Export
+from studyplatform.jobs.queue import Job, send
 from tests.support import factories
 
 PLAYERS, SECONDS = 200, 45
@@ -75,10 +76,16 @@ async def _keep_baselines_stale(study, seconds):
     """How many times the job has then recomputed them."""
     stop_at, recomputed = time.monotonic() + seconds, 0
     fresh = study.baseline_tables.exclude(inputs="stale")
-    await asyncio.to_thread(fresh.update, inputs="stale")
+
+    def make_stale():
+        count = fresh.update(inputs="stale")
+        send(Job.REFRESH_STALE_BASELINES, study.pk)
+        return count
+
+    await asyncio.to_thread(make_stale)
     while time.monotonic() < stop_at:
         await asyncio.sleep(1)
-        recomputed += await asyncio.to_thread(fresh.update, inputs="stale")
+        recomputed += await asyncio.to_thread(make_stale)
     return recomputed
 
 

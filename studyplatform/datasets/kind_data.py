@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 class KindData:
-    def __init__(self, kind: Kind) -> None:
+    def __init__(self, kind: Kind[Any]) -> None:
         self.kind = kind
 
     # Staff pages

@@ -18,7 +18,6 @@ from celery import current_app
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, transaction
 from filelock import FileLock
-from kombu import Connection
 
 logger = logging.getLogger(__name__)
 
@@ -115,7 +114,7 @@ def take_turn[Row](
 
 def prepare_embedded_broker() -> None:
     """Create its tables before two processes race to."""
-    with FileLock(settings.HOME / "broker.lock"), Connection(settings.CELERY_BROKER_URL) as broker:
+    with FileLock(f"{settings.EMBEDDED_BROKER}.lock"), current_app.connection_for_write() as broker:
         broker.SimpleQueue(settings.CELERY_TASK_DEFAULT_QUEUE).close()
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from studyplatform.catalog.kinds import Kind, all_kinds
 from studyplatform.catalog.models import GameVersion
@@ -35,7 +36,7 @@ def kinds_with_baselines() -> list[str]:
     return [kind.name for kind in all_kinds() if kind.has_baselines]
 
 
-def kinds_in(study: Study) -> list[Kind]:
+def kinds_in(study: Study) -> list[Kind[Any]]:
     """Those that one of its protocols gave out, or of which it has imported a run."""
     pool = ProtocolGame.objects.filter(protocol__study=study)
     return [

@@ -8,7 +8,7 @@ from urllib.request import urlopen
 import pytest
 
 from studyplatform.catalog.models import GameVersion
-from studyplatform.participation import journey
+from studyplatform.participation import journey, places
 from studyplatform.results.figures import compute_figures
 from tests.support import factories
 from tests.support.games import RIGHT, SPECIAL, WINNING
@@ -43,7 +43,7 @@ def test_a_failing_game_ends_only_its_own_run_and_is_not_held_against_the_player
     assert cause in run.fault
     levels = compute_figures(run.study).baselines
     assert [(level.actions, level.n_reached) for level in levels] == [(3, 1), (None, 0), (None, 0)]
-    assert journey.locate(run.participant).step == "question"
+    assert places.locate(run.participant).step == "question"
 
 
 def test_a_game_that_cannot_load_lets_the_player_move_on(server):

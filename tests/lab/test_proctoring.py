@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.lab.models import Sitting
-from studyplatform.participation import journey
+from studyplatform.participation import journey, places
 from studyplatform.play.models import Run
 from studyplatform.play.queries import find_own_run
 from studyplatform.play.refusals import Refusal, Refused
@@ -260,7 +260,7 @@ def test_someone_who_left_can_be_seated_again_and_carries_on_only_by_consenting(
         computer.post(finished, CARRY_ON)
     participant.refresh_from_db()
     assert [c.ended_at is None for c in participant.consents.order_by("pk")] == [False, True]
-    assert journey.locate(participant).unasked_run == first
+    assert places.locate(participant).unasked_run == first
     provenance.record_played_before(first, False)
     participant.cookie = computer.token
     second = factories.play(factories.run(participant), [RIGHT])

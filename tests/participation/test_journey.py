@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from studyplatform.participation import journey
-from studyplatform.participation.journey import Step
+from studyplatform.participation import journey, places
+from studyplatform.participation.places import Step
 from studyplatform.play.services import provenance, runs
 from tests.support import factories
 from tests.support.games import WINNING
@@ -39,7 +39,7 @@ def test_practice_has_no_limits_and_no_question():
     participant = factories.participant(study)
     practice = factories.play(factories.run(participant), WINNING)
     assert (practice.purpose, practice.deadline, practice.end_reason) == ("practice", None, "won")
-    assert journey.locate(participant).step == Step.READY
+    assert places.locate(participant).step == Step.READY
 
 
 def test_a_game_that_never_showed_a_frame_is_not_asked_about():

@@ -17,7 +17,7 @@ from studyplatform.catalog.task_sets import store_set
 from studyplatform.engine.tasks.task import Task
 from studyplatform.lab.board import Sitter
 from studyplatform.lab.models import Sitting
-from studyplatform.participation import journey
+from studyplatform.participation import journey, places
 from studyplatform.participation.coverage import close_studies_at_target
 from studyplatform.payments.earnings import earners_in
 from studyplatform.play.services import provenance
@@ -141,7 +141,7 @@ def test_a_task_seen_in_another_set_is_avoided_and_a_set_that_grows_changes_no_p
         (new.name, True),
         (seen.name, False),
     ]
-    assert journey.locate(again).step == "finished"
+    assert places.locate(again).step == "finished"
 
 
 def test_a_solved_task_earns_its_own_bonus_and_is_in_the_personal_copy():

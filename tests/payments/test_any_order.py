@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import pytest
 
-from studyplatform.participation import admission, journey
+from studyplatform.participation import admission, journey, places
 from studyplatform.participation.departure import end_early
 from studyplatform.payments import files, ledger
 from studyplatform.payments.accounts import accounts_in
@@ -42,7 +42,7 @@ class Walk:
             self.play(person)
 
     def play(self, person):
-        if journey.locate(person).step != "ready" or self.chance.random() < 0.1:
+        if places.locate(person).step != "ready" or self.chance.random() < 0.1:
             return
         actions = self.chance.choice([0, 3, 7, 9, 9, 9])
         run = factories.play(factories.run(person), WINNING[:actions])

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from studyplatform.bots.simulation.participant import WORKING_DEVICE
-from studyplatform.participation import journey
+from studyplatform.participation import journey, places
 from studyplatform.studies.wording import find_giveaways
 from tests.support import factories
 from tests.support.journeys import COMPREHENSION, ELIGIBILITY, EVERYTHING, Tab
@@ -117,7 +117,7 @@ def test_a_try_that_two_requests_both_found_due_counts_once():
     study = factories.specified_study(comprehension=COMPREHENSION)
     Tab.agreeing(study)
     participant = study.participants.get()
-    sheet = journey.locate(participant).sheet
+    sheet = places.locate(participant).sheet
     for _ in range(2):
         journey.hand_in(participant, sheet, {"rules": "From a manual"})
     assert (participant.answers.count(), study.participants.get().outcome) == (1, "")
@@ -128,7 +128,7 @@ def test_no_step_can_be_skipped_by_its_address():
     tab = Tab.agreeing(study)
     base = f"/s/{study.participants.get().token}"
     fields = WORKING_DEVICE | {"game": "1", "release": "yes", "carry_on": "", "choice": "decline"}
-    for step in (*(set(journey.Step) - {"eligibility"}), "debrief", "release"):
+    for step in (*(set(places.Step) - {"eligibility"}), "debrief", "release"):
         assert tab.client.post(f"{base}/{step}/", fields).url == f"{base}/eligibility/"
     participant = study.participants.get()
     assert (participant.screened_at, participant.outcome, study.runs.count()) == (None, "", 0)

@@ -2,13 +2,13 @@ import random
 
 import pytest
 from django import forms
-from studyplatform.datasets.exports.allowed import may_publish_answers_to
 from yarl import URL
 
 from studyplatform.bots.page import Page
 from studyplatform.bots.simulation.participant import fill_in
 from studyplatform.console.editor.forms import QuestionForm
 from studyplatform.console.editor.outline import answers_to
+from studyplatform.datasets.exports.tables.people import may_publish_answers_to
 from studyplatform.portal.forms import passing_values
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.spec.questions import QUESTION_KINDS, QuestionKind

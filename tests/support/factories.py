@@ -11,7 +11,7 @@ from studyplatform.engine.environments import build_environment
 from studyplatform.engine.folders import read_game_folder
 from studyplatform.engine.solutions import dump_solution
 from studyplatform.engine.tasks.task import Pair, Task
-from studyplatform.participation import admission, journey
+from studyplatform.participation import admission, journey, places
 from studyplatform.play.services import log, runs
 from studyplatform.studies.identity import identify
 from studyplatform.studies.queries import current_protocol
@@ -147,7 +147,7 @@ def participant(study, browser=None, recruiter_id="", cohort=None):
 def run(participant):
     """The participant's next run, not yet opened."""
     browser = people.register_browser(participant.cookie)
-    journey.begin_game(participant, browser, journey.locate(participant).game_number)
+    journey.begin_game(participant, browser, places.locate(participant).game_number)
     started = participant.runs.latest("pk")
     started.cookie = participant.cookie
     return started

@@ -35,11 +35,7 @@ _PROLIFIC_ACTIONS = dict.fromkeys(_ENDINGS, _RETURN) | {
     "screened_out": "Action on Prolific: Screen out, with its fixed pay, or Request a return.",
 }
 _ONLINE = ("idle_minutes", *_ENDINGS)
-_OWN_FIELDS = {
-    CohortKind.OPEN: _ONLINE,
-    CohortKind.INVITATIONS: _ONLINE,
-    CohortKind.PROLIFIC: _ONLINE,
-    CohortKind.SONA: _ONLINE,
+_OWN_FIELDS = dict.fromkeys(CohortKind, _ONLINE) | {
     CohortKind.RECRUITER: ("id_parameter", *_ONLINE),
     CohortKind.LAB: ("seats",),
 }

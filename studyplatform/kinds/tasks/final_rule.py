@@ -9,9 +9,9 @@ from django.http import HttpRequest, HttpResponse
 from studyplatform.participation.places import Place
 from studyplatform.play.models import RuleDescription, Run
 from studyplatform.play.refusals import Refusal, Refused
-from studyplatform.portal.forms import WrittenField
 from studyplatform.portal.views.steps.frame import at_step, kind_page, onward
 from studyplatform.studies.models import Participant
+from studyplatform.studies.spec.questions import WrittenField
 
 
 @transaction.atomic

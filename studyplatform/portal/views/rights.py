@@ -11,7 +11,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
 
 from studyplatform.catalog.kinds import all_kinds
-from studyplatform.participation import departure, journey
+from studyplatform.participation import departure, places
 from studyplatform.participation.places import begun_by_kind
 from studyplatform.payments.accounts import accounts_of
 from studyplatform.portal.lab import only_while_seated
@@ -112,8 +112,8 @@ def erase(request: HttpRequest, participant: Participant) -> HttpResponse:
 
 def _completes(participant: Participant) -> bool:
     """Whether they have completed the study, or would by leaving now."""
-    place = journey.locate(participant)
-    return bool(participant.completion_code) or journey.has_played_everything(participant, place)
+    place = places.locate(participant)
+    return bool(participant.completion_code) or places.has_played_everything(participant, place)
 
 
 def _page(

@@ -20,7 +20,7 @@ def freeze_protocol(study: Study, spec: ProtocolSpec, *, actor: Staff | None) ->
         raise Mistakes(mistakes)
     spec = with_exact_ids(spec).with_fitting_texts()
     pool: list[ProtocolGame] = []
-    fields = {}
+    fields: dict[str, object] = {}
     for kind in all_kinds():
         pool += kind.pool(kind.settings_in(spec))
         fields |= kind.protocol_fields(kind.settings_in(spec))

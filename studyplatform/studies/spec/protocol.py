@@ -152,7 +152,9 @@ class ProtocolSpec(Part):
     """Besides these parts, it may have a section for any further kind that is registered."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[Annotated[str, AfterValidator(_names_a_section)], Any]
+    __pydantic_extra__: dict[Annotated[str, AfterValidator(_names_a_section)], Any] = Field(
+        init=False
+    )
 
     consent: ConsentTerms = Field(default_factory=ConsentTerms)
     device: Device = Device()

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 
 from studyplatform.participation import journey
-from studyplatform.participation.journey import Place, Step
+from studyplatform.participation.places import Place, Step
 from studyplatform.portal.views.access import for_participant
 from studyplatform.portal.views.steps.frame import at_step, onward, page
 from studyplatform.studies.consent_form import changes_between

@@ -8,9 +8,9 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from studyplatform.lab.queries import protocol_on_return, was_seated_again
-from studyplatform.participation import admission, journey
+from studyplatform.participation import admission, journey, places
 from studyplatform.participation.departure import choose_release
-from studyplatform.participation.journey import Place, Step
+from studyplatform.participation.places import Place, Step
 from studyplatform.payments.accounts import accounts_of
 from studyplatform.portal.views.access import for_participant
 from studyplatform.portal.views.steps.frame import at_step, onward, page
@@ -27,8 +27,8 @@ def leave(request: HttpRequest, participant: Participant) -> HttpResponse:
     if request.method == "POST":
         journey.stop(participant, played_before="played_before" in request.POST)
     elif not participant.finished_at:
-        place = journey.locate(participant)
-        keeps_code = journey.has_played_everything(participant, place)
+        place = places.locate(participant)
+        keeps_code = places.has_played_everything(participant, place)
         return page(request, participant, "leave", place=place, keeps_code=keeps_code)
     return onward(participant)
 

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from studyplatform.participation import journey
-from studyplatform.participation.journey import Place
+from studyplatform.participation.places import Place
 from studyplatform.portal.views.access import View, for_participant
 from studyplatform.studies.models import Participant
 

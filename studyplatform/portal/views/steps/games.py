@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_POST
 
 from studyplatform.participation import journey
-from studyplatform.participation.journey import Place, Step
+from studyplatform.participation.places import Place, Step
 from studyplatform.play.models import EndReason
 from studyplatform.play.refusals import Refused
 from studyplatform.play.services import runs

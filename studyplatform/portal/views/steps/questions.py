@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 
 from studyplatform.catalog.kinds import all_kinds
 from studyplatform.participation import journey
-from studyplatform.participation.journey import Place, Step
+from studyplatform.participation.places import Place, Step
 from studyplatform.portal.forms import AfterGameForm, DeviceForm, SheetForm
 from studyplatform.portal.views.steps.frame import at_step, kind_page, onward, page
 from studyplatform.studies.models import Participant
