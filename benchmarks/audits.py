@@ -9,15 +9,15 @@ import argparse
 import resource
 from pathlib import Path
 
-from studyplatform.bots.audit.plan import DEFAULT_ACTIONS, Plan
-from studyplatform.bots.audit.report import Player, Report, Tally, as_percent
+from studyplatform.bots.audit.plan import DEFAULT_ACTIONS, AuditPlan
+from studyplatform.bots.audit.report import AuditPlayer, AuditReport, Tally, as_percent
 from studyplatform.bots.audit.runner import run_audit
 from studyplatform.engine.environments import build_environment
 from studyplatform.engine.folders import GameFolder, find_game_folders, read_game_folder
 
 
-def audit(game: GameFolder, actions: int, seed: int) -> Report:
-    plan = Plan(
+def audit(game: GameFolder, actions: int, seed: int) -> AuditReport:
+    plan = AuditPlan(
         game=game.metadata.game_id,
         blueprint=game.blueprint,
         level_count=build_environment(game.blueprint, seed=0).open().level_count,
@@ -37,16 +37,18 @@ def cells(tally: Tally | None, *, with_pace: bool) -> str:
     return f"{text} | {f'{tally.actions_per_win:,}' if tally.wins else ''}" if with_pace else text
 
 
-def print_levels(report: Report) -> None:
+def print_levels(report: AuditReport) -> None:
     for level in report.levels:
         name = f"`{report.game}`" if level.level == 1 else ""
-        row = [cells(level.tallies.get(p), with_pace=p != Player.CUT_RANDOM) for p in Player]
+        row = [
+            cells(level.tallies.get(p), with_pace=p != AuditPlayer.CUT_RANDOM) for p in AuditPlayer
+        ]
         print(
             f"| {name} | {level.level} | {level.reference or ''} | {' | '.join(row)} |", flush=True
         )
 
 
-def print_health(reports: list[Report]) -> None:
+def print_health(reports: list[AuditReport]) -> None:
     print("\n| Game | Steps | Median ms | 99th percentile ms | Problems |\n|---|--:|--:|--:|---|")
     for report in reports:
         time = report.step_time

@@ -17,7 +17,7 @@ from studyplatform.datasets.exports.credits import Credits
 from studyplatform.datasets.exports.dataset import write_dataset
 from studyplatform.datasets.exports.extract import Extract
 from studyplatform.datasets.exports.files import ZippedFolder
-from studyplatform.datasets.exports.progress import Progress
+from studyplatform.datasets.exports.progress import ExportProgress
 from studyplatform.studies.queries import find_study
 
 
@@ -28,9 +28,9 @@ def peak_megabytes():
 
 def main(slug, recordings):
     extract, idle, began = Extract(find_study(slug)), peak_megabytes(), time.process_time()
-    progress = Progress(lambda percent, doing: None, every_seconds=1)
-    with tempfile.TemporaryDirectory() as workshop:
-        with closing(ZippedFolder(Path(workshop), progress.pulse, slug)) as folder:
+    progress = ExportProgress(lambda percent, doing: None, every_seconds=1)
+    with tempfile.TemporaryDirectory() as scratch:
+        with closing(ZippedFolder(Path(scratch), progress.pulse, slug)) as folder:
             contents = write_dataset(extract, Credits(), folder, progress, recordings=recordings)
         cost = {
             "actions": contents.rows["actions"],

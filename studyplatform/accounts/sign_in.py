@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from studyplatform.accounts import second_factor
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.throttle import Attempt, Budget
+from studyplatform.accounts.throttle import Budget, Guess
 
 FAILURES_PER_ACCOUNT = 5
 FAILURES_PER_ADDRESS = 50
@@ -30,7 +30,7 @@ def find_account(username: str) -> Staff | None:
 
 
 def check_password(username: str, password: str, caller: Caller) -> Staff:
-    attempt = Attempt(*_budgets(username, caller))
+    attempt = Guess(*_budgets(username, caller))
     staff = authenticate(username=username, password=password)
     if staff is None or not staff.is_staff:
         # A name that is nobody's is not kept: it may be a password typed in the wrong box.
@@ -43,7 +43,7 @@ def check_password(username: str, password: str, caller: Caller) -> Staff:
 
 def check_code(staff: Staff, code: str) -> None:
     """The second step. Knowing the password does not refill this budget."""
-    attempt = Attempt(_code_budget(staff))
+    attempt = Guess(_code_budget(staff))
     if not second_factor.spend_code(staff, code):
         _record(attempt, "fail_code", staff.subject)
         raise ValidationError(
@@ -55,7 +55,7 @@ def check_code(staff: Staff, code: str) -> None:
 
 def confirm_password(staff: Staff, password: str) -> None:
     """Before a change to an account, since anyone could be at a computer left signed in."""
-    attempt = Attempt(Budget(f"confirmation {staff.pk}", FAILURES_PER_ACCOUNT))
+    attempt = Guess(Budget(f"confirmation {staff.pk}", FAILURES_PER_ACCOUNT))
     if not staff.check_password(password):
         _record(attempt, "fail_password", staff.subject)
         raise ValidationError("That is not your current password.")
@@ -81,7 +81,7 @@ def _code_budget(staff: Staff) -> Budget:
     return Budget(f"code {staff.pk}", FAILURES_PER_ACCOUNT)
 
 
-def _record(attempt: Attempt, verb: str, subject: str) -> None:
+def _record(attempt: Guess, verb: str, subject: str) -> None:
     audit(None, verb, subject)
     if attempt.was_the_last:
         audit(None, "throttle_sign_in", subject)

@@ -11,7 +11,7 @@ from studyplatform.accounts.models import Access, Staff, StaffLink
 INSTALLATION = "installation"
 
 
-def offer_set_up() -> NewLink | None:
+def make_set_up_link() -> NewLink | None:
     """A link that makes the first account, while there is none."""
     return None if Staff.objects.exists() else make_link(Purpose.SET_UP, access=Access.OPERATOR)
 
@@ -71,7 +71,7 @@ def set_active(staff: Staff, active: bool, *, actor: Staff) -> None:
 
 
 @transaction.atomic
-def offer_password_reset(staff: Staff, *, actor: Staff) -> NewLink:
+def make_password_reset_link(staff: Staff, *, actor: Staff) -> NewLink:
     if staff == actor:
         raise ValidationError("Change your own password on your account’s page.")
     if not staff.is_active:

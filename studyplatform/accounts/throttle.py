@@ -46,7 +46,7 @@ class Budget:
         SignInAttempt.objects.filter(key_hash=self.key_hash).delete()
 
 
-class Attempt:
+class Guess:
     """One guess, which counts as a failure until it succeeds. Never make it in a transaction.
 
     It is committed before the others are counted, so guesses sent at once see each other.

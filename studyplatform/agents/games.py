@@ -16,7 +16,7 @@ from studyplatform.results.releases.queries import contents_of
 
 
 @dataclass(frozen=True)
-class Offer:
+class PlayableGame:
     version: GameVersion
     seed: int
     baselines: list[int] | None
@@ -38,39 +38,41 @@ def playable_by(key: ApiKey) -> Q:
     return usual if key.anonymous else usual | Q(game__in=key.grants.all())
 
 
-def offers_to(key: ApiKey, release: Release | None) -> list[Offer]:
+def playable_games(key: ApiKey, release: Release | None) -> list[PlayableGame]:
     """Every version that the key may play. Of each game, the release's or the newest is listed."""
     versions = game_versions().filter(playable_by(key)).defer("opening_frames", "solution")
     released = _released_levels(release) if release else {}
     ranked = sorted(versions, key=lambda version: (version.identifier in released, version.pk))
     listed = {version.game_id: version for version in ranked}
-    offers = []
+    games = []
     for version in versions:
         levels = released.get(version.identifier, [])
         baselines = _whole_baselines(levels, version) if release else version.baseline_actions
         seed = levels[0].seed if levels else 0
-        offers.append(Offer(version, seed, baselines or None, listed[version.game_id] == version))
-    return offers
+        games.append(
+            PlayableGame(version, seed, baselines or None, listed[version.game_id] == version)
+        )
+    return games
 
 
-def listed_to(key: ApiKey) -> list[Offer]:
+def listed_to(key: ApiKey) -> list[PlayableGame]:
     """One version of each game that the key reaches."""
-    return [offer for offer in offers_to(key, key.release) if offer.listed]
+    return [game for game in playable_games(key, key.release) if game.listed]
 
 
-def offer_named(key: ApiKey, name_or_id: str) -> Offer:
+def playable_game_named(key: ApiKey, name_or_id: str) -> PlayableGame:
     """A harness opens a card, and then asks here for the version and baselines to play it with."""
     card = key.cards.filter(closed_at=None).defer("opaque").order_by("pk").last()
-    offers = offers_to(key, key.release)
+    games = playable_games(key, key.release)
     if card and card.release:
         # Its release may no longer be offered, so it tells nothing of games that came since.
         on_card = set(card.games.values_list("version", flat=True))
-        pinned = [each for each in offers_to(key, card.release) if each.version.pk in on_card]
-        offers = pinned + offers
-    for offer in offers:
-        version = offer.version
-        if name_or_id == version.identifier or (offer.listed and name_or_id == version.game.name):
-            return offer
+        pinned = [each for each in playable_games(key, card.release) if each.version.pk in on_card]
+        games = pinned + games
+    for game in games:
+        version = game.version
+        if name_or_id == version.identifier or (game.listed and name_or_id == version.game.name):
+            return game
     raise Missing(f"game {name_or_id} not found. GET /api/games lists those open to this key.")
 
 

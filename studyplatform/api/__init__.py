@@ -1,1 +1,1 @@
-"""The agents' front door: the ARC-AGI-3 API."""
+"""What agents call: the ARC-AGI-3 API."""

@@ -7,8 +7,8 @@ import orjson
 from django.http import HttpResponse
 from pydantic import BaseModel, Field
 
-from studyplatform.agents.games import Offer
-from studyplatform.agents.live.session import Answer, Command
+from studyplatform.agents.games import PlayableGame
+from studyplatform.agents.live.session import Command, CommandResult
 from studyplatform.engine.contract import State
 from studyplatform.engine.frames import unpack_frames
 
@@ -38,7 +38,7 @@ class GameInfo(BaseModel):
     )
 
     @classmethod
-    def of(cls, offer: Offer) -> Self:
+    def of(cls, offer: PlayableGame) -> Self:
         version = offer.version
         return cls(
             game_id=version.identifier,
@@ -69,7 +69,7 @@ class FrameAnswer(BaseModel):
     full_reset: bool = Field(description="Whether this RESET started a new run.")
 
 
-def frame_response(command: Command, answer: Answer) -> HttpResponse:
+def frame_response(command: Command, answer: CommandResult) -> HttpResponse:
     """A `FrameAnswer`, straight from arrays: checking its cells would cost more than a step."""
     outcome = answer.outcome
     body = {

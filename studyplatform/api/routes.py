@@ -15,7 +15,7 @@ from studyplatform.agents.denials import BadKey
 from studyplatform.agents.live.database import in_database
 from studyplatform.agents.live.rate_limits import get_gate
 from studyplatform.agents.live.session import Command
-from studyplatform.agents.live.sessions import get_arena
+from studyplatform.agents.live.sessions import get_sessions
 from studyplatform.agents.models import ApiKey
 from studyplatform.agents.services import cards, keys
 from studyplatform.api import responses, scorecards
@@ -100,8 +100,8 @@ async def healthcheck(request: HttpRequest) -> HttpResponse:
 @_route("GET", "/games", list[responses.GameInfo], exclude_none=True)
 async def list_games(request: KeyRequest) -> list[responses.GameInfo]:
     """One version of each game that the key may play."""
-    offers = await in_database(games.listed_to, request.auth)
-    return [responses.GameInfo.of(offer) for offer in offers]
+    listed = await in_database(games.listed_to, request.auth)
+    return [responses.GameInfo.of(game) for game in listed]
 
 
 @_route("GET", "/games/anonkey", responses.AnonymousKey, auth=None)
@@ -114,7 +114,7 @@ async def anonymous_key(request: HttpRequest) -> HttpResponse:
 @_route("GET", "/games/{game_id}", responses.GameInfo)
 async def describe_game(request: KeyRequest, game_id: Path[Short]) -> HttpResponse:
     """By its id, or by its name alone. It follows the release of the key's newest open card."""
-    offer = await in_database(games.offer_named, request.auth, game_id)
+    offer = await in_database(games.playable_game_named, request.auth, game_id)
     return _json(responses.GameInfo.of(offer))
 
 
@@ -135,7 +135,7 @@ async def open_scorecard(request: KeyRequest, body: Body[OpenRequest] = _NO_BODY
 async def close_scorecard(request: KeyRequest, body: Body[CloseRequest]) -> HttpResponse:
     usage = body.usage.model_dump() if body.usage else None
     card = await in_database(cards.close_own_card, request.auth, body.card_id, usage, body.aborted)
-    get_arena().forget(card)
+    get_sessions().forget(card)
     return _json(await in_database(scorecards.report_card, card))
 
 
@@ -163,7 +163,7 @@ async def read_closed_scorecard(request: KeyRequest, card_id: Path[Short]) -> Ht
 
 async def _perform(key: ApiKey, action: Action, body: ActionRequest) -> HttpResponse:
     command = Command(key, body.game_id, action, body.card_id or "", as_kept(body.reasoning))
-    return responses.frame_response(command, await get_arena().perform(command, body.guid or ""))
+    return responses.frame_response(command, await get_sessions().perform(command, body.guid or ""))
 
 
 def _add_command(action_id: int) -> None:

@@ -10,7 +10,7 @@ from itertools import accumulate
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.played import PlayedGame, PlayedRun, games_on
 from studyplatform.agents.queries import last_update_of
-from studyplatform.agents.scores.sheet import Sheet
+from studyplatform.agents.scores.sheet import ScoreSheet
 from studyplatform.api.card_bodies import (
     CardReport,
     CardScore,
@@ -47,7 +47,7 @@ def score_card(card: Scorecard, game_id: str | None = None) -> CardScore:
     """With a game's id or name, as if the card had no other."""
     games = [(game, runs) for game, runs in _tally(card) if not game_id or _is_named(game, game_id)]
     scores = [_score_game(*game) for game in games]
-    sheet = Sheet.of((game for game, _ in games), ScoreRule.RHAE)
+    sheet = ScoreSheet.of((game for game, _ in games), ScoreRule.RHAE)
     return CardScore(
         card_id=card.token,
         source_url=card.source_url or None,

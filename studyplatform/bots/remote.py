@@ -29,7 +29,7 @@ class ApiFailure(Exception):
     """Its message is for whoever runs the agent."""
 
 
-class Refusal(ApiFailure):
+class ApiRefusal(ApiFailure):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(f"The server answered {status}: {message}")
         self.status = status
@@ -57,7 +57,7 @@ class Client:
                     raise ApiFailure(f"{self._url} does not answer as the API does.") from None
             wait = _retry_after(response.headers.get("Retry-After", ""), default=max(1, waited))
             if response.status not in _TRY_LATER or waited + wait > PATIENCE_SECONDS:
-                raise Refusal(response.status, self._cause(response, content))
+                raise ApiRefusal(response.status, self._cause(response, content))
             self._remark(f"The server answered {response.status}. Waiting {wait:.0f} s.")
             await asyncio.sleep(wait)
             waited += wait
@@ -107,7 +107,7 @@ _ENDS_THE_GAME = (400, 503)  # a cap, a cut-off or a fault; a game that cannot b
 
 
 @dataclass(frozen=True)
-class Trial:
+class AgentPlan:
     agent: str
     actions: int = DEFAULT_ACTIONS  # for each game
     seed: int = 0
@@ -124,15 +124,15 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Result:
+class AgentResult:
     card: Any  # closed, as the server gave it
     was_stopped: bool
 
 
-def run_trial(trial: Trial, url: str, key: str, remark: Callable[[str], None]) -> Result:
+def run_trial(trial: AgentPlan, url: str, key: str, remark: Callable[[str], None]) -> AgentResult:
     """Raises `ApiFailure`. Ctrl-C or SIGTERM ends the play early, and the card is still closed."""
 
-    async def run() -> Result:
+    async def run() -> AgentResult:
         client = Client(url, key, remark)
         try:
             return await _Player(trial, client, remark).play_card()
@@ -143,10 +143,10 @@ def run_trial(trial: Trial, url: str, key: str, remark: Callable[[str], None]) -
 
 
 class _Player:
-    def __init__(self, trial: Trial, client: Client, remark: Callable[[str], None]) -> None:
+    def __init__(self, trial: AgentPlan, client: Client, remark: Callable[[str], None]) -> None:
         self._trial, self._client, self._remark = trial, client, remark
 
-    async def play_card(self) -> Result:
+    async def play_card(self) -> AgentResult:
         with _expecting("list of games"):
             listed = [fields.game_id(game["game_id"]) for game in await self._client.ask("games")]
         # By name under a release, which may be of other versions than those listed.
@@ -160,7 +160,7 @@ class _Player:
             await asyncio.wait([playing])
         try:
             aborted = playing.cancelled() or playing.exception() is not None
-            return Result(await self._close(card, aborted), playing.cancelled())
+            return AgentResult(await self._close(card, aborted), playing.cancelled())
         finally:
             if not playing.cancelled():
                 playing.result()  # its failure says more than a failure to close
@@ -178,7 +178,7 @@ class _Player:
     async def _close(self, card: str, aborted: bool) -> Any:
         try:
             return await self._client.ask("scorecard/close", {"card_id": card, "aborted": aborted})
-        except Refusal as refusal:
+        except ApiRefusal as refusal:
             if refusal.status != 404:
                 raise
         return await self._client.ask(f"scorecard/{quote(card)}")  # it had closed by itself
@@ -187,7 +187,7 @@ class _Player:
         for game in games:
             try:
                 await self._play(game, card)
-            except Refusal as refusal:
+            except ApiRefusal as refusal:
                 if refusal.status not in _ENDS_THE_GAME:
                     raise
                 self._remark(f"{game}: stopped. {refusal}")

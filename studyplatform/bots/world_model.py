@@ -28,7 +28,7 @@ type Grid = NDArray[np.int16]
 UNKNOWN = -1  # a cell of which the model says nothing
 
 
-class Outcome(StrEnum):
+class CheckOutcome(StrEnum):
     NOT_FINISHED = "NOT_FINISHED"
     LEVEL_COMPLETED = "LEVEL_COMPLETED"
     GAME_OVER = "GAME_OVER"
@@ -36,7 +36,7 @@ class Outcome(StrEnum):
 
 class Model(Protocol):
     def predict(self, frame: Grid, action: Action) -> object:
-        """The next frame, or a pair of it and an `Outcome`."""
+        """The next frame, or a pair of it and an `CheckOutcome`."""
 
 
 type ModelClass = Callable[[Grid, int], Model]  # from a level's first frame and its number
@@ -49,17 +49,17 @@ class BadModel(Exception):
 @dataclass(frozen=True)
 class Prediction:
     frame: Grid | None
-    outcome: Outcome
+    outcome: CheckOutcome
 
     @classmethod
     def read(cls, answer: object) -> Self:
         """Raises `BadModel`."""
-        frame, outcome = answer, Outcome.NOT_FINISHED
+        frame, outcome = answer, CheckOutcome.NOT_FINISHED
         if isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], str):
-            if answer[1] not in Outcome:
-                raise BadModel(f"{answer[1]!r} is not one of {', '.join(Outcome)}")
-            frame, outcome = answer[0], Outcome(answer[1])
-        if outcome == Outcome.LEVEL_COMPLETED and frame is None:
+            if answer[1] not in CheckOutcome:
+                raise BadModel(f"{answer[1]!r} is not one of {', '.join(CheckOutcome)}")
+            frame, outcome = answer[0], CheckOutcome(answer[1])
+        if outcome == CheckOutcome.LEVEL_COMPLETED and frame is None:
             return cls(None, outcome)
         return cls(_as_grid(frame), outcome)
 
@@ -114,18 +114,18 @@ class Transition:
     action: Action
     before: Grid
     after: Grid
-    outcome: Outcome
+    outcome: CheckOutcome
 
 
 @dataclass(frozen=True)
-class Mismatch:
+class ModelMismatch:
     transition: Transition
     cause: str
     predicted: Grid | None = None
 
 
 @dataclass
-class Check:
+class ModelCheck:
     model_class: ModelClass
     levels: defaultdict[tuple[str, int], Counter[bool]] = field(
         default_factory=lambda: defaultdict(Counter)
@@ -133,7 +133,7 @@ class Check:
     without_frames: int = 0
     cells: int = 0
     unknown_cells: int = 0
-    first_mismatch: Mismatch | None = None
+    first_mismatch: ModelMismatch | None = None
 
     @property
     def checked(self) -> int:
@@ -156,28 +156,30 @@ class Check:
             transition = Transition(
                 file, line.number, line.game_id, level, number, line.action, before, after, outcome
             )
-            mismatch: Mismatch | None
+            mismatch: ModelMismatch | None
             try:
                 if model is None:
                     model = self.model_class(before.copy(), level)
                 prediction = Prediction.read(model.predict(before.copy(), line.action))
             except BadModel as error:
-                mismatch = Mismatch(transition, f"{error}.")
+                mismatch = ModelMismatch(transition, f"{error}.")
             except (Exception, SystemExit) as error:
-                mismatch = Mismatch(transition, f"The model raised an error.\n{describe(error)}")
+                mismatch = ModelMismatch(
+                    transition, f"The model raised an error.\n{describe(error)}"
+                )
             else:
                 cause = self._compare(transition, prediction)
-                mismatch = Mismatch(transition, cause, prediction.frame) if cause else None
+                mismatch = ModelMismatch(transition, cause, prediction.frame) if cause else None
             self.levels[line.game_id, level][mismatch is None] += 1
             self.first_mismatch = self.first_mismatch or mismatch
-            if outcome == Outcome.LEVEL_COMPLETED:
+            if outcome == CheckOutcome.LEVEL_COMPLETED:
                 model = None
 
     def _compare(self, transition: Transition, prediction: Prediction) -> str:
         expected, predicted = transition.after, prediction.frame
         if prediction.outcome != transition.outcome:
             return f"The outcome was {transition.outcome}, but the model says {prediction.outcome}."
-        if transition.outcome == Outcome.LEVEL_COMPLETED or predicted is None:
+        if transition.outcome == CheckOutcome.LEVEL_COMPLETED or predicted is None:
             return ""  # the frame shows the next level, which no rule foretells
         if predicted.shape != expected.shape:
             return f"The frame has shape {expected.shape}, but the model’s has {predicted.shape}."
@@ -204,10 +206,10 @@ def _last_frame(line: Line) -> Grid | None:
     return frames[-1].astype(np.int8).astype(np.int16) if frames else None
 
 
-def _outcome(last: Line, line: Line) -> Outcome:
+def _outcome(last: Line, line: Line) -> CheckOutcome:
     if line.levels_completed > last.levels_completed or line.state == State.WIN:
-        return Outcome.LEVEL_COMPLETED
-    return Outcome.GAME_OVER if line.state == State.GAME_OVER else Outcome.NOT_FINISHED
+        return CheckOutcome.LEVEL_COMPLETED
+    return CheckOutcome.GAME_OVER if line.state == State.GAME_OVER else CheckOutcome.NOT_FINISHED
 
 
 _CELL, _GAP, _CAPTION = 8, 20, 44  # pixels
@@ -215,7 +217,7 @@ _WRONG, _UNSAID = (214, 0, 28), (222, 210, 180)  # neither is a colour of the ga
 _FADE = 0.75
 
 
-def write_pictures(mismatch: Mismatch, folder: Path) -> list[Path]:
+def write_pictures(mismatch: ModelMismatch, folder: Path) -> list[Path]:
     """With no usable prediction there is only what was expected. Raises `OSError`."""
     expected, predicted = mismatch.transition.after, mismatch.predicted
     panels = {"expected": _board(expected)}

@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from studyplatform.accounts.audit_log import audit as log_change
 from studyplatform.accounts.models import Staff
-from studyplatform.bots.audit.plan import Plan
-from studyplatform.bots.audit.runner import AuditFailed, Findings, Progress, run_audit
+from studyplatform.bots.audit.plan import AuditPlan
+from studyplatform.bots.audit.runner import AuditFailed, AuditProgress, Findings, run_audit
 from studyplatform.catalog.models import GameAudit, GameVersion
 from studyplatform.catalog.queries import unfinished_audits
 from studyplatform.engine.frames import pack_frames
@@ -33,7 +33,7 @@ AUDITS = LongJob(
 
 
 def audit_now(
-    version: GameVersion, *, actions: int, seed: int, on_progress: Callable[[Progress], None]
+    version: GameVersion, *, actions: int, seed: int, on_progress: Callable[[AuditProgress], None]
 ) -> GameAudit:
     """Audit outside the queue. Only the result is stored, so an interruption leaves nothing."""
     findings = run_audit(_plan(version, actions, seed), on_progress)
@@ -62,7 +62,7 @@ def run_next_audit(should_stop: Callable[[], bool] = lambda: False) -> None:
 
 
 def _run(lease: Lease[GameAudit]) -> None:
-    def report(progress: Progress) -> None:
+    def report(progress: AuditProgress) -> None:
         lease.report(int(100 * progress.share), note=progress.doing)
 
     audit = lease.row
@@ -79,8 +79,8 @@ def _give_up(lease: Lease[GameAudit]) -> None:
     lease.finish(**_ended(Status.FAILED, cause))
 
 
-def _plan(version: GameVersion, actions: int, seed: int) -> Plan:
-    return Plan(
+def _plan(version: GameVersion, actions: int, seed: int) -> AuditPlan:
+    return AuditPlan(
         game=version.identifier,
         blueprint=version.blueprint,
         level_count=version.level_count,

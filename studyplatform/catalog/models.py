@@ -2,7 +2,7 @@ from functools import cached_property
 
 from django.db import models
 
-from studyplatform.bots.audit.report import Report
+from studyplatform.bots.audit.report import AuditReport
 from studyplatform.catalog.kinds import kind_named
 from studyplatform.engine.contract import Blueprint
 from studyplatform.engine.tasks import task
@@ -131,5 +131,5 @@ class GameAudit(Leased):
         return f"audit {self.pk}"
 
     @cached_property
-    def report(self) -> Report | None:
-        return Report.model_validate(self.results) if self.results else None
+    def report(self) -> AuditReport | None:
+        return AuditReport.model_validate(self.results) if self.results else None

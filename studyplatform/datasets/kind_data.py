@@ -16,9 +16,9 @@ from studyplatform.results.attempts import kinds_in
 from studyplatform.results.charts.kinds import CHARTS, Draw
 
 if TYPE_CHECKING:
-    from studyplatform.datasets.exports.contents import Contents
+    from studyplatform.datasets.exports.contents import DatasetContents
     from studyplatform.datasets.exports.table import Table
-    from studyplatform.datasets.imports.incoming import Log, Offer, OfferedRun, RunFacts
+    from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, Log, RunFacts
     from studyplatform.datasets.models import Upload
     from studyplatform.datasets.reader import Dataset
     from studyplatform.datasets.verification.dataset_tables import RunRow
@@ -55,14 +55,14 @@ class KindData:
         """Completes "Each participant" in the methods. Empty if the protocol has none of these."""
         return ""
 
-    def methods(self, contents: Contents) -> Iterable[str]:
+    def methods(self, contents: DatasetContents) -> Iterable[str]:
         return ()
 
-    def summary(self, contents: Contents) -> str:
+    def summary(self, contents: DatasetContents) -> str:
         """Its figures in a few words, as in "solve rates for 3 tasks"."""
         return ""
 
-    def effect_in_public(self, contents: Contents) -> str:
+    def effect_in_public(self, contents: DatasetContents) -> str:
         """How a public dataset's figures differ from the whole study's."""
         return ""
 
@@ -81,15 +81,15 @@ class KindData:
         return lambda run, row: None
 
     def logs_in(
-        self, dataset: Dataset, runs: Sequence[CountedRun], offer: Offer
+        self, dataset: Dataset, runs: Sequence[CountedRun], incoming: Incoming
     ) -> Iterable[tuple[CountedRun, Log]]:
         """The logs that can be rebuilt without recordings."""
         return ()
 
     def store_facts(
-        self, upload: Upload, added: Mapping[OfferedRun, Run], offered: Sequence[OfferedRun]
+        self, upload: Upload, added: Mapping[IncomingRun, Run], incoming_runs: Sequence[IncomingRun]
     ) -> None:
-        """Runs that were offered but not added were there already. Any may be of another kind."""
+        """Incoming runs that were not added were there already. Any may be of another kind."""
 
     def discard_facts(self, upload: Upload) -> None:
         """When the import is undone."""

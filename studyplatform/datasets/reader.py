@@ -20,7 +20,7 @@ from studyplatform.datasets.exports.files import CHECKSUMS
 from studyplatform.datasets.exports.tables import all_tables
 from studyplatform.datasets.verification.report import Difference, shown
 from studyplatform.files import BadFile, Limits, Source, sources_in, text_of
-from studyplatform.files.columns import Kind
+from studyplatform.files.columns import ColumnType
 from studyplatform.files.sources import DAMAGE
 from studyplatform.files.spreadsheet import MAX_BYTES, Row, parse_rows
 from studyplatform.files.text import open_text
@@ -34,12 +34,12 @@ _MARKS = {"runs.csv": "excluded_because", DATA_PACKAGE: '"studyplatform"'}
 _DOCUMENTS = ("README.md", "codebook.md", DATA_PACKAGE, CROISSANT, CHECKSUMS)
 # Verifying stores nothing, so it takes a dataset of any size that an export can write.
 _ANY_SIZE = Limits(files=10**7, file_bytes=2**50, total_bytes=2**50, packing=1100)
-_PARSERS: dict[Kind, Callable[[str], object]] = {
-    Kind.TEXT: str,
-    Kind.INTEGER: int,
-    Kind.NUMBER: float,
-    Kind.BOOLEAN: {"true": True, "false": False}.__getitem__,
-    Kind.TIME: datetime.fromisoformat,
+_PARSERS: dict[ColumnType, Callable[[str], object]] = {
+    ColumnType.TEXT: str,
+    ColumnType.INTEGER: int,
+    ColumnType.NUMBER: float,
+    ColumnType.BOOLEAN: {"true": True, "false": False}.__getitem__,
+    ColumnType.TIME: datetime.fromisoformat,
 }
 
 
@@ -128,7 +128,7 @@ class Dataset:
             if missing := [column for column in self.tables[table].key if column not in header]:
                 cause = "it was not saved with commas and its header first, as it was exported"
                 raise Unreadable(name, f"the column {missing[0]} is missing, or {cause}")
-            parsers = [_PARSERS[kinds.get(column, Kind.TEXT)] for column in header]
+            parsers = [_PARSERS[kinds.get(column, ColumnType.TEXT)] for column in header]
             for cells in filter(any, lines):
                 if len(cells) != len(header):
                     what = f"it has {len(cells)} cells, but the header has {len(header)}"

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from studyplatform.files.columns import Column, Value, as_csv
 from studyplatform.results.models import Release
-from studyplatform.results.releases.contents import Contents
+from studyplatform.results.releases.contents import ReleaseContents
 from studyplatform.results.releases.queries import contents_of, listed_runs
 
 type _Record = Mapping[str, Value]
@@ -20,7 +20,7 @@ class ReleaseFile:
     text: Callable[[Release], str]
 
 
-def files_of(contents: Contents) -> dict[str, ReleaseFile]:
+def files_of(contents: ReleaseContents) -> dict[str, ReleaseFile]:
     """Those with something of their own to say about this release."""
     has = {
         "baselines-without-hand-exclusions.csv": contents.levels_without_hand_exclusions,

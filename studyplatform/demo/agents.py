@@ -5,7 +5,7 @@ from functools import cache
 from studyplatform.agents.games import offered_releases
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.services.keys import Terms, make_key, offer_release
-from studyplatform.bots.remote import AGENTS, Trial, run_trial
+from studyplatform.bots.remote import AGENTS, AgentPlan, run_trial
 from studyplatform.catalog.models import Game
 from studyplatform.demo.showcase import WAVES
 from studyplatform.engine.folders import game_name
@@ -18,7 +18,7 @@ BUDGETS = (300, 60)
 SEEDS = (0, 1)
 
 
-def trials_due(study: Study) -> list[Trial]:
+def trials_due(study: Study) -> list[AgentPlan]:
     release = _release_of(study)
     if release is None:
         return []
@@ -32,7 +32,7 @@ def trials_due(study: Study) -> list[Trial]:
     playable = released.exclude(visibility=Game.Visibility.HELD_OUT).order_by("name")
     games = list(playable.values_list("name", flat=True))
     trials = (
-        Trial(agent, actions, seed, games, competition=True)
+        AgentPlan(agent, actions, seed, games, competition=True)
         for seed in SEEDS
         for actions in BUDGETS
         for agent in AGENTS

@@ -27,7 +27,7 @@ _RESET_SHARE = 0.03
 
 
 @dataclass(frozen=True)
-class Probe:
+class VettingProbe:
     actions: list[Action]
     outcomes: list[Outcome]  # the opening first
 
@@ -62,10 +62,10 @@ def _blaming(moment: str) -> Iterator[None]:
         raise BadGame(f"it failed {moment}: {fault}") from None
 
 
-async def _play_at_random(game: GameFolder, pool: EnginePool) -> Probe:
+async def _play_at_random(game: GameFolder, pool: EnginePool) -> VettingProbe:
     with _blaming("to load"):
         live, opening = await pool.open(game.blueprint, seed=0)
-    probe = Probe([], [opening])
+    probe = VettingProbe([], [opening])
     chance = random.Random(0)
     with closing(live):
         if not set(opening.available_actions) - {RESET}:
@@ -78,11 +78,11 @@ async def _play_at_random(game: GameFolder, pool: EnginePool) -> Probe:
     return probe
 
 
-async def _play_solution(game: GameFolder, pool: EnginePool) -> Probe:
+async def _play_solution(game: GameFolder, pool: EnginePool) -> VettingProbe:
     assert game.solution
     with _blaming("to load"):
         live, opening = await pool.open(game.blueprint, seed=0)
-    probe = Probe([], [opening])
+    probe = VettingProbe([], [opening])
     with closing(live):
         for level, actions in enumerate(game.solution, start=1):
             with _blaming(f"on level {level} of solution.json"):
@@ -97,7 +97,7 @@ async def _play_solution(game: GameFolder, pool: EnginePool) -> Probe:
     return probe
 
 
-def _require_known_colours(probe: Probe) -> None:
+def _require_known_colours(probe: VettingProbe) -> None:
     for outcome in set(probe.outcomes):
         # Negative values are arcengine's transparency, and are drawn black.
         highest = max(frame.view("int8").max() for frame in unpack_frames(outcome.frames))
@@ -105,7 +105,7 @@ def _require_known_colours(probe: Probe) -> None:
             raise BadGame(f"it draws colour {highest}, but only 0 to {len(PALETTE) - 1} exist")
 
 
-async def _repeat(game: GameFolder, probe: Probe, pool: EnginePool) -> None:
+async def _repeat(game: GameFolder, probe: VettingProbe, pool: EnginePool) -> None:
     with _blaming("when the same actions were played again"):
         live, opening = await pool.open(game.blueprint, seed=0)
         with closing(live):

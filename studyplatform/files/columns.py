@@ -19,7 +19,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ROWS_PER_BLOCK = 2000
 
 
-class Kind(StrEnum):
+class ColumnType(StrEnum):
     """Named as in Table Schema."""
 
     TEXT = "string"
@@ -29,7 +29,7 @@ class Kind(StrEnum):
     TIME = "datetime"
 
 
-TEXT, INTEGER, NUMBER, BOOLEAN, TIME = Kind
+TEXT, INTEGER, NUMBER, BOOLEAN, TIME = ColumnType
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Column[Row]:
     name: str
     description: str
     read: Callable[[Row], Value]
-    kind: Kind = TEXT
+    kind: ColumnType = TEXT
     in_public: Callable[[Row], Value] | None = None  # read instead, for a public dataset
 
 

@@ -24,7 +24,7 @@ _ZIP = b"PK\x03\x04"
 _DELIMITERS = ",;\t|"
 
 type Record = tuple[int, list[str]]  # a row's number, as a spreadsheet or editor shows it
-type Reading = Callable[[], Iterator[Record]]
+type Candidate = Callable[[], Iterator[Record]]
 
 
 def not_utf8(value: str) -> str:
@@ -32,7 +32,7 @@ def not_utf8(value: str) -> str:
     return f"“{printable(value)[:60]}” {NOT_UTF8} (in Excel, “CSV UTF-8”) or as .xlsx"
 
 
-def readings_of(file_name: str, content: bytes) -> list[Reading]:
+def candidate_tables(file_name: str, content: bytes) -> list[Candidate]:
     """The tables that the file might be: one for each sheet, or for each delimiter."""
     if len(content) > MAX_BYTES:
         raise BadFile(f"{file_name} is larger than {MAX_BYTES // 2**20} MB; split it")
@@ -40,20 +40,20 @@ def readings_of(file_name: str, content: bytes) -> list[Reading]:
         raise BadFile(f"{file_name} is an old or a locked workbook; save it as CSV or as .xlsx")
     if content.startswith(_ZIP):
         sheets = [sheet for sheet in _sheets(file_name, content) if sheet]
-        readings: list[Reading] = [sheet.__iter__ for sheet in sheets]
+        candidates: list[Candidate] = [sheet.__iter__ for sheet in sheets]
     elif (text := _text(file_name, content)).strip():
-        readings = [partial(_records, file_name, text, delimiter) for delimiter in _DELIMITERS]
+        candidates = [partial(_records, file_name, text, delimiter) for delimiter in _DELIMITERS]
     else:
-        readings = []
-    if not readings:
+        candidates = []
+    if not candidates:
         raise BadFile(f"{file_name} is empty")
-    return readings
+    return candidates
 
 
 def tables_of(file_name: str, content: bytes) -> list[list[Record]]:
     """For a file whose header is not known: the filled rows of each sheet, or of the text."""
-    readings = readings_of(file_name, content)
-    tables = [[record for record in reading() if any(record[1])] for reading in readings]
+    candidates = candidate_tables(file_name, content)
+    tables = [[record for record in candidate() if any(record[1])] for candidate in candidates]
     if content.startswith(_ZIP):
         return tables
     # On a tie a comma loses, as it is the one that also occurs inside values.

@@ -39,20 +39,20 @@ class Source:
         """Size is judged only now, so that a large file that nobody wants is no obstacle."""
         if self.size > self.max_size:
             raise BadFile(f"{self.name} is larger than {as_size(self.max_size)}; split it")
-        with self._reading() as file:
+        with self._opened() as file:
             yield file
 
     def head(self, size: int) -> bytes:
-        with self._reading() as file:
+        with self._opened() as file:
             return file.read(size)
 
     def opening(self, length: int) -> str:
         """Its first characters in lower case, which tell what kind of file it is."""
-        with self._reading() as file:
+        with self._opened() as file:
             return open_text(file).read(length).lower().lstrip("\ufeff \t\r\n")
 
     @contextmanager
-    def _reading(self) -> Iterator[IO[bytes]]:
+    def _opened(self) -> Iterator[IO[bytes]]:
         try:
             with self.opener() as file:
                 yield file

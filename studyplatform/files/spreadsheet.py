@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 
 from studyplatform.files import BadFile, OtherFormat
-from studyplatform.files.sheets import MAX_BYTES, Reading, not_utf8, readings_of
+from studyplatform.files.sheets import MAX_BYTES, Candidate, candidate_tables, not_utf8
 from studyplatform.files.text import UNREADABLE
 
 __all__ = ["MAX_BYTES", "BadFile", "Row", "parse_rows"]
@@ -111,8 +111,8 @@ def parse_rows(
     A column named by a key of `aliases` stands in for its value, if the header lacks that one.
     """
     names_in = partial(_names, aliases=aliases or {})
-    reading, header_line, header = _find_header(file_name, content, required, names_in)
-    for line, cells in reading():
+    table, header_line, header = _find_header(file_name, content, required, names_in)
+    for line, cells in table():
         if line <= header_line or not any(cells) or names_in(cells) == header:
             continue
         too_wide = any(cells[len(header) :])
@@ -139,22 +139,22 @@ def _find_header(
     content: bytes,
     required: Collection[str],
     names_in: Callable[[list[str]], list[str]],
-) -> tuple[Reading, int, list[str]]:
+) -> tuple[Candidate, int, list[str]]:
     candidates = [
-        (reading, line, names_in(cells))
-        for reading in readings_of(file_name, content)
-        for line, cells in islice(reading(), _ROWS_ABOVE_HEADER)
+        (table, line, names_in(cells))
+        for table in candidate_tables(file_name, content)
+        for line, cells in islice(table(), _ROWS_ABOVE_HEADER)
     ]
-    reading, line, header = max(candidates, key=lambda each: len({*each[2]} & {*required}))
+    table, line, header = max(candidates, key=lambda each: len({*each[2]} & {*required}))
     if missing := [name for name in required if name not in header]:
         raise (OtherFormat if 2 * len(missing) > len(required) else BadFile)(
             f"{file_name}, row {line}: the header lacks {', '.join(missing)}; "
             f"it needs the columns {', '.join(required)}"
         )
     if len(required) > 1 and any(
-        other is not reading and {*names} >= {*required} for other, _, names in candidates
+        other is not table and {*names} >= {*required} for other, _, names in candidates
     ):
         raise BadFile(f"{file_name} has the table on several sheets; put it all on one")
     if repeated := [name for name in required if header.count(name) > 1]:
         raise BadFile(f"{file_name}, row {line}: the column {repeated[0]} appears twice")
-    return reading, line, header
+    return table, line, header

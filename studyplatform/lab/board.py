@@ -21,7 +21,7 @@ QUIET_AFTER = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
-class Sitter:
+class Occupant:
     """Someone at a seat, and how they are getting on."""
 
     sitting: Sitting
@@ -117,9 +117,9 @@ class Sitter:
 
 
 @dataclass(frozen=True)
-class Place:
+class SeatStatus:
     seat: Seat
-    sitter: Sitter | None
+    sitter: Occupant | None
     reservation: Reservation | None
 
     @property
@@ -131,13 +131,15 @@ class Place:
         return "free"
 
 
-def places_in(room: Cohort) -> list[Place]:
+def places_in(room: Cohort) -> list[SeatStatus]:
     seated = {each.sitting.seat_id: each for each in sitters(room, open_sittings())}
     reserved = {each.seat_id: each for each in Reservation.objects.filter(seat__room=room)}
-    return [Place(seat, seated.get(seat.pk), reserved.get(seat.pk)) for seat in room.seats.all()]
+    return [
+        SeatStatus(seat, seated.get(seat.pk), reserved.get(seat.pk)) for seat in room.seats.all()
+    ]
 
 
-def sitters(room: Cohort, among: QuerySet[Sitting]) -> list[Sitter]:
+def sitters(room: Cohort, among: QuerySet[Sitting]) -> list[Occupant]:
     sittings = list(among.filter(seat__room=room).prefetch_related("participant__protocol"))
     runs: defaultdict[int | None, list[Run]] = defaultdict(list)
     reports: defaultdict[int | None, int] = defaultdict(int)
@@ -146,7 +148,9 @@ def sitters(room: Cohort, among: QuerySet[Sitting]) -> list[Sitter]:
         reports[run.participant_id] += report_count
     paused, now = is_room_paused(room.pk), timezone.now()
     return [
-        Sitter(sitting, runs[sitting.participant_id], reports[sitting.participant_id], paused, now)
+        Occupant(
+            sitting, runs[sitting.participant_id], reports[sitting.participant_id], paused, now
+        )
         for sitting in sittings
     ]
 

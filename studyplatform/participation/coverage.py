@@ -41,7 +41,7 @@ class Coverage:
 
 
 @dataclass(frozen=True)
-class Spread:
+class TaskCoverage:
     """How first runs lie over a set of tasks, which may be too many to list."""
 
     tasks: list[Coverage]
@@ -96,10 +96,10 @@ def coverage_of(protocol: Protocol, *, simulated: bool) -> list[Coverage]:
     ]
 
 
-def spread_of(coverage: Iterable[Coverage]) -> Spread | None:
+def spread_of(coverage: Iterable[Coverage]) -> TaskCoverage | None:
     """None if there are no tasks among these."""
     tasks = [each for each in coverage if each.task_id]
-    return Spread(tasks) if tasks else None
+    return TaskCoverage(tasks) if tasks else None
 
 
 # Counts first runs by game and position, in a time that does not grow with the study. Others wait

@@ -8,8 +8,8 @@ from studyplatform.participation.places import Place, Step, locate
 from studyplatform.play.models import Purpose
 from studyplatform.play.services import provenance, runs
 from studyplatform.studies.models import Browser, ConsentVersion, Participant
+from studyplatform.studies.question_pages import COMPREHENSION_TRIES, QuestionPage, Replies
 from studyplatform.studies.services import people
-from studyplatform.studies.sheets import COMPREHENSION_TRIES, Replies, Sheet
 
 
 def settle(participant: Participant) -> Place:
@@ -62,7 +62,7 @@ def stop(participant: Participant, *, played_before: bool = False) -> None:
 
 @transaction.atomic
 def hand_in(
-    participant: Participant, sheet: Sheet, replies: Replies, *, played_before: bool = False
+    participant: Participant, sheet: QuestionPage, replies: Replies, *, played_before: bool = False
 ) -> None:
     """Store a sheet if it is the one that is due. Sent twice, from any tab, it counts once.
 

@@ -11,8 +11,13 @@ from django.db.models import Count
 from studyplatform.catalog.kinds import Kind
 from studyplatform.play.models import EndReason, Purpose, Run
 from studyplatform.studies.models import Answer, Participant, Protocol
+from studyplatform.studies.question_pages import (
+    QuestionPage,
+    comprehension_sheet,
+    game_sheet,
+    unanswered_sheet,
+)
 from studyplatform.studies.services.people import SEEN_TO_WITHIN
-from studyplatform.studies.sheets import Sheet, comprehension_sheet, game_sheet, unanswered_sheet
 
 
 class Step(StrEnum):
@@ -42,7 +47,7 @@ class Place:
     game_number: int = 0  # counted from 1 over all kinds together; practice is 0
     begun: Counter[str] = field(default_factory=Counter)  # by the kind's name
     due: Counter[str] = field(default_factory=Counter)  # how many they get in all
-    sheet: Sheet | None = None
+    sheet: QuestionPage | None = None
     amended: Protocol | None = None  # the version to which they are asked to agree
 
     @property

@@ -27,7 +27,7 @@ _SHOWN = (
 )
 
 
-class State(models.TextChoices):
+class PresenceState(models.TextChoices):
     """In the order in which they call for attention."""
 
     STUCK = "stuck"
@@ -40,7 +40,7 @@ class State(models.TextChoices):
 class Presence:
     run: Run
     level_count: int
-    state: State
+    state: PresenceState
     note: str = ""
 
 
@@ -63,22 +63,22 @@ def presence_in(runs: QuerySet[Run], now: datetime) -> list[Presence]:
         Presence(run, run.level_count, *_state_of(run, run.acted_at, run.level_began_at, now))
         for run in open_runs
     ]
-    return sorted(found, key=lambda each: (list(State).index(each.state), -each.run.pk))
+    return sorted(found, key=lambda each: (list(PresenceState).index(each.state), -each.run.pk))
 
 
 def _state_of(
     run: Run, acted_at: datetime, level_began_at: datetime, now: datetime
-) -> tuple[State, str]:
+) -> tuple[PresenceState, str]:
     if run.held_since:
-        return State.PAUSED, f"By a proctor, for {_minutes(now - run.held_since)}"
+        return PresenceState.PAUSED, f"By a proctor, for {_minutes(now - run.held_since)}"
     if (away := now - max(run.connected_at or acted_at, acted_at)) > DISCONNECTED_AFTER:
-        return State.DISCONNECTED, f"For {_minutes(away)}"
+        return PresenceState.DISCONNECTED, f"For {_minutes(away)}"
     patience = run.env_kind.patience
     if (idle := _charged_since(run, acted_at, now)) >= patience * STUCK_WITHOUT_ACTING:
-        return State.STUCK, f"No action for {_minutes(idle)}"
+        return PresenceState.STUCK, f"No action for {_minutes(idle)}"
     if (on_level := _charged_since(run, level_began_at, now)) >= patience * STUCK_ON_A_LEVEL:
-        return State.STUCK, f"On this {run.env_kind.level_noun} for {_minutes(on_level)}"
-    return State.PLAYING, ""
+        return PresenceState.STUCK, f"On this {run.env_kind.level_noun} for {_minutes(on_level)}"
+    return PresenceState.PLAYING, ""
 
 
 def _charged_since(run: Run, since: datetime, now: datetime) -> timedelta:

@@ -85,8 +85,8 @@ def intakes_of(study: Study) -> list[Intake]:
         joined=Count("pk"),
     )
     by_cohort = {pk: (done, going, joined - done - going) for pk, done, going, joined in people}
-    standing = Invitation.objects.filter(cohort__study=study, revoked_at=None)
-    invited = standing.values_list("cohort").annotate(
+    unrevoked = Invitation.objects.filter(cohort__study=study, revoked_at=None)
+    invited = unrevoked.values_list("cohort").annotate(
         made=Count("pk"), unused=Count("pk", filter=Q(used_at=None))
     )
     invitations = {pk: (made, unused) for pk, made, unused in invited}

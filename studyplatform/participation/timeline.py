@@ -12,7 +12,7 @@ from studyplatform.play.models import Pause, ProblemReport
 from studyplatform.review.models import Flag, HandExclusion
 from studyplatform.review.selection import exclusion_of, with_exclusions
 from studyplatform.studies.models import Answer, Participant
-from studyplatform.studies.sheets import question_behind, wording_of
+from studyplatform.studies.question_pages import question_behind, wording_of
 from studyplatform.studies.spec.questions import Check
 
 

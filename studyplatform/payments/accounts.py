@@ -18,7 +18,7 @@ from studyplatform.studies.spec.cohort import CohortKind
 
 @dataclass
 class Account:
-    """One person's standing in one currency."""
+    """One person's balance in one currency."""
 
     cohort: Cohort
     currency: str

@@ -14,7 +14,7 @@ from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
 from studyplatform.payments.earnings import CENT, NOTHING, ZERO, Earner, earners_in
 from studyplatform.payments.ledger import PaymentRefused, lock_ledger
-from studyplatform.payments.statuses import APPROVALS, Status
+from studyplatform.payments.statuses import APPROVALS, SubmissionStatus
 from studyplatform.studies.models import Cohort, Participant, Study, Submission
 from studyplatform.studies.spec.cohort import CohortKind
 from studyplatform.studies.spec.protocol import PROLIFIC_MINIMUM
@@ -93,7 +93,7 @@ def _timed_by_prolific(study: Study) -> dict[int, int]:
     """Seconds by participant. Of several submissions, the one that was handed in."""
     handed_in = Submission.objects.filter(
         identifier__participant__study=study,
-        status__in=[*APPROVALS, Status.AWAITING_REVIEW, Status.REJECTED],
+        status__in=[*APPROVALS, SubmissionStatus.AWAITING_REVIEW, SubmissionStatus.REJECTED],
         seconds_taken__gt=0,
     )
     rows = handed_in.order_by("pk").values_list("identifier__participant", "seconds_taken")

@@ -11,7 +11,7 @@ from django.utils import timezone
 from studyplatform.payments.accounts import Account
 from studyplatform.payments.earnings import ZERO
 from studyplatform.payments.models import Payee, PaymentBatch
-from studyplatform.payments.statuses import OVER, Status
+from studyplatform.payments.statuses import OVER, SubmissionStatus
 from studyplatform.studies.models import Cohort, Study
 
 WARN_BEFORE_PURGE = timedelta(days=14)
@@ -79,7 +79,7 @@ def purge_warnings(accounts: list[Account]) -> list[PurgeWarning]:
 
 def unfinished_awaiting_review(study: Study) -> int:
     """How many did not complete, and yet will get the full reward if staff do nothing."""
-    waiting = Payee.objects.filter(cohort__study=study, status=Status.AWAITING_REVIEW)
+    waiting = Payee.objects.filter(cohort__study=study, status=SubmissionStatus.AWAITING_REVIEW)
     return waiting.filter(participant__completion_code="").count()
 
 

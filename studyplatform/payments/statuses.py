@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 
-class Status(StrEnum):
+class SubmissionStatus(StrEnum):
     RESERVED = "RESERVED"
     ACTIVE = "ACTIVE"
     AWAITING_REVIEW = "AWAITING REVIEW"
@@ -16,10 +16,13 @@ class Status(StrEnum):
     UNKNOWN = "UNKNOWN"
 
 
-APPROVALS = (Status.APPROVED, Status.PARTIALLY_APPROVED)
+APPROVALS = (SubmissionStatus.APPROVED, SubmissionStatus.PARTIALLY_APPROVED)
 
 
-LAPSED = (Status.RETURNED, Status.TIMED_OUT)  # unpaid, though nobody decided against paying
+LAPSED = (
+    SubmissionStatus.RETURNED,
+    SubmissionStatus.TIMED_OUT,
+)  # unpaid, though nobody decided against paying
 
 
-OVER = (*LAPSED, Status.REJECTED, Status.SCREENED_OUT)
+OVER = (*LAPSED, SubmissionStatus.REJECTED, SubmissionStatus.SCREENED_OUT)

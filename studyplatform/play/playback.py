@@ -13,7 +13,7 @@ from django.db.models.lookups import GreaterThan
 from studyplatform.engine.contract import BOARD_SIZE, CLICK, RESET, State
 from studyplatform.engine.frames import pack_frames
 from studyplatform.play.models import LoggedAction, Run
-from studyplatform.scoring.counts import Step, count_levels
+from studyplatform.scoring.counts import CountedAction, count_levels
 
 PIECE_SIZE = 200  # actions
 
@@ -81,7 +81,7 @@ class Outline(TypedDict):
     fps: int
 
 
-class _Row(NamedTuple):
+class _LogRow(NamedTuple):
     number: int
     action_id: int
     data: Any
@@ -91,17 +91,17 @@ class _Row(NamedTuple):
     has_frames: bool
 
 
-_UNRECORDED_OPENING = _Row(0, RESET, None, None, State.NOT_FINISHED, 0, has_frames=False)
+_UNRECORDED_OPENING = _LogRow(0, RESET, None, None, State.NOT_FINISHED, 0, has_frames=False)
 
 
 def outline_of(run: Run, *, with_reports: bool = False) -> Outline:
     """Reports and descriptions are a participant's own words, so they come only when asked for."""
     log = run.actions.annotate(has_frames=HAS_FRAMES).order_by("number")
-    rows = [_Row(*values) for values in log.values_list(*_Row._fields)]
+    rows = [_LogRow(*values) for values in log.values_list(*_LogRow._fields)]
     if not rows or rows[0].number:
         rows.insert(0, _UNRECORDED_OPENING)
     is_timed = any(row.think_ms is not None for row in rows)
-    steps = (Step(row.levels_completed) for row in rows[1:])
+    steps = (CountedAction(row.levels_completed) for row in rows[1:])
     counts = count_levels(steps, won=len(rows) > 1 and rows[-1].state == State.WIN)
     outline: Outline = {
         "actions": [row.action_id for row in rows],
@@ -125,7 +125,7 @@ def outline_of(run: Run, *, with_reports: bool = False) -> Outline:
     return cast(Outline, outline | run.env_kind.replay_outline(run, with_own_words=with_reports))
 
 
-def _cell_clicked(row: _Row) -> tuple[int, int] | None:
+def _cell_clicked(row: _LogRow) -> tuple[int, int] | None:
     """A recording's click may be off the board, or lack its place."""
     if row.action_id != CLICK or not isinstance(row.data, dict):
         return None
@@ -135,7 +135,7 @@ def _cell_clicked(row: _Row) -> tuple[int, int] | None:
     return None
 
 
-def _gaps(run: Run, rows: Sequence[_Row]) -> list[int | None]:
+def _gaps(run: Run, rows: Sequence[_LogRow]) -> list[int | None]:
     """The time between actions, which stands in where no thinking time was measured."""
     moments = run.actions.order_by("number").values_list("number", "received_at")
     gaps = {

@@ -19,7 +19,7 @@ from studyplatform.play.models import (
     Run,
 )
 from studyplatform.play.refusals import Refusal, Refused
-from studyplatform.scoring.counts import LevelCount, Step, count_levels
+from studyplatform.scoring.counts import CountedAction, LevelCount, count_levels
 from studyplatform.studies.models import Browser, Person
 from studyplatform.studies.queries import find_browser
 
@@ -35,7 +35,7 @@ class Recipe:
     log: list[Recorded]
 
 
-class Standing(NamedTuple):
+class RunStatus(NamedTuple):
     """What can change about a run without an action."""
 
     holder: str
@@ -80,7 +80,7 @@ class Board:
 @dataclass(frozen=True, slots=True)
 class Position:
     board: Board | None  # none until the run has been opened
-    standing: Standing
+    run_status: RunStatus
     level_count: int
     fps: int
 
@@ -106,17 +106,17 @@ def runs_open_to(browser: Browser) -> QuerySet[Run]:
 
 def position_of(run_id: int) -> Position | None:
     columns = ("action_count", "game_version__level_count", "game_version__fps")
-    row = Run.objects.filter(pk=run_id).values_list(*columns, *Standing._fields).first()
+    row = Run.objects.filter(pk=run_id).values_list(*columns, *RunStatus._fields).first()
     if row is None:
         return None
-    number, level_count, fps, *standing = row
+    number, level_count, fps, *run_status = row
     last = logged_action(run_id, number)
-    return Position(Board.after(last) if last else None, Standing(*standing), level_count, fps)
+    return Position(Board.after(last) if last else None, RunStatus(*run_status), level_count, fps)
 
 
-def standings_of(run_ids: Collection[int]) -> dict[int, Standing]:
-    rows = Run.objects.filter(pk__in=run_ids).values_list("pk", *Standing._fields)
-    return {pk: Standing(*standing) for pk, *standing in rows}
+def statuses_of(run_ids: Collection[int]) -> dict[int, RunStatus]:
+    rows = Run.objects.filter(pk__in=run_ids).values_list("pk", *RunStatus._fields)
+    return {pk: RunStatus(*run_status) for pk, *run_status in rows}
 
 
 def logged_action(run_id: int, number: int) -> LoggedAction | None:
@@ -176,7 +176,7 @@ def _by_run(rows: Iterable[tuple[Any, ...]]) -> dict[int, _Rows]:
     return grouped
 
 
-def _steps(run: Run, log: _Rows, pauses: _Rows) -> Iterator[Step]:
+def _steps(run: Run, log: _Rows, pauses: _Rows) -> Iterator[CountedAction]:
     thought_ms = 0
     for levels_completed, action_id, at, think_ms in log:
         thought_ms += think_ms or 0
@@ -185,7 +185,7 @@ def _steps(run: Run, log: _Rows, pauses: _Rows) -> Iterator[Step]:
         else:
             paused = (min(length, at - began) for began, length in pauses if began < at)
             seconds = (at - (run.started_at or at) - sum(paused, timedelta())).total_seconds()
-        yield Step(levels_completed, action_id == RESET, seconds)
+        yield CountedAction(levels_completed, action_id == RESET, seconds)
 
 
 def games_seen_by(person: Person) -> set[str]:

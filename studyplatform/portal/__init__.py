@@ -1,1 +1,1 @@
-"""The participants' door. Nothing served from here before the debrief may name a game."""
+"""The participants' site. Nothing served from here before the debrief may name a game."""

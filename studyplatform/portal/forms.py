@@ -7,7 +7,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from studyplatform.catalog.kinds import Kind
-from studyplatform.studies.sheets import Replies, Sheet
+from studyplatform.studies.question_pages import QuestionPage, Replies
 from studyplatform.studies.spec.protocol import Device, ProtocolSpec
 from studyplatform.studies.spec.questions import (
     MAX_CHARACTERS,
@@ -22,7 +22,7 @@ class ReportForm(forms.Form):
     text = WrittenField(max_length=MAX_CHARACTERS)
 
 
-class DeviceForm(forms.Form):
+class DeviceCheckForm(forms.Form):
     """What the page's script found. Without the script nothing is found, so nothing passes."""
 
     browser = forms.BooleanField()
@@ -35,8 +35,8 @@ class DeviceForm(forms.Form):
         return self.is_valid() and self.cleaned_data["width"] >= (needs.minimum_width or 0)
 
 
-class SheetForm(forms.Form):
-    def __init__(self, sheet: Sheet, data: QueryDict | None) -> None:
+class QuestionPageForm(forms.Form):
+    def __init__(self, sheet: QuestionPage, data: QueryDict | None) -> None:
         super().__init__(data, label_suffix="")
         self.sheet = sheet
         for item in sheet.items:
@@ -54,8 +54,8 @@ class SheetForm(forms.Form):
         }
 
 
-class AfterGameForm(SheetForm):
-    def __init__(self, sheet: Sheet, data: QueryDict | None, kind: Kind[Any]) -> None:
+class AfterGameForm(QuestionPageForm):
+    def __init__(self, sheet: QuestionPage, data: QueryDict | None, kind: Kind[Any]) -> None:
         super().__init__(sheet, data)
         self.fields["played_before"] = forms.TypedChoiceField(
             label=kind.wording.seen,

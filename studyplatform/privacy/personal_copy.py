@@ -18,8 +18,8 @@ from studyplatform.payments.accounts import accounts_of
 from studyplatform.play.models import LoggedAction, Purpose, Run
 from studyplatform.review.selection import exclusion_of, with_exclusions
 from studyplatform.studies.models import Identifier, Participant, Submission
+from studyplatform.studies.question_pages import wording_of
 from studyplatform.studies.services.rights import has_left_for_good
-from studyplatform.studies.sheets import wording_of
 
 type Record = dict[str, Any]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from studyplatform.files import Problems
 from studyplatform.files.spreadsheet import BadFile, Row, parse_rows
-from studyplatform.payments.statuses import APPROVALS, OVER, Status
+from studyplatform.payments.statuses import APPROVALS, OVER, SubmissionStatus
 from studyplatform.studies.models import Submission
 
 _REQUIRED = ("submission_id", "participant_id", "status")
@@ -19,7 +19,7 @@ _FRACTIONAL = re.compile(r"([0-9]{1,8})[.,](?![0-9]{3}$)[0-9]+")
 _LONGEST_SECONDS = 10**8
 
 
-class Entry(NamedTuple):
+class ProlificSubmission(NamedTuple):
     """One submission, in values that JSON can carry."""
 
     submission_id: str
@@ -30,8 +30,8 @@ class Entry(NamedTuple):
     started: float | None = None  # a timestamp
 
 
-def read_export(file_name: str, content: bytes) -> list[Entry]:
-    entries: dict[tuple[str, str], Entry] = {}
+def read_export(file_name: str, content: bytes) -> list[ProlificSubmission]:
+    entries: dict[tuple[str, str], ProlificSubmission] = {}
     with Problems(file_name) as problems:
         for row in parse_rows(file_name, content, _REQUIRED, _LINK_PARAMETERS):
             with problems.in_row(row.number):
@@ -43,9 +43,9 @@ def read_export(file_name: str, content: bytes) -> list[Entry]:
     return list(entries.values())
 
 
-def _entry(row: Row) -> Entry:
+def _entry(row: Row) -> ProlificSubmission:
     has_codes = "completion_code" in row.cells
-    return Entry(
+    return ProlificSubmission(
         row.text("submission_id", 128).casefold(),
         row.text("participant_id", 128).casefold(),
         _status(row.text("status", 30)),
@@ -57,7 +57,7 @@ def _entry(row: Row) -> Entry:
 
 
 def _status(word: str) -> str:
-    spellings = {_letters(status): status.value for status in Status}
+    spellings = {_letters(status): status.value for status in SubmissionStatus}
     return spellings.get(_letters(word), word)
 
 
@@ -83,13 +83,15 @@ def _started(row: Row) -> float | None:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def history(exported: Sequence[Entry], stored: Sequence[Submission]) -> list[Entry]:
+def history(
+    exported: Sequence[ProlificSubmission], stored: Sequence[Submission]
+) -> list[ProlificSubmission]:
     """One person's submissions, oldest first. One that no export has listed has no status."""
     listed = {entry.submission_id: entry for entry in exported}
     seen_here = []
     for submission in stored:
         key = submission.external_id.casefold()
-        known = Entry(key, "", submission.status, seconds=submission.seconds_taken)
+        known = ProlificSubmission(key, "", submission.status, seconds=submission.seconds_taken)
         entry = listed.pop(key, known)
         seen_here.append(known if is_outdated(entry.status, known.status) else entry)
     # One that never reached this server came, as a rule, before the one that did.
@@ -99,7 +101,7 @@ def history(exported: Sequence[Entry], stored: Sequence[Submission]) -> list[Ent
     return entries
 
 
-def decisive(entries: Sequence[Entry]) -> Entry:
+def decisive(entries: Sequence[ProlificSubmission]) -> ProlificSubmission:
     """An approved one, else the latest that is live, else the latest."""
     approved = [entry for entry in entries if entry.status in APPROVALS]
     live = [entry for entry in entries if entry.status and entry.status not in OVER]
@@ -108,13 +110,17 @@ def decisive(entries: Sequence[Entry]) -> Entry:
 
 def is_outdated(exported: str, stored: str) -> bool:
     """An older export, brought in after a newer one, must not turn the clock back."""
-    if exported == stored or not stored or stored == Status.UNKNOWN:
+    if exported == stored or not stored or stored == SubmissionStatus.UNKNOWN:
         return False
     match exported:
-        case Status.UNKNOWN | Status.RESERVED:
+        case SubmissionStatus.UNKNOWN | SubmissionStatus.RESERVED:
             return True
-        case Status.ACTIVE:
-            return stored != Status.RESERVED
-        case Status.AWAITING_REVIEW:  # Prolific can reopen a submission that timed out
-            return stored not in (Status.RESERVED, Status.ACTIVE, Status.TIMED_OUT)
-    return stored in APPROVALS and exported != Status.APPROVED
+        case SubmissionStatus.ACTIVE:
+            return stored != SubmissionStatus.RESERVED
+        case SubmissionStatus.AWAITING_REVIEW:  # Prolific can reopen a submission that timed out
+            return stored not in (
+                SubmissionStatus.RESERVED,
+                SubmissionStatus.ACTIVE,
+                SubmissionStatus.TIMED_OUT,
+            )
+    return stored in APPROVALS and exported != SubmissionStatus.APPROVED

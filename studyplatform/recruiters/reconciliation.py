@@ -14,20 +14,25 @@ from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
 from studyplatform.payments import ledger
 from studyplatform.payments.models import Payee, Payment, PaymentBatch
-from studyplatform.payments.statuses import APPROVALS, OVER, Status
+from studyplatform.payments.statuses import APPROVALS, OVER, SubmissionStatus
 from studyplatform.privacy.withdrawal import withdraw
-from studyplatform.recruiters.prolific_export import Entry, decisive, history, is_outdated
+from studyplatform.recruiters.prolific_export import (
+    ProlificSubmission,
+    decisive,
+    history,
+    is_outdated,
+)
 from studyplatform.studies.exits import exits_in
 from studyplatform.studies.identity import BadRecruiterId, identify
 from studyplatform.studies.models import Cohort, Participant, Submission
 from studyplatform.studies.recruiters import EARLY_CODES
 
-_HANDED_IN = (*APPROVALS, Status.AWAITING_REVIEW)
+_HANDED_IN = (*APPROVALS, SubmissionStatus.AWAITING_REVIEW)
 _NO_CODE = ("", "NOCODE", "NO CODE", "NO_CODE")
 _APPROVED_AFTER = timedelta(days=21)
 
 
-class Kind(models.TextChoices):
+class Cause(models.TextChoices):
     """In the order in which they need attention."""
 
     AWAITING = "awaiting", "Not completed here, but awaiting review there"
@@ -45,31 +50,31 @@ class Kind(models.TextChoices):
 
 
 ADVICE = {
-    Kind.AWAITING: "Unless you act, Prolific pays them the full reward after 21 days. Request a "
+    Cause.AWAITING: "Unless you act, Prolific pays them the full reward after 21 days. Request a "
     "return or approve them there, and give their code an action so that it does not recur.",
-    Kind.NOT_ACCEPTED: "They did it all, so they have earned the base. Approve them on Prolific. "
+    Cause.NOT_ACCEPTED: "They did it all, so they have earned the base. Approve them on Prolific. "
     "If they returned or timed out there, the Payment tab can also pay it as a bonus.",
-    Kind.PAID_TWICE: "If that batch is still unused, cancel it, or they get the reward twice.",
-    Kind.UNFINISHED: "An approval is final. If you did not mean it, check that their code has an "
+    Cause.PAID_TWICE: "If that batch is still unused, cancel it, or they get the reward twice.",
+    Cause.UNFINISHED: "An approval is final. If you did not mean it, check that their code has an "
     "action on Prolific.",
-    Kind.NOT_KNOWN: "Nobody with this id consented. Check that this is the right export, and that "
+    Cause.NOT_KNOWN: "Nobody with this id consented. Check that this is the right export, and that "
     "no spreadsheet has turned the id into a number.",
-    Kind.MISSING: "The export lacks their latest submission. It may be older than their visit, "
+    Cause.MISSING: "The export lacks their latest submission. It may be older than their visit, "
     "or they may have had the link from elsewhere.",
-    Kind.WRONG_CODE: "They completed the study, so the work is valid whatever they typed.",
-    Kind.NO_CODE: "They completed the study, so the work is valid.",
-    Kind.WITHDRAWN: "Their records stay out of the research. They keep what they earned.",
-    Kind.OTHER_COHORT: "Nothing changes for them. Reconcile that cohort with its own export.",
-    Kind.ODD_STATUS: "Nothing changes for them. Look the submission up on Prolific.",
-    Kind.NEVER_JOINED: "This is usual: they left before consenting.",
+    Cause.WRONG_CODE: "They completed the study, so the work is valid whatever they typed.",
+    Cause.NO_CODE: "They completed the study, so the work is valid.",
+    Cause.WITHDRAWN: "Their records stay out of the research. They keep what they earned.",
+    Cause.OTHER_COHORT: "Nothing changes for them. Reconcile that cohort with its own export.",
+    Cause.ODD_STATUS: "Nothing changes for them. Look the submission up on Prolific.",
+    Cause.NEVER_JOINED: "This is usual: they left before consenting.",
 }
 
 
 @dataclass(frozen=True)
-class Mismatch:
-    kind: Kind
+class Discrepancy:
+    kind: Cause
     participant: Participant | None
-    entry: Entry
+    entry: ProlificSubmission
 
     @property
     def decide_by(self) -> datetime | None:
@@ -79,69 +84,80 @@ class Mismatch:
         return self.participant.joined_at + _APPROVED_AFTER if self.participant else None
 
 
-def of_stranger(entry: Entry, codes: dict[str, str], *, is_erased: bool) -> Kind | None:
+def of_stranger(
+    entry: ProlificSubmission, codes: dict[str, str], *, is_erased: bool
+) -> Cause | None:
     """With no participant to compare, only the code says how they ended."""
     not_completed = {code.upper() for ending, code in codes.items() if ending != "completed"}
     if (entry.code or "").upper() in not_completed:
         return _of_unfinished(entry)
     if is_erased:
         return None
-    return Kind.NOT_KNOWN if entry.status in _HANDED_IN else Kind.NEVER_JOINED
+    return Cause.NOT_KNOWN if entry.status in _HANDED_IN else Cause.NEVER_JOINED
 
 
-def of_participant(participant: Participant, entry: Entry, codes: dict[str, str]) -> Kind | None:
+def of_participant(
+    participant: Participant, entry: ProlificSubmission, codes: dict[str, str]
+) -> Cause | None:
     """`codes` are the cohort's completion codes, by ending."""
     status = entry.status
     if not status:
-        return Kind.MISSING
-    if status not in Status or status == Status.UNKNOWN:
-        return Kind.ODD_STATUS
+        return Cause.MISSING
+    if status not in SubmissionStatus or status == SubmissionStatus.UNKNOWN:
+        return Cause.ODD_STATUS
     if not participant.completion_code:
-        still_open = participant.withdrawn_at and status == Status.ACTIVE
-        return Kind.WITHDRAWN if still_open else _of_unfinished(entry)
-    if status in (*OVER, Status.PARTIALLY_APPROVED):
-        return Kind.NOT_ACCEPTED
+        still_open = participant.withdrawn_at and status == SubmissionStatus.ACTIVE
+        return Cause.WITHDRAWN if still_open else _of_unfinished(entry)
+    if status in (*OVER, SubmissionStatus.PARTIALLY_APPROVED):
+        return Cause.NOT_ACCEPTED
     if participant.withdrawn_at:
-        return Kind.WITHDRAWN
+        return Cause.WITHDRAWN
     given = (entry.code or "").upper()
     expected = (codes.get("completed") or participant.completion_code, participant.completion_code)
     if status not in _HANDED_IN or entry.code is None or given in map(str.upper, expected):
         return None
-    return Kind.NO_CODE if given in _NO_CODE else Kind.WRONG_CODE
+    return Cause.NO_CODE if given in _NO_CODE else Cause.WRONG_CODE
 
 
-def _of_unfinished(entry: Entry) -> Kind | None:
+def _of_unfinished(entry: ProlificSubmission) -> Cause | None:
     """Whatever their code: the right one pays in full too, if it has no action on Prolific."""
-    kinds: dict[str, Kind] = {
-        Status.AWAITING_REVIEW: Kind.AWAITING,
-        Status.APPROVED: Kind.UNFINISHED,
+    kinds: dict[str, Cause] = {
+        SubmissionStatus.AWAITING_REVIEW: Cause.AWAITING,
+        SubmissionStatus.APPROVED: Cause.UNFINISHED,
     }
     return kinds.get(entry.status)
 
 
 @dataclass
-class Plan:
+class Reconciliation:
     agreeing: int = 0
-    mismatches: list[Mismatch] = field(default_factory=list)
+    mismatches: list[Discrepancy] = field(default_factory=list)
     updated: list[Submission] = field(default_factory=list)  # not yet saved
     payees: list[Payee] = field(default_factory=list)  # with a new status, not yet saved
-    returned: list[tuple[Participant, Entry]] = field(default_factory=list)  # so to be withdrawn
+    returned: list[tuple[Participant, ProlificSubmission]] = field(
+        default_factory=list
+    )  # so to be withdrawn
     kept: int = 0  # newly returned too, but with the code of an early ending
 
     @property
     def changes_anything(self) -> bool:
         return bool(self.updated or self.returned or self.payees)
 
-    def note(self, kind: Kind | None, participant: Participant | None, entry: Entry) -> None:
+    def note(
+        self,
+        kind: Cause | None,
+        participant: Participant | None,
+        entry: ProlificSubmission,
+    ) -> None:
         if kind:
-            self.mismatches.append(Mismatch(kind, participant, entry))
+            self.mismatches.append(Discrepancy(kind, participant, entry))
         else:
             self.agreeing += 1
 
 
-def plan_reconciliation(cohort: Cohort, entries: Sequence[Entry]) -> Plan:
+def plan_reconciliation(cohort: Cohort, entries: Sequence[ProlificSubmission]) -> Reconciliation:
     """People are matched by their keyed hash, which outlasts both a purge and an erasure."""
-    plan, study, codes = Plan(), cohort.study, exits_in(cohort)
+    plan, study, codes = Reconciliation(), cohort.study, exits_in(cohort)
     exported = _by_person(cohort, entries)
     stored: defaultdict[int, list[Submission]] = defaultdict(list)
     submissions = Submission.objects.filter(identifier__participant__cohort=cohort)
@@ -162,7 +178,7 @@ def plan_reconciliation(cohort: Cohort, entries: Sequence[Entry]) -> Plan:
             kind = of_participant(participant, entry, codes)
             plan.note(_given_batches(kind, entry, payee.pk in rewarded), participant, entry)
         elif theirs:
-            plan.note(Kind.OTHER_COHORT, participant, decisive(theirs))
+            plan.note(Cause.OTHER_COHORT, participant, decisive(theirs))
     erased = set(study.erasures.values_list("person__key_hash", flat=True))
     of_erased = {each.external_id.casefold(): each for each in payees if not each.participant_id}
     for key_hash, theirs in exported.items():
@@ -176,7 +192,9 @@ def plan_reconciliation(cohort: Cohort, entries: Sequence[Entry]) -> Plan:
     return plan
 
 
-def reconcile(cohort: Cohort, entries: Sequence[Entry], *, actor: Staff | None) -> Plan:
+def reconcile(
+    cohort: Cohort, entries: Sequence[ProlificSubmission], *, actor: Staff | None
+) -> Reconciliation:
     """In many short transactions, so that players' commits never wait for all of it.
 
     If it is cut short, the same export finishes the job.
@@ -194,8 +212,10 @@ def reconcile(cohort: Cohort, entries: Sequence[Entry], *, actor: Staff | None) 
     return plan
 
 
-def _by_person(cohort: Cohort, entries: Sequence[Entry]) -> dict[str, list[Entry]]:
-    found: dict[str, list[Entry]] = {}
+def _by_person(
+    cohort: Cohort, entries: Sequence[ProlificSubmission]
+) -> dict[str, list[ProlificSubmission]]:
+    found: dict[str, list[ProlificSubmission]] = {}
     for entry in entries:
         try:
             key = identify(cohort, "", entry.participant_id).key_hash
@@ -206,23 +226,25 @@ def _by_person(cohort: Cohort, entries: Sequence[Entry]) -> dict[str, list[Entry
 
 
 def _compare(
-    plan: Plan,
+    plan: Reconciliation,
     participant: Participant,
-    exported: list[Entry],
+    exported: list[ProlificSubmission],
     stored: list[Submission],
     payee: Payee,
     codes: dict[str, str],
-) -> Entry:
+) -> ProlificSubmission:
     """Plans what is to change for them, and returns the submission that speaks for them."""
     if not exported:
         known = hasattr(participant, "identifier")
-        return Entry("", participant.identifier.external_id if known else "", "")
+        return ProlificSubmission("", participant.identifier.external_id if known else "", "")
     entries = history(exported, stored)
     _update(plan, stored, entries)
     entry = decisive(entries)._replace(participant_id=exported[0].participant_id)
     if payee.status in APPROVALS and is_outdated(entry.status, payee.status):
         return entry._replace(status=payee.status)  # of a submission that is not stored here
-    is_new_return = entry.status == Status.RETURNED and payee.status != Status.RETURNED
+    is_new_return = (
+        entry.status == SubmissionStatus.RETURNED and payee.status != SubmissionStatus.RETURNED
+    )
     if is_new_return and not participant.withdrawn_at:
         # The page that gives an early ending's code says that a return after it withdraws nothing.
         if (entry.code or "").upper() in {codes[ending].upper() for ending in EARLY_CODES}:
@@ -233,25 +255,29 @@ def _compare(
     return entry
 
 
-def _update(plan: Plan, stored: list[Submission], entries: list[Entry]) -> None:
+def _update(
+    plan: Reconciliation, stored: list[Submission], entries: list[ProlificSubmission]
+) -> None:
     latest = {entry.submission_id: entry for entry in entries}
     for submission in stored:
         entry = latest[submission.external_id.casefold()]
         seconds = submission.seconds_taken if entry.seconds is None else entry.seconds
         is_news = (entry.status, seconds) != (submission.status, submission.seconds_taken)
-        if is_news and entry.status in Status:
+        if is_news and entry.status in SubmissionStatus:
             submission.status, submission.seconds_taken = entry.status, seconds
             plan.updated.append(submission)
 
 
-def _follow(plan: Plan, payee: Payee, entry: Entry) -> None:
-    if entry.status in Status and entry.status != payee.status:
+def _follow(plan: Reconciliation, payee: Payee, entry: ProlificSubmission) -> None:
+    if entry.status in SubmissionStatus and entry.status != payee.status:
         payee.status = entry.status
         plan.payees.append(payee)
 
 
-def _given_batches(kind: Kind | None, entry: Entry, reward_is_batched: bool) -> Kind | None:
+def _given_batches(
+    kind: Cause | None, entry: ProlificSubmission, reward_is_batched: bool
+) -> Cause | None:
     """A reward that is paid as a bonus is no longer missing, and must not be paid again."""
     if reward_is_batched and entry.status in APPROVALS:
-        return Kind.PAID_TWICE
-    return None if reward_is_batched and kind == Kind.NOT_ACCEPTED else kind
+        return Cause.PAID_TWICE
+    return None if reward_is_batched and kind == Cause.NOT_ACCEPTED else kind

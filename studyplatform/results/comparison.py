@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from studyplatform.results.figures import game_figures
 from studyplatform.results.games import GameResults
 from studyplatform.results.models import Baseline
-from studyplatform.results.study import NotInResults, Results, Seat, count_people
+from studyplatform.results.study import NotInResults, PlayedBy, Results, count_people
 from studyplatform.scoring.comparison import Estimate, count_ratio, rate_difference
 from studyplatform.scoring.levels import GameFigures, LevelFigures
 from studyplatform.studies.models import Answer, Study
@@ -57,7 +57,7 @@ class CountedRuns(Protocol):
     def study(self) -> Study: ...
 
     @property
-    def seats(self) -> Mapping[str, Seat]: ...
+    def seats(self) -> Mapping[str, PlayedBy]: ...
 
 
 def ways_to_group(study: Study, *, whole_people: bool = False) -> dict[str, str]:
@@ -107,7 +107,7 @@ def _groups_by_answer(results: CountedRuns, question: Question) -> list[Group]:
     labels = question.behaviour.group_labels(question, list(answers.values()))
     per_game = question.when in _AFTER_EACH_RUN
 
-    def label_of(seat: Seat) -> str | None:
+    def label_of(seat: PlayedBy) -> str | None:
         answer = answers.get((seat.participant_id, seat.position if per_game else 1))
         return None if answer is None else labels[answer]
 
@@ -135,9 +135,9 @@ def _sort_of(question: Question) -> tuple[object, ...]:
 
 
 def _groups(
-    results: CountedRuns, labels: dict[str, str], key_of: Callable[[Seat], str | None]
+    results: CountedRuns, labels: dict[str, str], key_of: Callable[[PlayedBy], str | None]
 ) -> list[Group]:
-    members: defaultdict[str | None, dict[str, Seat]] = defaultdict(dict)
+    members: defaultdict[str | None, dict[str, PlayedBy]] = defaultdict(dict)
     for run, seat in results.seats.items():
         members[key_of(seat)][run] = seat
     return [
@@ -164,7 +164,7 @@ class LevelContrast:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class GroupComparison:
     game: GameResults
     grouping: str
     reference: Group
@@ -178,7 +178,7 @@ class Comparison:
         return sum(1 for each in estimates if each and each.interval)
 
 
-def compare(game: GameResults, grouping: Grouping, reference_key: str = "") -> Comparison:
+def compare(game: GameResults, grouping: Grouping, reference_key: str = "") -> GroupComparison:
     reference, others = grouping.split(game.name, {*game.runs}, reference_key)
     theirs = game_figures(game.levels, reference.runs)
     solving = [GameContrast(reference, theirs, None)]
@@ -186,7 +186,7 @@ def compare(game: GameResults, grouping: Grouping, reference_key: str = "") -> C
         ours = game_figures(game.levels, group.runs)
         solving.append(GameContrast(group, ours, _solve_difference(ours, theirs)))
     levels = [row for level in game.levels for row in _contrasts(level, others, reference)]
-    return Comparison(game, grouping.name, reference, solving, levels)
+    return GroupComparison(game, grouping.name, reference, solving, levels)
 
 
 def _contrasts(level: Baseline, others: Sequence[Group], reference: Group) -> list[LevelContrast]:

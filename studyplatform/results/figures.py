@@ -20,7 +20,7 @@ _NO_EVIDENCE = (Exclusion.WITHDRAWN, Exclusion.REPLAY_DIVERGED)
 
 
 @dataclass(frozen=True)
-class Figures:
+class BaselineSet:
     baselines: list[Baseline]  # not saved
     exclusions: dict[str, Exclusion]
 
@@ -50,14 +50,14 @@ def compute_figures(
     verdicts: Collection[str] = DEFAULT_VERDICTS,
     blind_only: bool = False,
     rule: Rule = Rule.UPPER_MEDIAN,
-) -> Figures:
+) -> BaselineSet:
     attempts = attempts_in(study, simulated=simulated, verdicts=verdicts, blind_only=blind_only)
     return figures_from(attempts, level_counts_in(study, attempts), rule)
 
 
 def figures_from(
     attempts: Sequence[Attempt], level_counts: Mapping[GameKey, int], rule: Rule = Rule.UPPER_MEDIAN
-) -> Figures:
+) -> BaselineSet:
     """A baseline for every level in `level_counts`, and any other that a counted run reached."""
     counted: defaultdict[_Level, dict[str, LevelCount]] = defaultdict(dict)
     fewest: dict[_Level, int] = {}
@@ -79,7 +79,7 @@ def figures_from(
         _baseline(key, counted[key], faulted, fewest.get(key), level_counts.get(key[:2]), rule)
         for key in sorted({*counted, *known})
     ]
-    return Figures(baselines, {each.run: each.exclusion for each in attempts if each.exclusion})
+    return BaselineSet(baselines, {each.run: each.exclusion for each in attempts if each.exclusion})
 
 
 def by_game(baselines: Iterable[Baseline]) -> dict[GameKey, list[Baseline]]:

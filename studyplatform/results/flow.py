@@ -30,7 +30,7 @@ _LABELS = {
 
 
 @dataclass(frozen=True)
-class Exit:
+class FlowExit:
     label: str
     count: int
     outcome: str = ""  # none for those who never became participants
@@ -41,7 +41,7 @@ class Stage:
     label: str
     reached: int
     still_here: int
-    exits: list[Exit]
+    exits: list[FlowExit]
 
     @property
     def left(self) -> int:
@@ -60,7 +60,7 @@ def funnel_of(cohorts: Sequence[Cohort]) -> list[Stage]:
             reached=sum(count for (furthest, _), count in tally.items() if furthest >= reach),
             still_here=tally[reach, ""],
             exits=[
-                Exit(outcome.label, tally[reach, outcome], outcome)
+                FlowExit(outcome.label, tally[reach, outcome], outcome)
                 for outcome in Participant.Outcome
                 if tally[reach, outcome] and outcome != Participant.Outcome.COMPLETED
             ],
@@ -76,9 +76,9 @@ def _arrival(cohorts: Sequence[Cohort], consented: int) -> Stage:
     # The counters are bare and best-effort, so the funnel must hold whatever they say.
     arrived = max(sum(cohort.arrived for cohort in cohorts), turned_away + declined + consented)
     exits = [
-        Exit("Turned away", turned_away),
-        Exit("Declined", declined),
-        Exit("No answer, or since erased", arrived - turned_away - declined - consented),
+        FlowExit("Turned away", turned_away),
+        FlowExit("Declined", declined),
+        FlowExit("No answer, or since erased", arrived - turned_away - declined - consented),
     ]
     return Stage("Arrived", arrived, 0, [each for each in exits if each.count])
 
@@ -121,7 +121,7 @@ type Loss = tuple[str, int]  # a reason, and how many it applies to
 
 
 @dataclass(frozen=True)
-class Step:
+class FlowStep:
     label: str
     count: int
     losses: list[Loss]  # before the next step
@@ -135,8 +135,8 @@ class Step:
 class Flow:
     """In either list, a step's count less its losses is the next step's count."""
 
-    people: list[Step]  # empty if nobody arrived, as in a study of imported runs
-    runs: list[Step]
+    people: list[FlowStep]  # empty if nobody arrived, as in a study of imported runs
+    runs: list[FlowStep]
     completed: int  # people who completed the study, which their runs need not wait for
     imported: int  # among all the runs
     participants_counted: int
@@ -149,7 +149,7 @@ class Flow:
 def flow_of(study: Study, *, simulated: bool) -> Flow:
     *stages, completion = funnel_of(list(study.cohorts.filter(simulated=simulated)))
     people = [
-        Step(stage.label, stage.reached, [(each.label, each.count) for each in stage.exits])
+        FlowStep(stage.label, stage.reached, [(each.label, each.count) for each in stage.exits])
         for stage in stages
     ]
     for step, stage in zip(people, stages, strict=True):
@@ -171,8 +171,8 @@ def flow_of(study: Study, *, simulated: bool) -> Flow:
     return Flow(
         people=people if people[0].count else [],
         runs=[
-            Step("Runs", len(counted) + reasons.total(), losses),
-            Step("Runs counted", len(counted), []),
+            FlowStep("Runs", len(counted) + reasons.total(), losses),
+            FlowStep("Runs counted", len(counted), []),
         ],
         completed=completion.reached,
         imported=imported,

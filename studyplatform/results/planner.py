@@ -47,7 +47,7 @@ class GamePlan:
 
 
 @dataclass(frozen=True)
-class Plan:
+class SamplePlan:
     per_cent: int
     so_far: int
     games: list[GamePlan]
@@ -75,7 +75,7 @@ class Plan:
         return sum(game.unplanned for game in self.games)
 
 
-def plan_for(results: Results, per_cent: int) -> Plan:
+def plan_for(results: Results, per_cent: int) -> SamplePlan:
     so_far = results.headcount.total
 
     def planned(level: Baseline) -> LevelPlan:
@@ -86,4 +86,4 @@ def plan_for(results: Results, per_cent: int) -> Plan:
         return LevelPlan(level, finishers, max(0, in_all - so_far))
 
     games = [GamePlan(game, [planned(level) for level in game.levels]) for game in results.games]
-    return Plan(per_cent, so_far, games)
+    return SamplePlan(per_cent, so_far, games)

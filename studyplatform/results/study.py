@@ -20,7 +20,7 @@ class NotInResults(LookupError):
 
 
 @dataclass(frozen=True)
-class Seat:
+class PlayedBy:
     """Who played a run, and which of their games it was."""
 
     participant_id: int
@@ -59,7 +59,7 @@ class Results:
         return sum(game.figures.counted for game in self.games)
 
     @cached_property
-    def seats(self) -> dict[str, Seat]:
+    def seats(self) -> dict[str, PlayedBy]:
         """Of the counted runs that were played here."""
         counted = {run for game in self.games for run in game.runs}
         return {run: seat for run, seat in self._every_seat.items() if seat and run in counted}
@@ -76,10 +76,12 @@ class Results:
         return headcount_of(counted, target_of(self.study))
 
     @cached_property
-    def _every_seat(self) -> dict[str, Seat | None]:
+    def _every_seat(self) -> dict[str, PlayedBy | None]:
         runs = self.study.runs.filter(simulated=self.simulated)
         rows = runs.values_list("token", "participant", "participant__cohort", "position")
-        return {run: Seat(who, cohort, at or 0) if who else None for run, who, cohort, at in rows}
+        return {
+            run: PlayedBy(who, cohort, at or 0) if who else None for run, who, cohort, at in rows
+        }
 
 
 def target_of(study: Study) -> int:
@@ -87,7 +89,7 @@ def target_of(study: Study) -> int:
     return protocol.spec.games.target_participants if protocol else DEFAULT_TARGET_PARTICIPANTS
 
 
-def count_people(seats: Iterable[Seat]) -> int:
+def count_people(seats: Iterable[PlayedBy]) -> int:
     return len({seat.participant_id for seat in seats})
 
 

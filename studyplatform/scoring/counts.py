@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
-class Step(NamedTuple):
+class CountedAction(NamedTuple):
     """One counted action. The opening RESET is free, so it is never a step."""
 
     levels_completed: int
@@ -22,7 +22,7 @@ class LevelCount:
     seconds: float | None = field(default=None, compare=False)  # up to its last action
 
 
-def count_levels(steps: Iterable[Step], *, won: bool) -> list[LevelCount]:
+def count_levels(steps: Iterable[CountedAction], *, won: bool) -> list[LevelCount]:
     """A count per level reached, from the end of the level before to the completing action.
 
     Unless the game was won, the last count is the level on which the run ended; it may be 0.

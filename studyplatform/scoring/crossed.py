@@ -13,7 +13,7 @@ from studyplatform.scoring.proportions import Z_95, wilson_around
 FEWEST_TO_VARY = 5  # people, or tasks: the spread of fewer says too little
 
 
-class Result(NamedTuple):
+class TaskOutcome(NamedTuple):
     person: Hashable
     task: Hashable
     solved: bool
@@ -50,7 +50,7 @@ class CrossedMean:
         return wilson_around(self.mean, effective * (Z_95 / t_95(freedom)) ** 2)
 
 
-def crossed_mean(results: Iterable[Result]) -> CrossedMean | None:
+def crossed_mean(results: Iterable[TaskOutcome]) -> CrossedMean | None:
     by_task = defaultdict(list)
     for result in results:
         by_task[result.task].append(result)

@@ -7,7 +7,7 @@ from functools import cached_property
 from statistics import fmean, median_high
 
 from studyplatform.scoring.baselines import Interval
-from studyplatform.scoring.crossed import CrossedMean, Result, crossed_mean
+from studyplatform.scoring.crossed import CrossedMean, TaskOutcome, crossed_mean
 from studyplatform.scoring.proportions import wilson_interval
 
 
@@ -140,7 +140,7 @@ class SetFigures:
     @cached_property
     def _mean(self) -> CrossedMean | None:
         return crossed_mean(
-            Result(each.person, number, each.solved)
+            TaskOutcome(each.person, number, each.solved)
             for number, task in enumerate(self.tasks)
             for each in task.tries
         )

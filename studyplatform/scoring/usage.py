@@ -9,7 +9,7 @@ from studyplatform.scoring.scores import cost_tokens
 _MOST_TOKENS = 10**15
 
 
-class Usage(NamedTuple):
+class TokenUsage(NamedTuple):
     input_tokens: int  # the cached ones included
     cached_tokens: int
     output_tokens: int
@@ -19,13 +19,13 @@ class Usage(NamedTuple):
         return cost_tokens(*self)
 
 
-def total_usage(usages: Iterable[Usage | None]) -> Usage | None:
+def total_usage(usages: Iterable[TokenUsage | None]) -> TokenUsage | None:
     """None if nothing was reported, which is not the same as no tokens."""
     reported = [usage for usage in usages if usage]
-    return Usage(*map(sum, zip(*reported, strict=True))) if reported else None
+    return TokenUsage(*map(sum, zip(*reported, strict=True))) if reported else None
 
 
-def usage_in(reasoning: str) -> Usage | None:
+def usage_in(reasoning: str) -> TokenUsage | None:
     """Of one action, from its reasoning as JSON: under `usage`, or at the top."""
     try:
         sent = json.loads(reasoning)
@@ -36,7 +36,7 @@ def usage_in(reasoning: str) -> Usage | None:
     return _read(_at(sent, "usage")) or _read(sent)
 
 
-def _read(report: Any) -> Usage | None:
+def _read(report: Any) -> TokenUsage | None:
     taken = _count(report, "input_tokens", "prompt_tokens")
     given = _count(report, "output_tokens", "completion_tokens")
     if taken is None or given is None:
@@ -49,8 +49,8 @@ def _read(report: Any) -> Usage | None:
     read = _count(report, "cache_read_input_tokens") or 0
     written = _count(report, "cache_creation_input_tokens") or 0
     if cached:  # a gateway that gives both forms has already added them
-        return Usage(taken, cached, given)
-    return Usage(taken + read + written, read, given)
+        return TokenUsage(taken, cached, given)
+    return TokenUsage(taken + read + written, read, given)
 
 
 def _count(report: Any, *paths: str) -> int | None:

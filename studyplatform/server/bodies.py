@@ -19,7 +19,7 @@ from studyplatform.datasets.imports import uploads
 from studyplatform.files import sheets
 from studyplatform.kinds.tasks import submissions
 from studyplatform.server import refusals, upload_process
-from studyplatform.studies.files import reading as study_files
+from studyplatform.studies.files import reader as study_files
 
 # The routes at which signed-in staff may send files of this size, on top of a form's own limit.
 UPLOAD_LIMITS = {

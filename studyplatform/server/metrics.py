@@ -16,7 +16,7 @@ from studyplatform.datasets.models import Export, Upload
 from studyplatform.play.models import Replay, Run
 from studyplatform.server import health
 
-_DOORS = {"api", "staff", "static", "health", "metrics"}
+_AREAS = {"api", "staff", "static", "health", "metrics"}
 _RECENTLY = timedelta(minutes=1)
 
 registry = CollectorRegistry()
@@ -40,11 +40,11 @@ def measure_requests(application: Any) -> Any:
     async def measured(scope: dict[str, Any], receive: Any, send: Any) -> None:
         began = time.perf_counter()
         first = scope["path"].removeprefix("/").partition("/")[0]
-        door = first if first in _DOORS else "participants"
+        area = first if first in _AREAS else "participants"
 
         async def observe(message: dict[str, Any]) -> None:
             if message["type"] == "http.response.start":
-                _requests.labels(door, message["status"]).observe(time.perf_counter() - began)
+                _requests.labels(area, message["status"]).observe(time.perf_counter() - began)
             await send(message)
 
         await application(scope, receive, observe)

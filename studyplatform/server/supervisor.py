@@ -52,14 +52,14 @@ class Supervisor:
         self._signals = (signal.SIGINT, signal.SIGTERM) if handles_signals else ()
         self._environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **environment}
         self._children: list[Child] = []
-        self._errands: list[Child] = []
+        self._one_offs: list[Child] = []
         self._stopping = False
 
     def keep_running(self, name: str, arguments: Sequence[str]) -> None:
         self._children.append(Child(name, arguments, self._environment))
 
     def run_once(self, name: str, arguments: Sequence[str]) -> None:
-        self._errands.append(Child(name, arguments, self._environment))
+        self._one_offs.append(Child(name, arguments, self._environment))
 
     def watch(self, until: Callable[[], bool] = lambda: False) -> bool:
         """Restart children that die. Returns True once `until` holds, or False on a stop."""
@@ -69,8 +69,8 @@ class Supervisor:
             for child in self._children:
                 if child.process.poll() is not None:
                     child.restart()
-            for errand in self._errands:
-                errand.process.poll()  # reaps it once it is done
+            for child in self._one_offs:
+                child.process.poll()  # reaps it once it is done
             time.sleep(0.1)
         return False
 
@@ -83,7 +83,7 @@ class Supervisor:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        processes = [child.process for child in self._errands + self._children]
+        processes = [child.process for child in self._one_offs + self._children]
         for process in processes:
             process.terminate()
         give_up_at = time.monotonic() + _STOP_SECONDS

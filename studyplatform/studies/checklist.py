@@ -17,7 +17,7 @@ from studyplatform.studies.wording import find_giveaways
 
 
 @dataclass(frozen=True)
-class Finding:
+class ChecklistItem:
     step: str  # of the editor, or "cohorts" or "server": where it is put right
     text: str
     blocks: bool = False  # else it is a warning, which an admin may accept
@@ -27,7 +27,7 @@ class Finding:
         return fingerprint(self.text)
 
 
-def checklist(study: Study, spec: ProtocolSpec) -> list[Finding]:
+def checklist(study: Study, spec: ProtocolSpec) -> list[ChecklistItem]:
     return [*protocol_findings(_held_to_recruiter(study, spec)), *_cohorts(study), *_server()]
 
 
@@ -40,12 +40,12 @@ def _held_to_recruiter(study: Study, spec: ProtocolSpec) -> ProtocolSpec:
     return spec.model_copy(update={"pay": spec.pay.model_copy(update={"minimum_hourly": theirs})})
 
 
-def protocol_findings(spec: ProtocolSpec) -> list[Finding]:
+def protocol_findings(spec: ProtocolSpec) -> list[ChecklistItem]:
     checks = (_consent, _texts, _giveaways, _sections, _unused, _pay, _length)
     return [finding for check in checks for finding in check(spec)]
 
 
-def _consent(spec: ProtocolSpec) -> Iterator[Finding]:
+def _consent(spec: ProtocolSpec) -> Iterator[ChecklistItem]:
     terms = spec.consent
     named = {
         "institution": terms.institution,
@@ -53,19 +53,21 @@ def _consent(spec: ProtocolSpec) -> Iterator[Finding]:
         "contact": terms.contact,
     }
     if missing := [name for name, value in named.items() if not value]:
-        yield Finding("consent", f"The consent form names no {get_text_list([*missing], 'or')}.")
+        yield ChecklistItem(
+            "consent", f"The consent form names no {get_text_list([*missing], 'or')}."
+        )
 
 
-def _texts(spec: ProtocolSpec) -> Iterator[Finding]:
+def _texts(spec: ProtocolSpec) -> Iterator[ChecklistItem]:
     if not spec.consent.text:
-        yield Finding("consent", "The consent text is empty.", blocks=True)
+        yield ChecklistItem("consent", "The consent text is empty.", blocks=True)
     if not spec.texts.instructions:
-        yield Finding("instructions", "The instructions are empty.", blocks=True)
+        yield ChecklistItem("instructions", "The instructions are empty.", blocks=True)
     if not spec.texts.debrief:
-        yield Finding("debrief", "The debrief is empty.", blocks=True)
+        yield ChecklistItem("debrief", "The debrief is empty.", blocks=True)
 
 
-def _giveaways(spec: ProtocolSpec) -> Iterator[Finding]:
+def _giveaways(spec: ProtocolSpec) -> Iterator[ChecklistItem]:
     terms = spec.consent
     consent = [terms.text, terms.institution, terms.ethics_reference, terms.contact]
     read = [
@@ -77,7 +79,7 @@ def _giveaways(spec: ProtocolSpec) -> Iterator[Finding]:
     for step, place, texts in read:
         if words := find_giveaways("\n".join(texts)):
             quoted = ", ".join(f"“{word}”" for word in words)
-            yield Finding(
+            yield ChecklistItem(
                 step,
                 f"Participants would read {quoted} in {place}. "
                 "People who know what is measured play differently.",
@@ -90,15 +92,15 @@ def _words_of(question: Check | Question) -> list[str]:
     return [question.text, *question.options, *labels, question.key.replace("_", " ")]
 
 
-def _sections(spec: ProtocolSpec) -> Iterator[Finding]:
+def _sections(spec: ProtocolSpec) -> Iterator[ChecklistItem]:
     for mistake in content_mistakes(spec):
-        yield Finding(str(mistake.path[0]), mistake.cause, blocks=True)
+        yield ChecklistItem(str(mistake.path[0]), mistake.cause, blocks=True)
     for kind in all_kinds():
         for text in kind.warnings(kind.settings_in(spec)):
-            yield Finding(kind.section, text)
+            yield ChecklistItem(kind.section, text)
 
 
-def _unused(spec: ProtocolSpec) -> Iterator[Finding]:
+def _unused(spec: ProtocolSpec) -> Iterator[ChecklistItem]:
     """What is left over from a kind that the protocol does not hold."""
     absent = [kind for kind in all_kinds() if not kind.pool_size(kind.settings_in(spec))]
     if absent == all_kinds():
@@ -106,39 +108,43 @@ def _unused(spec: ProtocolSpec) -> Iterator[Finding]:
     for kind in absent:
         noun = kind.noun
         if any(bonus.amount for bonus in kind.bonuses(spec)):
-            yield Finding("pay", f"A bonus is promised for {noun}s, but the protocol has none.")
+            yield ChecklistItem(
+                "pay", f"A bonus is promised for {noun}s, but the protocol has none."
+            )
         if any(question.when == f"after_{kind.name}" for question in spec.questions):
-            yield Finding(
+            yield ChecklistItem(
                 "questions", f"There are questions for after each {noun}, but no {noun}s."
             )
 
 
-def _pay(spec: ProtocolSpec) -> Iterator[Finding]:
+def _pay(spec: ProtocolSpec) -> Iterator[ChecklistItem]:
     pay = spec.pay
     if pay.is_under_minimum:
-        yield Finding(
+        yield ChecklistItem(
             "pay",
             f"The base fee comes to {pay.base_hourly} {pay.currency} an hour, "
             f"under the minimum of {pay.minimum_hourly}.",
         )
     elif pay.minimum_hourly and not pay.expected_minutes:
-        yield Finding("pay", "With no expected length, pay cannot be held to the hourly minimum.")
+        yield ChecklistItem(
+            "pay", "With no expected length, pay cannot be held to the hourly minimum."
+        )
 
 
-def _length(spec: ProtocolSpec) -> Iterator[Finding]:
+def _length(spec: ProtocolSpec) -> Iterator[ChecklistItem]:
     """Someone who uses all the time that they are given must not be misled or underpaid."""
     pay, (allowed, _) = spec.pay, minutes_allowed(spec)
     if allowed <= (pay.expected_minutes or 0):
         return
     if pay.expected_minutes:
-        yield Finding(
+        yield ChecklistItem(
             "limits" if spec.games.pool else "tasks",
             f"The time limits add up to {allowed:,} minutes, "
             f"but the study is advertised as {pay.expected_minutes:,}.",
         )
     slowest = pay.model_copy(update={"expected_minutes": allowed})
     if slowest.is_under_minimum:
-        yield Finding(
+        yield ChecklistItem(
             "pay",
             f"Someone who uses all {allowed:,} minutes that the time limits allow gets "
             f"{slowest.base_hourly} {pay.currency} an hour, "
@@ -146,25 +152,29 @@ def _length(spec: ProtocolSpec) -> Iterator[Finding]:
         )
 
 
-def _cohorts(study: Study) -> Iterator[Finding]:
+def _cohorts(study: Study) -> Iterator[ChecklistItem]:
     cohorts = study.cohorts.filter(simulated=False).order_by("pk")
     if not cohorts:
-        yield Finding("cohorts", "Add a cohort: without one there is no way in.", blocks=True)
+        yield ChecklistItem("cohorts", "Add a cohort: without one there is no way in.", blocks=True)
     for cohort in cohorts:
         completed = cohort.exits.get("completed", "")
         if cohort.kind == CohortKind.PROLIFIC and not completed:
-            yield Finding("cohorts", f"The cohort “{cohort}” has no completion code.", blocks=True)
+            yield ChecklistItem(
+                "cohorts", f"The cohort “{cohort}” has no completion code.", blocks=True
+            )
         elif cohort.kind == CohortKind.SONA and not completed:
-            yield Finding("cohorts", f"The cohort “{cohort}” has no address that grants credit.")
+            yield ChecklistItem(
+                "cohorts", f"The cohort “{cohort}” has no address that grants credit."
+            )
         elif cohort.kind == CohortKind.INVITATIONS and not cohort.invitations.exists():
-            yield Finding("cohorts", f"The cohort “{cohort}” has no invitations yet.")
+            yield ChecklistItem("cohorts", f"The cohort “{cohort}” has no invitations yet.")
         elif completed.startswith("EXAMPLE"):
-            yield Finding("cohorts", f"The cohort “{cohort}” still has an example’s code.")
+            yield ChecklistItem("cohorts", f"The cohort “{cohort}” still has an example’s code.")
 
 
-def _server() -> Iterator[Finding]:
+def _server() -> Iterator[ChecklistItem]:
     if not settings.PUBLIC_URL:
-        yield Finding(
+        yield ChecklistItem(
             "server",
             "No public address is set (STUDYPLATFORM_URL), "
             "so links may not work on other computers.",

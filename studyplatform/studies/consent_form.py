@@ -18,7 +18,7 @@ _BETWEEN_PASSAGES = re.compile(r"\n\s*\n|\n(?=[-*+] |\d+[.)] )")
 
 
 @dataclass(frozen=True)
-class Change:
+class PassageChange:
     """Markdown. One side is empty if a passage was only added or only removed."""
 
     before: str
@@ -31,14 +31,14 @@ def consent_text(spec: ProtocolSpec) -> str:
     return "\n".join([spec.consent.text, "", f"## {_('Details of this study')}", "", *facts])
 
 
-def changes_between(old_text: str, new_text: str) -> list[Change]:
+def changes_between(old_text: str, new_text: str) -> list[PassageChange]:
     """By paragraph and list item, so that each change is read in a whole sentence."""
     old, new = _BETWEEN_PASSAGES.split(old_text), _BETWEEN_PASSAGES.split(new_text)
     # Lines that were only wrapped anew read the same.
     old_words, new_words = ([tuple(part.split()) for part in side] for side in (old, new))
     edits = SequenceMatcher(None, old_words, new_words, autojunk=False).get_opcodes()
     return [
-        Change("\n\n".join(old[old_start:old_end]), "\n\n".join(new[new_start:new_end]))
+        PassageChange("\n\n".join(old[old_start:old_end]), "\n\n".join(new[new_start:new_end]))
         for kind, old_start, old_end, new_start, new_end in edits
         if kind != "equal"
     ]

@@ -13,7 +13,7 @@ from studyplatform.studies.spec.mistakes import KeyPath, Mistake, Mistakes
 from studyplatform.studies.spec.protocol import Games, ProtocolSpec
 
 
-def games_on_offer(study: Study | None, staff: Staff | None) -> QuerySet[GameVersion]:
+def choosable_games(study: Study | None, staff: Staff | None) -> QuerySet[GameVersion]:
     """The catalogue, or for someone who may not see it, the games that their study has had."""
     if staff is None or staff.is_designer:
         return game_versions()

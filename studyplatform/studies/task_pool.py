@@ -17,7 +17,7 @@ class Chosen(NamedTuple):
     version_id: int
 
 
-def sets_on_offer(study: Study | None, staff: Staff | None) -> QuerySet[TaskSet]:
+def choosable_sets(study: Study | None, staff: Staff | None) -> QuerySet[TaskSet]:
     """Every set, or for someone who may not see the catalogue, those that their study has had."""
     sets = TaskSet.objects.order_by("name")
     if staff is None or staff.is_designer:
@@ -49,7 +49,9 @@ def chosen_tasks(tasks: Tasks) -> list[Chosen]:
 def task_mistakes(tasks: Tasks, offered: Iterable[TaskSet] | None = None) -> list[Mistake]:
     if not tasks.set:
         return [Mistake(("tasks", "set"), "Name the set of these tasks.")] if tasks.only else []
-    sets = {each.name: each for each in (sets_on_offer(None, None) if offered is None else offered)}
+    sets = {
+        each.name: each for each in (choosable_sets(None, None) if offered is None else offered)
+    }
     if tasks.set not in sets:
         hint = f"The sets are: {', '.join(sets)}." if sets else "Add it with `add_tasks`."
         return [Mistake(("tasks", "set"), f"There is no task set {tasks.set!r}. {hint}")]

@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from studyplatform.agents.denials import BadKey, Invalid, TooFast
-from studyplatform.agents.games import offers_to
+from studyplatform.agents.games import playable_games
 from studyplatform.agents.models import ApiKey, Scorecard, SetResult
 from studyplatform.agents.scores.leaderboard import sets_among
 from studyplatform.agents.services import cards, keys
@@ -57,7 +57,7 @@ def test_an_anonymous_key_sees_public_games_only_and_ends_with_the_setting(setti
     public.game.visibility = "public"
     public.game.save()
     new = keys.make_anonymous_key()
-    offered = [offer.version for offer in offers_to(new.key, None)]
+    offered = [offer.version for offer in playable_games(new.key, None)]
     assert public in offered
     assert {version.game.visibility for version in offered} == {"public"}
     monkeypatch.setattr(keys, "ANONYMOUS_KEYS_PER_HOUR", 1)

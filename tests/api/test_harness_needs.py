@@ -15,7 +15,7 @@ from studyplatform.agents.services.keys import offer_release, withdraw_offer
 from studyplatform.catalog.models import Game
 from studyplatform.play.models import Heartbeat, LoggedAction, Run
 from studyplatform.results.releases.services import make_release
-from studyplatform.scoring.usage import Usage, usage_in
+from studyplatform.scoring.usage import TokenUsage, usage_in
 from tests.support import agents, factories
 from tests.support.api import Caller, ok, refusal
 from tests.support.games import LEFT, RESET, RIGHT, WINNING
@@ -131,7 +131,7 @@ def test_reasoning_in_a_string_is_measured_once_decoded(server):
         answer = FrameData.model_validate(ok(playing.send(LEFT, reasoning=sent)))
         assert answer.action_input.reasoning == reasoning
     log = LoggedAction.objects.filter(run__on_card__guid=playing.guid, number__gt=0)
-    assert [usage_in(row.reasoning) for row in log] == [Usage(60, 0, 7)] * 2
+    assert [usage_in(row.reasoning) for row in log] == [TokenUsage(60, 0, 7)] * 2
     status, cause = refusal(playing.send(LEFT, reasoning=json.dumps({"output": "x" * 16_372})))
     assert (status, "16,385 bytes" in cause) == (400, True)
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from studyplatform.bots.audit.plan import Plan
-from studyplatform.bots.audit.report import Player, Report
+from studyplatform.bots.audit.plan import AuditPlan
+from studyplatform.bots.audit.report import AuditPlayer, AuditReport
 from studyplatform.bots.audit.runner import run_audit
 from studyplatform.engine.contract import Action, Blueprint
 from studyplatform.engine.folders import ADAPTER
@@ -16,7 +16,7 @@ WALLED = EASY.replace("if self.place == 3:", "if self.place == 3 and self.level_
 
 def plan(source, **fields):
     blueprint = Blueprint(ADAPTER, source, "Line")
-    return Plan("line-v1", blueprint, 3, **{"solution": SOLUTION, "actions": 150} | fields)
+    return AuditPlan("line-v1", blueprint, 3, **{"solution": SOLUTION, "actions": 150} | fields)
 
 
 def breaking_on_level_two(code, **fields):
@@ -33,7 +33,7 @@ def easy():
 
 def test_with_a_solution_every_agent_tries_every_level(easy):
     report = easy[0].report
-    assert [list(level.tallies) for level in report.levels] == [list(Player)] * 3
+    assert [list(level.tallies) for level in report.levels] == [list(AuditPlayer)] * 3
     assert [level.reference for level in report.levels] == [3, 3, 3]
     for level in report.levels:
         for tally in level.tallies.values():
@@ -61,12 +61,12 @@ def test_progress_only_rises_and_names_each_trial(easy):
 def test_the_same_seed_gives_the_same_figures_and_they_survive_json(easy):
     report = easy[0].report
     assert run_audit(plan(EASY)).report.levels == report.levels
-    assert Report.model_validate_json(report.model_dump_json()) == report
+    assert AuditReport.model_validate_json(report.model_dump_json()) == report
 
 
 def test_without_a_solution_it_says_which_levels_it_never_reached():
     report = run_audit(plan(WALLED, solution=None)).report
-    assert report.players == [Player.RANDOM, Player.EXPLORER]
+    assert report.players == [AuditPlayer.RANDOM, AuditPlayer.EXPLORER]
     assert report.never_reached == [3]
     assert [(each.wins, each.actions) for each in report.levels[1].tallies.values()] == [
         (0, 150)
@@ -100,7 +100,7 @@ def test_a_game_that_raises_is_reported_with_its_line_and_the_audit_goes_on():
     assert crash.cause.startswith("ValueError: bad news (line.py, line ")
     assert crash.level == 2 < crash.count
     assert report.complete
-    assert 3 in report.won_by(Player.EXPLORER)
+    assert 3 in report.won_by(AuditPlayer.EXPLORER)
 
 
 @pytest.mark.parametrize(

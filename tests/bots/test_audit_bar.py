@@ -4,8 +4,8 @@ import pytest
 from django.conf import settings
 
 from studyplatform.bots.audit.child import TrialRun
-from studyplatform.bots.audit.plan import Plan, Trial
-from studyplatform.bots.audit.report import Player
+from studyplatform.bots.audit.plan import AuditPlan, AuditTrial
+from studyplatform.bots.audit.report import AuditPlayer
 from studyplatform.bots.audit.subject import Subject
 from studyplatform.catalog.models import PRACTICE_TAG
 from studyplatform.engine.folders import find_game_folders, read_game_folder
@@ -22,11 +22,11 @@ BUNDLED = [read_game_folder(folder) for folder in find_game_folders(settings.BUN
 def test_cut_random_play_wins_no_level_past_the_first(game):
     levels = len(game.solution)
     # With no timeout, since the alarm would end the process that runs the tests.
-    plan = Plan("", game.blueprint, levels, game.solution, actions=ACTIONS, step_timeout=0)
+    plan = AuditPlan("", game.blueprint, levels, game.solution, actions=ACTIONS, step_timeout=0)
     news = []
     subject = Subject(plan, news.append)
     for level in range(2, levels + 1):
-        TrialRun(subject, Trial(Player.CUT_RANDOM, range(level, level + 1))).run()
+        TrialRun(subject, AuditTrial(AuditPlayer.CUT_RANDOM, range(level, level + 1))).run()
     subject.tell(job_done=True)
 
     tallies = news[-1].tallies

@@ -10,7 +10,7 @@ from aiohttp.test_utils import TestServer as LocalServer
 from django.core.management.base import CommandError
 
 from studyplatform.agents.services.keys import offer_release, withdraw_offer
-from studyplatform.bots.remote import Client, Refusal
+from studyplatform.bots.remote import ApiRefusal, Client
 from studyplatform.demo import agents, showcase
 from studyplatform.participation import rehearsal
 from studyplatform.play.models import LoggedAction, Run
@@ -109,7 +109,7 @@ def test_the_client_waits_as_long_as_it_is_told_but_not_for_ever():
         async with LocalServer(app) as local:
             client = Client(str(local.make_url("/api/")), "key", print)
             assert await client.ask("games") == {"message": "Hello"}
-            with pytest.raises(Refusal, match="429: Hello"):
+            with pytest.raises(ApiRefusal, match="429: Hello"):
                 await client.ask("games")
             await client.close()
 

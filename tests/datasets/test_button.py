@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.datasets.exports import files, job
-from studyplatform.datasets.exports.progress import Progress
+from studyplatform.datasets.exports.progress import ExportProgress
 from studyplatform.datasets.exports.stored import expire_exports
 from studyplatform.datasets.models import Export
 from studyplatform.participation import admission, journey
@@ -150,7 +150,7 @@ def test_an_export_rests_only_while_many_people_play(db, monkeypatch):
     monkeypatch.setattr("os.cpu_count", lambda: 1)  # which leaves no core for even one player
 
     def rests_in_a_spell():
-        progress = Progress(
+        progress = ExportProgress(
             lambda *told: None, every_seconds=60, should_give_way=job.players_need_the_cores
         )
         progress.begin("Writing runs")

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from studyplatform.datasets.imports.services import Refused, import_runs
+from studyplatform.datasets.imports.services import ImportRefused, import_runs
 from studyplatform.participation.rehearsal import remove_simulated_data
 from studyplatform.play.models import Run
 from studyplatform.privacy.erasure import erase
@@ -135,7 +135,7 @@ def test_simulated_runs_stay_simulated_even_without_their_column(export):
     import_runs([folder], "copy")
     assert baselines("copy") == []
     assert baselines("copy", "--simulated") == baselines(study.slug, "--simulated")
-    with pytest.raises(Refused, match="simulated"):
+    with pytest.raises(ImportRefused, match="simulated"):
         import_runs([folder / "recordings"], "real")
     remove_simulated_data(Study.objects.get(slug="copy"))
     assert Run.objects.count() == 1
@@ -175,15 +175,15 @@ def test_a_run_that_is_still_being_played_is_left_out(small, export):
 def test_a_dataset_that_contradicts_itself_is_refused(small, file, old, new, cause):
     _, folder = small
     edit(next(folder.glob(file)), old, new)
-    with pytest.raises(Refused, match=re.escape(cause)):
+    with pytest.raises(ImportRefused, match=re.escape(cause)):
         import_runs([folder], "copy")
 
 
 def test_an_edited_or_partial_dataset_is_pointed_out(small):
     _, folder = small
-    with pytest.raises(Refused, match=r"needs its levels\.csv"):
+    with pytest.raises(ImportRefused, match=r"needs its levels\.csv"):
         import_runs([folder / "runs.csv"], "copy")
-    with pytest.raises(Refused, match=r"needs its runs\.csv"):
+    with pytest.raises(ImportRefused, match=r"needs its runs\.csv"):
         import_runs([folder / "datapackage.json", folder / "recordings"], "copy")
     edit(folder / "runs.csv", "excluded_because", "Excluded Because")
     edit(folder / "runs.csv", ",true,,5,", ",false,hand_run,5,")

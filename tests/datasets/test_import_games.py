@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError
 
 from studyplatform.catalog.models import GameVersion
-from studyplatform.datasets.imports.services import Refused, import_runs, undo_import
+from studyplatform.datasets.imports.services import ImportRefused, import_runs, undo_import
 from studyplatform.datasets.models import Upload
 from studyplatform.datasets.release_files import FILES
 from studyplatform.play.models import Run
@@ -57,7 +57,7 @@ def test_a_stated_level_count_or_a_win_outlasts_the_exclusion_of_its_run(load):
     for run in Run.objects.all():
         exclude_run(run, "A check", actor=None)
     assert level_counts() == {"ab12-v1": 1, "cd34-v1": 4}
-    with pytest.raises(Refused, match="row 2: win_levels is '1'"):
+    with pytest.raises(ImportRefused, match="row 2: win_levels is '1'"):
         load(f"win_levels,{HEADER}1,b,cd34-v1,1,5,true\n1,b,cd34-v1,2,5,true")
 
 
@@ -97,9 +97,9 @@ def test_a_bare_name_joins_the_one_version_whose_levels_fit(load):
     load(recording(3, "g3", "ab12"))
     load(HEADER + "".join(f"far,ab12,{level},5,true\n" for level in range(1, 5)))
     assert games_by_run().items() >= {("g3", "ab12-v1"), ("far", "ab12-v2")}
-    with pytest.raises(Refused, match="do not fit ab12-v1 or ab12-v2"):
+    with pytest.raises(ImportRefused, match="do not fit ab12-v1 or ab12-v2"):
         load(recording(7, "g4", "ab12"))
-    with pytest.raises(Refused, match="do not fit ab12-v1"):
+    with pytest.raises(ImportRefused, match="do not fit ab12-v1"):
         load(recording(4, "g4", "ab12"), games=["ab12-v1"])
 
 
@@ -130,7 +130,7 @@ def test_a_releases_counts_add_nothing_to_their_own_study_and_all_to_another(loa
 
     assert (load(counts, study.slug).already_there, study.runs.count()) == (4, 5)
     assert load(counts, "other").added == 4
-    with pytest.raises(Refused, match=r"run '4-1' .* other counts"):
+    with pytest.raises(ImportRefused, match=r"run '4-1' .* other counts"):
         load(counts.replace(",0,1,5,true", ",0,1,6,true"), study.slug)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from django.core.management import CommandError
 
-from studyplatform.datasets.imports.services import Refused, import_runs
+from studyplatform.datasets.imports.services import ImportRefused, import_runs
 from studyplatform.play.models import LoggedAction, Run
 from studyplatform.review.flags import inspect_ended_runs
 from studyplatform.studies.models import Study
@@ -68,7 +68,7 @@ HISTORIES = {
 
 @pytest.mark.parametrize("name", HISTORIES)
 def test_another_tools_history_is_an_unknown_format_not_a_broken_recording(load, tmp_path, name):
-    with pytest.raises(Refused, match=f"^{name} is in an unknown format"):
+    with pytest.raises(ImportRefused, match=f"^{name} is in an unknown format"):
         load({name: HISTORIES[name]})
     write_files(tmp_path, {"a.jsonl": RECORDING})
     done = import_runs([tmp_path], "outside")

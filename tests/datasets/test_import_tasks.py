@@ -6,7 +6,7 @@ import re
 import pytest
 
 from studyplatform.catalog.models import Game
-from studyplatform.datasets.imports.services import Refused, import_runs, undo_import
+from studyplatform.datasets.imports.services import ImportRefused, import_runs, undo_import
 from studyplatform.datasets.models import Upload
 from studyplatform.kinds.tasks.results import results_in
 from studyplatform.play.models import RuleDescription
@@ -135,5 +135,5 @@ def test_a_dataset_that_contradicts_itself_is_refused(cast, export, file, old, n
     text = (folder / f"{file}.csv").read_text()
     assert old in text
     (folder / f"{file}.csv").write_text(text.replace(old, new))
-    with pytest.raises(Refused, match=cause):
+    with pytest.raises(ImportRefused, match=cause):
         import_runs([folder], "copy")

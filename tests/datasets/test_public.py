@@ -9,7 +9,7 @@ from studyplatform.datasets.exports.credits import Credits
 from studyplatform.datasets.exports.dataset import Outdated, write_dataset
 from studyplatform.datasets.exports.extract import Extract
 from studyplatform.datasets.exports.files import Folder
-from studyplatform.datasets.exports.progress import Progress
+from studyplatform.datasets.exports.progress import ExportProgress
 from studyplatform.datasets.exports.tables import COMMON_TABLES, all_tables
 from studyplatform.datasets.exports.tables.people import may_publish_answers_to
 from studyplatform.files.columns import TIME, Column
@@ -59,7 +59,7 @@ def test_a_permission_taken_back_during_an_export_of_copies_outdates_it(played, 
         if doing == "Taking checksums":
             played.study.participants.update(allows_release=False)
 
-    progress = Progress(take_back, every_seconds=0)
+    progress = ExportProgress(take_back, every_seconds=0)
     with pytest.raises(Outdated):
         write_dataset(
             extract, Credits(), Folder(tmp_path, progress.pulse), progress, recordings=False

@@ -198,7 +198,7 @@ class Walk(RuleBasedStateMachine):
         answer = self._reply()
         self._expect_frames(answer, "answer", n)
         if is_new:
-            assert _standing(answer) == self.model.standing
+            assert _standing(answer) == self.model.run_status
 
     def _reply(self, tab=None):
         """A standing comes when the server notices a change, so it may fall anywhere."""
@@ -208,7 +208,7 @@ class Walk(RuleBasedStateMachine):
 
     def _expect_board(self):
         self._expect_frames(self.tab.first, "board", self.model.n)
-        assert _standing(self.tab.first) == self.model.standing
+        assert _standing(self.tab.first) == self.model.run_status
 
     def _expect_frames(self, message, kind, n):
         expected = self.model.answers[n] | {"type": kind, "n": n}

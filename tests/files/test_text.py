@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from studyplatform.datasets.imports.services import Refused, import_runs
+from studyplatform.datasets.imports.services import ImportRefused, import_runs
 from studyplatform.engine.recordings import BadRecording, read_recording
 from studyplatform.files import BadFile, text_of
 from studyplatform.studies.roster import read_roster
@@ -40,12 +40,12 @@ def test_level_counts_are_refused_only_if_the_other_bytes_are_in_a_value(tmp_pat
     files = {"titled.csv": titled, "named.csv": COUNTS.replace("\na,", f"\n{name},")}
     fine, garbled = write_files(tmp_path, {n: text.encode(encoding) for n, text in files.items()})
     assert import_runs([fine], "outside").added == 1
-    with pytest.raises(Refused, match=r"row 2: run .* save the file as UTF-8"):
+    with pytest.raises(ImportRefused, match=r"row 2: run .* save the file as UTF-8"):
         import_runs([garbled], "outside")
 
 
 def problems_in(tmp_path, content):
-    with pytest.raises(Refused) as refusal:
+    with pytest.raises(ImportRefused) as refusal:
         import_runs(write_files(tmp_path, {"c.csv": content}), "outside")
     return refusal.value.preview.problems
 

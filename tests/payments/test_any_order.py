@@ -14,7 +14,7 @@ from studyplatform.payments import files, ledger
 from studyplatform.payments.accounts import accounts_in
 from studyplatform.payments.models import PaymentBatch
 from studyplatform.payments.overview import balances
-from studyplatform.payments.statuses import Status
+from studyplatform.payments.statuses import SubmissionStatus
 from studyplatform.play.services import provenance
 from studyplatform.privacy.erasure import delete_records
 from studyplatform.privacy.withdrawal import withdraw
@@ -72,9 +72,11 @@ class Walk:
     def reconcile(self):
         lines = []
         for person in self.chance.sample(self.people, 2):
-            status = self.chance.choice([*Status, *[Status.RETURNED, Status.TIMED_OUT] * 3])
+            status = self.chance.choice(
+                [*SubmissionStatus, *[SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT] * 3]
+            )
             lines.append(line(person, status, self.chance.choice(["", "CDONE1", "LEFTEARLY"])))
-            if status == Status.APPROVED:
+            if status == SubmissionStatus.APPROVED:
                 self.approved.add(person.pid)
         reconcile(self.cohort, export(*lines), actor=None)
 
@@ -169,5 +171,8 @@ def test_earned_pay_survives_and_is_paid_once_in_any_order(db, seed):
     statuses = {account.external_id: account.status for account in accounts_in(walk.study)}
     for person in walk.people:
         base, bonus = walk.promised(person)
-        has_lapsed = statuses.get(person.pid) in (Status.RETURNED, Status.TIMED_OUT)
+        has_lapsed = statuses.get(person.pid) in (
+            SubmissionStatus.RETURNED,
+            SubmissionStatus.TIMED_OUT,
+        )
         assert received[person.pid] in ([base + bonus] if has_lapsed else [bonus, base + bonus])

@@ -14,7 +14,7 @@ from studyplatform.files.spreadsheet import BadFile
 from studyplatform.participation import admission, quotas
 from studyplatform.payments.accounts import accounts_in, accounts_of
 from studyplatform.payments.overview import balances
-from studyplatform.payments.statuses import Status
+from studyplatform.payments.statuses import SubmissionStatus
 from studyplatform.privacy.erasure import erase
 from studyplatform.recruiters.prolific_export import read_export
 from studyplatform.recruiters.reconciliation import plan_reconciliation, reconcile
@@ -224,7 +224,9 @@ def test_each_of_prolifics_statuses_is_stored(db, status, kinds):
     done = finisher(paying_study(), [])
     assert mismatches(done, line(done, status)) == kinds
     outcome_after(done, line(done, status))
-    assert Submission.objects.get().status == accounts_of(done)[0].status == Status[status]
+    assert (
+        Submission.objects.get().status == accounts_of(done)[0].status == SubmissionStatus[status]
+    )
 
 
 def test_an_id_column_renamed_after_the_links_parameter_is_read():

@@ -4,7 +4,7 @@ import html
 
 import pytest
 
-from studyplatform.studies.consent_form import Change, changes_between, consent_text
+from studyplatform.studies.consent_form import PassageChange, changes_between, consent_text
 from studyplatform.studies.spec.protocol import ProtocolSpec
 from studyplatform.studies.wording import find_giveaways, render_markdown
 from tests.support import factories
@@ -43,7 +43,10 @@ def test_a_one_line_field_stays_text(line):
 
 def test_changes_are_whole_passages_and_ignore_wrapping():
     old, new = "One\ntwo.\n\nGone.\n\n- a\n- b", "One two.\n\n- a\n- c\n\nMore."
-    assert changes_between(old, new) == [Change("Gone.", ""), Change("- b", "- c\n\nMore.")]
+    assert changes_between(old, new) == [
+        PassageChange("Gone.", ""),
+        PassageChange("- b", "- c\n\nMore."),
+    ]
 
 
 def test_the_copy_stands_alone_and_holds_every_version_agreed_to():

@@ -14,7 +14,7 @@ from django.db import transaction
 
 from studyplatform.datasets.verification.dataset import verify_dataset
 from studyplatform.datasets.verification.releases import check_release
-from studyplatform.datasets.verification.report import Report
+from studyplatform.datasets.verification.report import VerifyReport
 from studyplatform.play.models import Run
 from studyplatform.results.models import Release
 from studyplatform.results.queries import stale_populations
@@ -174,14 +174,14 @@ def test_a_tasks_solve_rate(cast, read, tmp_path):
 
 
 def test_it_all_verifies(cast):
-    report = Report()
+    report = VerifyReport()
     check_release(cast.release, {}, report)
     assert report.differences == verify_dataset(cast.folder).differences == []
     assert against_the_profiles(cast.folder) == []
 
 
 def test_verify_notices_a_changed_solve_rate_in_a_release(cast):
-    release, report = Release.objects.get(pk=cast.release.pk), Report()
+    release, report = Release.objects.get(pk=cast.release.pk), VerifyReport()
     release.document = release.document.replace('"n_beaten":4', '"n_beaten":5')
     release.checksum = checksum_of(release.document)
     check_release(release, {}, report)
@@ -255,7 +255,7 @@ def test_a_run_that_goes_past_the_last_level_does_not_beat_the_game(db, staff_cl
     export(study, folder := tmp_path / "dataset")
     for rows in (rows_of(folder, "games"), read.rows("download", "games")):
         assert cells(rows, "levels", "n_beaten", "solve_rate", "metadata") == [["", "", "", ""]]
-    report = Report()
+    report = VerifyReport()
     check_release(make_release(study, "v1", actor=None), {}, report)
     assert report.differences == verify_dataset(folder).differences == []
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from studyplatform.scoring.baselines import upper_median
-from studyplatform.scoring.counts import LevelCount, Step, count_levels
+from studyplatform.scoring.counts import CountedAction, LevelCount, count_levels
 
 
 @pytest.mark.parametrize(
@@ -15,7 +15,14 @@ def test_upper_median(counts, baseline):
 
 
 def test_a_level_counts_from_the_end_of_the_last_to_its_completing_action():
-    steps = [Step(0), Step(0, is_reset=True), Step(1), Step(1, is_reset=True), Step(2), Step(2)]
+    steps = [
+        CountedAction(0),
+        CountedAction(0, is_reset=True),
+        CountedAction(1),
+        CountedAction(1, is_reset=True),
+        CountedAction(2),
+        CountedAction(2),
+    ]
     assert count_levels(steps, won=False) == [
         LevelCount(1, 3, True, 1),
         LevelCount(2, 2, True, 1),
@@ -24,16 +31,18 @@ def test_a_level_counts_from_the_end_of_the_last_to_its_completing_action():
 
 
 def test_a_level_that_was_only_seen_is_reached_with_no_actions():
-    assert count_levels([Step(1)], won=False)[-1] == LevelCount(2, 0, False, 0)
+    assert count_levels([CountedAction(1)], won=False)[-1] == LevelCount(2, 0, False, 0)
     assert count_levels([], won=False) == [LevelCount(1, 0, False, 0)]
 
 
 def test_a_win_leaves_no_unfinished_level():
-    assert count_levels([Step(1)], won=True) == [LevelCount(1, 1, True, 0)]
-    assert count_levels([Step(0), Step(0)], won=True) == [LevelCount(1, 2, True, 0)]
+    assert count_levels([CountedAction(1)], won=True) == [LevelCount(1, 1, True, 0)]
+    assert count_levels([CountedAction(0), CountedAction(0)], won=True) == [
+        LevelCount(1, 2, True, 0)
+    ]
 
 
-@given(st.lists(st.builds(Step, st.integers(0, 6), st.booleans())), st.booleans())
+@given(st.lists(st.builds(CountedAction, st.integers(0, 6), st.booleans())), st.booleans())
 def test_every_action_is_counted_once_however_the_score_moves(steps, won):
     counts = count_levels(steps, won=won)
     assert sum(count.actions for count in counts) == len(steps)

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import resolve, reverse
 
-from studyplatform.accounts.staffing import offer_set_up
+from studyplatform.accounts.staffing import make_set_up_link
 from studyplatform.agents.pages.routes import routes_to
 from studyplatform.bots.simulation.participant import WORKING_DEVICE
 from studyplatform.catalog.models import Game
@@ -125,7 +125,7 @@ def test_every_staff_form(findings):
 
 
 def _make_the_first_account_and_sign_in(client):
-    link = staff.url("set_up", offer_set_up().token)
+    link = staff.url("set_up", make_set_up_link().token)
     client.get(link)
     client.post(link, staff.new_account("first"))
     passwords = dict.fromkeys(("password", "new_password1", "new_password2"), staff.PASSWORD)

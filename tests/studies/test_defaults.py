@@ -12,8 +12,8 @@ from studyplatform.review.selection import exclusion_of
 from studyplatform.studies.checklist import checklist, protocol_findings
 from studyplatform.studies.consent_form import consent_text
 from studyplatform.studies.drafts import working_spec
-from studyplatform.studies.files.reading import StudyFile
-from studyplatform.studies.files.writing import write_study
+from studyplatform.studies.files.reader import StudyFile
+from studyplatform.studies.files.writer import write_study
 from studyplatform.studies.models import Study
 from studyplatform.studies.protocol_templates import TEMPLATES
 from studyplatform.studies.queries import current_protocol

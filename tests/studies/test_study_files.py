@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from studyplatform.catalog.models import Game
-from studyplatform.studies.files.reading import StudyFile
-from studyplatform.studies.files.writing import write_study
+from studyplatform.studies.files.reader import StudyFile
+from studyplatform.studies.files.writer import write_study
 from studyplatform.studies.models import Study
 from studyplatform.studies.spec.mistakes import checked
 from studyplatform.studies.spec.study import StudySpec

@@ -27,7 +27,7 @@ def play(card, version, actions, reasoning=""):
     run_id = runs.start_run(pinned, new_guid(), opening, environment.open().pack(), None)
     for number, action in enumerate(map(games.as_action, actions), start=1):
         move = log.Move(number, action, reasoning=reasoning)
-        entry = log.Entry(run_id, AGENT_HOLDER, move, environment.step(action).pack())
+        entry = log.PendingAction(run_id, AGENT_HOLDER, move, environment.step(action).pack())
         assert isinstance(log.append([entry])[0], log.Stored)
     return Run.objects.get(pk=run_id)
 

@@ -15,11 +15,11 @@ from studyplatform.participation import admission, journey, places
 from studyplatform.play.services import log, runs
 from studyplatform.studies.identity import identify
 from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.question_pages import unanswered_sheet
 from studyplatform.studies.services import people
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.services.design import ProtocolPlan, create_empty_study, create_study
 from studyplatform.studies.services.protocols import freeze_protocol
-from studyplatform.studies.sheets import unanswered_sheet
 from studyplatform.studies.spec.cohort import CohortSpec
 from studyplatform.studies.spec.protocol import ProtocolSpec
 from tests.support import games
@@ -156,10 +156,12 @@ def run(participant):
 def entries(run, actions, words=""):
     """What the engine makes of the opening and `actions`, ready for the log."""
     environment = build_environment(run.game_version.blueprint.under(run.rules), run.seed)
-    made = [log.Entry(run.pk, TAB, log.Move(0, games.as_action(0)), environment.open().pack())]
+    made = [
+        log.PendingAction(run.pk, TAB, log.Move(0, games.as_action(0)), environment.open().pack())
+    ]
     for number, action in enumerate(map(games.as_action, actions), start=1):
         move = log.Move(number, action, think_ms=100, device="keyboard", words=words)
-        made.append(log.Entry(run.pk, TAB, move, environment.step(action).pack()))
+        made.append(log.PendingAction(run.pk, TAB, move, environment.step(action).pack()))
     return made
 
 

@@ -73,7 +73,7 @@ class PlantedStudy:
         operator = self.staff["operator"]
         self.team_link = team.invite(self.study, "x", Role.ADMIN, actor=self.staff["admin"])
         self.staff_link = staffing.invite("x", Access.OPERATOR, actor=operator)
-        self.reset_link = staffing.offer_password_reset(self.colleague.staff, actor=operator)
+        self.reset_link = staffing.make_password_reset_link(self.colleague.staff, actor=operator)
 
     def _plant_online_participants(self):
         self.paid = paying.finisher(self.study)

@@ -10,7 +10,12 @@ from django.utils import timezone
 from studyplatform.agents.denials import TooFast
 from studyplatform.agents.live.database import in_database
 from studyplatform.agents.models import ApiKey
-from studyplatform.agents.services.keys import LONGEST_WAIT, Allowance, draw_allowance, key_with
+from studyplatform.agents.services.keys import (
+    LONGEST_WAIT,
+    RequestAllowance,
+    draw_allowance,
+    key_with,
+)
 
 # Revoking a key ends its runs in the database, so a key trusted for this long cannot act.
 TRUST_SECONDS = 1
@@ -21,7 +26,7 @@ _MAX_KEYS_KEPT = 1000
 class _Holder:
     key: ApiKey
     checked_at: float = 0
-    allowance: Allowance | None = None
+    allowance: RequestAllowance | None = None
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 

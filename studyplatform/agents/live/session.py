@@ -20,12 +20,12 @@ from studyplatform.play.live.game_cache import GameCache
 from studyplatform.play.live.writer import get_writer
 from studyplatform.play.models import EndReason, LoggedAction
 from studyplatform.play.refusals import Refusal, Refused
-from studyplatform.play.services.log import Entry, Move
+from studyplatform.play.services.log import Move, PendingAction
 from studyplatform.play.services.runs import AGENT_HOLDER, end_run
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class SessionRun:
     card: Scorecard
     game_id: str
     game_name: str
@@ -36,7 +36,7 @@ class Place:
     end_reason: str = ""
 
 
-def place_of(guid: str) -> Place | None:
+def place_of(guid: str) -> SessionRun | None:
     newest = CardRun.objects.filter(guid=guid).select_related("run", "game__card").last()
     if newest is None:
         return None
@@ -44,7 +44,7 @@ def place_of(guid: str) -> Place | None:
     last = LoggedAction.objects.only("action_id", "data", "state").get(
         run=run, number=run.action_count
     )
-    return Place(
+    return SessionRun(
         card=newest.game.card,
         game_id=run.game_identifier,
         game_name=run.game_name,
@@ -74,7 +74,7 @@ class Command:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class CommandResult:
     guid: str
     outcome: Outcome
     is_new_run: bool = False
@@ -94,7 +94,7 @@ class Session:
         self._lock = asyncio.Lock()
         self._callers = 0
         self._playable_at = -math.inf
-        self._place: Place | None = None
+        self._place: SessionRun | None = None
         self._game: tuple[int, GameCache] | None = None  # with its run's id
         self._is_shared = False  # another process has been seen to serve this guid
 
@@ -111,11 +111,11 @@ class Session:
     def has_game(self) -> bool:
         return self._game is not None
 
-    async def start(self, command: Command) -> Answer:
+    async def start(self, command: Command) -> CommandResult:
         async with self._turn():
             return await self._start_run(command, command.card_id, command.game_id, None)
 
-    async def act(self, command: Command) -> Answer:
+    async def act(self, command: Command) -> CommandResult:
         async with self._turn():
             for _ in range(_ATTEMPTS):
                 try:
@@ -142,7 +142,7 @@ class Session:
         finally:
             self._callers -= 1
 
-    async def _locate(self, command: Command) -> Place:
+    async def _locate(self, command: Command) -> SessionRun:
         place = self._place
         # A plain step is checked as it is committed. Any other decision needs the truth first.
         is_plain = place and _is_going(place) and command.action.id != RESET
@@ -160,7 +160,7 @@ class Session:
             self._playable_at = time.monotonic()
         return place
 
-    async def _act_at(self, place: Place, command: Command) -> Answer:
+    async def _act_at(self, place: SessionRun, command: Command) -> CommandResult:
         action = command.action
         if action.id != RESET and not _is_going(place):
             raise NeedsReset(_why_stopped(place))
@@ -181,7 +181,7 @@ class Session:
             await in_database(end_run, place.run_id, EndReason.FAULT, fault=str(fault))
             raise Invalid(_why_stopped(replace(place, end_reason=EndReason.FAULT))) from None
 
-    async def _game_at(self, place: Place) -> GameCache:
+    async def _game_at(self, place: SessionRun) -> GameCache:
         game = self._cache_for(place.run_id)
         rebuilt = game.prepare(place.number)
         if not rebuilt.done():
@@ -196,31 +196,35 @@ class Session:
             self._game = (run_id, GameCache(self._pool, run_id, in_database))
         return self._game[1]
 
-    async def _take(self, place: Place, game: GameCache, action: Action, reasoning: str) -> Answer:
+    async def _take(
+        self, place: SessionRun, game: GameCache, action: Action, reasoning: str
+    ) -> CommandResult:
         move = Move(place.number + 1, action, reasoning=reasoning)
         try:
             outcome = await game.step(move.number, action)
-            stored = await get_writer().store(Entry(place.run_id, AGENT_HOLDER, move, outcome))
+            stored = await get_writer().store(
+                PendingAction(place.run_id, AGENT_HOLDER, move, outcome)
+            )
         except BaseException:
             # The game may be ahead of the log, and a commit that seemed to fail may have landed.
             self.release()
             self._place = None
             raise
-        end_reason = stored.standing.end_reason
+        end_reason = stored.run_status.end_reason
         self._place = replace(
             place, number=move.number, action=action, state=outcome.state, end_reason=end_reason
         )
         if end_reason:
             self.release()
-        return Answer(self.guid, outcome)
+        return CommandResult(self.guid, outcome)
 
-    async def _restart(self, place: Place, command: Command) -> Answer:
+    async def _restart(self, place: SessionRun, command: Command) -> CommandResult:
         restart = Restart(place.run_id, place.number)
         return await self._start_run(command, place.card.token, place.game_id, restart)
 
     async def _start_run(
         self, command: Command, card_id: str, game_id: str, restart: Restart | None
-    ) -> Answer:
+    ) -> CommandResult:
         pinned = await in_database(
             game_to_start, command.key, card_id, game_id, restarts=restart is not None
         )
@@ -238,7 +242,7 @@ class Session:
             game.close()
             raise
         self._cache_for(run_id).adopt(game)
-        self._place = Place(
+        self._place = SessionRun(
             pinned.card,
             version.identifier,
             version.game.name,
@@ -247,18 +251,18 @@ class Session:
             move.action,
             opening.state,
         )
-        return Answer(self.guid, opening, is_new_run=True)
+        return CommandResult(self.guid, opening, is_new_run=True)
 
 
-def _is_going(place: Place) -> bool:
+def _is_going(place: SessionRun) -> bool:
     return not place.end_reason and place.state == State.NOT_FINISHED
 
 
-def _may_restart(place: Place) -> bool:
+def _may_restart(place: SessionRun) -> bool:
     return place.end_reason == EndReason.WON or not place.card.competition
 
 
-def _why_stopped(place: Place) -> str:
+def _why_stopped(place: SessionRun) -> str:
     if not place.end_reason:
         return f"game {place.game_id} is over. Send RESET to try the level again."
     ended = f"This run of {place.game_id} has ended: {EndReason(place.end_reason).label.lower()}."

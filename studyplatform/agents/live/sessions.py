@@ -8,7 +8,7 @@ from collections.abc import Callable
 from django.conf import settings
 
 from studyplatform.agents.denials import Invalid, TooFast
-from studyplatform.agents.live.session import Answer, Command, NoSuchRun, Session
+from studyplatform.agents.live.session import Command, CommandResult, NoSuchRun, Session
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.models.cards import new_guid
 from studyplatform.engine.contract import RESET
@@ -39,7 +39,7 @@ MAX_LIVE_GAMES = 300
 _SWEEP_SECONDS = 30
 
 
-class Arena:
+class AgentSessions:
     def __init__(self, pool: EnginePool, are_people_playing: Callable[[], bool]) -> None:
         self._pool = pool
         self._are_people_playing = are_people_playing
@@ -47,7 +47,7 @@ class Arena:
         self._pace = Pace(settings.AGENT_PACE)
         spawn(self._keep_sweeping())
 
-    async def perform(self, command: Command, guid: str) -> Answer:
+    async def perform(self, command: Command, guid: str) -> CommandResult:
         if self._are_people_playing():
             await asyncio.sleep(self._pace.book_turn(time.monotonic()))
         return await see_through(self._perform(command, guid))
@@ -56,7 +56,7 @@ class Arena:
         """Drop the games of a card that has closed."""
         self._drop_resting(lambda session: session.card == card)
 
-    async def _perform(self, command: Command, guid: str) -> Answer:
+    async def _perform(self, command: Command, guid: str) -> CommandResult:
         may_start = command.action.id == RESET and command.card_id
         if guid:
             try:
@@ -103,7 +103,7 @@ def _is_idle(session: Session) -> bool:
 
 
 @functools.cache
-def get_arena() -> Arena:
-    """This process's arena. The first call must come from the server's event loop."""
+def get_sessions() -> AgentSessions:
+    """This process's sessions. The first call must come from the server's event loop."""
     pool = EnginePool(settings.ENGINE_WORKERS, settings.STEP_TIMEOUT, background=True)
-    return Arena(pool, lambda: get_host().has_players)
+    return AgentSessions(pool, lambda: get_host().has_players)

@@ -29,7 +29,7 @@ class GameSet(models.Model):
         return f"Set {self.pk}: {games} ({self.get_visibility_display()}), against {against}"
 
 
-class Figures(models.Model):
+class ResultFigures(models.Model):
     score = models.FloatField(default=0, help_text="The whole card's, as the toolkit gives it.")
     games_completed = models.PositiveIntegerField()
     levels_completed = models.PositiveIntegerField()
@@ -40,7 +40,7 @@ class Figures(models.Model):
         abstract = True
 
 
-class CardResult(Figures):
+class CardResult(ResultFigures):
     """A whole card, by each game's best run under the official rule."""
 
     card = models.OneToOneField(Scorecard, models.CASCADE, primary_key=True, related_name="result")
@@ -50,7 +50,7 @@ class CardResult(Figures):
         return f"result of card {self.card_id}"
 
 
-class SetResult(Figures):
+class SetResult(ResultFigures):
     """A card's first runs of one game set, under one rule. An aborted card has none."""
 
     card = models.ForeignKey(Scorecard, models.CASCADE, related_name="set_results", db_index=False)

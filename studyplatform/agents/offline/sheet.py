@@ -44,7 +44,7 @@ class Baselines:
 
 
 @dataclass(frozen=True)
-class ScoredGame:
+class OfflineGame:
     """The score and the lists are its best run's. The other counts cover all of its runs."""
 
     game: str
@@ -61,10 +61,10 @@ class ScoredGame:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class OfflineSheet:
     rule: ScoreRule
     baselines: str
-    games: list[ScoredGame]
+    games: list[OfflineGame]
 
     @property
     def scores(self) -> list[float]:
@@ -100,15 +100,15 @@ class Sheet:
         }
 
 
-def score_runs(runs: Iterable[ReportedRun], rule: ScoreRule, baselines: Baselines) -> Sheet:
+def score_runs(runs: Iterable[ReportedRun], rule: ScoreRule, baselines: Baselines) -> OfflineSheet:
     by_game = defaultdict(list)
     for run in runs:
         by_game[run.game].append(run)
     games = [_score_game(by_game[game], rule, baselines) for game in sorted(by_game)]
-    return Sheet(rule, baselines.name, games)
+    return OfflineSheet(rule, baselines.name, games)
 
 
-def _score_game(runs: Sequence[ReportedRun], rule: ScoreRule, source: Baselines) -> ScoredGame:
+def _score_game(runs: Sequence[ReportedRun], rule: ScoreRule, source: Baselines) -> OfflineGame:
     def rank(run: ReportedRun) -> tuple[float, int, int]:
         score = _score_of(run, rule, source)
         return -1 if score is None else score, run.levels_completed, -run.actions
@@ -121,7 +121,7 @@ def _score_game(runs: Sequence[ReportedRun], rule: ScoreRule, source: Baselines)
         note = PRACTICE if source.is_practice(best.game) else NO_BASELINE
     else:
         note = ""
-    return ScoredGame(
+    return OfflineGame(
         game=best.game,
         score=score,
         note=note,

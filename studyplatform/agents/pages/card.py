@@ -14,7 +14,7 @@ from studyplatform.agents.scores.leaderboard import results_of
 from studyplatform.agents.scores.sheet import (
     Exposures,
     ScoredGame,
-    Sheet,
+    ScoreSheet,
     by_visibility,
     exposures_before,
     panel_of,
@@ -25,11 +25,11 @@ PAGE_SIZE = 50
 
 
 @dataclass(frozen=True)
-class Part:
+class CardSection:
     """A card's games of one visibility."""
 
     visibility: Game.Visibility
-    sheet: Sheet
+    sheet: ScoreSheet
     exposures: Exposures
     rows: list[tuple[ScoredGame, ScoredGame]]  # best and first runs, of those that may be seen
     results: list[SetResult]  # on the game sets that it is compared on
@@ -45,11 +45,11 @@ def card_page(request: HttpRequest, audience: Audience, token: str) -> HttpRespo
     results = results_of(Scorecard.objects.filter(pk=card.pk), rule).select_related("game_set")
     results, parts = results.order_by("game_set"), []
     for visibility, theirs in by_visibility(games).items():
-        best = Sheet.of(theirs, rule, panel)
-        first = Sheet.of((game.first_run_only for game in theirs), rule, panel)
+        best = ScoreSheet.of(theirs, rule, panel)
+        first = ScoreSheet.of((game.first_run_only for game in theirs), rule, panel)
         rows = zip(best.games, first.games, strict=True)
         parts.append(
-            Part(
+            CardSection(
                 visibility,
                 best,
                 exposures_before(card.key, first.runs),
@@ -60,7 +60,7 @@ def card_page(request: HttpRequest, audience: Audience, token: str) -> HttpRespo
     source = audience.masked(card.source_url)
     context = {
         "card": card,
-        "sheet": Sheet.of(games, rule, panel),
+        "sheet": ScoreSheet.of(games, rule, panel),
         "result": CardResult.objects.filter(card=card).first(),
         "parts": parts,
         "source": source,

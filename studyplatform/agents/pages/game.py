@@ -16,7 +16,7 @@ from studyplatform.play.models import LoggedAction
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.drawing import BLUE, INK, ORANGE, QUIET, WHITE, Drawing, Shape
 from studyplatform.results.charts.paths import Plot
-from studyplatform.results.charts.table import Table
+from studyplatform.results.charts.table import ChartTable
 from studyplatform.results.games import RunPath
 from studyplatform.results.models import ReleasedRun
 from studyplatform.scoring.baselines import quartiles
@@ -70,7 +70,7 @@ def agent_chart(
     if is_beyond:
         note += f" The agent’s goes past the right edge, to {agent.actions:,} actions."
     title = f"{game.version.identifier}: levels completed against actions"
-    return Chart(title, note, drawing, plot.bottom + 46, Table([], []))
+    return Chart(title, note, drawing, plot.bottom + 46, ChartTable([], []))
 
 
 RUNS_PER_PAGE = 50
@@ -78,7 +78,7 @@ FEWEST_FOR_QUARTILES = 6  # with fewer, they would list nearly everyone's own sc
 
 
 @dataclass(frozen=True)
-class LevelRow:
+class ScoredLevelRow:
     level: int
     count: LevelCount | None  # none if the agent did not reach it
     baseline: int | None
@@ -164,12 +164,12 @@ def _path(
     return RunPath(run, completed, unfinished, won, is_undecided=faulted and not won)
 
 
-def _levels(game: ScoredGame, counts: Sequence[LevelCount]) -> list[LevelRow]:
+def _levels(game: ScoredGame, counts: Sequence[LevelCount]) -> list[ScoredLevelRow]:
     people, reached = game.people, {count.level: count for count in counts}
     baselines = dict(enumerate(game.baselines, start=1))
     scores = dict(enumerate(level_scores(game.rule, game.baselines, game.completed), start=1))
     return [
-        LevelRow(
+        ScoredLevelRow(
             level,
             reached.get(level),
             baselines.get(level),

@@ -98,8 +98,8 @@ class ScoredGame:
         return sum(run.actions for run in self.game.runs)
 
     @cached_property
-    def alone(self) -> "Sheet":
-        return Sheet([self])
+    def alone(self) -> "ScoreSheet":
+        return ScoreSheet([self])
 
     @cached_property
     def peoples_scores(self) -> list[float]:
@@ -118,13 +118,15 @@ class ScoredGame:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ScoreSheet:
     """Each game by its best run, totalled as the toolkit does."""
 
     games: Sequence[ScoredGame]
 
     @classmethod
-    def of(cls, games: Iterable[PlayedGame], rule: ScoreRule, panel: Panel = NOBODY) -> "Sheet":
+    def of(
+        cls, games: Iterable[PlayedGame], rule: ScoreRule, panel: Panel = NOBODY
+    ) -> "ScoreSheet":
         return cls([best_run_of(game, rule, panel) for game in games])
 
     @cached_property

@@ -14,7 +14,7 @@ from django.utils import timezone
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
 from studyplatform.agents.denials import BadKey, Forbidden, Invalid, Missing
-from studyplatform.agents.games import offered_release_named, offers_to, reference_to
+from studyplatform.agents.games import offered_release_named, playable_games, reference_to
 from studyplatform.agents.models import ApiKey, CardGame, Scorecard
 from studyplatform.jobs.queue import Job, send
 from studyplatform.play.models import EndReason, Heartbeat, Run
@@ -68,7 +68,7 @@ def open_card(key: ApiKey, opening: Opening) -> Scorecard:
             baselines=offer.baselines,
             listed=offer.listed,
         )
-        for offer in offers_to(key, release)
+        for offer in playable_games(key, release)
     )
     return card
 

@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from studyplatform.agents.models import CardResult, GameSet, Scorecard, SetResult
 from studyplatform.agents.played import PlayedGame
-from studyplatform.agents.scores.sheet import Sheet, by_visibility, panel_of
+from studyplatform.agents.scores.sheet import ScoreSheet, by_visibility, panel_of
 from studyplatform.scoring.scores import ScoreRule
 
 type _Place = tuple[GameSet, Sequence[PlayedGame]]
@@ -63,7 +63,7 @@ def _leaderboards(card: Scorecard, visibility: str) -> QuerySet[GameSet]:
 
 
 def _own_set(card: Scorecard, visibility: str, games: Sequence[PlayedGame]) -> GameSet:
-    sheets = {rule: Sheet.of(games, rule, panel_of(card.release)) for rule in ScoreRule}
+    sheets = {rule: ScoreSheet.of(games, rule, panel_of(card.release)) for rule in ScoreRule}
     unscored = sorted(game.pinned.version.identifier for game in games if not game.pinned.baselines)
     facts = {
         "visibility": visibility,

@@ -14,7 +14,7 @@ from django.utils import timezone
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
 from studyplatform.agents.denials import BadKey, Forbidden, TooFast
-from studyplatform.agents.games import offer_named, reference_to
+from studyplatform.agents.games import playable_game_named, reference_to
 from studyplatform.agents.models import ApiKey, OfferedRelease, Scorecard
 from studyplatform.agents.models.keys import DEFAULT_RATE
 from studyplatform.agents.services.cards import close_card
@@ -94,7 +94,7 @@ def key_with(secret: str) -> ApiKey:
 
 
 def download_source(key: ApiKey, game_id: str) -> str:
-    version = offer_named(key, game_id).version
+    version = playable_game_named(key, game_id).version
     if version.game.visibility != Game.Visibility.PUBLIC:
         raise Forbidden(
             f"The source of {version.identifier} is not public. Play it here, in ONLINE mode."
@@ -168,22 +168,22 @@ LONGEST_WAIT = timedelta(seconds=5)  # the toolkit gives up after ten
 
 
 @dataclass
-class Allowance:
+class RequestAllowance:
     requests: int  # none if their turn is too far off
     turn_at: datetime
 
 
 @transaction.atomic
-def draw_allowance(key_id: int) -> Allowance:
+def draw_allowance(key_id: int) -> RequestAllowance:
     """A second's worth at a time, which spares most requests a write."""
     key = ApiKey.objects.select_for_update(no_key=True).get(pk=key_id)
     now = timezone.now()
     if not key.rate:  # staff have just lifted the limit
-        return Allowance(1, now)
+        return RequestAllowance(1, now)
     requests = max(1, key.rate // 60)
     key.refilled_at = max(key.refilled_at or now, now) + _MINUTE * requests / key.rate
     turn_at = key.refilled_at - _MINUTE
     if turn_at > now + LONGEST_WAIT:
-        return Allowance(0, turn_at)
+        return RequestAllowance(0, turn_at)
     key.save(update_fields=["refilled_at"])
-    return Allowance(requests, turn_at)
+    return RequestAllowance(requests, turn_at)

@@ -7,14 +7,14 @@ from django.db import transaction
 from studyplatform.agents.models import CardResult, GameSet, Scorecard, SetResult
 from studyplatform.agents.played import PlayedGame, games_on
 from studyplatform.agents.scores.leaderboard import cards_awaiting_results
-from studyplatform.agents.scores.sheet import Sheet, exposures_before, panel_of
+from studyplatform.agents.scores.sheet import ScoreSheet, exposures_before, panel_of
 from studyplatform.agents.services.game_sets import sets_for
 from studyplatform.jobs.queue import Job, take_turn
 from studyplatform.play.models import LoggedAction
 from studyplatform.scoring.scores import ScoreRule
-from studyplatform.scoring.usage import Usage, total_usage, usage_in
+from studyplatform.scoring.usage import TokenUsage, total_usage, usage_in
 
-type _UsageByRun = Mapping[int, Usage | None]
+type _UsageByRun = Mapping[int, TokenUsage | None]
 
 
 def store_awaited_results(*, seconds: float) -> None:
@@ -25,9 +25,9 @@ def store_awaited_results(*, seconds: float) -> None:
 def store_results(card: Scorecard) -> None:
     """Of a closed card. It is all worked out first: on SQLite a transaction holds up players."""
     games, usage = games_on(card), _usage_by_run(card)
-    whole = {rule: Sheet.of(games, rule) for rule in ScoreRule}
+    whole = {rule: ScoreSheet.of(games, rule) for rule in ScoreRule}
     official = whole[ScoreRule.RHAE]
-    in_all = Usage(**card.usage) if card.usage else total_usage(usage.values())
+    in_all = TokenUsage(**card.usage) if card.usage else total_usage(usage.values())
     card_result = CardResult(
         card=card,
         score=official.score,
@@ -53,7 +53,7 @@ def _set_results(
     card: Scorecard,
     game_set: GameSet,
     first_runs: Sequence[PlayedGame],
-    whole: Mapping[ScoreRule, Sheet],
+    whole: Mapping[ScoreRule, ScoreSheet],
     usage: _UsageByRun,
 ) -> Iterator[SetResult]:
     runs = [run for game in first_runs for run in game.runs]
@@ -63,9 +63,9 @@ def _set_results(
     is_wider = False
     # A total given at the close cannot be shared out among the runs.
     if card.usage and (not used or len(runs) == runs_on_card):
-        used, is_wider = Usage(**card.usage), len(runs) < runs_on_card
+        used, is_wider = TokenUsage(**card.usage), len(runs) < runs_on_card
     for rule in ScoreRule:
-        sheet = Sheet.of(first_runs, rule, panel_of(card.release))
+        sheet = ScoreSheet.of(first_runs, rule, panel_of(card.release))
         low, high = sheet.interval or (None, None)
         yield SetResult(
             card=card,

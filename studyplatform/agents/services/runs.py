@@ -63,7 +63,7 @@ def start_run(
         level_caps=game.level_caps(card.cut_off),
     )
     game.runs.create(run=run, guid=guid)
-    log.append([log.Entry(run.pk, runs.AGENT_HOLDER, move, opening)])
+    log.append([log.PendingAction(run.pk, runs.AGENT_HOLDER, move, opening)])
     return run.pk
 
 

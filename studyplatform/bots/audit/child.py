@@ -9,8 +9,8 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from studyplatform.bots.agents import Agent, RandomAgent, View
-from studyplatform.bots.audit.plan import Trial
-from studyplatform.bots.audit.report import CUT_FACTOR, Player, Tally
+from studyplatform.bots.audit.plan import AuditTrial
+from studyplatform.bots.audit.report import CUT_FACTOR, AuditPlayer, Tally
 from studyplatform.bots.audit.subject import Crashed, Subject
 from studyplatform.bots.explorer import Explorer
 from studyplatform.engine.contract import RESET, Action, Observation, State
@@ -55,7 +55,7 @@ def _digest(seen: Observation) -> str:
 class TrialRun:
     """Plays through the trial's levels again and again, until the first has had its budget."""
 
-    def __init__(self, subject: Subject, trial: Trial) -> None:
+    def __init__(self, subject: Subject, trial: AuditTrial) -> None:
         self._subject = subject
         self._plan = subject.plan
         self._trial = trial
@@ -65,7 +65,7 @@ class TrialRun:
         first, crashes = self._trial.levels.start, 0
         while self._is_open(first) and crashes < _ENOUGH_CRASHES:
             # An agent that remembered its last win would only repeat it.
-            kind = Explorer if self._trial.player == Player.EXPLORER else RandomAgent
+            kind = Explorer if self._trial.player == AuditPlayer.EXPLORER else RandomAgent
             agent = kind(self._seeds.getrandbits(64))
             try:
                 self._subject.start(first)
@@ -94,7 +94,7 @@ class TrialRun:
         """Random play's attempt ends with a game over. The explorer's goes on: it has learnt."""
         subject, player = self._subject, self._trial.player
         limit = self._plan.actions - tally.actions
-        if player == Player.CUT_RANDOM:
+        if player == AuditPlayer.CUT_RANDOM:
             assert self._plan.references
             limit = CUT_FACTOR * self._plan.references[level - 1]  # the last one too, in full
         tally.attempts += 1
@@ -105,7 +105,7 @@ class TrialRun:
                 tally.wins += 1
                 tally.shortest_win = min(taken, tally.shortest_win or taken)
                 return True
-            if subject.seen.state == State.GAME_OVER and player != Player.EXPLORER:
+            if subject.seen.state == State.GAME_OVER and player != AuditPlayer.EXPLORER:
                 break
         return False
 
@@ -119,7 +119,7 @@ def main(parent: Connection) -> None:
         job = parent.recv()
         subject.tell()
         try:
-            if isinstance(job, Trial):
+            if isinstance(job, AuditTrial):
                 TrialRun(subject, job).run()
             else:
                 probe(subject)

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from studyplatform.bots.audit.report import Player, Tally
+from studyplatform.bots.audit.report import AuditPlayer, Tally
 from studyplatform.engine.contract import Blueprint
 from studyplatform.engine.frames import Frame
 from studyplatform.engine.pool import DEFAULT_STEP_TIMEOUT
@@ -19,18 +19,18 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class Trial:
+class AuditTrial:
     """Let one player loose on these levels. It enters each later one only by winning."""
 
-    player: Player
+    player: AuditPlayer
     levels: range
 
 
-type Job = Probe | Trial
+type Job = Probe | AuditTrial
 
 
 @dataclass(frozen=True)
-class Plan:
+class AuditPlan:
     game: str
     blueprint: Blueprint
     level_count: int
@@ -48,14 +48,16 @@ class Plan:
         return lengths if len(lengths) == self.level_count and min(lengths, default=0) > 0 else None
 
     @property
-    def players(self) -> list[Player]:
-        return [player for player in Player if self.references or player != Player.CUT_RANDOM]
+    def players(self) -> list[AuditPlayer]:
+        return [
+            player for player in AuditPlayer if self.references or player != AuditPlayer.CUT_RANDOM
+        ]
 
     @property
-    def trials(self) -> list[Trial]:
+    def trials(self) -> list[AuditTrial]:
         levels = range(1, self.level_count + 1)
         spans = [range(level, level + 1) for level in levels] if self.solution else [levels]
-        return [Trial(player, span) for span in spans for player in self.players]
+        return [AuditTrial(player, span) for span in spans for player in self.players]
 
 
 @dataclass

@@ -14,7 +14,7 @@ CUT_FACTOR = 5  # ARC Prize stops an agent at five times a level's baseline
 CHEAP_WIN = 100  # actions a win; what counts as luck when there is no length to cut at
 
 
-class Player(StrEnum):
+class AuditPlayer(StrEnum):
     CUT_RANDOM = "cut_random"
     RANDOM = "random"
     EXPLORER = "explorer"
@@ -46,7 +46,7 @@ class Tally(BaseModel):
 class LevelReport(BaseModel):
     level: int
     reference: int | None  # the solution's length, or else the game's own baseline
-    tallies: dict[Player, Tally]  # of the players that reached the level
+    tallies: dict[AuditPlayer, Tally]  # of the players that reached the level
 
 
 class Crash(BaseModel):
@@ -83,14 +83,14 @@ class StepTime(BaseModel):
         )
 
 
-class Report(BaseModel):
+class AuditReport(BaseModel):
     game: str
     actions_per_level: int
     seed: int
     confidence: float = CONFIDENCE
     has_solution: bool
     is_practice: bool
-    players: list[Player]
+    players: list[AuditPlayer]
     complete: bool  # false if the game hung or ended its process, which cuts a trial short
     determinism: Determinism | None
     crashes: list[Crash]
@@ -116,7 +116,7 @@ class Report(BaseModel):
             times = "once" if crash.count == 1 else f"{crash.count:,} times"
             found.append(f"It crashed {times}, first on level {crash.level}: {crash.cause}.")
         # The first level teaches, so it may be easy. So may all of a practice game.
-        lucky = [level for level in self.won_by(Player.CUT_RANDOM) if level > 1]
+        lucky = [level for level in self.won_by(AuditPlayer.CUT_RANDOM) if level > 1]
         if lucky and not self.is_practice:
             found.append(f"Random play won {name_levels(lucky)} within the cut.")
         if (cheap := self._cheaply_won_without_a_cut()) and not self.is_practice:
@@ -127,9 +127,9 @@ class Report(BaseModel):
 
     def _cheaply_won_without_a_cut(self) -> list[int]:
         costs = {
-            each.level: each.tallies[Player.RANDOM].actions_per_win
+            each.level: each.tallies[AuditPlayer.RANDOM].actions_per_win
             for each in self.levels[1:]
-            if each.reference is None and Player.RANDOM in each.tallies
+            if each.reference is None and AuditPlayer.RANDOM in each.tallies
         }
         return [level for level, cost in costs.items() if cost and cost < CHEAP_WIN]
 
@@ -137,7 +137,7 @@ class Report(BaseModel):
     def crash_count(self) -> int:
         return sum(crash.count for crash in self.crashes)
 
-    def won_by(self, player: Player) -> list[int]:
+    def won_by(self, player: AuditPlayer) -> list[int]:
         return [each.level for each in self.levels if each.tallies.get(player, Tally()).wins]
 
 

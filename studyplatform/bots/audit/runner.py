@@ -10,13 +10,13 @@ from itertools import count, takewhile, zip_longest
 from multiprocessing import Pipe
 from typing import Self
 
-from studyplatform.bots.audit.plan import Job, News, Plan, Probe, Trial
+from studyplatform.bots.audit.plan import AuditPlan, AuditTrial, Job, News, Probe
 from studyplatform.bots.audit.report import (
+    AuditPlayer,
+    AuditReport,
     Crash,
     Determinism,
     LevelReport,
-    Player,
-    Report,
     StepTime,
     Tally,
 )
@@ -34,7 +34,7 @@ class AuditFailed(Exception):
 class AuditProcess:
     """Starts a child when one is needed, so also after a game has ended the one before."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: AuditPlan) -> None:
         self._plan = plan
         self._child: subprocess.Popen[bytes] | None = None
 
@@ -103,27 +103,29 @@ _MOST_CAUSES = 10  # a message may hold a number that differs every time
 
 
 @dataclass(frozen=True)
-class Progress:
+class AuditProgress:
     share: float
     doing: str
 
 
 @dataclass(frozen=True)
 class Findings:
-    report: Report
+    report: AuditReport
     boards: list[Frame]  # how each level that was reached begins, from the first
 
 
-def run_audit(plan: Plan, on_progress: Callable[[Progress], None] = lambda _: None) -> Findings:
+def run_audit(
+    plan: AuditPlan, on_progress: Callable[[AuditProgress], None] = lambda _: None
+) -> Findings:
     """`on_progress` is called at least once a second, and may raise to stop the audit."""
     return _Audit(plan, on_progress).run()
 
 
 class _Audit:
-    def __init__(self, plan: Plan, on_progress: Callable[[Progress], None]) -> None:
+    def __init__(self, plan: AuditPlan, on_progress: Callable[[AuditProgress], None]) -> None:
         self._plan = plan
         self._on_progress = on_progress
-        self._tallies: dict[int, dict[Player, Tally]] = {
+        self._tallies: dict[int, dict[AuditPlayer, Tally]] = {
             level: {} for level in range(1, plan.level_count + 1)
         }
         self._crashes: dict[str, Crash] = {}
@@ -166,7 +168,7 @@ class _Audit:
         self._boards = news.boards | self._boards
         for level, cause in news.crashes:
             self._note_crash(level, cause)
-        if isinstance(job, Trial):
+        if isinstance(job, AuditTrial):
             for level, tally in news.tallies.items():
                 self._tallies[level][job.player] = tally
 
@@ -177,19 +179,19 @@ class _Audit:
             cause = "other errors"
         self._crashes.setdefault(cause, Crash(cause=cause, level=level, count=0)).count += 1
 
-    def _progress(self, job: Job, news: News) -> Progress:
-        if not isinstance(job, Trial):
-            return Progress(0, "Checking determinism")
+    def _progress(self, job: Job, news: News) -> AuditProgress:
+        if not isinstance(job, AuditTrial):
+            return AuditProgress(0, "Checking determinism")
         spent = sum(min(1, tally.actions / self._plan.actions) for tally in news.tallies.values())
         level = max(news.tallies, default=job.levels.start)
-        return Progress(
+        return AuditProgress(
             (self._levels_played + spent) / self._levels_to_play,
             f"Level {level} of {self._plan.level_count}: {job.player.label.lower()}",
         )
 
-    def _report(self, determinism: Determinism | None) -> Report:
+    def _report(self, determinism: Determinism | None) -> AuditReport:
         plan, references = self._plan, self._plan.references
-        return Report(
+        return AuditReport(
             game=plan.game,
             actions_per_level=plan.actions,
             seed=plan.seed,

@@ -4,7 +4,7 @@ import signal
 import time
 from collections.abc import Callable
 
-from studyplatform.bots.audit.plan import News, Plan
+from studyplatform.bots.audit.plan import AuditPlan, News
 from studyplatform.engine.contract import Action, Environment, Observation
 from studyplatform.engine.environments import build_environment, describe_error
 
@@ -19,7 +19,7 @@ class Subject:
     _environment: Environment
     seen: Observation
 
-    def __init__(self, plan: Plan, send: Callable[[News], None]) -> None:
+    def __init__(self, plan: AuditPlan, send: Callable[[News], None]) -> None:
         self.plan = plan
         self.news = News()
         self._send = send

@@ -9,7 +9,7 @@ import aiohttp
 
 from studyplatform.bots.client import GameLink, UnexpectedAnswer, Visitor
 from studyplatform.bots.page import Control, Form
-from studyplatform.bots.simulation.player import Exit, NoisyPlayer, Traits
+from studyplatform.bots.simulation.player import NoisyPlayer, PlayerEnding, Traits
 from studyplatform.bots.simulation.solver import AnswerKey, attempt
 from studyplatform.engine.contract import CLICK, Action, Rules, TaskAction
 from studyplatform.engine.frames import hash_frame
@@ -51,7 +51,7 @@ _MAX_PAGES = 5000  # a protocol has at most 1,000 games, of three pages each
 
 @dataclass(frozen=True)
 class Visit:
-    exit: Exit
+    exit: PlayerEnding
     actions: int  # acknowledged by the server
     reconnects: int
 
@@ -72,7 +72,7 @@ class SimulatedParticipant:
         self._traits = Traits.draw(self._chance)
         self._actions = self._reconnects = 0
         self._quits_after = (
-            None if self._traits.exit == Exit.COMPLETES else self._chance.randint(1, 150)
+            None if self._traits.exit == PlayerEnding.COMPLETES else self._chance.randint(1, 150)
         )
 
     async def take_part(self, link: str) -> Visit:
@@ -84,15 +84,15 @@ class SimulatedParticipant:
     def _has_had_enough(self) -> bool:
         return self._quits_after is not None and self._actions >= self._quits_after
 
-    async def _go_through(self, visitor: Visitor) -> Exit:
+    async def _go_through(self, visitor: Visitor) -> PlayerEnding:
         for _ in range(_MAX_PAGES):
             match visitor.page.step:
                 case "consent" | "amendment":
                     await visitor.submit(choice="agree")
                 case "device":
                     await visitor.submit(**WORKING_DEVICE)
-                case "play" if self._has_had_enough and self._traits.exit == Exit.VANISHES:
-                    return Exit.VANISHES
+                case "play" if self._has_had_enough and self._traits.exit == PlayerEnding.VANISHES:
+                    return PlayerEnding.VANISHES
                 case "play" if self._has_had_enough:
                     await visitor.follow("../leave/")
                 case "play":
@@ -104,9 +104,9 @@ class SimulatedParticipant:
                 case "debrief":
                     allows = self._chance.random() < _ALLOWS_RELEASE
                     await visitor.submit(release="yes" if allows else "no")
-                    return Exit.COMPLETES
+                    return PlayerEnding.COMPLETES
                 case "finished":
-                    return Exit.LEAVES
+                    return PlayerEnding.LEAVES
                 case _:
                     await visitor.submit(**self._answers(visitor))
         raise UnexpectedAnswer(f"the {visitor.page.step} page keeps coming back")

@@ -16,7 +16,7 @@ from studyplatform.engine.frames import hash_frame
 from studyplatform.engine.solutions import Solution
 
 
-class Exit(StrEnum):
+class PlayerEnding(StrEnum):
     """How a player's part in the study ends."""
 
     COMPLETES = "completed"
@@ -32,7 +32,7 @@ class Traits:
     pointer: str
     uses_patterns: bool
     drop_chance: float  # of losing the link on any one action
-    exit: Exit
+    exit: PlayerEnding
 
     @property
     def ability(self) -> float:
@@ -48,7 +48,7 @@ class Traits:
             pointer="touch" if chance.random() < 0.15 else "mouse",
             uses_patterns=chance.random() < 0.04,
             drop_chance=0.01 if chance.random() < 0.25 else 0,
-            exit=chance.choices(list(Exit), weights=[90, 4, 6])[0],
+            exit=chance.choices(list(PlayerEnding), weights=[90, 4, 6])[0],
         )
 
 

@@ -7,15 +7,15 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from studyplatform.agents.offline.sheet import NO_BASELINE, PRACTICE, WITHHELD, Sheet
+from studyplatform.agents.offline.sheet import NO_BASELINE, PRACTICE, WITHHELD, OfflineSheet
 
 
-def sheet_as_json(sheet: Sheet, **more: object) -> str:
+def sheet_as_json(sheet: OfflineSheet, **more: object) -> str:
     by_game = [asdict(game) for game in sheet.games]
     return json.dumps(sheet.totals() | more | {"by_game": by_game}, indent=2)
 
 
-def sheet_as_text(sheet: Sheet) -> str:
+def sheet_as_text(sheet: OfflineSheet) -> str:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     table.add_column("game", overflow="fold")
     for name in ("runs", "completed", "levels", "actions", f"score ({sheet.rule})"):

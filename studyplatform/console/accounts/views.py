@@ -134,7 +134,9 @@ def staff_account(request: StaffRequest, pk: int) -> HttpResponse:
                 renew_move_codes()
                 clear_old_previews()
                 return redirect("console:staff_account", pk)
-            context = shown_once(request, staffing.offer_password_reset(staff, actor=request.user))
+            context = shown_once(
+                request, staffing.make_password_reset_link(staff, actor=request.user)
+            )
         except ValidationError as error:
             messages.error(request, error.messages[0])
     context |= {

@@ -138,7 +138,7 @@ _LONGEST_LIST = 12
 
 
 @dataclass(frozen=True)
-class Line:
+class LogLine:
     at: datetime
     who: str
     is_by_staff: bool
@@ -152,10 +152,10 @@ def describe_verb(verb: str) -> str:
     return PHRASES.get(verb) or _spaced(verb).capitalize()
 
 
-def describe(entry: AuditEntry) -> Line:
+def describe(entry: AuditEntry) -> LogLine:
     by_visitor = entry.verb in _BY_VISITORS
     details = [(_spaced(name), _shown(value)) for name, value in entry.detail.items()]
-    return Line(
+    return LogLine(
         at=entry.at,
         who=str(entry.actor or ("Someone" if by_visitor else "System")),
         is_by_staff=entry.actor is not None,

@@ -13,7 +13,7 @@ from studyplatform.console.access import Scope, StaffRequest, for_designers, for
 from studyplatform.console.datasets.forms import NewStudyUploadForm, UploadForm
 from studyplatform.console.forms import posted
 from studyplatform.datasets.imports import uploads
-from studyplatform.datasets.imports.previews import Preview
+from studyplatform.datasets.imports.previews import ImportPreview
 from studyplatform.datasets.imports.services import undo_import
 from studyplatform.datasets.models import Upload
 
@@ -89,7 +89,7 @@ def _undo(request: StaffRequest, scope: Scope, upload: Upload) -> HttpResponse:
 
 
 def _shown(upload: Upload, start: str) -> dict[str, Any]:
-    preview = Preview.model_validate(upload.preview or {})
+    preview = ImportPreview.model_validate(upload.preview or {})
     games = preview.games[:_GAMES_SHOWN]
     return {
         "upload": upload,

@@ -13,11 +13,11 @@ from django.http import QueryDict
 
 from studyplatform.accounts.models import Staff
 from studyplatform.studies.models import Study
-from studyplatform.studies.pool import games_on_offer, pool_mistakes
+from studyplatform.studies.pool import choosable_games, pool_mistakes
 from studyplatform.studies.spec.mistakes import Mistakes, checked
 from studyplatform.studies.spec.protocol import Games, ProtocolSpec, Tasks, usual_trials
 from studyplatform.studies.spec.questions import QUESTION_KINDS, Check, Question, When, suggest_key
-from studyplatform.studies.task_pool import sets_on_offer, task_mistakes
+from studyplatform.studies.task_pool import choosable_sets, task_mistakes
 
 
 class SpecForm(forms.Form):
@@ -117,7 +117,7 @@ class GamesForm(SettingsForm):
 
     def __init__(self, data: Any, spec: ProtocolSpec, study: Study, staff: Staff) -> None:
         super().__init__(data, spec, study, staff)
-        offered = games_on_offer(study, staff)
+        offered = choosable_games(study, staff)
         versions = sorted(offered, key=lambda version: (version.game.name, version.pk))
         newest = {version.game.name: version for version in versions}
         shown = [v for v in versions if v in newest.values() or v.identifier in spec.games.names]
@@ -194,7 +194,7 @@ class TasksForm(SettingsForm):
 
     def __init__(self, data: Any, spec: ProtocolSpec, study: Study, staff: Staff) -> None:
         super().__init__(data, spec, study, staff)
-        sets = sets_on_offer(study, staff).annotate(size=Count("tasks"))
+        sets = choosable_sets(study, staff).annotate(size=Count("tasks"))
         self.has_sets = bool(sets)
         self._offer("set", [("", "No tasks"), *((s.name, f"{s} ({s.size:,})") for s in sets)])
         if spec.tasks.trials == usual_trials(spec.tasks.set):

@@ -9,40 +9,44 @@ from typing import Any, Literal
 from django import forms
 
 from studyplatform.console.editor.forms import WHEN_LABELS
-from studyplatform.console.editor.steps import Step
+from studyplatform.console.editor.steps import EditorStep
 from studyplatform.studies.spec.protocol import ProtocolSpec
 from studyplatform.studies.spec.questions import Check, Question
 
 
 @dataclass(frozen=True)
-class Entry:
+class OutlineItem:
     label: str
     text: str  # empty if it is not set
     note: str = ""
     is_prose: bool = False
 
 
-def outline(spec: ProtocolSpec, steps: Iterable[Step]) -> list[tuple[Step, list[Entry]]]:
+def outline(
+    spec: ProtocolSpec, steps: Iterable[EditorStep]
+) -> list[tuple[EditorStep, list[OutlineItem]]]:
     return [(step, entries_of(step, spec)) for step in steps]
 
 
-def entries_of(step: Step, spec: ProtocolSpec) -> list[Entry]:
+def entries_of(step: EditorStep, spec: ProtocolSpec) -> list[OutlineItem]:
     entries = []
     if step.name == "tasks" and step.is_unused(spec):
-        return [Entry("Task set", "")]
+        return [OutlineItem("Task set", "")]
     if step.form:
         for key, value in step.form.values_in(spec).items():
             field = step.form.base_fields[key]
             is_prose = isinstance(value, str) and isinstance(field.widget, forms.Textarea)
-            entries.append(Entry(str(field.label), _in_words(field, value), is_prose=is_prose))
+            entries.append(
+                OutlineItem(str(field.label), _in_words(field, value), is_prose=is_prose)
+            )
     return [*entries, *map(entry_of, step.questions_in(spec))]
 
 
-def entry_of(question: Check | Question) -> Entry:
+def entry_of(question: Check | Question) -> OutlineItem:
     answers = answers_to(question)
     if isinstance(question, Question):
         answers = f"{WHEN_LABELS[question.when]}. {answers}"
-    return Entry(question.key, question.text, answers)
+    return OutlineItem(question.key, question.text, answers)
 
 
 def answers_to(question: Check | Question) -> str:
@@ -67,29 +71,29 @@ type Piece = tuple[Literal["kept", "removed", "added"], str]
 
 
 @dataclass(frozen=True)
-class Change:
+class SettingChange:
     label: str
     passages: list[list[Piece]]  # only the paragraphs that differ
 
 
 def changes_between(
-    old: ProtocolSpec, new: ProtocolSpec, steps: Iterable[Step]
-) -> list[tuple[Step, list[Change]]]:
+    old: ProtocolSpec, new: ProtocolSpec, steps: Iterable[EditorStep]
+) -> list[tuple[EditorStep, list[SettingChange]]]:
     found = []
     for step in steps:
         changes = compare(entries_of(step, old), entries_of(step, new))
         before, after = ([q.key for q in step.questions_in(spec)] for spec in (old, new))
         orders = [key for key in before if key in after], [key for key in after if key in before]
-        changes += compare(*([Entry("Order", ", ".join(order))] for order in orders))
+        changes += compare(*([OutlineItem("Order", ", ".join(order))] for order in orders))
         if changes:
             found.append((step, changes))
     return found
 
 
-def compare(old: list[Entry], new: list[Entry]) -> list[Change]:
+def compare(old: list[OutlineItem], new: list[OutlineItem]) -> list[SettingChange]:
     before, after = ({e.label: f"{e.text}\n{e.note}".strip() for e in side} for side in (old, new))
     return [
-        Change(label, list(_passages(before.get(label, ""), after.get(label, ""))))
+        SettingChange(label, list(_passages(before.get(label, ""), after.get(label, ""))))
         for label in before | after
         if before.get(label, "") != after.get(label, "")
     ]

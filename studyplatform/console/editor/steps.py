@@ -7,7 +7,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from studyplatform.console.access import Scope
 from studyplatform.console.editor import forms
-from studyplatform.studies.checklist import Finding, protocol_findings
+from studyplatform.studies.checklist import ChecklistItem, protocol_findings
 from studyplatform.studies.drafts import fingerprint
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol
@@ -17,7 +17,7 @@ from studyplatform.studies.spec.questions import Check, Question
 
 
 @dataclass(frozen=True)
-class Step:
+class EditorStep:
     name: str
     title: str
     purpose: str
@@ -39,59 +39,63 @@ class Step:
 
 
 STEPS = (
-    Step(
+    EditorStep(
         "games",
         "Games",
         "Each person gets games that are new to them, and that most lack first runs.",
         forms.GamesForm,
     ),
-    Step("limits", "Limits and target", "Limits are per game. Empty means none.", forms.LimitsForm),
-    Step(
+    EditorStep(
+        "limits", "Limits and target", "Limits are per game. Empty means none.", forms.LimitsForm
+    ),
+    EditorStep(
         "tasks",
         "Tasks",
         "Static tasks, with the games or in place of them. A large set is spread evenly over "
         "participants. Limits are per task.",
         forms.TasksForm,
     ),
-    Step("pay", "Pay", "The platform works out what is owed. It sends no money.", forms.PayForm),
-    Step(
+    EditorStep(
+        "pay", "Pay", "The platform works out what is owed. It sends no money.", forms.PayForm
+    ),
+    EditorStep(
         "consent",
         "Consent",
         "What people agree to before anything about them is stored.",
         forms.ConsentForm,
     ),
-    Step(
+    EditorStep(
         "eligibility",
         "Eligibility and device",
         "Checked straight after consent. Whoever does not fit is thanked, and frees their seat.",
         forms.DeviceForm,
         "eligibility",
     ),
-    Step(
+    EditorStep(
         "instructions",
         "Instructions",
         "Read before the first game or task.",
         forms.InstructionsForm,
     ),
-    Step(
+    EditorStep(
         "comprehension",
         "Comprehension check",
         "Asked below the instructions, with two tries. Ask only what the instructions say.",
         questions="comprehension",
     ),
-    Step(
+    EditorStep(
         "questions",
         "Questionnaires",
         "Everyone is also asked, after each game or task, whether they had met it before.",
         questions="questions",
     ),
-    Step(
+    EditorStep(
         "exclusions",
         "Exclusion rules",
         "Fixed before any data comes in. Repeat and doubtful runs are always left out.",
         forms.ExclusionsForm,
     ),
-    Step(
+    EditorStep(
         "debrief",
         "Debrief",
         "Tells the purpose. Offered to everyone who finishes, stops or declines.",
@@ -100,11 +104,11 @@ STEPS = (
 )
 
 
-def steps_for(scope: Scope) -> list[Step]:
+def steps_for(scope: Scope) -> list[EditorStep]:
     return [step for step in STEPS if scope.is_admin or step.name != "pay"]
 
 
-def find_step(scope: Scope, name: str) -> Step:
+def find_step(scope: Scope, name: str) -> EditorStep:
     for step in steps_for(scope):
         if step.name == name:
             return step
@@ -131,7 +135,7 @@ def render_editor(
     return scope.render(request, f"protocol/{page}", shared | context)
 
 
-def _state(step: Step, spec: ProtocolSpec, findings: list[Finding]) -> str:
+def _state(step: EditorStep, spec: ProtocolSpec, findings: list[ChecklistItem]) -> str:
     if own := [finding for finding in findings if finding.step == step.name]:
         return "missing" if any(finding.blocks for finding in own) else "check"
     return "unused" if step.is_unused(spec) else "done"

@@ -20,13 +20,19 @@ from studyplatform.console.editor.outline import (
     entry_of,
     outline,
 )
-from studyplatform.console.editor.steps import STEPS, Step, find_step, render_editor, steps_for
+from studyplatform.console.editor.steps import (
+    STEPS,
+    EditorStep,
+    find_step,
+    render_editor,
+    steps_for,
+)
 from studyplatform.console.pictures import board_picture
-from studyplatform.console.studies.forms import UploadForm
+from studyplatform.console.studies.forms import StudyFileForm
 from studyplatform.studies.consent_form import consent_text
 from studyplatform.studies.drafts import fingerprint, working_spec
-from studyplatform.studies.files.writing import write_study
-from studyplatform.studies.pool import games_on_offer
+from studyplatform.studies.files.writer import write_study
+from studyplatform.studies.pool import choosable_games
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import drafts, loading
 from studyplatform.studies.spec.protocol import ProtocolSpec
@@ -76,11 +82,13 @@ def step_page(request: StaffRequest, scope: Scope, name: str) -> HttpResponse:
 
 @for_researchers
 def game_picture(request: StaffRequest, scope: Scope, identifier: str) -> HttpResponse:
-    version = get_object_or_404(games_on_offer(scope.study, request.user), identifier=identifier)
+    version = get_object_or_404(choosable_games(scope.study, request.user), identifier=identifier)
     return board_picture(bytes(version.opening_frames))
 
 
-def _save(request: StaffRequest, scope: Scope, step: Step, form: SettingsForm) -> HttpResponse:
+def _save(
+    request: StaffRequest, scope: Scope, step: EditorStep, form: SettingsForm
+) -> HttpResponse:
     seen = request.POST.get("seen", "")
     drafts.change_settings(scope.study, form.part, form.cleaned_data, seen=seen, actor=request.user)
     messages.success(request, f"Saved: {step.title.lower()}.")
@@ -89,14 +97,14 @@ def _save(request: StaffRequest, scope: Scope, step: Step, form: SettingsForm) -
     return redirect(scope.url("protocol_step", step.name))
 
 
-def _next_url(scope: Scope, step: Step) -> str:
+def _next_url(scope: Scope, step: EditorStep) -> str:
     later = [s for s in STEPS[STEPS.index(step) + 1 :] if s in steps_for(scope)]
     if later:
         return scope.url("protocol_step", later[0].name)
     return scope.url("checklist" if scope.is_admin else "protocol")
 
 
-def _question_groups(step: Step, spec: ProtocolSpec) -> list[dict[str, Any]]:
+def _question_groups(step: EditorStep, spec: ProtocolSpec) -> list[dict[str, Any]]:
     if step.questions is None:
         return []
     rows = [(q, answers_to(q), fingerprint(q)) for q in step.questions_in(spec)]
@@ -108,7 +116,7 @@ def _question_groups(step: Step, spec: ProtocolSpec) -> list[dict[str, Any]]:
     ]
 
 
-def _shown_text(step: Step, spec: ProtocolSpec) -> str:
+def _shown_text(step: EditorStep, spec: ProtocolSpec) -> str:
     """What participants read at this step."""
     if step.name == "consent":
         return consent_text(spec)
@@ -170,7 +178,7 @@ def arrange(request: StaffRequest, scope: Scope, name: str, key: str) -> HttpRes
     return redirect(scope.url("protocol_step", name) + anchor)
 
 
-def _step_with_questions(scope: Scope, name: str) -> tuple[Step, drafts.QuestionList]:
+def _step_with_questions(scope: Scope, name: str) -> tuple[EditorStep, drafts.QuestionList]:
     step = find_step(scope, name)
     if step.questions is None:
         raise Http404
@@ -218,7 +226,9 @@ def version(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
 @for_admins
 def upload(request: StaffRequest, scope: Scope) -> HttpResponse:
     study = scope.study
-    form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
+    form = (
+        StudyFileForm(request.POST, request.FILES) if request.method == "POST" else StudyFileForm()
+    )
     if form.is_valid():
         source, seen = form.cleaned_data["file"], request.POST.get("seen", "")
         try:

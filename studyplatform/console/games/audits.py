@@ -14,8 +14,8 @@ from studyplatform.accounts.audit_log import audit as log_access
 from studyplatform.bots.audit.plan import DEFAULT_ACTIONS, MAX_ACTIONS
 from studyplatform.bots.audit.report import (
     CUT_FACTOR,
+    AuditReport,
     LevelReport,
-    Report,
     Tally,
     as_percent,
     name_levels,
@@ -68,7 +68,7 @@ def audit_context(version: GameVersion, chosen: str | None) -> dict[str, Any]:
     return context | (_results(audit, audit.report) if audit and audit.report else {})
 
 
-def _results(audit: GameAudit, report: Report) -> dict[str, Any]:
+def _results(audit: GameAudit, report: AuditReport) -> dict[str, Any]:
     references = [level.reference or 1 for level in report.levels]
     spent = [tally.actions for level in report.levels for tally in level.tallies.values()]
     # The last cut attempt runs a little over the budget, which must not stretch the axis.

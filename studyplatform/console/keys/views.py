@@ -42,7 +42,7 @@ def key_detail(request: StaffRequest, pk: int) -> HttpResponse:
         "key": key,
         "form": form,
         "page": page,
-        "offers": [] if key.revoked_at else listed_to(key),
+        "games": [] if key.revoked_at else listed_to(key),
         # To a template, a label named "items" would hide the dictionary's own.
         "cards": [(card, sorted(card.labels.items())) for card in page],
         "open_cards": key.cards.filter(closed_at=None).count(),

@@ -36,7 +36,7 @@ class RosterIdForm(forms.Form):
     )
 
 
-class ReleaseForm(SeatForm):
+class FreeSeatForm(SeatForm):
     """What the board showed at that seat."""
 
     reservation_id = forms.IntegerField(min_value=0, max_value=2**62)

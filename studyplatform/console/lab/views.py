@@ -15,7 +15,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from studyplatform.console.access import Scope, StaffRequest, View, for_proctors, site_url
-from studyplatform.console.lab.forms import NoteForm, ReleaseForm, RosterIdForm, SeatForm
+from studyplatform.console.lab.forms import FreeSeatForm, NoteForm, RosterIdForm, SeatForm
 from studyplatform.lab import board, proctoring
 from studyplatform.lab.models import Sitting
 from studyplatform.lab.queries import free_seats, is_room_paused, open_sittings, short_code
@@ -103,7 +103,7 @@ def room(request: StaffRequest, scope: Scope, room: Cohort) -> HttpResponse:
                 proctoring.expect(seat, roster_id, actor=request.user)
             case "release":
                 proctoring.release(
-                    **cleaned(ReleaseForm(room.seats.all(), request.POST)), actor=request.user
+                    **cleaned(FreeSeatForm(room.seats.all(), request.POST)), actor=request.user
                 )
             case "note" if note.is_valid():
                 proctoring.note_on_room(room, note.cleaned_data["text"], actor=request.user)

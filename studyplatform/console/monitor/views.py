@@ -9,7 +9,7 @@ from django.utils import timezone
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.monitor.forms import CohortFilter
 from studyplatform.participation.coverage import Coverage, coverage_of, spread_of
-from studyplatform.participation.presence import State, presence_in
+from studyplatform.participation.presence import PresenceState, presence_in
 from studyplatform.play.models import EndReason
 from studyplatform.results.charts.strips import Strip, stacked_bar
 from studyplatform.results.flow import Stage, funnel_of
@@ -40,7 +40,7 @@ def monitor(request: StaffRequest, scope: Scope) -> HttpResponse:
     context = {
         "filter": chosen,
         "now": now,
-        "states": [(state, states[state]) for state in reversed(State)],
+        "states": [(state, states[state]) for state in reversed(PresenceState)],
         "elsewhere": max(0, sum(stage.still_here for stage in funnel) - len(present)),
         "present": present[:_PLAYERS_SHOWN],
         "more_present": len(present[_PLAYERS_SHOWN:]),

@@ -5,7 +5,7 @@ from django.core import signing
 from django.db.models import QuerySet
 
 from studyplatform.files.spreadsheet import MAX_BYTES, BadFile
-from studyplatform.recruiters.prolific_export import Entry, read_export
+from studyplatform.recruiters.prolific_export import ProlificSubmission, read_export
 from studyplatform.studies.models import Cohort
 
 
@@ -29,14 +29,14 @@ class TopUpForm(_ForCurrency):
     amount = forms.DecimalField(max_digits=14, decimal_places=2)
 
 
-class ExportForm(_ForCohort):
+class PaymentFileForm(_ForCohort):
     export = forms.FileField(
         label="Prolific’s export",
         help_text="The study’s demographic data, as CSV or .xlsx. Only ids, "
         "statuses, codes and times are read, and the file is not kept.",
     )
 
-    def clean_export(self) -> list[Entry]:
+    def clean_export(self) -> list[ProlificSubmission]:
         upload = self.cleaned_data["export"]
         try:
             return read_export(upload.name, upload.read(MAX_BYTES + 1))
@@ -50,12 +50,12 @@ class PreviewedForm(_ForCohort):
     entries = forms.CharField()
 
     @staticmethod
-    def pack(entries: list[Entry]) -> str:
+    def pack(entries: list[ProlificSubmission]) -> str:
         return signing.dumps(entries, salt=__name__, compress=True)
 
-    def clean_entries(self) -> list[Entry]:
+    def clean_entries(self) -> list[ProlificSubmission]:
         try:
             rows = signing.loads(self.cleaned_data["entries"], salt=__name__)
         except signing.BadSignature:
             raise forms.ValidationError("The preview was damaged.") from None
-        return [Entry(*row) for row in rows]
+        return [ProlificSubmission(*row) for row in rows]

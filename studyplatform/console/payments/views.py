@@ -16,13 +16,18 @@ from django.views.decorators.http import require_POST
 from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_admins
 from studyplatform.console.listing import PAGE_SIZE
-from studyplatform.console.payments.forms import BatchForm, ExportForm, PreviewedForm, TopUpForm
+from studyplatform.console.payments.forms import (
+    BatchForm,
+    PaymentFileForm,
+    PreviewedForm,
+    TopUpForm,
+)
 from studyplatform.payments import files, hourly, ledger, overview
 from studyplatform.payments.accounts import accounts_in
 from studyplatform.payments.earnings import earners_in
 from studyplatform.payments.models import PaymentBatch
 from studyplatform.recruiters import reconciliation
-from studyplatform.recruiters.reconciliation import ADVICE, Kind
+from studyplatform.recruiters.reconciliation import ADVICE, Cause
 from studyplatform.studies.models import Cohort
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.spec.cohort import CohortKind
@@ -165,7 +170,7 @@ def _batch(scope: Scope, number: int) -> PaymentBatch:
 @for_admins
 def preview(request: StaffRequest, scope: Scope) -> HttpResponse:
     cohorts = _prolific_cohorts(scope)
-    form = ExportForm(cohorts, request.POST or None, request.FILES or None)
+    form = PaymentFileForm(cohorts, request.POST or None, request.FILES or None)
     if not form.is_valid():
         return scope.render(request, "payment/export", {"form": form, "cohorts": cohorts})
     cohort, entries = form.cleaned_data["cohort"], form.cleaned_data["export"]
@@ -173,7 +178,7 @@ def preview(request: StaffRequest, scope: Scope) -> HttpResponse:
     audit(request.user, "view_identifiers", f"study:{scope.study}", page="reconciliation")
     groups = [
         (kind, ADVICE[kind], found)
-        for kind in Kind
+        for kind in Cause
         if (found := [each for each in plan.mismatches if each.kind == kind])
     ]
     context = {

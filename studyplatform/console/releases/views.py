@@ -21,7 +21,7 @@ from studyplatform.datasets.release_files import FILES, download_name, files_of
 from studyplatform.results.charts.strips import moves_of
 from studyplatform.results.formats import percent, span
 from studyplatform.results.models import MAX_NAME_LENGTH, Release
-from studyplatform.results.releases.contents import Contents
+from studyplatform.results.releases.contents import ReleaseContents
 from studyplatform.results.releases.freezing import freeze
 from studyplatform.results.releases.queries import (
     contents_of,
@@ -156,7 +156,7 @@ def download(request: StaffRequest, scope: Scope, release_id: int, name: str) ->
     )
 
 
-def _left_out(contents: Contents) -> Sequence[tuple[str, str, int]]:
+def _left_out(contents: ReleaseContents) -> Sequence[tuple[str, str, int]]:
     tally = sorted(contents.runs_left_out.items(), key=lambda entry: -entry[1])
     return [(reason, _REASONS.get(reason, reason), runs) for reason, runs in tally]
 

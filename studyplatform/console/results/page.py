@@ -18,7 +18,7 @@ from studyplatform.scoring.baselines import Rule
 
 
 @dataclass(frozen=True)
-class Panel:
+class ChartPanel:
     """A chart on a page, and where it is downloaded."""
 
     name: str
@@ -44,14 +44,16 @@ class ResultsPage:
         self.choose(game=game.identifier, seed=game.seed)
         return game
 
-    def panel(self, name: str, chart: Chart | None = None) -> Panel:
+    def panel(self, name: str, chart: Chart | None = None) -> ChartPanel:
         defaults = asdict(Choices())
         chosen = {
             key: value for key, value in asdict(self.choices).items() if value != defaults[key]
         }
         query = urlencode({"data": self._scope.data, "rule": self.results.rule, **chosen})
         path = reverse("console:chart", args=[self._scope.study.slug, name])
-        return Panel(name, chart or CHARTS[name](self.results, self.choices), f"{path}?{query}")
+        return ChartPanel(
+            name, chart or CHARTS[name](self.results, self.choices), f"{path}?{query}"
+        )
 
     def missing(self, reason: NotInResults) -> HttpResponse:
         """As when the reader turns from a game's simulated runs to real ones that it lacks."""

@@ -7,7 +7,7 @@ from django.utils.text import slugify
 
 from studyplatform.accounts.models import Staff
 from studyplatform.studies.drafts import working_spec
-from studyplatform.studies.files.reading import StudyFile
+from studyplatform.studies.files.reader import StudyFile
 from studyplatform.studies.models import Role, Study
 from studyplatform.studies.protocol_templates import TEMPLATES
 from studyplatform.studies.queries import studies_for
@@ -66,7 +66,7 @@ class NewStudyForm(TitleForm):
         return TEMPLATES[self.cleaned_data["template"]].spec()
 
 
-class UploadForm(forms.Form):
+class StudyFileForm(forms.Form):
     file = forms.FileField(label="Study file", widget=forms.FileInput({"accept": ".toml,.txt"}))
 
     def clean_file(self) -> StudyFile:

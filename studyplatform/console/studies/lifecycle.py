@@ -10,7 +10,7 @@ from studyplatform.console.access import Scope, StaffRequest, for_admins, for_re
 from studyplatform.console.editor.outline import changes_between
 from studyplatform.console.editor.steps import STEPS, render_editor
 from studyplatform.participation import previews
-from studyplatform.studies.checklist import Finding, checklist
+from studyplatform.studies.checklist import ChecklistItem, checklist
 from studyplatform.studies.drafts import asks_consent_again, working_spec
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol
@@ -110,7 +110,7 @@ def delete(request: StaffRequest, scope: Scope) -> HttpResponse:
     return redirect("console:studies")
 
 
-def _where_to_fix(scope: Scope, finding: Finding) -> str:
+def _where_to_fix(scope: Scope, finding: ChecklistItem) -> str:
     if finding.step == "server":
         return ""
     if finding.step == "cohorts":

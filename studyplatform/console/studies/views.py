@@ -16,7 +16,7 @@ from studyplatform.console.access import (
     for_researchers,
     for_staff,
 )
-from studyplatform.console.studies.forms import NewStudyForm, TitleForm, UploadForm
+from studyplatform.console.studies.forms import NewStudyForm, StudyFileForm, TitleForm
 from studyplatform.participation.coverage import coverage_of, spread_of
 from studyplatform.participation.previews import can_delete
 from studyplatform.participation.progress import progress_of, with_totals
@@ -63,7 +63,9 @@ def new_study(request: StaffRequest) -> HttpResponse:
 
 @for_designers
 def study_from_file(request: StaffRequest) -> HttpResponse:
-    form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
+    form = (
+        StudyFileForm(request.POST, request.FILES) if request.method == "POST" else StudyFileForm()
+    )
     if form.is_valid():
         source = form.cleaned_data["file"]
         try:

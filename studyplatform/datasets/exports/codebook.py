@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from studyplatform.datasets.exports import markdown
-from studyplatform.datasets.exports.contents import Contents
+from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.exports.table import Table
 from studyplatform.datasets.exports.tables import all_tables
@@ -36,7 +36,7 @@ def reference(tables: Mapping[str, Table[Any]] | None = None) -> str:
     return markdown.document(["## Conventions", *conventions, *described, *_codes()])
 
 
-def codebook(contents: Contents) -> str:
+def codebook(contents: DatasetContents) -> str:
     protocols = contents.extract.study.protocols.filter(pk__in=contents.protocol_ids)
     questions = list(_questions(protocols.order_by("version")))
     header = ("Key", "Stage", "Protocol versions", "Question", "Answers")

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from studyplatform.datasets.exports.credits import Credits
 from studyplatform.datasets.exports.extract import Batch, Extract
-from studyplatform.datasets.exports.table import BaselineFigures, Figures, FigureTable
+from studyplatform.datasets.exports.table import BaselineFigures, ExportFigures, FigureTable
 from studyplatform.datasets.exports.tables import tables_for
 from studyplatform.play.models import EndReason, Verdict
 from studyplatform.results.tables import GameSummary
@@ -17,7 +17,7 @@ from studyplatform.review.selection import Exclusion, exclusion_of
 
 
 @dataclass
-class Contents:
+class DatasetContents:
     extract: Extract
     credit: Credits
     with_recordings: bool
@@ -44,7 +44,7 @@ class Contents:
         sources = {each.figures for each in self.tables.values() if isinstance(each, FigureTable)}
         self._figures = {source: source(self.extract) for source in sources}
 
-    def figures[Source: Figures](self, source: type[Source]) -> Source:
+    def figures[Source: ExportFigures](self, source: type[Source]) -> Source:
         """Of the runs that were written. They are complete once every batch has been taken in."""
         return cast(Source, self._figures[source])
 

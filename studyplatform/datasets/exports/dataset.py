@@ -10,28 +10,28 @@ import pyarrow.parquet as pq
 
 from studyplatform.datasets.exports import descriptors
 from studyplatform.datasets.exports.codebook import codebook
-from studyplatform.datasets.exports.contents import Contents
+from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.credits import Credits
 from studyplatform.datasets.exports.extract import Extract
 from studyplatform.datasets.exports.files import Folder
-from studyplatform.datasets.exports.progress import Progress
+from studyplatform.datasets.exports.progress import ExportProgress
 from studyplatform.datasets.exports.readme import readme
 from studyplatform.datasets.exports.recordings import metadata_of, recording_of, recording_path
 from studyplatform.datasets.exports.table import (
     FigureTable,
     RecordTable,
 )
-from studyplatform.files.columns import Column, Kind, Value, as_blocks, csv_header, csv_lines
+from studyplatform.files.columns import Column, ColumnType, Value, as_blocks, csv_header, csv_lines
 from studyplatform.review.flags import inspect_runs_of
 
 _ROWS_PER_GROUP = 50_000
 _BLOCKS_PER_GROUP = 100  # a small block costs more than its rows
 _TYPES = {
-    Kind.TEXT: pa.string(),
-    Kind.INTEGER: pa.int64(),
-    Kind.NUMBER: pa.float64(),
-    Kind.BOOLEAN: pa.bool_(),
-    Kind.TIME: pa.timestamp("ms", tz="UTC"),
+    ColumnType.TEXT: pa.string(),
+    ColumnType.INTEGER: pa.int64(),
+    ColumnType.NUMBER: pa.float64(),
+    ColumnType.BOOLEAN: pa.bool_(),
+    ColumnType.TIME: pa.timestamp("ms", tz="UTC"),
 }
 
 
@@ -76,7 +76,7 @@ class TableFiles[Row]:
 
 
 def _array(column: Column[Any], values: Sequence[Value]) -> Any:
-    if column.kind == Kind.TEXT:
+    if column.kind == ColumnType.TEXT:
         # Empty text is null, as it is to whoever reads the CSV.
         values = [None if value is None else str(value) or None for value in values]
     return pa.array(values, _TYPES[column.kind])
@@ -87,10 +87,10 @@ class Outdated(Exception):
 
 
 def write_dataset(
-    extract: Extract, credit: Credits, folder: Folder, progress: Progress, *, recordings: bool
-) -> Contents:
+    extract: Extract, credit: Credits, folder: Folder, progress: ExportProgress, *, recordings: bool
+) -> DatasetContents:
     """If it raises, `folder` holds part of a dataset, which the caller must delete."""
-    contents = Contents(extract, credit.with_defaults(extract.study), recordings)
+    contents = DatasetContents(extract, credit.with_defaults(extract.study), recordings)
     inspect_runs_of(extract.study, progress.pulse)
     _write_tables(contents, folder, progress)
     progress.begin("Taking checksums")
@@ -104,7 +104,7 @@ def write_dataset(
     return contents
 
 
-def _write_tables(contents: Contents, folder: Folder, progress: Progress) -> None:
+def _write_tables(contents: DatasetContents, folder: Folder, progress: ExportProgress) -> None:
     extract = contents.extract
     progress.begin("Writing runs", runs=extract.runs().count())
     with ExitStack() as stack:
@@ -135,7 +135,7 @@ def _write_tables(contents: Contents, folder: Folder, progress: Progress) -> Non
     contents.rows = {name: each.row_count for name, each in files.items()}
 
 
-def _write_documents(contents: Contents, folder: Folder) -> None:
+def _write_documents(contents: DatasetContents, folder: Folder) -> None:
     for game in contents.games:
         if game.metadata_path:
             folder.write_json(game.metadata_path, metadata_of(game))

@@ -5,11 +5,11 @@ from typing import Any
 
 from django.utils.encoding import iri_to_uri
 
-from studyplatform.datasets.exports.contents import Contents
+from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.credits import NO_LICENCE
 from studyplatform.datasets.exports.files import Digest
 from studyplatform.datasets.exports.table import Table
-from studyplatform.files.columns import Column, Kind
+from studyplatform.files.columns import Column, ColumnType
 
 type Json = dict[str, Any]
 
@@ -27,11 +27,11 @@ _DIALECT = {
 }
 _REFERS_TO = {"run": "runs", "participant": "participants"}  # by the same name, in any other table
 _CROISSANT_TYPES = {
-    Kind.TEXT: "sc:Text",
-    Kind.INTEGER: "sc:Integer",
-    Kind.NUMBER: "sc:Float",
-    Kind.BOOLEAN: "sc:Boolean",
-    Kind.TIME: "sc:Date",
+    ColumnType.TEXT: "sc:Text",
+    ColumnType.INTEGER: "sc:Integer",
+    ColumnType.NUMBER: "sc:Float",
+    ColumnType.BOOLEAN: "sc:Boolean",
+    ColumnType.TIME: "sc:Date",
 }
 _CROISSANT_TERMS = (
     *("citeAs", "column", "equivalentProperty", "extract", "field", "fileObject", "fileProperty"),
@@ -55,7 +55,7 @@ _CONTEXT = {
 }
 
 
-def data_package(contents: Contents, digests: Mapping[str, Digest]) -> Json:
+def data_package(contents: DatasetContents, digests: Mapping[str, Digest]) -> Json:
     credit, extract = contents.credit, contents.extract
     package: Json = {
         "profile": "tabular-data-package",
@@ -112,7 +112,7 @@ def _resource(table: Table[Any], digests: Mapping[str, Digest]) -> Json:
     }
 
 
-def croissant(contents: Contents, digests: Mapping[str, Digest]) -> Json:
+def croissant(contents: DatasetContents, digests: Mapping[str, Digest]) -> Json:
     credit, day = contents.credit, contents.made_on
     files = [
         {

@@ -17,7 +17,7 @@ from studyplatform.datasets.exports import stored
 from studyplatform.datasets.exports.credits import Credits
 from studyplatform.datasets.exports.dataset import Outdated, write_dataset
 from studyplatform.datasets.exports.files import ZippedFolder
-from studyplatform.datasets.exports.progress import Progress
+from studyplatform.datasets.exports.progress import ExportProgress
 from studyplatform.datasets.exports.readme import remarks_on
 from studyplatform.datasets.models import Export
 from studyplatform.jobs.lease import Interrupted, Lease, LongJob
@@ -64,7 +64,7 @@ def _give_up(lease: Lease[Export]) -> None:
 
 
 def _outcome(lease: Lease[Export]) -> dict[str, Any]:
-    progress = Progress(
+    progress = ExportProgress(
         lambda percent, doing: lease.report(percent, note=doing),
         every_seconds=_REPORT_EVERY_SECONDS,
         should_give_way=players_need_the_cores,
@@ -89,7 +89,7 @@ def players_need_the_cores() -> bool:
     return playing > _PLAYERS_PER_CORE * ((os.cpu_count() or 1) - 1)
 
 
-def _build(export: Export, progress: Progress) -> dict[str, Any]:
+def _build(export: Export, progress: ExportProgress) -> dict[str, Any]:
     extract = stored.extract_of(export)
     credit = Credits(export.licence, export.creator, export.url)
     build_folder = stored.build_folder_of(export)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date
 
-from studyplatform.datasets.exports.contents import Contents, amount
+from studyplatform.datasets.exports.contents import DatasetContents, amount
 from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.kind_data import all_kind_data
 from studyplatform.play.models import Replay, Verdict
@@ -27,7 +27,7 @@ _CHANNELS = {
 }
 
 
-def methods(contents: Contents) -> str:
+def methods(contents: DatasetContents) -> str:
     parts = (
         _people(contents),
         _procedure(contents),
@@ -38,7 +38,7 @@ def methods(contents: Contents) -> str:
     return " ".join(sentence for part in parts for sentence in part)
 
 
-def _people(contents: Contents) -> Iterator[str]:
+def _people(contents: DatasetContents) -> Iterator[str]:
     if not (joined := len(contents.participant_ids)):
         return
     noun = "simulated participant" if contents.extract.simulated else "participant"
@@ -59,7 +59,7 @@ def _period(days: set[date], public: bool) -> str:
     return f"from {first} to {last}"
 
 
-def _procedure(contents: Contents) -> Iterator[str]:
+def _procedure(contents: DatasetContents) -> Iterator[str]:
     protocols = contents.extract.study.protocols.filter(pk__in=contents.protocol_ids)
     versions: dict[str, list[str]] = {}
     for protocol in protocols.order_by("version"):
@@ -76,7 +76,7 @@ def _procedure(contents: Contents) -> Iterator[str]:
         yield f"All gave consent (ethics reference: {plain(', '.join(sorted(references)))})."
 
 
-def _runs(contents: Contents) -> Iterator[str]:
+def _runs(contents: DatasetContents) -> Iterator[str]:
     if not contents.reports_baselines:
         return
     counted, left_out = contents.counted_verdicts, contents.exclusions
@@ -104,7 +104,7 @@ def _runs(contents: Contents) -> Iterator[str]:
         yield f"A replay in the game engine had confirmed {matched:,} of the counted runs."
 
 
-def _figures(contents: Contents) -> Iterator[str]:
+def _figures(contents: DatasetContents) -> Iterator[str]:
     levels = [level.figures for game in contents.games for level in game.levels]
     if not levels:
         return

@@ -7,7 +7,7 @@ _RUNS_PERCENT = 95  # the rest is for checksums and documents
 _SPELL_SECONDS, _REST_PER_SPELL, _LONGEST_REST_SECONDS = 0.003, 3, 0.5
 
 
-class Progress:
+class ExportProgress:
     """Tells `report` the percentage and the step, now and then. It may raise to stop the export."""
 
     def __init__(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from studyplatform.datasets.exports import markdown
-from studyplatform.datasets.exports.contents import Contents, amount
+from studyplatform.datasets.exports.contents import DatasetContents, amount
 from studyplatform.results.models import Baseline
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL
 
@@ -18,14 +18,14 @@ class _Pair(NamedTuple):
         return self.public.actions if self.public else None
 
 
-def effect_on_figures(contents: Contents) -> str:
+def effect_on_figures(contents: DatasetContents) -> str:
     has_baselines = contents.reports_baselines or contents.whole_study
     effects = [_effect_on_baselines(contents)] if has_baselines else []
     effects += [data.effect_in_public(contents) for data in contents.extract.kinds]
     return " ".join(filter(None, effects))
 
 
-def _effect_on_baselines(contents: Contents) -> str:
+def _effect_on_baselines(contents: DatasetContents) -> str:
     pairs = _pairs(contents)
     counted = contents.counted_verdicts.total()
     in_all = sum(game.figures.counted for game in contents.whole_study)
@@ -39,7 +39,7 @@ def _effect_on_baselines(contents: Contents) -> str:
     )
 
 
-def public_section(contents: Contents) -> Iterator[str]:
+def public_section(contents: DatasetContents) -> Iterator[str]:
     imported = (
         "Imported runs are included on the word of whoever exported this: no permission is on "
         "record for them."
@@ -80,7 +80,7 @@ def public_section(contents: Contents) -> Iterator[str]:
         yield markdown.table(("Game", "Seed", "Level", "Whole study", "This dataset"), rows)
 
 
-def _pairs(contents: Contents) -> list[_Pair]:
+def _pairs(contents: DatasetContents) -> list[_Pair]:
     public = {_key(level): level for game in contents.games for level in game.levels}
     whole = (level for game in contents.whole_study for level in game.levels)
     return [_Pair(level, public.get(_key(level))) for level in whole]

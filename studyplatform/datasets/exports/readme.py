@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from studyplatform.datasets.exports import markdown
-from studyplatform.datasets.exports.contents import Contents, amount
+from studyplatform.datasets.exports.contents import DatasetContents, amount
 from studyplatform.datasets.exports.credits import NO_LICENCE
 from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.exports.methods import methods
@@ -35,7 +35,7 @@ opening `RESET`, which is free. A `RESET` in a study restarts the level, never t
 `simulated` if a program played."""
 
 
-def readme(contents: Contents) -> str:
+def readme(contents: DatasetContents) -> str:
     extract, credit = contents.extract, contents.credit
     return markdown.document(
         [
@@ -62,7 +62,7 @@ def readme(contents: Contents) -> str:
     )
 
 
-def _files(contents: Contents) -> Iterator[tuple[str, str, str]]:
+def _files(contents: DatasetContents) -> Iterator[tuple[str, str, str]]:
     for name, table in contents.tables.items():
         yield f"`{name}.csv`, `.parquet`", f"{contents.rows[name]:,}", table.description
     held = (
@@ -73,7 +73,7 @@ def _files(contents: Contents) -> Iterator[tuple[str, str, str]]:
     yield "`datapackage.json`, `croissant.json`", "", "The same, for programs."
 
 
-def _toolkit(contents: Contents) -> Iterator[str]:
+def _toolkit(contents: DatasetContents) -> Iterator[str]:
     if not contents.games:
         return
     yield "## Scoring agents against these baselines"
@@ -98,7 +98,7 @@ def _toolkit(contents: Contents) -> Iterator[str]:
     yield markdown.table(("Game", "Seed", "File"), rows)
 
 
-def remarks_on(contents: Contents) -> Iterator[str]:
+def remarks_on(contents: DatasetContents) -> Iterator[str]:
     if contents.extract.public:
         yield effect_on_figures(contents)
     for game in contents.games:

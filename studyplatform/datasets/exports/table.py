@@ -15,7 +15,7 @@ from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
 
 
-class Figures(ABC):
+class ExportFigures(ABC):
     """Figures that are computed from runs: those that are exported, or all of a study's."""
 
     def __init__(self, extract: Extract) -> None:
@@ -34,7 +34,7 @@ class Figures(ABC):
         return figures
 
 
-class BaselineFigures(Figures):
+class BaselineFigures(ExportFigures):
     def __init__(self, extract: Extract) -> None:
         super().__init__(extract)
         self._attempts: list[Attempt] = []
@@ -100,7 +100,7 @@ class RecordTable[Row](Table[Row]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FigureTable[Row, Source: Figures](Table[Row]):
+class FigureTable[Row, Source: ExportFigures](Table[Row]):
     figures: type[Source]
     rows: Callable[[Source], Iterable[Row]]
 

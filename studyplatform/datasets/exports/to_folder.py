@@ -12,30 +12,30 @@ from pathlib import Path
 from django.core.exceptions import ValidationError
 
 from studyplatform.accounts.audit_log import audit
-from studyplatform.datasets.exports.contents import Contents
+from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.credits import Credits
 from studyplatform.datasets.exports.dataset import Outdated, write_dataset
 from studyplatform.datasets.exports.descriptors import DATA_PACKAGE
 from studyplatform.datasets.exports.extract import Extract
 from studyplatform.datasets.exports.files import CHECKSUMS, Folder
-from studyplatform.datasets.exports.progress import Progress
+from studyplatform.datasets.exports.progress import ExportProgress
 
 _TRIES = 3
 
 
 def export_to_folder(
-    extract: Extract, credit: Credits, out: Path, progress: Progress, *, recordings: bool
-) -> Contents:
+    extract: Extract, credit: Credits, out: Path, progress: ExportProgress, *, recordings: bool
+) -> DatasetContents:
     try:
         target = out.resolve()
         _require_free(target, extract)
-        with _workshop_beside(target) as workshop:
-            built = workshop / "new"
+        with _scratch_beside(target) as scratch:
+            built = scratch / "new"
             contents = _build(extract, credit, built, progress, recordings)
             _require_free(target, extract)
             if target.exists():
                 shutil.copymode(target, built)
-                target.rename(workshop / "old")
+                target.rename(scratch / "old")
             built.rename(target)
     except OSError as error:
         raise ValidationError(f"Cannot write {out}: {error.strerror or error}.") from error
@@ -45,8 +45,8 @@ def export_to_folder(
 
 
 def _build(
-    extract: Extract, credit: Credits, root: Path, progress: Progress, recordings: bool
-) -> Contents:
+    extract: Extract, credit: Credits, root: Path, progress: ExportProgress, recordings: bool
+) -> DatasetContents:
     for _ in range(_TRIES):
         root.mkdir()
         with suppress(Outdated):
@@ -57,30 +57,30 @@ def _build(
 
 
 @contextmanager
-def _workshop_beside(target: Path) -> Iterator[Path]:
+def _scratch_beside(target: Path) -> Iterator[Path]:
     """On the same file system, so that one rename delivers the dataset."""
-    workshop = target.with_name(f".{target.name}.unfinished")
-    workshop.mkdir(mode=0o700, parents=True, exist_ok=True)
-    handle = os.open(workshop, os.O_RDONLY)
+    scratch = target.with_name(f".{target.name}.unfinished")
+    scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+    handle = os.open(scratch, os.O_RDONLY)
     try:
         try:
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise ValidationError(f"Another export is writing {target}.") from None
         try:
-            _clear(workshop)  # of what a killed export left
-            yield workshop
+            _clear(scratch)  # of what a killed export left
+            yield scratch
         finally:
-            _clear(workshop)
+            _clear(scratch)
             with suppress(OSError):
-                workshop.rmdir()
+                scratch.rmdir()
     finally:
         os.close(handle)
 
 
-def _clear(workshop: Path) -> None:
+def _clear(scratch: Path) -> None:
     for name in ("new", "old"):
-        shutil.rmtree(workshop / name, ignore_errors=True)
+        shutil.rmtree(scratch / name, ignore_errors=True)
 
 
 def _require_free(target: Path, extract: Extract) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from studyplatform.catalog.kinds import kind_named
-from studyplatform.datasets.imports.incoming import Log, Offer, OfferedRun, file_label
+from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, Log, file_label
 from studyplatform.datasets.imports.level_counts import (
     COLUMNS,
     game_of,
@@ -33,25 +33,27 @@ MAX_TRIALS = 100
 _RUN_COLUMNS = ("run", "game", "purpose", "verdict", "excluded_because", "end_reason", "actions")
 
 
-def read_dataset(dataset: Dataset, offer: Offer, on_bytes: OnBytes) -> None:
-    runs = _runs(dataset, offer)
-    _compare_baselines(dataset, runs, offer)
-    if not any(offered.run.simulated for offered in runs):  # they must not shape the real table
+def read_dataset(dataset: Dataset, incoming: Incoming, on_bytes: OnBytes) -> None:
+    runs = _runs(dataset, incoming)
+    _compare_baselines(dataset, runs, incoming)
+    if not any(
+        incoming_run.run.simulated for incoming_run in runs
+    ):  # they must not shape the real table
         for row in dataset.rows("games", ("game", "seed", "levels")):
             # Release 0.1.0, which had no n_cut_short, guessed the levels of a game that it lacked.
             if row.has("levels") and ("n_cut_short" in row.cells or row.truth("installed")):
-                game = (offer.spelling_of(game_of(row)), seed_of(row))
-                offer.listed_games[game] = row.whole_number("levels", 1, MAX_LEVELS)
+                game = (incoming.spelling_of(game_of(row)), seed_of(row))
+                incoming.listed_games[game] = row.whole_number("levels", 1, MAX_LEVELS)
     done = 0
-    for index, offered in enumerate(runs):
-        run = offered.run
+    for index, incoming_run in enumerate(runs):
+        run = incoming_run.run
         if source := dataset.files.get(f"recordings/{run.game_identifier}/{run.source_id}.jsonl"):
-            runs[index] = _with_log(offered, source, offer, on_bytes, done)
+            runs[index] = _with_log(incoming_run, source, incoming, on_bytes, done)
             done += source.size
-    offer.runs += _with_rebuilt_logs(runs, dataset, offer, lambda: on_bytes(done))
+    incoming.runs += _with_rebuilt_logs(runs, dataset, incoming, lambda: on_bytes(done))
 
 
-def _runs(dataset: Dataset, offer: Offer) -> list[OfferedRun]:
+def _runs(dataset: Dataset, incoming: Incoming) -> list[IncomingRun]:
     for needed in ("runs.csv", "levels.csv"):
         if needed not in dataset.files:
             part = next(iter(dataset.files.values()))
@@ -69,22 +71,24 @@ def _runs(dataset: Dataset, offer: Offer) -> list[OfferedRun]:
                     raise row.problem(f"run {name!r} appears twice")
                 seen.add(name)
                 if not row.has("end_reason"):
-                    offer.note("Left out, as it was still being played", f"run {name}")
+                    incoming.note("Left out, as it was still being played", f"run {name}")
                     continue
-                run = _with_exclusion(_run(row, levels[name], is_simulated, offer), row)
+                run = _with_exclusion(_run(row, levels[name], is_simulated, incoming), row)
                 reason = _hand_reason(run, reasons[name])
                 facts = readers[run.kind](run, row)
-                runs.append(OfferedRun(run, row.where, None, str(table.place), reason, facts=facts))
+                runs.append(
+                    IncomingRun(run, row.where, None, str(table.place), reason, facts=facts)
+                )
     if strays := [rows[0] for name, rows in levels.items() if name not in seen]:
         raise strays[0].problem(f"run {strays[0].text('run')!r} is not in runs.csv")
     return runs
 
 
-def _run(row: Row, level_rows: list[Row], is_simulated: bool, offer: Offer) -> CountedRun:
+def _run(row: Row, level_rows: list[Row], is_simulated: bool, incoming: Incoming) -> CountedRun:
     """As bare level counts, until its recording is found."""
     name, game = row.text("run"), game_of(row)
     kind = kind_named(kind_of_row({name: row.cells[name] for name in filter(row.has, row.cells)}))
-    levels = levels_of(name, level_rows, offer, game) if kind.has_baselines else _levels_in(row)
+    levels = levels_of(name, level_rows, incoming, game) if kind.has_baselines else _levels_in(row)
     stated, found = row.whole_number("actions", 0, 10**9), sum(each.actions for each in levels)
     if stated != found:
         place = "levels.csv" if kind.has_baselines else "level_actions"
@@ -155,9 +159,9 @@ def _hand_reason(run: CountedRun, rows: list[Row]) -> str:
 
 
 def _with_log(
-    offered: OfferedRun, source: Source, offer: Offer, on_bytes: OnBytes, done: int
-) -> OfferedRun:
-    run, recording = offered.run, recording_in(source, lambda count: on_bytes(done + count))
+    incoming_run: IncomingRun, source: Source, incoming: Incoming, on_bytes: OnBytes, done: int
+) -> IncomingRun:
+    run, recording = incoming_run.run, recording_in(source, lambda count: on_bytes(done + count))
     lines = [line for line in recording.lines if line.action and line.state]
     # Every line of ours counts, so there is nothing to cut into plays.
     play = Play(lines[0], steps=lines[1:]) if lines else None
@@ -172,32 +176,32 @@ def _with_log(
         started_at=run.started_at or play.opening.at or run.ended_at,
         ended_at=run.ended_at or play.last.at,
     )
-    return _logged(replace(offered, run=timed), log_of(play), offer)
+    return _logged(replace(incoming_run, run=timed), log_of(play), incoming)
 
 
 def _with_rebuilt_logs(
-    runs: list[OfferedRun], dataset: Dataset, offer: Offer, on_run: Callable[[], None]
-) -> list[OfferedRun]:
-    by_id = {offered.run.source_id: offered for offered in runs}
+    runs: list[IncomingRun], dataset: Dataset, incoming: Incoming, on_run: Callable[[], None]
+) -> list[IncomingRun]:
+    by_id = {incoming_run.run.source_id: incoming_run for incoming_run in runs}
     for data in all_kind_data():
         theirs = [each.run for each in runs if each.run.kind == data.kind.name]
-        for run, log in data.logs_in(dataset, theirs, offer):
+        for run, log in data.logs_in(dataset, theirs, incoming):
             on_run()
-            by_id[run.source_id] = _logged(replace(by_id[run.source_id], run=run), log, offer)
+            by_id[run.source_id] = _logged(replace(by_id[run.source_id], run=run), log, incoming)
     return [*by_id.values()]
 
 
-def _logged(offered: OfferedRun, log: Log, offer: Offer) -> OfferedRun:
-    run = offered.run
+def _logged(incoming_run: IncomingRun, log: Log, incoming: Incoming) -> IncomingRun:
+    run = incoming_run.run
     logged = replace(
         run,
         verdict_reasons=[code for code in run.verdict_reasons if code != Reason.LEVEL_COUNTS],
         replay=run.replay if run.replay == Replay.DIVERGED else Replay.ELSEWHERE,
     )
-    return replace(offered, run=logged, log=offer.logs.put(log))
+    return replace(incoming_run, run=logged, log=incoming.logs.put(log))
 
 
-def _compare_baselines(dataset: Dataset, runs: Sequence[OfferedRun], offer: Offer) -> None:
+def _compare_baselines(dataset: Dataset, runs: Sequence[IncomingRun], incoming: Incoming) -> None:
     """Tells of a dataset that was edited. Leaving runs out may be just what was meant."""
     rows = list(dataset.rows("baselines", ("game", "seed", "level", "baseline", "rule")))
     if not rows:
@@ -210,7 +214,7 @@ def _compare_baselines(dataset: Dataset, runs: Sequence[OfferedRun], offer: Offe
         stated = row.decimal("baseline", 10**9) if row.has("baseline") else 0
         if not math.isclose(stated, ours.get(key) or 0, abs_tol=0.01):
             remark = "The dataset’s runs give other baselines than it states"
-            offer.note(remark, f"{key[0]} level {key[2]}")
+            incoming.note(remark, f"{key[0]} level {key[2]}")
 
 
 def _in_words(counts: Sequence[tuple[int, bool]]) -> str:

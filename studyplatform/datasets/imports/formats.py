@@ -10,7 +10,7 @@ from django.conf import settings
 
 from studyplatform.catalog.models import GameVersion
 from studyplatform.datasets.imports.datasets import read_dataset
-from studyplatform.datasets.imports.incoming import Offer, Shelf
+from studyplatform.datasets.imports.incoming import Incoming, ScratchFile
 from studyplatform.datasets.imports.level_counts import read_level_counts
 from studyplatform.datasets.imports.recordings import OnBytes, read_recorded_runs, unknown_format
 from studyplatform.datasets.imports.versions import resolve_names
@@ -34,28 +34,28 @@ def offer_in(
     seed: int,
     games: Sequence[str],
     on_progress: OnProgress,
-) -> Iterator[Offer]:
+) -> Iterator[Incoming]:
     """A bad file does not raise, but is listed in `problems`, so that all are told at once."""
     installed = dict(GameVersion.objects.values_list("identifier", "level_count"))
     # In the data folder, which is private and on disk. It has no name, so it never lingers.
     with TemporaryFile(dir=settings.HOME) as shelf:
-        offer = Offer(Shelf(shelf), installed, seed)
+        incoming = Incoming(ScratchFile(shelf), installed, seed)
         try:
             with sources_in(paths, scratch=settings.HOME, on_file=partial(on_progress, 0)) as found:
-                _read_all(found, offer, on_progress)
+                _read_all(found, incoming, on_progress)
         except BadFile as error:
-            offer.problems.append(str(error))
-        if not offer.runs and not offer.problems:
-            offer.problems.append(
+            incoming.problems.append(str(error))
+        if not incoming.runs and not incoming.problems:
+            incoming.problems.append(
                 f"{_named(paths)} no recording, level counts or dataset with runs"
             )
-        resolve_names(offer, study, games)
-        yield offer
+        resolve_names(incoming, study, games)
+        yield incoming
 
 
-def _read_all(sources: list[Source], offer: Offer, on_progress: OnProgress) -> None:
+def _read_all(sources: list[Source], incoming: Incoming, on_progress: OnProgress) -> None:
     datasets, others = set_datasets_apart(sources)
-    # Datasets first, as they know most about a run that is also offered in another file.
+    # Datasets first, as they know most about a run that is also in another file.
     readers = [(each.recordings_size, partial(read_dataset, each)) for each in datasets]
     readers += [(each.size, partial(_read_file, each)) for each in others]
     total, done, refused = sum(size for size, _ in readers) or 1, 0, 0
@@ -66,17 +66,17 @@ def _read_all(sources: list[Source], offer: Offer, on_progress: OnProgress) -> N
     for size, read in readers:
         on_bytes(0)
         try:
-            read(offer, on_bytes)
+            read(incoming, on_bytes)
         except BadFile as error:
-            offer.problems += error.args
+            incoming.problems += error.args
             refused += 1
         if refused == MAX_PROBLEMS:
-            offer.note("Reading stopped early", f"{MAX_PROBLEMS} files were refused")
+            incoming.note("Reading stopped early", f"{MAX_PROBLEMS} files were refused")
             return
         done += size
 
 
-def _read_file(source: Source, offer: Offer, on_bytes: OnBytes) -> None:
+def _read_file(source: Source, incoming: Incoming, on_bytes: OnBytes) -> None:
     suffix = source.place.suffix.lower()
     if suffix in _OTHER_ARCHIVES:
         raise BadFile(f"{source.name} is an archive, but not a zip; unpack it first")
@@ -84,17 +84,17 @@ def _read_file(source: Source, offer: Offer, on_bytes: OnBytes) -> None:
     opening = source.opening(2**17) if may_be_either else ""
     try:
         if suffix in _RECORDINGS or _is_recording(opening):
-            read_recorded_runs(source, offer, on_bytes)
+            read_recorded_runs(source, incoming, on_bytes)
         elif suffix == ".json" or opening.startswith(("{", "[{")):
             raise unknown_format(source)
         elif source.is_named or suffix in _TABLES or "completed" in opening.partition("{")[0]:
-            read_level_counts(source, offer)
+            read_level_counts(source, incoming)
         else:
             raise unknown_format(source)
     except OtherFormat:
         if source.is_named:
             raise
-        offer.note("Passed over, as it is in an unknown format", source.name)
+        incoming.note("Passed over, as it is in an unknown format", source.name)
 
 
 def _is_recording(opening: str) -> bool:

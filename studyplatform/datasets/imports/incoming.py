@@ -1,4 +1,4 @@
-"""What a set of files offers a study, once it has been read."""
+"""The runs that a set of files holds, once it has been read."""
 
 import io
 import pickle
@@ -19,7 +19,7 @@ from studyplatform.review.selection import Exclusion, exclusion_given
 _EXAMPLES = 3
 
 
-class Shelf[Value]:
+class ScratchFile[Value]:
     """Keeps values in a scratch file of ours, so that an import's logs need not fit in memory."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -47,7 +47,7 @@ class RunFacts:
 
 
 @dataclass(frozen=True, eq=False)
-class OfferedRun:
+class IncomingRun:
     run: CountedRun
     where: str  # its file, with the row or line
     log: int | None = None  # its place on the shelf
@@ -71,7 +71,7 @@ class OfferedRun:
         run = self.run
         ground = Exclusion(run.left_out_as) if run.left_out_as else None
         return Attempt(
-            run=f"offered {run.source_id}",
+            run=f"incoming {run.source_id}",
             game=run.game_identifier,
             seed=run.seed,
             levels=run.levels,
@@ -80,7 +80,7 @@ class OfferedRun:
         )
 
 
-class Question(BaseModel):
+class VersionQuestion(BaseModel):
     """A file names a game without its version, and no one version is evidently meant."""
 
     name: str
@@ -94,15 +94,15 @@ class Question(BaseModel):
 
 
 @dataclass
-class Offer:
-    logs: Shelf[Log]
+class Incoming:
+    logs: ScratchFile[Log]
     installed: Mapping[str, int]  # how many levels each game in the catalogue has
     seed: int  # for files that name none
-    runs: list[OfferedRun] = field(default_factory=list)
+    runs: list[IncomingRun] = field(default_factory=list)
     # As a dataset states them, even of a game that nobody played.
     listed_games: dict[GameKey, int] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
-    questions: list[Question] = field(default_factory=list)
+    questions: list[VersionQuestion] = field(default_factory=list)
     _noted: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def __post_init__(self) -> None:
@@ -118,11 +118,11 @@ class Offer:
     def level_counts(self) -> dict[GameKey, int]:
         """As the files state them. Simulated runs must not shape the real table."""
         counts = dict(self.listed_games)
-        for offered in self.runs:
-            run = offered.run
-            if offered.known_level_count and not run.simulated:
+        for incoming_run in self.runs:
+            run = incoming_run.run
+            if incoming_run.known_level_count and not run.simulated:
                 game = (run.game_identifier, run.seed)
-                counts[game] = max(offered.known_level_count, counts.get(game, 0))
+                counts[game] = max(incoming_run.known_level_count, counts.get(game, 0))
         return counts
 
     def note(self, remark: str, where: str) -> None:

@@ -7,8 +7,8 @@ from functools import partial
 
 from django.core.exceptions import ValidationError
 
-from studyplatform.datasets.imports.previews import Preview
-from studyplatform.datasets.imports.services import Refused, import_runs, preview_import
+from studyplatform.datasets.imports.previews import ImportPreview
+from studyplatform.datasets.imports.services import ImportRefused, import_runs, preview_import
 from studyplatform.datasets.imports.uploads import delete_files
 from studyplatform.datasets.models import Upload
 from studyplatform.jobs.lease import Interrupted, Lease, LongJob
@@ -29,21 +29,23 @@ _LOST = "The job worker was lost twice on these files; try fewer at a time"
 
 
 def work_on_next_upload(should_stop: Callable[[], bool] = lambda: False) -> None:
-    UPLOADS.run_next(_run, lambda lease: _refuse(lease, Preview(problems=[_LOST])), should_stop)
+    UPLOADS.run_next(
+        _run, lambda lease: _refuse(lease, ImportPreview(problems=[_LOST])), should_stop
+    )
 
 
 def _run(lease: Lease[Upload]) -> None:
     try:
         (_preview if lease.row.status == Status.READING else _import)(lease)
     except ValidationError as error:  # the new study's slug has been taken meanwhile
-        _refuse(lease, Preview(problems=[each.rstrip(".") for each in error.messages]))
-    except Refused as refusal:
+        _refuse(lease, ImportPreview(problems=[each.rstrip(".") for each in error.messages]))
+    except ImportRefused as refusal:
         _refuse(lease, refusal.preview)
     except (Interrupted, *DATABASE_AWAY):
         raise  # the files are not at fault, and are tried again
     except Exception:
         logger.exception("Upload %s failed", lease.row.pk)
-        _refuse(lease, Preview(problems=[_FAILED]))
+        _refuse(lease, ImportPreview(problems=[_FAILED]))
 
 
 def _preview(lease: Lease[Upload]) -> None:
@@ -56,14 +58,14 @@ def _preview(lease: Lease[Upload]) -> None:
         on_progress=partial(_report, lease),
     )
     if preview.problems:
-        raise Refused(preview)
+        raise ImportRefused(preview)
     lease.finish(status=Status.PREVIEWED, preview=preview.model_dump())
 
 
 def _import(lease: Lease[Upload]) -> None:
     upload = lease.row
 
-    def note_stored(study: Study, preview: Preview) -> Upload:
+    def note_stored(study: Study, preview: ImportPreview) -> Upload:
         if not lease.finish(status=Status.IMPORTED, preview=preview.model_dump(), study=study):
             raise Interrupted  # which rolls the import back
         upload.study = study
@@ -82,7 +84,7 @@ def _import(lease: Lease[Upload]) -> None:
     delete_files(upload)
 
 
-def _refuse(lease: Lease[Upload], preview: Preview) -> None:
+def _refuse(lease: Lease[Upload], preview: ImportPreview) -> None:
     if not preview.problems:  # only a question, which a version added meanwhile has raised
         lease.finish(status=Status.PREVIEWED, preview=preview.model_dump())
     elif lease.finish(status=Status.REFUSED, preview=preview.model_dump()):

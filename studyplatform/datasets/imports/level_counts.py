@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from studyplatform.datasets.imports.incoming import Offer, OfferedRun, file_label
+from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, file_label
 from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.engine.folders import GAME_ID
 from studyplatform.files import BadFile, Problems, Source
@@ -19,8 +19,8 @@ _MAX_ACTIONS = 1_000_000
 _MAX_SECONDS = 10**9
 
 
-def read_level_counts(source: Source, offer: Offer) -> None:
-    """Read and check a whole file, and add its runs to the offer."""
+def read_level_counts(source: Source, incoming: Incoming) -> None:
+    """Read and check a whole file, and add its runs to `incoming`."""
     rows_by_run: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
     left_out, runs = 0, []
     with Problems(source.name) as problems:
@@ -29,7 +29,7 @@ def read_level_counts(source: Source, offer: Offer) -> None:
             with problems.in_row(row.number):
                 try:
                     if _counts(row):
-                        rows_by_run[_run_of(row, offer)].append(row)
+                        rows_by_run[_run_of(row, incoming)].append(row)
                     else:
                         left_out += 1
                 except BadFile:
@@ -38,12 +38,14 @@ def read_level_counts(source: Source, offer: Offer) -> None:
         for (name, game), rows in rows_by_run.items():
             if name not in faulty:
                 with problems.in_row(rows[0].number):
-                    runs.append(_offered(name, game, rows, offer))
+                    runs.append(_offered(name, game, rows, incoming))
     if not runs:
         raise BadFile(f"{source.name} has a header but no runs to import")
     if left_out:
-        offer.note("Rows left out because in_baseline is false", f"{left_out:,} in {source.name}")
-    offer.runs += runs
+        incoming.note(
+            "Rows left out because in_baseline is false", f"{left_out:,} in {source.name}"
+        )
+    incoming.runs += runs
 
 
 def rows_of(source: Source, columns: Collection[str]) -> Iterator[Row]:
@@ -61,9 +63,9 @@ def seed_of(row: Row, default: int = 0) -> int:
     return row.whole_number("seed", 0, MAX_SEED) if row.has("seed") else default
 
 
-def levels_of(name: str, rows: list[Row], offer: Offer, game: str) -> list[LevelCount]:
+def levels_of(name: str, rows: list[Row], incoming: Incoming, game: str) -> list[LevelCount]:
     """One run's rows, in any order."""
-    counted = sorted(((_timed(row, offer, game), row) for row in rows), key=lambda r: r[0].level)
+    counted = sorted(((_timed(row, incoming, game), row) for row in rows), key=lambda r: r[0].level)
     levels: list[LevelCount] = []
     for count, row in counted:
         if count.level == len(levels):
@@ -87,20 +89,20 @@ def _counts(row: Row) -> bool:
     return row.optional_truth("in_baseline") is not False
 
 
-def _run_of(row: Row, offer: Offer) -> tuple[str, str]:
+def _run_of(row: Row, incoming: Incoming) -> tuple[str, str]:
     """Checks all that can be told from the row alone."""
-    name, game = row.text("run"), offer.spelling_of(game_of(row))
-    count = _level(row, offer, game)
+    name, game = row.text("run"), incoming.spelling_of(game_of(row))
+    count = _level(row, incoming, game)
     if count.completed and not count.actions:
         raise row.problem("a completed level takes at least one action, but actions is 0")
     seed_of(row)
     return name, game
 
 
-def _offered(name: str, game: str, rows: list[Row], offer: Offer) -> OfferedRun:
-    levels, seed = levels_of(name, rows, offer, game), seed_of(rows[0], offer.seed)
+def _offered(name: str, game: str, rows: list[Row], incoming: Incoming) -> IncomingRun:
+    levels, seed = levels_of(name, rows, incoming, game), seed_of(rows[0], incoming.seed)
     for row in rows:
-        if seed_of(row, offer.seed) != seed:
+        if seed_of(row, incoming.seed) != seed:
             raise row.problem(f"run {name!r} has more than one seed")
     run = CountedRun(name, file_label(rows[0].file_name), game, seed, levels)
     if any(row.optional_truth("cut_short") for row in rows):
@@ -110,22 +112,22 @@ def _offered(name: str, game: str, rows: list[Row], offer: Offer) -> OfferedRun:
         for row in rows
         if row.has("win_levels")
     ]
-    return OfferedRun(run, rows[0].where, level_count=max(stated, default=0))
+    return IncomingRun(run, rows[0].where, level_count=max(stated, default=0))
 
 
-def _level(row: Row, offer: Offer, game: str) -> LevelCount:
+def _level(row: Row, incoming: Incoming, game: str) -> LevelCount:
     actions = row.whole_number("actions", 0, _MAX_ACTIONS)
-    level = row.whole_number("level", 1, offer.most_levels_of(game))
+    level = row.whole_number("level", 1, incoming.most_levels_of(game))
     return LevelCount(level, actions, row.truth("completed"))
 
 
-def _timed(row: Row, offer: Offer, game: str) -> LevelCount:
-    count = _level(row, offer, game)
+def _timed(row: Row, incoming: Incoming, game: str) -> LevelCount:
+    count = _level(row, incoming, game)
     try:
         if row.has("resets"):
             count = replace(count, resets=row.whole_number("resets", 0, count.actions))
         if row.has("seconds"):
             count = replace(count, seconds=row.decimal("seconds", _MAX_SECONDS))
     except BadFile:  # no baseline rests on them
-        offer.note("Resets or seconds that are not plain numbers are left empty", row.where)
+        incoming.note("Resets or seconds that are not plain numbers are left empty", row.where)
     return count

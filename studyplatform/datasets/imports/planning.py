@@ -1,4 +1,4 @@
-"""Sorts offered runs into those that are new to a study, already there, or refused."""
+"""Sorts incoming runs into those that are new to a study, already there, or refused."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import batched, product
 
-from studyplatform.datasets.imports.incoming import OfferedRun
+from studyplatform.datasets.imports.incoming import IncomingRun
 from studyplatform.engine.folders import game_name
 from studyplatform.play.models import EndReason, LevelResult, Run
 from studyplatform.play.services.imports import CountedRun
@@ -21,15 +21,15 @@ _RELEASED_ID = re.compile(r"[0-9]+-[0-9]+")  # a release numbers its runs afresh
 
 
 @dataclass
-class Plan:
-    new: list[OfferedRun] = field(default_factory=list)
-    already_there: list[OfferedRun] = field(default_factory=list)
-    gone: list[OfferedRun] = field(default_factory=list)  # the study's own, erased since
-    refused: list[tuple[OfferedRun, str]] = field(default_factory=list)
+class ImportPlan:
+    new: list[IncomingRun] = field(default_factory=list)
+    already_there: list[IncomingRun] = field(default_factory=list)
+    gone: list[IncomingRun] = field(default_factory=list)  # the study's own, erased since
+    refused: list[tuple[IncomingRun, str]] = field(default_factory=list)
 
     @property
     def problems(self) -> list[str]:
-        return [f"{offered.where}: {cause}" for offered, cause in self.refused]
+        return [f"{incoming_run.where}: {cause}" for incoming_run, cause in self.refused]
 
 
 @dataclass(frozen=True)
@@ -92,40 +92,42 @@ class _Register:
         return (run.source_id, run.game_identifier.lower()) in self._by_id
 
 
-def plan_import(offered_runs: Sequence[OfferedRun], study: Study | None) -> Plan:
+def plan_import(incoming_runs: Sequence[IncomingRun], study: Study | None) -> ImportPlan:
     """A run is known by its id and its game. Without a study, it is for a new one."""
-    plan, register = Plan(), _Register(study)
-    own_datasets = {o.dataset for o in offered_runs if o.run.source_id in register.tokens} - {""}
-    simulated = _simulated_among(o.run.source_id for o in offered_runs if not o.run.simulated)
-    released = _released_among(offered_runs, study) if study else {}
-    for offered in offered_runs:
-        run = offered.run
+    plan, register = ImportPlan(), _Register(study)
+    own_datasets = {o.dataset for o in incoming_runs if o.run.source_id in register.tokens} - {""}
+    simulated = _simulated_among(o.run.source_id for o in incoming_runs if not o.run.simulated)
+    released = _released_among(incoming_runs, study) if study else {}
+    for incoming_run in incoming_runs:
+        run = incoming_run.run
         named = f"run {run.source_id!r} of {run.game_identifier}"
-        if released.get(offered) or register.holds(run):
-            plan.already_there.append(offered)
-        elif offered in released or register.has_id_of(run):
+        if released.get(incoming_run) or register.holds(run):
+            plan.already_there.append(incoming_run)
+        elif incoming_run in released or register.has_id_of(run):
             cause = "is already there with other counts; if this is another run, give it another id"
-            plan.refused.append((offered, f"{named} {cause}"))
-        elif offered.dataset in own_datasets:
-            plan.gone.append(offered)
+            plan.refused.append((incoming_run, f"{named} {cause}"))
+        elif incoming_run.dataset in own_datasets:
+            plan.gone.append(incoming_run)
         elif not run.simulated and run.source_id in simulated:
-            plan.refused.append((offered, f"{named} is simulated, and cannot be taken as real"))
+            plan.refused.append(
+                (incoming_run, f"{named} is simulated, and cannot be taken as real")
+            )
         else:
             register.add(run)
-            plan.new.append(offered)
+            plan.new.append(incoming_run)
     return plan
 
 
-def _released_among(offered_runs: Sequence[OfferedRun], study: Study) -> dict[OfferedRun, bool]:
+def _released_among(incoming_runs: Sequence[IncomingRun], study: Study) -> dict[IncomingRun, bool]:
     """The runs in copies of the study's own releases' counts, each with whether it is unchanged.
 
     Every release uses the same ids, so a file is taken for one only if most of its runs agree.
     """
     files = defaultdict(list)
-    for offered in offered_runs:
-        if _RELEASED_ID.fullmatch(offered.run.source_id):
-            files[offered.run.source_file].append(offered)
-    found: dict[OfferedRun, bool] = {}
+    for incoming_run in incoming_runs:
+        if _RELEASED_ID.fullmatch(incoming_run.run.source_id):
+            files[incoming_run.run.source_file].append(incoming_run)
+    found: dict[IncomingRun, bool] = {}
     for release in study.releases.filter(simulated=False) if files else ():
         held = {
             each.run: (each.game, each.seed, _counts(each))
@@ -133,9 +135,10 @@ def _released_among(offered_runs: Sequence[OfferedRun], study: Study) -> dict[Of
         }
         for runs in files.values():
             agree = {
-                offered: held.get(run.source_id) == (run.game_identifier, run.seed, _counts(run))
-                for offered in runs
-                for run in [offered.run]
+                incoming_run: held.get(run.source_id)
+                == (run.game_identifier, run.seed, _counts(run))
+                for incoming_run in runs
+                for run in [incoming_run.run]
             }
             if 2 * sum(agree.values()) > len(agree):
                 found |= {each: same or found.get(each, False) for each, same in agree.items()}

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from studyplatform.datasets.imports.incoming import Offer, OfferedRun, Question
-from studyplatform.datasets.imports.planning import Plan
+from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, VersionQuestion
+from studyplatform.datasets.imports.planning import ImportPlan
 from studyplatform.files.problems import MAX_PROBLEMS
 from studyplatform.results.attempts import Attempt, GameKey, attempts_in, level_counts_in
 from studyplatform.results.figures import by_game, figures_from
@@ -51,7 +51,7 @@ class SetPreview(BaseModel):
     already_there: int = 0
 
 
-class Preview(BaseModel):
+class ImportPreview(BaseModel):
     games: list[GamePreview] = []
     task_sets: list[SetPreview] = []
     offered: int = 0
@@ -61,7 +61,7 @@ class Preview(BaseModel):
     gone: int = 0
     notes: list[str] = []
     problems: list[str] = []
-    questions: list[Question] = []
+    questions: list[VersionQuestion] = []
 
     @property
     def already_there(self) -> int:
@@ -78,53 +78,67 @@ class Preview(BaseModel):
         return bool(marks) and all(marks)
 
 
-def preview_of(offer: Offer, plan: Plan, study: Study | None) -> Preview:
-    problems = [*offer.problems, *plan.problems[:MAX_PROBLEMS]]
+def preview_of(incoming: Incoming, plan: ImportPlan, study: Study | None) -> ImportPreview:
+    problems = [*incoming.problems, *plan.problems[:MAX_PROBLEMS]]
     if (more := len(plan.refused) - MAX_PROBLEMS) > 0:
         problems.append(f"{more:,} more runs are refused")
-    notes = offer.notes
+    notes = incoming.notes
     if plan.gone:
         notes.append(f"Runs that this study has deleted are not brought back: {len(plan.gone):,}.")
-    if simulated := sum(offered.run.simulated for offered in plan.new):
+    if simulated := sum(incoming_run.run.simulated for incoming_run in plan.new):
         notes.append(f"Simulated runs, which never enter the real figures: {simulated:,}.")
-    return Preview(
-        games=_games(offer, plan, study),
+    return ImportPreview(
+        games=_games(incoming, plan, study),
         task_sets=_task_sets(plan),
-        offered=len(offer.runs),
+        offered=len(incoming.runs),
         added=len(plan.new),
-        with_log=sum(offered.log is not None for offered in plan.new),
+        with_log=sum(incoming_run.log is not None for incoming_run in plan.new),
         refused=len(plan.refused),
         gone=len(plan.gone),
         notes=notes,
         problems=problems,
-        questions=offer.questions,
+        questions=incoming.questions,
     )
 
 
-def _task_sets(plan: Plan) -> list[SetPreview]:
+def _task_sets(plan: ImportPlan) -> list[SetPreview]:
     sets: dict[tuple[bool, str, int], SetPreview] = {}
     for is_new, runs in ((True, plan.new), (False, plan.already_there)):
-        for offered in runs:
-            if not offered.has_baselines:
-                name = offered.facts.group if offered.facts else offered.run.game_identifier
-                simulated, trials = offered.run.simulated, offered.run.trials or 0
+        for incoming_run in runs:
+            if not incoming_run.has_baselines:
+                name = (
+                    incoming_run.facts.group
+                    if incoming_run.facts
+                    else incoming_run.run.game_identifier
+                )
+                simulated, trials = incoming_run.run.simulated, incoming_run.run.trials or 0
                 blank = SetPreview(name=name, trials=trials, simulated=simulated)
                 row = sets.setdefault((simulated, name, trials), blank)
                 row.new += is_new
-                row.left_out += is_new and bool(offered.attempt.exclusion)
+                row.left_out += is_new and bool(incoming_run.attempt.exclusion)
                 row.already_there += not is_new
     return [sets[key] for key in sorted(sets)]
 
 
-def _games(offer: Offer, plan: Plan, study: Study | None) -> list[GamePreview]:
-    attempts = [(_group(offered), offered.attempt) for offered in plan.new if offered.has_baselines]
+def _games(incoming: Incoming, plan: ImportPlan, study: Study | None) -> list[GamePreview]:
+    attempts = [
+        (_group(incoming_run), incoming_run.attempt)
+        for incoming_run in plan.new
+        if incoming_run.has_baselines
+    ]
     new = Counter(group for group, _ in attempts)
-    there = Counter(_group(offered) for offered in plan.already_there if offered.has_baselines)
-    refused = Counter(_group(offered) for offered, _ in plan.refused if offered.has_baselines)
+    there = Counter(
+        _group(incoming_run) for incoming_run in plan.already_there if incoming_run.has_baselines
+    )
+    refused = Counter(
+        _group(incoming_run) for incoming_run, _ in plan.refused if incoming_run.has_baselines
+    )
     left_out = Counter(group for group, attempt in attempts if attempt.exclusion)
     groups = sorted({*new, *there, *refused})
     levels = {
-        simulated: _levels(offer, [a for g, a in attempts if g[0] == simulated], study, simulated)
+        simulated: _levels(
+            incoming, [a for g, a in attempts if g[0] == simulated], study, simulated
+        )
         for simulated in {group[0] for group in groups}
     }
     return [
@@ -143,18 +157,18 @@ def _games(offer: Offer, plan: Plan, study: Study | None) -> list[GamePreview]:
 
 
 def _levels(
-    offer: Offer, added: Sequence[Attempt], study: Study | None, simulated: bool
+    incoming: Incoming, added: Sequence[Attempt], study: Study | None, simulated: bool
 ) -> dict[GameKey, list[LevelPreview]]:
     stored = attempts_in(study, simulated=simulated) if study else []
     before = {
         (row.game_identifier, row.seed, row.level): row.actions
         for row in figures_from(stored, {}).baselines
     }
-    level_counts = offer.level_counts | (level_counts_in(study, stored) if study else {})
+    level_counts = incoming.level_counts | (level_counts_in(study, stored) if study else {})
     level_counts |= {
-        (attempt.game, attempt.seed): offer.installed[attempt.game]
+        (attempt.game, attempt.seed): incoming.installed[attempt.game]
         for attempt in added
-        if attempt.game in offer.installed and not attempt.exclusion
+        if attempt.game in incoming.installed and not attempt.exclusion
     }
     after = figures_from([*stored, *added], level_counts)
     return {
@@ -172,5 +186,5 @@ def _levels(
     }
 
 
-def _group(offered: OfferedRun) -> _Group:
-    return offered.run.simulated, offered.run.game_identifier, offered.run.seed
+def _group(incoming_run: IncomingRun) -> _Group:
+    return incoming_run.run.simulated, incoming_run.run.game_identifier, incoming_run.run.seed

@@ -10,7 +10,7 @@ from hashlib import sha256
 
 from django.utils import timezone
 
-from studyplatform.datasets.imports.incoming import Log, Offer, OfferedRun, file_label
+from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, Log, file_label
 from studyplatform.engine.contract import RESET, Action, State
 from studyplatform.engine.recordings import (
     BadRecording,
@@ -23,7 +23,7 @@ from studyplatform.engine.recordings import (
 from studyplatform.files import BadFile, OtherFormat, Source
 from studyplatform.play.models import EndReason, Reason, Replay, Verdict
 from studyplatform.play.services.imports import CountedRun
-from studyplatform.scoring.counts import LevelCount, Step, count_levels
+from studyplatform.scoring.counts import CountedAction, LevelCount, count_levels
 
 type OnBytes = Callable[[int], None]
 
@@ -33,7 +33,7 @@ UNKNOWN_KINDS = (
 )
 
 
-def read_recorded_runs(source: Source, offer: Offer, on_bytes: OnBytes) -> None:
+def read_recorded_runs(source: Source, incoming: Incoming, on_bytes: OnBytes) -> None:
     recording = recording_in(source, on_bytes)
     with naming(source):
         plays = plays_in(recording.lines)
@@ -43,25 +43,25 @@ def read_recorded_runs(source: Source, offer: Offer, on_bytes: OnBytes) -> None:
             "dataset"
         )
     if recording.is_cut_short:
-        offer.note("The last line is cut short, and was left out", source.name)
+        incoming.note("The last line is cut short, and was left out", source.name)
     if any(play.has_reasoning for play in plays):
         remark = "Runs whose actions carry reasoning, as an agent’s do, will not count"
-        offer.note(remark, source.name)
+        incoming.note(remark, source.name)
     if any(play.has_unknown_actions for play in plays):
-        offer.note(UNKNOWN_KINDS, source.name)
+        incoming.note(UNKNOWN_KINDS, source.name)
     if not plays:
-        offer.note("Passed over, as no game is played in it", source.name)
+        incoming.note("Passed over, as no game is played in it", source.name)
     if ignored := sum(play.ignored for play in plays):
         remark = "Actions sent after a game over or a win are not counted"
-        offer.note(remark, f"{ignored:,} in {source.name}")
+        incoming.note(remark, f"{ignored:,} in {source.name}")
     if any(play.number > 1 for play in plays):
         remark = "The game was restarted from its first level, and the later plays are repeats"
-        offer.note(remark, source.name)
+        incoming.note(remark, source.name)
     sessions = Counter(play.opening.game_id for play in plays if play.number == 1)
     if any(count > 1 for count in sessions.values()):
         remark = "One game has several guids, and each counts as another player’s run"
-        offer.note(remark, source.name)
-    offer.runs += [_offered(source, play, offer) for play in plays]
+        incoming.note(remark, source.name)
+    incoming.runs += [_offered(source, play, incoming) for play in plays]
 
 
 def recording_in(source: Source, on_bytes: OnBytes) -> Recording:
@@ -89,7 +89,7 @@ def unknown_format(source: Source) -> OtherFormat:
 def counts_of(play: Play) -> list[LevelCount]:
     began = next(moments_of(play))
     steps = (
-        Step(
+        CountedAction(
             line.levels_completed,
             line.action == Action(RESET),
             (line.at - began).total_seconds() if line.at else None,
@@ -132,13 +132,13 @@ def moments_of(play: Play) -> Iterator[datetime]:
         yield (at := line.at or at)
 
 
-def _offered(source: Source, play: Play, offer: Offer) -> OfferedRun:
-    game, levels = offer.spelling_of(play.opening.game_id), counts_of(play)
+def _offered(source: Source, play: Play, incoming: Incoming) -> IncomingRun:
+    game, levels = incoming.spelling_of(play.opening.game_id), counts_of(play)
     where = f"{source.name}, line {play.opening.number}"
-    most = offer.installed.get(game) or play.level_count or offer.most_levels_of(game)
+    most = incoming.installed.get(game) or play.level_count or incoming.most_levels_of(game)
     if play.last.levels_completed > most:
         raise BadFile(f"{where}: it completes more levels than the {most} that {game} has")
-    seed = offer.seed if play.opening.seed is None else play.opening.seed
+    seed = incoming.seed if play.opening.seed is None else play.opening.seed
     verdict, reason = _verdict_on(play)
     moments = list(moments_of(play))
     run = CountedRun(
@@ -154,7 +154,7 @@ def _offered(source: Source, play: Play, offer: Offer) -> OfferedRun:
         started_at=moments[0],
         ended_at=moments[-1],
     )
-    return OfferedRun(run, where, offer.logs.put(log_of(play)), level_count=play.level_count)
+    return IncomingRun(run, where, incoming.logs.put(log_of(play)), level_count=play.level_count)
 
 
 def _verdict_on(play: Play) -> tuple[Verdict, Reason]:

@@ -15,9 +15,9 @@ from studyplatform.accounts.models import Staff
 from studyplatform.datasets.erasure import discard_baselines
 from studyplatform.datasets.exports.stored import recall_exports
 from studyplatform.datasets.imports.formats import OnProgress, offer_in
-from studyplatform.datasets.imports.incoming import Offer, OfferedRun
+from studyplatform.datasets.imports.incoming import Incoming, IncomingRun
 from studyplatform.datasets.imports.planning import plan_import
-from studyplatform.datasets.imports.previews import Preview, preview_of
+from studyplatform.datasets.imports.previews import ImportPreview, preview_of
 from studyplatform.datasets.kind_data import all_kind_data
 from studyplatform.datasets.models import Upload
 from studyplatform.files import BadFile
@@ -36,8 +36,8 @@ _FILES_IN_AUDIT = 20
 _READING_SHARE = 0.8
 
 
-class Refused(BadFile):
-    def __init__(self, preview: Preview) -> None:
+class ImportRefused(BadFile):
+    def __init__(self, preview: ImportPreview) -> None:
         super().__init__(*preview.problems, *map(str, preview.questions))
         self.preview = preview
 
@@ -65,10 +65,10 @@ def preview_import(
     seed: int = 0,
     games: Sequence[str] = (),
     on_progress: OnProgress = lambda _: None,
-) -> Preview:
+) -> ImportPreview:
     """What `import_runs` would do. Nothing is stored."""
-    with offer_in(paths, study, seed, games, on_progress) as offer:
-        return preview_of(offer, plan_import(offer.runs, study), study)
+    with offer_in(paths, study, seed, games, on_progress) as incoming:
+        return preview_of(incoming, plan_import(incoming.runs, study), study)
 
 
 def import_runs(
@@ -80,9 +80,9 @@ def import_runs(
     games: Sequence[str] = (),
     new_title: str = "",
     on_progress: OnProgress = lambda _: None,
-    on_stored: Callable[[Study, Preview], Upload] | None = None,
-) -> Preview:
-    """Raises `Refused`, and then nothing is stored. The study is created if need be.
+    on_stored: Callable[[Study, ImportPreview], Upload] | None = None,
+) -> ImportPreview:
+    """Raises `ImportRefused`, and then nothing is stored. The study is created if need be.
 
     With `new_title` it has to be, so that nobody adds runs to a study that is not theirs.
     `games` are the versions that are meant where a file gives only a game's name.
@@ -93,62 +93,65 @@ def import_runs(
     found = target.find()
     with offer_in(
         paths, found, seed, games, lambda share: on_progress(share * _READING_SHARE)
-    ) as offer:
-        plan = plan_import(offer.runs, found)
-        preview = preview_of(offer, plan, found)
+    ) as incoming:
+        plan = plan_import(incoming.runs, found)
+        preview = preview_of(incoming, plan, found)
         if preview.problems or preview.questions:
-            raise Refused(preview)
-        with _staged(plan.new, offer, on_progress) as staged, transaction.atomic():
+            raise ImportRefused(preview)
+        with _staged(plan.new, incoming, on_progress) as staged, transaction.atomic():
             study = target.lock_or_create()
-            added = _admit(plan.new, staged, offer, study)
+            added = _admit(plan.new, staged, incoming, study)
             preview.added = len(added)
             names = [printable(path.name) for path in paths[:_FILES_IN_AUDIT]]
             audit(actor, "import_runs", f"study:{study}", files=names, added=preview.added)
             if on_stored:
-                _link(on_stored(study, preview), added, offer)
+                _link(on_stored(study, preview), added, incoming)
             elif added:
-                _link(_record(study, paths, seed, preview, actor), added, offer)
+                _link(_record(study, paths, seed, preview, actor), added, incoming)
     return preview
 
 
 @contextmanager
 def _staged(
-    offered_runs: Sequence[OfferedRun], offer: Offer, on_progress: OnProgress
-) -> Iterator[dict[OfferedRun, Run]]:
+    incoming_runs: Sequence[IncomingRun], incoming: Incoming, on_progress: OnProgress
+) -> Iterator[dict[IncomingRun, Run]]:
     """Stores them in no study. Those that have joined none when the block ends are deleted."""
-    staged: dict[OfferedRun, Run] = {}
+    staged: dict[IncomingRun, Run] = {}
     try:
-        for some in batched(offered_runs, _RUNS_PER_COMMIT):
-            stored = runs.store_counted_runs(None, [offered.run for offered in some])
+        for some in batched(incoming_runs, _RUNS_PER_COMMIT):
+            stored = runs.store_counted_runs(None, [incoming_run.run for incoming_run in some])
             staged.update(zip(some, stored, strict=True))
-            for done, offered in enumerate(some, len(staged) - len(some)):
-                on_progress(_READING_SHARE + (1 - _READING_SHARE) * done / len(offered_runs))
-                if offered.log is not None:
-                    log = (LoggedAction(**fields) for fields in offer.logs.get(offered.log))
-                    runs.stage_log(staged[offered], log)
+            for done, incoming_run in enumerate(some, len(staged) - len(some)):
+                on_progress(_READING_SHARE + (1 - _READING_SHARE) * done / len(incoming_runs))
+                if incoming_run.log is not None:
+                    log = (LoggedAction(**fields) for fields in incoming.logs.get(incoming_run.log))
+                    runs.stage_log(staged[incoming_run], log)
         yield staged
     finally:
         runs.discard_staged_runs(run.pk for run in staged.values())
 
 
 def _admit(
-    offered_runs: Sequence[OfferedRun], staged: dict[OfferedRun, Run], offer: Offer, study: Study
-) -> dict[OfferedRun, Run]:
-    plan = plan_import(offered_runs, study)  # another import may have finished meanwhile
+    incoming_runs: Sequence[IncomingRun],
+    staged: dict[IncomingRun, Run],
+    incoming: Incoming,
+    study: Study,
+) -> dict[IncomingRun, Run]:
+    plan = plan_import(incoming_runs, study)  # another import may have finished meanwhile
     if plan.refused:
-        raise Refused(preview_of(offer, plan, study))
-    added = {offered: staged[offered] for offered in plan.new}
+        raise ImportRefused(preview_of(incoming, plan, study))
+    added = {incoming_run: staged[incoming_run] for incoming_run in plan.new}
     runs.admit_staged_runs(study, [run.pk for run in added.values()])
     HandExclusion.objects.bulk_create(
-        HandExclusion(run=staged[offered], reason=offered.hand_reason)
-        for offered in plan.new
-        if offered.hand_reason
+        HandExclusion(run=staged[incoming_run], reason=incoming_run.hand_reason)
+        for incoming_run in plan.new
+        if incoming_run.hand_reason
     )
     return added
 
 
 def _record(
-    study: Study, paths: Sequence[Path], seed: int, preview: Preview, actor: Staff | None
+    study: Study, paths: Sequence[Path], seed: int, preview: ImportPreview, actor: Staff | None
 ) -> Upload:
     return study.uploads.create(
         slug=study.slug,
@@ -160,7 +163,7 @@ def _record(
     )
 
 
-def _link(upload: Upload, added: dict[OfferedRun, Run], offer: Offer) -> None:
+def _link(upload: Upload, added: dict[IncomingRun, Run], incoming: Incoming) -> None:
     """All that an import adds belongs to its upload, so that undoing it leaves nothing."""
     for some in batched(added.values(), _RUNS_PER_COMMIT):
         upload.runs.add(*some)
@@ -172,10 +175,10 @@ def _link(upload: Upload, added: dict[OfferedRun, Run], offer: Offer) -> None:
             seed=seed,
             level_count=count,
         )
-        for (game, seed), count in (offer.level_counts if added else {}).items()
+        for (game, seed), count in (incoming.level_counts if added else {}).items()
     )
     for data in all_kind_data():
-        data.store_facts(upload, added, offer.runs)
+        data.store_facts(upload, added, incoming.runs)
 
 
 _RECALLED = "An import was undone after it was made. Export again."

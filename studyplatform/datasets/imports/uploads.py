@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.datasets.imports.previews import Preview
+from studyplatform.datasets.imports.previews import ImportPreview
 from studyplatform.datasets.models import Upload
 from studyplatform.files.sources import printable
 from studyplatform.jobs.queue import Job, send
@@ -72,9 +72,9 @@ def confirm_upload(upload: Upload, *, actor: Staff) -> bool:
 @transaction.atomic
 def choose_versions(upload: Upload, games: Sequence[str]) -> bool:
     """Answers the preview's questions, and has the files read again. False if it asks none."""
-    questions = Preview.model_validate(upload.preview or {}).questions
-    offered = {game for each in questions for game in (each.name, *each.versions)}
-    chosen = [game for game in games if game in offered]
+    questions = ImportPreview.model_validate(upload.preview or {}).questions
+    incoming_run = {game for each in questions for game in (each.name, *each.versions)}
+    chosen = [game for game in games if game in incoming_run]
     waiting = Upload.objects.filter(pk=upload.pk, status=Status.PREVIEWED)
     send(Job.WORK_ON_NEXT_UPLOAD)
     return bool(chosen) and bool(

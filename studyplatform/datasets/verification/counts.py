@@ -8,13 +8,13 @@ from itertools import zip_longest
 from studyplatform.datasets.verification.report import Difference, at_action, counted, shown
 from studyplatform.engine.contract import RESET, State
 from studyplatform.engine.replay import Recorded
-from studyplatform.scoring.counts import LevelCount, Step, count_levels
+from studyplatform.scoring.counts import CountedAction, LevelCount, count_levels
 
 
 def recount(steps: Sequence[Recorded]) -> list[LevelCount]:
     """From the counted actions, which leave out the opening."""
     return count_levels(
-        (Step(step.levels_completed, step.action.id == RESET) for step in steps),
+        (CountedAction(step.levels_completed, step.action.id == RESET) for step in steps),
         won=bool(steps) and steps[-1].state == State.WIN,
     )
 

@@ -30,8 +30,8 @@ from studyplatform.datasets.verification.replays import LoggedRun, check_runs
 from studyplatform.datasets.verification.report import (
     NO_ACTIONS,
     Difference,
-    Report,
     Track,
+    VerifyReport,
     untracked,
 )
 from studyplatform.files.text import open_text
@@ -39,7 +39,7 @@ from studyplatform.play.models import Replay, Run
 
 
 def logged_runs(
-    dataset: Dataset, options: Options, tables: Tables, report: Report, track: Track
+    dataset: Dataset, options: Options, tables: Tables, report: VerifyReport, track: Track
 ) -> Iterator[LoggedRun]:
     files = (
         ActionRows("actions.csv", dataset.csv_rows("actions")),
@@ -98,9 +98,9 @@ _CHECKSUM_LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")
 _CHUNK = 2**20
 
 
-def verify_dataset(path: Path, *, workers: int = 1, track: Track = untracked) -> Report:
+def verify_dataset(path: Path, *, workers: int = 1, track: Track = untracked) -> VerifyReport:
     """Checksums come last: they tell only that a file changed, and the other checks tell where."""
-    report = Report()
+    report = VerifyReport()
     with open_dataset(path) as dataset:
         with _noting_unreadable(report):
             options, tables = dataset.options(), read_tables(dataset)
@@ -127,7 +127,7 @@ def verify_dataset(path: Path, *, workers: int = 1, track: Track = untracked) ->
     return report
 
 
-def _check_sums(dataset: Dataset, report: Report, track: Track) -> None:
+def _check_sums(dataset: Dataset, report: VerifyReport, track: Track) -> None:
     with dataset.open(CHECKSUMS) as file:
         lines = [line.rstrip("\r\n") for line in open_text(file, "strict") if line.strip()]
     if not lines:
@@ -146,7 +146,7 @@ def _check_sums(dataset: Dataset, report: Report, track: Track) -> None:
 
 
 @contextmanager
-def _noting_unreadable(report: Report) -> Iterator[None]:
+def _noting_unreadable(report: VerifyReport) -> Iterator[None]:
     """A file that cannot be read is a difference, and stops only the check that needs it."""
     try:
         yield

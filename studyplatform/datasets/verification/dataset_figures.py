@@ -8,7 +8,7 @@ from studyplatform.datasets.exports.recordings import metadata_of
 from studyplatform.datasets.reader import Dataset, Options, Record
 from studyplatform.datasets.verification.counts import figure_difference
 from studyplatform.datasets.verification.dataset_tables import Tables
-from studyplatform.datasets.verification.report import Difference, Report
+from studyplatform.datasets.verification.report import Difference, VerifyReport
 from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.files.columns import as_records
 from studyplatform.results.figures import by_game, figures_from
@@ -26,7 +26,7 @@ class _Metadata(BaseModel):
     baseline_actions: list[float]
 
 
-def check_figures(dataset: Dataset, options: Options, tables: Tables, report: Report) -> None:
+def check_figures(dataset: Dataset, options: Options, tables: Tables, report: VerifyReport) -> None:
     rows = dataset.records("games", _GameRow)
     level_counts = {(row.game, row.seed): row.levels for row in rows if row.levels}
     baselines = figures_from(tables.attempts(), level_counts, options.rule).baselines

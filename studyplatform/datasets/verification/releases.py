@@ -6,17 +6,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from pydantic import ValidationError
 
 from studyplatform.datasets.verification.counts import figure_difference, level_difference
-from studyplatform.datasets.verification.report import Difference, Report, counted
+from studyplatform.datasets.verification.report import Difference, VerifyReport, counted
 from studyplatform.results.attempts import Attempt, without_hand_exclusions
 from studyplatform.results.figures import figures_from
 from studyplatform.results.models import Release
-from studyplatform.results.releases.contents import Contents, FrozenLevel, checksum_of, frozen_games
+from studyplatform.results.releases.contents import (
+    FrozenLevel,
+    ReleaseContents,
+    checksum_of,
+    frozen_games,
+)
 from studyplatform.results.releases.freezing import frozen_levels, seals_of
 from studyplatform.results.releases.queries import contents_of, level_changes, released_attempts
 from studyplatform.scoring.baselines import Rule
 
 
-def check_release(release: Release, current: Mapping[str, Attempt], report: Report) -> None:
+def check_release(release: Release, current: Mapping[str, Attempt], report: VerifyReport) -> None:
     """`current` holds the study's runs as they are now."""
     where = f"{'simulated ' if release.simulated else ''}release “{release}”"
     attempts = released_attempts(release)
@@ -57,7 +62,7 @@ def check_release(release: Release, current: Mapping[str, Attempt], report: Repo
 def _run_differences(
     where: str,
     release: Release,
-    contents: Contents,
+    contents: ReleaseContents,
     attempts: Sequence[Attempt],
     current: Mapping[str, Attempt],
 ) -> Iterator[Difference]:

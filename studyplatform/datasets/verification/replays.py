@@ -13,7 +13,7 @@ from functools import cache
 from django.conf import settings
 
 from studyplatform.catalog.models import GameVersion
-from studyplatform.datasets.verification.report import Difference, Report, at_action, shown
+from studyplatform.datasets.verification.report import Difference, VerifyReport, at_action, shown
 from studyplatform.engine.contract import (
     UNKNOWN_ACTION,
     Action,
@@ -152,7 +152,7 @@ class LoggedRun:
     rules: Rules = field(default_factory=Rules)
 
 
-def check_runs(runs: Iterable[LoggedRun], report: Report, workers: int) -> None:
+def check_runs(runs: Iterable[LoggedRun], report: VerifyReport, workers: int) -> None:
     """A replay's difference takes the place of any other, which it comes before or explains."""
     found: dict[str, Difference | None] = {}
     earlier = len(report.differences)
@@ -165,7 +165,7 @@ def check_runs(runs: Iterable[LoggedRun], report: Report, workers: int) -> None:
 
 
 def _jobs(
-    runs: Iterable[LoggedRun], report: Report, found: dict[str, Difference | None]
+    runs: Iterable[LoggedRun], report: VerifyReport, found: dict[str, Difference | None]
 ) -> Iterator[ReplayJob]:
     @cache
     def installed(identifier: str) -> GameVersion | None:

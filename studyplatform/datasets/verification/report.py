@@ -25,7 +25,7 @@ class Difference:
 
 
 @dataclass
-class Report:
+class VerifyReport:
     differences: list[Difference] = field(default_factory=list)  # causes before their effects
     not_replayed: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     notes: list[str] = field(default_factory=list)

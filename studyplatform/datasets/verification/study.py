@@ -14,8 +14,8 @@ from studyplatform.datasets.verification.replays import LoggedRun, check_runs
 from studyplatform.datasets.verification.report import (
     NO_ACTIONS,
     Difference,
-    Report,
     Track,
+    VerifyReport,
     counted,
     untracked,
 )
@@ -34,7 +34,7 @@ from studyplatform.studies.models import Study
 _ERASED = "erased during the check"
 
 
-def logged_runs(study: Study, report: Report, track: Track) -> Iterator[LoggedRun]:
+def logged_runs(study: Study, report: VerifyReport, track: Track) -> Iterator[LoggedRun]:
     """One at a time, with no transaction open, so that people can go on playing."""
     ids = list(study.runs.order_by("pk").values_list("pk", "token"))
     for run_id, token in track(ids, "Runs", len(ids)):
@@ -87,8 +87,8 @@ def _miscounted(run: Run, log: list[Recorded]) -> Difference | None:
     return level_difference(run.token, stored, recount(log[1:]), "the database")
 
 
-def verify_study(study: Study, *, workers: int = 1, track: Track = untracked) -> Report:
-    report = Report()
+def verify_study(study: Study, *, workers: int = 1, track: Track = untracked) -> VerifyReport:
+    report = VerifyReport()
     check_runs(logged_runs(study, report, track), report, workers)
     if erased := study.erasures.count():
         report.notes.append(
@@ -102,7 +102,7 @@ def verify_study(study: Study, *, workers: int = 1, track: Track = untracked) ->
     return report
 
 
-def _check_table(study: Study, simulated: bool, report: Report) -> list[Attempt]:
+def _check_table(study: Study, simulated: bool, report: VerifyReport) -> list[Attempt]:
     """Compares the baselines that the Results tab shows. Returns the attempts behind them."""
     name = "simulated baselines" if simulated else "baselines"
     table = stored_table(study, simulated=simulated)

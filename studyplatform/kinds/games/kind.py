@@ -19,7 +19,7 @@ from studyplatform.review.flags import LET_GO
 from studyplatform.review.models import Flag
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.studies.models import Protocol, ProtocolGame, Study
-from studyplatform.studies.pool import games_on_offer, pool_mistakes, with_exact_games
+from studyplatform.studies.pool import choosable_games, pool_mistakes, with_exact_games
 from studyplatform.studies.spec.mistakes import Mistake
 from studyplatform.studies.spec.protocol import Games, ProtocolSpec
 
@@ -70,7 +70,7 @@ class GameKind(Kind[Games]):
             yield ProtocolGame(game_version=find_game_version(identifier), seed=settings.seed)
 
     def pinned(self, spec: ProtocolSpec, study: Study | None, staff: Staff | None) -> ProtocolSpec:
-        return with_exact_games(spec, games_on_offer(study, staff))
+        return with_exact_games(spec, choosable_games(study, staff))
 
     def mistakes(self, settings: Games, study: Study | None, staff: Staff | None) -> list[Mistake]:
         return pool_mistakes(settings)

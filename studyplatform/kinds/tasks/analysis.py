@@ -9,7 +9,7 @@ from studyplatform.kinds.tasks.results import SetResults, TaskResults, results_i
 from studyplatform.results.charts.kinds import Choices
 from studyplatform.results.comparison import Group, Grouping, grouping_of, ways_to_group
 from studyplatform.results.figures import Headcount
-from studyplatform.results.study import NotInResults, Seat, target_of
+from studyplatform.results.study import NotInResults, PlayedBy, target_of
 from studyplatform.scoring.comparison import Estimate, share_difference
 from studyplatform.scoring.proportions import Z_95
 from studyplatform.scoring.tasks import SetFigures, TaskFigures
@@ -40,10 +40,10 @@ class ChosenSet:
         return Headcount(self.results.figures.people, 0, target_of(self.study))
 
     @cached_property
-    def seats(self) -> dict[str, Seat]:
+    def seats(self) -> dict[str, PlayedBy]:
         runs = (each.run for task in self.results.tasks for each in task.runs)
         return {
-            run.token: Seat(run.participant.pk, run.participant.cohort_id, run.position or 0)
+            run.token: PlayedBy(run.participant.pk, run.participant.cohort_id, run.position or 0)
             for run in runs
             if run.participant
         }

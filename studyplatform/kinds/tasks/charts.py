@@ -11,7 +11,7 @@ from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.comparison import draw_differences
 from studyplatform.results.charts.drawing import BLUE, WIDTH, Drawing
 from studyplatform.results.charts.kinds import Choices, Draw
-from studyplatform.results.charts.table import Remark, Row, Table
+from studyplatform.results.charts.table import ChartRow, ChartTable, TextCell
 from studyplatform.results.formats import MISSING, count, counted, percent, points, span
 from studyplatform.results.study import Results
 from studyplatform.scoring.crossed import FEWEST_TO_VARY
@@ -29,7 +29,9 @@ def solve_rates_chart(results: SetResults) -> Chart:
     labels.append(f"{100 - step}% to 100%")
     bars = [(label, tasks[band], count(tasks[band])) for band, label in enumerate(labels)]
     drawing, height = _bars(bars, "Tasks")
-    table = Table(["Solve rate", "Tasks"], [Row(label, [told]) for label, _, told in bars])
+    table = ChartTable(
+        ["Solve rate", "Tasks"], [ChartRow(label, [told]) for label, _, told in bars]
+    )
     note = (
         f"Of the {counted(len(attempted), 'task')} with a counted run. "
         "A rate from few runs is rough: each task’s interval is in the table of tasks."
@@ -44,7 +46,7 @@ def trials_chart(results: SetResults) -> Chart:
         for trials, share in enumerate(shares, start=1)
     ]
     drawing, height = _bars(bars, "Share of the attempted tasks solved", of_shares=True)
-    table = Table(["Trials", "Solved"], [Row(label, [told]) for label, _, told in bars])
+    table = ChartTable(["Trials", "Solved"], [ChartRow(label, [told]) for label, _, told in bars])
     note = "A task is solved within so many trials if none of its test inputs took more."
     return Chart(f"{results.label}: the average person, by trial", note, drawing, height, table)
 
@@ -55,7 +57,7 @@ def groups_chart(results: SetResults, compared: GroupsOnSet) -> Chart:
     rows = []
     for each in compared.contrasts:
         difference, theirs = each.difference, each.theirs
-        why_none = Remark("too few people" if difference else _NOTHING_SHARED)
+        why_none = TextCell("too few people" if difference else _NOTHING_SHARED)
         cells = [
             count(len(theirs.tasks)),
             percent(theirs.fraction_of_tasks_solved),
@@ -64,9 +66,9 @@ def groups_chart(results: SetResults, compared: GroupsOnSet) -> Chart:
         ]
         interval = difference.interval if difference else None
         rows.append(
-            Row(each.group.label, [*cells, span(interval, points) if interval else why_none])
+            ChartRow(each.group.label, [*cells, span(interval, points) if interval else why_none])
         )
-    table = Table(["Group", "Tasks", "Solved", "Reference", "Points", "95% interval"], rows)
+    table = ChartTable(["Group", "Tasks", "Solved", "Reference", "Points", "95% interval"], rows)
     note = (
         "The difference in the share that the average person solves, of the tasks that both groups "
         "attempted. Its interval is for those tasks, allows for one person’s results going "
@@ -85,10 +87,12 @@ def plan_chart(results: SetResults, margin: int) -> Chart:
     ]
     drawing, height = _bars(bars, "More participants in the study")
     rows = [
-        Row(label, [count(n) for n in (plan.runs_per_task, len(plan.shortfalls), plan.more)])
+        ChartRow(label, [count(n) for n in (plan.runs_per_task, len(plan.shortfalls), plan.more)])
         for (label, *_), plan in zip(bars, plans, strict=True)
     ]
-    table = Table(["Margin", "Runs per task", "Tasks short of that", "More participants"], rows)
+    table = ChartTable(
+        ["Margin", "Runs per task", "Tasks short of that", "More participants"], rows
+    )
     note = (
         f"Beyond the {counted(results.figures.people, 'participant')} so far, for every task’s 95% "
         "interval to be at most twice the margin wide, whatever its solve rate. It supposes that "

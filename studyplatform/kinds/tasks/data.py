@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from studyplatform.datasets.exports.contents import Contents, amount
+from studyplatform.datasets.exports.contents import DatasetContents, amount
 from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.kind_data import KindData
 from studyplatform.datasets.models import Upload
@@ -80,7 +80,7 @@ class TaskData(KindData):
             )
         )
 
-    def methods(self, contents: Contents) -> Iterator[str]:
+    def methods(self, contents: DatasetContents) -> Iterator[str]:
         totals = contents.figures(TaskTotals)
         if not totals.runs:
             return
@@ -92,11 +92,11 @@ class TaskData(KindData):
         who = "simulated player" if contents.extract.simulated else "person"
         yield from (_of_set(each, who) for each in totals.sets if each.figures.runs)
 
-    def summary(self, contents: Contents) -> str:
+    def summary(self, contents: DatasetContents) -> str:
         tasks = {task.identifier for task in contents.figures(TaskTotals).tasks}
         return f"solve rates for {amount(len(tasks), 'task')}"
 
-    def effect_in_public(self, contents: Contents) -> str:
+    def effect_in_public(self, contents: DatasetContents) -> str:
         counted = contents.figures(TaskTotals).counted
         in_all = amount(contents.extract.once(TaskTotals.of_whole_study).counted, "counted run")
         return f"The public figures on tasks rest on {counted:,} of the study’s {in_all} of tasks."

@@ -13,7 +13,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from studyplatform.catalog.models import GameVersion
 from studyplatform.datasets.imports.datasets import MAX_TRIALS
-from studyplatform.datasets.imports.incoming import Log, Offer, OfferedRun, RunFacts
+from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, Log, RunFacts
 from studyplatform.datasets.models import Upload
 from studyplatform.datasets.reader import Dataset
 from studyplatform.engine.contract import (
@@ -32,7 +32,7 @@ from studyplatform.files import BadFile, Source
 from studyplatform.files.sheets import MAX_BYTES
 from studyplatform.files.spreadsheet import Row
 from studyplatform.files.text import open_text
-from studyplatform.kinds.tasks.results import tasks_in_sight
+from studyplatform.kinds.tasks.results import visible_tasks
 from studyplatform.play.models import EndReason, Replay, RuleDescription, Run
 from studyplatform.play.services.imports import CountedRun, store_descriptions
 from studyplatform.results.models import ImportedTaskRun, ImportedTaskSet
@@ -50,7 +50,7 @@ _GRID: TypeAdapter[list[list[int]]] = TypeAdapter(
 
 
 @dataclass(frozen=True, eq=False)
-class OfferedSet:
+class IncomingSet:
     name: str
     trials: int
     task_ids: dict[str, str]  # by the task's identifier
@@ -61,7 +61,7 @@ class OfferedSet:
 class TaskFacts(RunFacts):
     """What a dataset says of a run of a task, beyond what it says of any run."""
 
-    task_set: OfferedSet | None  # none for the tutorial
+    task_set: IncomingSet | None  # none for the tutorial
     player: str
     edits: int
     seconds: float | None
@@ -93,17 +93,17 @@ class FactsReader:
         return _facts_of(self._runs[name][0], self._trials[name], self._sets, solved)
 
 
-def _sets_in(tasks: Iterable[Row], sets: Iterable[Row]) -> dict[tuple[str, int], OfferedSet]:
+def _sets_in(tasks: Iterable[Row], sets: Iterable[Row]) -> dict[tuple[str, int], IncomingSet]:
     """From `tasks.csv`, which also has those that nobody tried, and `task_sets.csv`."""
     ids: defaultdict[tuple[str, int], dict[str, str]] = defaultdict(dict)
     for row in tasks:
         ids[_terms(row)][row.text("task", 100)] = row.label("task_id", 255)
     missed = {_terms(row): row.whole_number("n_never_begun", 0, _MOST) for row in sets}
-    return {terms: OfferedSet(*terms, ids[terms], missed.get(terms, 0)) for terms in ids}
+    return {terms: IncomingSet(*terms, ids[terms], missed.get(terms, 0)) for terms in ids}
 
 
 def _facts_of(
-    row: Row, trial_rows: Sequence[Row], sets: Mapping[tuple[str, int], OfferedSet], solved: int
+    row: Row, trial_rows: Sequence[Row], sets: Mapping[tuple[str, int], IncomingSet], solved: int
 ) -> TaskFacts:
     """From a run's rows in `task_runs.csv` and `task_trials.csv`, given its test inputs solved."""
     name, allowed = row.text("run"), row.whole_number("trials_allowed", 1, MAX_TRIALS)
@@ -132,9 +132,9 @@ def _facts_of(
 
 
 def store_task_facts(
-    upload: Upload, added: Mapping[OfferedRun, Run], offered: Sequence[OfferedRun]
+    upload: Upload, added: Mapping[IncomingRun, Run], incoming_runs: Sequence[IncomingRun]
 ) -> None:
-    stated = {each: each.facts for each in offered if isinstance(each.facts, TaskFacts)}
+    stated = {each: each.facts for each in incoming_runs if isinstance(each.facts, TaskFacts)}
     facts = {run: stated[each] for each, run in added.items() if each in stated}
     continued = {theirs.task_set for each, theirs in stated.items() if each not in added}
     stored = {
@@ -156,13 +156,15 @@ def store_task_facts(
     store_descriptions({run: each.described for run, each in facts.items()})
 
 
-def _store_set(upload: Upload, offered: OfferedSet, *, is_continued: bool) -> ImportedTaskSet:
-    terms = {"name": offered.name, "trials": offered.trials}
+def _store_set(upload: Upload, task_set: IncomingSet, *, is_continued: bool) -> ImportedTaskSet:
+    terms = {"name": task_set.name, "trials": task_set.trials}
     # A later export of the same study counts its earlier drop-outs again.
     earlier = ImportedTaskSet.objects.filter(upload__study=upload.study_id, **terms)
     counted = sum(each.never_begun for each in earlier) if is_continued else 0
     return upload.task_sets.create(
-        **terms, task_ids=offered.task_ids, never_begun=max(0, offered.never_begun - counted)
+        **terms,
+        task_ids=task_set.task_ids,
+        never_begun=max(0, task_set.never_begun - counted),
     )
 
 
@@ -210,7 +212,7 @@ _MISFITS = (GameFault, ValueError, TypeError, LookupError, OverflowError)
 
 
 def task_logs_in(
-    dataset: Dataset, runs: Sequence[CountedRun], offer: Offer
+    dataset: Dataset, runs: Sequence[CountedRun], incoming: Incoming
 ) -> Iterator[tuple[CountedRun, Log]]:
     """A dataset has no recordings of tasks, but the edits and the task give every frame again."""
     left = {run.source_id: run for run in runs if run.replay != Replay.DIVERGED}
@@ -221,12 +223,12 @@ def task_logs_in(
     remark = "No replay, as the task is not installed or held out, or its actions are withheld"
     for name, run in left.items():
         if any(level.actions for level in run.levels):
-            offer.note(remark, f"run {name}")
+            incoming.note(remark, f"run {name}")
 
 
 def _logs(source: Source, runs: Sequence[CountedRun]) -> Iterator[tuple[CountedRun, Log]]:
     """For those whose task is installed and whose actions are not withheld, each with its task."""
-    versions = tasks_in_sight(None).in_bulk(
+    versions = visible_tasks(None).in_bulk(
         list({run.game_identifier for run in runs}), field_name="identifier"
     )
     wanted = {run.source_id: run for run in runs if run.game_identifier in versions}

@@ -19,7 +19,7 @@ from studyplatform.review.rules import Finding, no_attempt_at_task
 from studyplatform.studies.models import Protocol, ProtocolGame, Study
 from studyplatform.studies.spec.mistakes import Mistake
 from studyplatform.studies.spec.protocol import ProtocolSpec, Tasks, usual_trials
-from studyplatform.studies.task_pool import chosen_tasks, sets_on_offer, task_mistakes
+from studyplatform.studies.task_pool import choosable_sets, chosen_tasks, task_mistakes
 
 _TASKS_IN_A_SITTING = 30
 
@@ -63,7 +63,7 @@ class TaskKind(Kind[Tasks]):
             yield ProtocolGame(game_version_id=chosen.version_id, task_id=chosen.task_id)
 
     def mistakes(self, settings: Tasks, study: Study | None, staff: Staff | None) -> list[Mistake]:
-        return task_mistakes(settings, sets_on_offer(study, staff))
+        return task_mistakes(settings, choosable_sets(study, staff))
 
     def warnings(self, settings: Tasks) -> Iterator[str]:
         if not settings.per_person and (count := self.pool_size(settings)) > _TASKS_IN_A_SITTING:

@@ -20,7 +20,7 @@ from studyplatform.studies.task_pool import task_ids_in
 
 
 @dataclass(frozen=True)
-class Offer:
+class TaskPool:
     set_name: str
     trials: int
     per_person: int
@@ -33,8 +33,8 @@ class Offer:
         return self.set_name, self.trials
 
 
-def offers_in(study: Study) -> dict[int, Offer]:
-    """By the protocol's id or, negated, by the imported set's: see `TaskRun.offer_id`."""
+def task_pools_in(study: Study) -> dict[int, TaskPool]:
+    """By the protocol's id or, negated, by the imported set's: see `TaskRun.pool_id`."""
     pools: defaultdict[int, dict[str, str]] = defaultdict(dict)
     entries = ProtocolGame.objects.filter(protocol__study=study).filter(
         game_version__kind=task.KIND
@@ -43,15 +43,15 @@ def offers_in(study: Study) -> dict[int, Offer]:
         "protocol", "game_version__identifier", "task_id"
     ):
         pools[protocol_id][identifier] = task_id
-    offers = {}
+    task_pools = {}
     for protocol in study.protocols.filter(pk__in=pools):
         tasks = protocol.spec.tasks
-        offers[protocol.pk] = Offer(
+        task_pools[protocol.pk] = TaskPool(
             tasks.set or "", tasks.trials, protocol.per_person["task"], pools[protocol.pk]
         )
     for each in _imported_sets(study):
-        offers[-each.pk] = Offer(each.name, each.trials, 0, each.task_ids, each.never_begun)
-    return offers
+        task_pools[-each.pk] = TaskPool(each.name, each.trials, 0, each.task_ids, each.never_begun)
+    return task_pools
 
 
 def task_ids_of(study: Study) -> dict[str, str]:
@@ -60,7 +60,7 @@ def task_ids_of(study: Study) -> dict[str, str]:
     return imported | task_ids_in(study)
 
 
-def tasks_in_sight(study: Study | None) -> QuerySet[GameVersion]:
+def visible_tasks(study: Study | None) -> QuerySet[GameVersion]:
     """Anyone can name a task in an imported file, which must not show them one that is held out."""
     offered = ProtocolGame.objects.filter(protocol__study=study).values("game_version")
     is_open = ~Q(game__visibility=Game.Visibility.HELD_OUT)
@@ -141,23 +141,23 @@ class SetResults:
 
 def results_in(study: Study, *, simulated: bool, task: str = "") -> list[SetResults]:
     """With the identifier of a task, only its runs are read."""
-    offers = offers_in(study)
+    task_pools = task_pools_in(study)
     return results_from(
-        offers, task_runs_in(study, simulated=simulated, task=task) if offers else []
+        task_pools, task_runs_in(study, simulated=simulated, task=task) if task_pools else []
     )
 
 
-def results_from(offers: Mapping[int, Offer], runs: Iterable[TaskRun]) -> list[SetResults]:
+def results_from(task_pools: Mapping[int, TaskPool], runs: Iterable[TaskRun]) -> list[SetResults]:
     """The set of the newest protocol comes first."""
     ids: defaultdict[tuple[str, int], dict[str, str]] = defaultdict(dict)
-    for _, offer in sorted(offers.items(), reverse=True):
-        ids[offer.terms] |= offer.task_ids
+    for _, pool in sorted(task_pools.items(), reverse=True):
+        ids[pool.terms] |= pool.task_ids
     measured = [each for each in runs if each.run.purpose == Purpose.STUDY]
     by_task = defaultdict(list)
     for each in measured:
-        if each.counts and (offered := offers.get(each.offer_id)):
+        if each.counts and (offered := task_pools.get(each.pool_id)):
             by_task[offered.terms, each.run.game_identifier].append(each)
-    never_begun = _never_begun(offers, measured)
+    never_begun = _never_begun(task_pools, measured)
     return [
         SetResults(
             *terms,
@@ -177,15 +177,17 @@ def _task(
     return TaskResults(*terms, task_id, identifier, TaskFigures([run.as_try for run in runs]), runs)
 
 
-def _never_begun(offers: Mapping[int, Offer], runs: Sequence[TaskRun]) -> Counter[tuple[str, int]]:
+def _never_begun(
+    task_pools: Mapping[int, TaskPool], runs: Sequence[TaskRun]
+) -> Counter[tuple[str, int]]:
     """By set: the tasks still to come for those who left early, and have a run that counts."""
     begun = Counter(each.run.participant_id for each in runs)
     included = {each.run.participant for each in runs if each.counts and each.run.participant}
     missed: Counter[tuple[str, int]] = Counter()
     for participant in included:
-        if participant.outcome not in _STAYED and (offer := offers.get(participant.protocol_id)):
-            missed[offer.terms] += max(offer.per_person - begun[participant.pk], 0)
-    for offer in (offers.get(key) for key in {each.offer_id for each in runs}):
-        if offer:
-            missed[offer.terms] += offer.never_begun
+        if participant.outcome not in _STAYED and (pool := task_pools.get(participant.protocol_id)):
+            missed[pool.terms] += max(pool.per_person - begun[participant.pk], 0)
+    for pool in (task_pools.get(key) for key in {each.pool_id for each in runs}):
+        if pool:
+            missed[pool.terms] += pool.never_begun
     return missed

@@ -39,7 +39,7 @@ class TaskRun:
     trials: Sequence[Trial]
     edits: int
     seconds: float | None
-    offer_id: int  # its key in `offers_in`
+    pool_id: int  # its key in `task_pools_in`
     imported_player: str = ""
 
     @property
@@ -101,7 +101,7 @@ def task_runs_of(runs: Sequence[Run], among: QuerySet[Run]) -> list[TaskRun]:
             trials[run.pk],
             edits=run.action_count - not_edits[run.pk],
             seconds=seconds.get(run.pk),
-            offer_id=run.protocol_id or 0,
+            pool_id=run.protocol_id or 0,
         )
         for run in runs
     ]

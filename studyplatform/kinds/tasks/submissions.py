@@ -26,7 +26,7 @@ _FORM = 'an object that maps each task’s id to a list of {"attempt_1": GRID, "
 
 
 @dataclass(frozen=True)
-class Problem:
+class SubmissionProblem:
     task_id: str
     test_input: int | None
     attempt: int | None
@@ -59,7 +59,7 @@ class Marks:
     set_name: str
     attempts: int
     tasks: list[TaskMark]
-    malformed: list[Problem]
+    malformed: list[SubmissionProblem]
     unknown_tasks: list[str]  # in the submission, but not in the set
     ignored_attempts: int  # beyond those allowed
 
@@ -137,17 +137,19 @@ def _object(pairs: list[tuple[str, Any]], name: str) -> dict[str, Any]:
 class _Marker:
     def __init__(self, attempts: int) -> None:
         self._keys = [f"attempt_{number}" for number in range(1, attempts + 1)]
-        self.problems: list[Problem] = []
+        self.problems: list[SubmissionProblem] = []
         self.ignored = 0
 
     def task(self, task_id: str, entries: object, answers: list[Grid]) -> list[bool]:
         """For the test inputs that have an entry."""
         if not isinstance(entries, list):
-            self.problems.append(Problem(task_id, None, None, "it is not a list of entries"))
+            self.problems.append(
+                SubmissionProblem(task_id, None, None, "it is not a list of entries")
+            )
             return []
         if len(entries) != len(answers):
             what = f"it needs one entry per test input, so {len(answers)}, but has {len(entries)}"
-            self.problems.append(Problem(task_id, None, None, what))
+            self.problems.append(SubmissionProblem(task_id, None, None, what))
         return [
             answer in self._grids(task_id, number, entry)
             for number, (entry, answer) in enumerate(zip(entries, answers, strict=False), start=1)
@@ -157,13 +159,15 @@ class _Marker:
         given = entry if isinstance(entry, dict) else {}
         self.ignored += sum(key.startswith("attempt_") for key in given.keys() - self._keys)
         if given.keys().isdisjoint(self._keys):
-            self.problems.append(Problem(task_id, test_input, None, "it has no attempt_1"))
+            self.problems.append(
+                SubmissionProblem(task_id, test_input, None, "it has no attempt_1")
+            )
         grids = []
         for attempt, key in enumerate(self._keys, start=1):
             if key not in given:
                 continue
             if fault := _fault_in(given[key]):
-                self.problems.append(Problem(task_id, test_input, attempt, fault))
+                self.problems.append(SubmissionProblem(task_id, test_input, attempt, fault))
             else:
                 grids.append(as_grid(given[key]))
         return grids
@@ -184,7 +188,7 @@ def _fault_in(grid: object) -> str:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SubmissionComparison:
     """On the tasks that both the model and some person were given."""
 
     study: Study
@@ -213,19 +217,21 @@ class Comparison:
 
 def first_comparison(
     marks: Marks, studies: Iterable[Study], *, simulated: bool
-) -> Comparison | None:
+) -> SubmissionComparison | None:
     """With the first of these studies that has a counted run of one of the tasks."""
     return next(filter(None, (_compare(marks, study, simulated) for study in studies)), None)
 
 
-def _compare(marks: Marks, study: Study, simulated: bool) -> Comparison | None:
+def _compare(marks: Marks, study: Study, simulated: bool) -> SubmissionComparison | None:
     """Tasks are matched by content, so the study may know them by other ids or in another set."""
     by_content = {mark.identifier: mark for mark in marks.tasks}
     found = []
     for results in results_in(study, simulated=simulated):
         shared = [task for task in results.tasks if task.runs and task.identifier in by_content]
         if pairs := [(by_content[task.identifier], task) for task in shared]:
-            found.append(Comparison(study, simulated, results.trials, marks.attempts, pairs))
+            found.append(
+                SubmissionComparison(study, simulated, results.trials, marks.attempts, pairs)
+            )
     return max(found, key=lambda each: each.people.runs, default=None)
 
 
@@ -243,7 +249,7 @@ def studies_of(task_set: TaskSet, among: QuerySet[Study], *, simulated: bool) ->
     return [studies[study_id] for study_id, _ in ranked]
 
 
-def as_document(marks: Marks, comparison: Comparison | None) -> dict[str, Any]:
+def as_document(marks: Marks, comparison: SubmissionComparison | None) -> dict[str, Any]:
     theirs = comparison.by_identifier if comparison else {}
     return {
         "set": marks.set_name,
@@ -270,7 +276,7 @@ def as_document(marks: Marks, comparison: Comparison | None) -> dict[str, Any]:
     }
 
 
-def _people(comparison: Comparison) -> dict[str, Any]:
+def _people(comparison: SubmissionComparison) -> dict[str, Any]:
     people = comparison.people
     return {
         "study": comparison.study.slug,

@@ -5,16 +5,16 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from studyplatform.datasets.exports.extract import Batch, Extract
-from studyplatform.datasets.exports.table import Figures, FigureTable, RecordTable
+from studyplatform.datasets.exports.table import ExportFigures, FigureTable, RecordTable
 from studyplatform.engine.tasks.task import KIND
 from studyplatform.files.columns import BOOLEAN, INTEGER, NUMBER, Column, as_json, as_share
 from studyplatform.kinds.tasks.results import (
-    Offer,
     SetResults,
+    TaskPool,
     TaskResults,
     WrongAnswer,
-    offers_in,
     results_from,
+    task_pools_in,
 )
 from studyplatform.kinds.tasks.runs import (
     TaskRun,
@@ -50,11 +50,11 @@ def _task_runs(batch: Batch) -> list[TaskRun]:
     return task_runs_of(batch.runs, batch.run_query.filter(kind=KIND))
 
 
-def _offers(extract: Extract) -> dict[int, Offer]:
-    return offers_in(extract.study)
+def _task_pools(extract: Extract) -> dict[int, TaskPool]:
+    return task_pools_in(extract.study)
 
 
-class TaskTotals(Figures):
+class TaskTotals(ExportFigures):
     def __init__(self, extract: Extract) -> None:
         super().__init__(extract)
         self.runs: list[TaskRun] = []
@@ -71,7 +71,7 @@ class TaskTotals(Figures):
 
     @cached_property
     def sets(self) -> list[SetResults]:
-        return results_from(self.extract.once(_offers), self.runs)
+        return results_from(self.extract.once(_task_pools), self.runs)
 
     @property
     def tasks(self) -> list[TaskResults]:
@@ -81,13 +81,13 @@ class TaskTotals(Figures):
 def _runs(batch: Batch) -> Iterator[_RunRow]:
     described = descriptions_of(batch.once(_task_runs))
     for each in batch.once(_task_runs):
-        run, offer = each.run, batch.extract.once(_offers).get(each.offer_id)
-        task_id = offer.task_ids.get(run.game_identifier) if offer else None
+        run, pool = each.run, batch.extract.once(_task_pools).get(each.pool_id)
+        task_id = pool.task_ids.get(run.game_identifier) if pool else None
         texts = described.get(run.pk, {})
         yield _RunRow(
             each,
             run,
-            set_name=offer.set_name if offer and task_id else None,
+            set_name=pool.set_name if pool and task_id else None,
             task_id=task_id,
             first_rule=texts.get(RuleDescription.Moment.FIRST),
             final_rule=texts.get(RuleDescription.Moment.FINAL),

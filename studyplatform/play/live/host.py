@@ -20,7 +20,7 @@ from studyplatform.play.live.background import in_database, see_through, spawn
 from studyplatform.play.live.contact import Contact
 from studyplatform.play.live.live_run import LiveRun
 from studyplatform.play.live.writer import get_writer
-from studyplatform.play.queries import Position, Standing, standings_of
+from studyplatform.play.queries import Position, RunStatus, statuses_of
 from studyplatform.play.refusals import Refused
 from studyplatform.play.services import links
 from studyplatform.play.services.arrivals import Arrival
@@ -39,7 +39,7 @@ class Player(Protocol):
     tab: str
     contact: Contact
 
-    async def standing_changed(self, standing: Standing) -> None: ...
+    async def status_changed(self, run_status: RunStatus) -> None: ...
 
     async def replaced(self, by_tab: str) -> None: ...
 
@@ -50,7 +50,7 @@ class Player(Protocol):
 class _Table:
     run: LiveRun
     player: Player | None = None
-    told: Standing | None = None  # what the player last heard
+    told: RunStatus | None = None  # what the player last heard
     left_at: float = field(default_factory=time.monotonic)
 
 
@@ -68,7 +68,7 @@ class Host:
     async def join(self, run_id: int, player: Player, arrival: Arrival) -> Position:
         table = self._table(run_id)
         position = await see_through(table.run.attach(arrival, player.contact))
-        previous, table.player, table.told = table.player, player, position.standing
+        previous, table.player, table.told = table.player, player, position.run_status
         if previous:
             await previous.replaced(player.tab)
         return position
@@ -77,7 +77,7 @@ class Host:
         table = self._table(run_id)
         position = await see_through(table.run.act(player.tab, move))
         if table.player is player:
-            table.told = position.standing
+            table.told = position.run_status
         return position
 
     def leave(self, run_id: int, player: Player) -> None:
@@ -115,16 +115,16 @@ class Host:
         if not watched:
             return
         now = timezone.now()
-        standings = await in_database(standings_of, list(watched))
+        statuses = await in_database(statuses_of, list(watched))
         for run_id, table in watched.items():
             if table.run.busy:  # its player is waiting for us, and must not run out of time
                 continue
-            if (standing := standings.get(run_id)) is None:
+            if (run_status := statuses.get(run_id)) is None:
                 self._drop_erased(run_id, table)
             elif (contact := table.run.contact) and (
-                standing != table.told
+                run_status != table.told
                 or contact.stalls
-                or standing.is_overdue(contact.heard_at(now))
+                or run_status.is_overdue(contact.heard_at(now))
             ):
                 spawn(self._tell(table))
 
@@ -148,10 +148,10 @@ class Host:
 
     async def _tell(self, table: _Table) -> None:
         with contextlib.suppress(Refused):
-            standing = await table.run.refresh()
-            if table.player and standing != table.told:
-                table.told = standing
-                await table.player.standing_changed(standing)
+            run_status = await table.run.refresh()
+            if table.player and run_status != table.told:
+                table.told = run_status
+                await table.player.status_changed(run_status)
 
 
 @functools.cache

@@ -16,10 +16,10 @@ from studyplatform.play.live.contact import Contact
 from studyplatform.play.live.game_cache import GameCache
 from studyplatform.play.live.writer import Writer
 from studyplatform.play.models import EndReason
-from studyplatform.play.queries import Board, Position, Standing, logged_action, position_of
+from studyplatform.play.queries import Board, Position, RunStatus, logged_action, position_of
 from studyplatform.play.refusals import Refusal, Refused
 from studyplatform.play.services import arrivals, clock, links, runs
-from studyplatform.play.services.log import Entry, Move
+from studyplatform.play.services.log import Move, PendingAction
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class LiveRun:
             contact.begin(since)
             self.contact = contact
             position = await self._check_clock(self._remember(found), arrival.asked_at)
-            if position.standing.end_reason:
+            if position.run_status.end_reason:
                 return position
             if position.board is None:
                 opening = Move(0, Action(RESET))
@@ -77,13 +77,13 @@ class LiveRun:
             position = self._position
             if position is None or not _follows(position, tab, move):
                 position = await self._reload()
-            if position.standing.holder != tab:
-                raise Refused(Refusal.for_holder(position.standing.holder))
+            if position.run_status.holder != tab:
+                raise Refused(Refusal.for_holder(position.run_status.holder))
             if position.board and move.number <= position.board.number:
                 return await self._earlier_answer(position, move)
             _require_allowed(position, move)
             position = await self._check_clock(position, move.received_at)
-            if position.standing.end_reason:
+            if position.run_status.end_reason:
                 return position
             try:
                 return await self._take(position, tab, move)
@@ -96,13 +96,15 @@ class LiveRun:
                     raise
             return await self._earlier_answer(position, move)
 
-    async def refresh(self) -> Standing:
+    async def refresh(self) -> RunStatus:
         """Catch up with the database, and end the run if its player has seen its time run out."""
         async with self._lock:
             heard_at = self.contact.heard_at(timezone.now()) if self.contact else None
             await self._give_back_stalls()
             position = await self._reload()
-            return (await self._check_clock(position, heard_at) if heard_at else position).standing
+            return (
+                await self._check_clock(position, heard_at) if heard_at else position
+            ).run_status
 
     def release(self) -> None:
         self._game.discard()
@@ -122,12 +124,12 @@ class LiveRun:
             self._game.discard()
             raise Refused(Refusal.ENDED)
         self._position = position
-        if position.standing.end_reason:
+        if position.run_status.end_reason:
             self._game.discard()
         return position
 
     async def _check_clock(self, position: Position, moment: datetime) -> Position:
-        if not position.standing.is_overdue(moment):
+        if not position.run_status.is_overdue(moment):
             return position
         await in_database(clock.end_if_out_of_time, self.run_id, moment)
         return await self._reload()
@@ -152,10 +154,10 @@ class LiveRun:
                 self._failed_at = timezone.now()
             raise
         if self._failed_at or timezone.now() - move.received_at > clock.PATIENCE:
-            standing = await self._give_back_waiting(move)
+            run_status = await self._give_back_waiting(move)
             self._failed_at = None
-            if standing:  # the action is stored, so it is answered even without
-                return self._remember(replace(position, standing=standing))
+            if run_status:  # the action is stored, so it is answered even without
+                return self._remember(replace(position, run_status=run_status))
         return position
 
     async def _commit(
@@ -164,7 +166,7 @@ class LiveRun:
         try:
             with self._writer.expecting():
                 outcome = await step
-            stored = await self._writer.store(Entry(self.run_id, tab, move, outcome))
+            stored = await self._writer.store(PendingAction(self.run_id, tab, move, outcome))
         except GameFault as fault:
             logger.warning("Run %s ended on a fault in its game: %s", self.run_id, fault)
             await in_database(runs.end_run, self.run_id, EndReason.FAULT, fault=str(fault))
@@ -182,9 +184,9 @@ class LiveRun:
             outcome.available_actions,
             outcome.status,
         )
-        return self._remember(replace(position, board=board, standing=stored.standing))
+        return self._remember(replace(position, board=board, run_status=stored.run_status))
 
-    async def _give_back_waiting(self, move: Move) -> Standing | None:
+    async def _give_back_waiting(self, move: Move) -> RunStatus | None:
         """Stop the clock for as long as `move` has kept its player waiting, which is until now."""
         since = move.received_at
         if self._failed_at and since - self._failed_at < RESEND_WINDOW:
@@ -197,14 +199,14 @@ class LiveRun:
 
 def _follows(position: Position, tab: str, move: Move) -> bool:
     """Whether the cached position expects this move. If not, it may only be out of date."""
-    board, standing = position.board, position.standing
-    may_act = standing.holder == tab and not standing.held_since
+    board, run_status = position.board, position.run_status
+    may_act = run_status.holder == tab and not run_status.held_since
     return may_act and board is not None and board.number + 1 == move.number
 
 
 def _require_allowed(position: Position, move: Move) -> None:
     board = position.board
-    if position.standing.end_reason:
+    if position.run_status.end_reason:
         raise Refused(Refusal.ENDED)
     if board is None:
         raise Refused(Refusal.OUT_OF_ORDER)
@@ -212,5 +214,5 @@ def _require_allowed(position: Position, move: Move) -> None:
         raise Refused(Refusal.OUT_OF_ORDER, f"The next number is {board.number + 1}.")
     if move.action.id not in allowed_actions(board.state, board.available_actions):
         raise Refused(Refusal.UNAVAILABLE)
-    if position.standing.held_since:
+    if position.run_status.held_since:
         raise Refused(Refusal.PAUSED)

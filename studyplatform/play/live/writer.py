@@ -9,7 +9,7 @@ from django.db import DataError, IntegrityError
 
 from studyplatform.play.live.background import DatabaseThreads
 from studyplatform.play.refusals import Refusal, Refused
-from studyplatform.play.services.log import Entry, Result, Stored, append
+from studyplatform.play.services.log import PendingAction, Result, Stored, append
 
 _MAX_BATCH = 500
 _LOCKED_RETRY_SECONDS = 0.05
@@ -21,7 +21,7 @@ class Writer:
     def __init__(self) -> None:
         # Other writes to many runs go here too. Elsewhere, a commit would find its rows locked.
         self.in_own_thread = DatabaseThreads(1, "writer")
-        self._pending: list[tuple[Entry, asyncio.Future[Result]]] = []
+        self._pending: list[tuple[PendingAction, asyncio.Future[Result]]] = []
         self._task: asyncio.Task[None] | None = None
         self._expected = 0
 
@@ -34,7 +34,7 @@ class Writer:
         finally:
             self._expected -= 1
 
-    async def store(self, entry: Entry) -> Stored:
+    async def store(self, entry: PendingAction) -> Stored:
         """Return once the entry is durable, or raise `Refused`."""
         while True:
             result = await self._enqueue(entry)
@@ -44,7 +44,7 @@ class Writer:
                 raise Refused(result)
             await asyncio.sleep(_LOCKED_RETRY_SECONDS)
 
-    def _enqueue(self, entry: Entry) -> asyncio.Future[Result]:
+    def _enqueue(self, entry: PendingAction) -> asyncio.Future[Result]:
         result: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._pending.append((entry, result))
         if self._task is None or self._task.done():
@@ -76,7 +76,7 @@ def get_writer() -> Writer:
     return Writer()
 
 
-def _append(entries: list[Entry]) -> list[Result]:
+def _append(entries: list[PendingAction]) -> list[Result]:
     try:
         return append(entries)
     except (DataError, IntegrityError):

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from studyplatform.jobs.queue import for_each
 from studyplatform.play.models import EndReason, Heartbeat, Pause, Run
-from studyplatform.play.queries import Standing, standings_of
+from studyplatform.play.queries import RunStatus, statuses_of
 from studyplatform.play.services.pauses import give_back, give_back_outage
 from studyplatform.play.services.runs import end_run
 
@@ -38,11 +38,11 @@ def record_any_outage() -> None:
         beat()
 
 
-def give_back_waiting(run_id: int, since: datetime) -> Standing | None:
-    """Stop the clock until now, the wait for this call included. Returns the standing after it."""
+def give_back_waiting(run_id: int, since: datetime) -> RunStatus | None:
+    """Stop the clock until now, the wait for this call included. Returns the status after it."""
     record_any_outage()
     give_back(run_id, since, timezone.now(), Pause.Cause.WAITING)
-    return standings_of([run_id]).get(run_id)
+    return statuses_of([run_id]).get(run_id)
 
 
 def end_if_out_of_time(run_id: int, moment: datetime) -> None:

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from studyplatform.engine.contract import Action, Outcome, State, TaskAction
 from studyplatform.play.models import EndReason, RuleDescription, Run
-from studyplatform.play.queries import Standing
+from studyplatform.play.queries import RunStatus
 from studyplatform.play.refusals import Refusal
 from studyplatform.play.services import statements
 from studyplatform.play.services.runs import ABANDON_AFTER, end_run
@@ -31,7 +31,7 @@ class Move:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class PendingAction:
     run_id: int
     tab: str
     move: Move
@@ -40,7 +40,7 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Stored:
-    standing: Standing
+    run_status: RunStatus
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +70,7 @@ class _Head:
     end_reason: str
     consent__ended_at: datetime | None
 
-    def refusal(self, entry: Entry) -> Refusal | None:
+    def refusal(self, entry: PendingAction) -> Refusal | None:
         if self.end_reason:
             return Refusal.ENDED
         if self.consent__ended_at:
@@ -102,8 +102,8 @@ class _Head:
         self.cut_off_at = number + caps_left[0] if caps_left else None
         return {"levels_completed": levels_completed, "cut_off_at": self.cut_off_at}
 
-    def standing(self) -> Standing:
-        return Standing(
+    def run_status(self) -> RunStatus:
+        return RunStatus(
             self.holder, self.deadline, self.soft_deadline, self.held_since, self.end_reason
         )
 
@@ -112,12 +112,12 @@ _HEAD_COLUMNS = tuple(column.name for column in fields(_Head))
 
 
 @transaction.atomic
-def append(entries: Sequence[Entry]) -> list[Result]:
+def append(entries: Sequence[PendingAction]) -> list[Result]:
     """Store many runs' next actions in one commit. One refusal does not fail the others."""
     locked = statements.lock_runs([entry.run_id for entry in entries], _HEAD_COLUMNS)
     heads = {run_id: _Head(*values) for run_id, *values in locked}
     results: dict[int, Result] = {}
-    accepted: dict[int, tuple[Entry, _Head]] = {}
+    accepted: dict[int, tuple[PendingAction, _Head]] = {}
     taken: set[int] = set()
     for index, entry in enumerate(entries):
         head = heads.get(entry.run_id)
@@ -142,7 +142,7 @@ def append(entries: Sequence[Entry]) -> list[Result]:
     return [results[index] for index in range(len(entries))]
 
 
-def _row(entry: Entry, head: _Head) -> dict[str, Any]:
+def _row(entry: PendingAction, head: _Head) -> dict[str, Any]:
     move, outcome = entry.move, entry.outcome
     return {
         "run_id": entry.run_id,
@@ -164,7 +164,7 @@ def _row(entry: Entry, head: _Head) -> dict[str, Any]:
     }
 
 
-def _apply_milestones(entry: Entry, head: _Head, now: datetime) -> Stored:
+def _apply_milestones(entry: PendingAction, head: _Head, now: datetime) -> Stored:
     """The rare actions that do more than advance the count: the first, a level's last, the last."""
     changes = head.start_clocks(now) if entry.move.number == 0 else {}
     if entry.move.number == 0 or entry.outcome.levels_completed > head.levels_completed:
@@ -185,6 +185,6 @@ def _apply_milestones(entry: Entry, head: _Head, now: datetime) -> Stored:
     elif entry.move.number == head.cut_off_at:
         reason = EndReason.CUT_OFF
     else:
-        return Stored(head.standing())
+        return Stored(head.run_status())
     end_run(entry.run_id, reason)
-    return Stored(head.standing()._replace(end_reason=reason))
+    return Stored(head.run_status()._replace(end_reason=reason))

@@ -28,12 +28,12 @@ from studyplatform.play.live.background import in_database, spawn
 from studyplatform.play.live.contact import PULSE, Contact
 from studyplatform.play.live.heartbeat import is_in_outage
 from studyplatform.play.live.host import get_host
-from studyplatform.play.queries import Standing, find_own_run
+from studyplatform.play.queries import RunStatus, find_own_run
 from studyplatform.play.refusals import Refusal, Refused
 from studyplatform.play.services import runs
 from studyplatform.play.services.arrivals import Arrival
 from studyplatform.portal.sockets import outgoing
-from studyplatform.portal.sockets.incoming import Allowance, Hidden, Ping, parse_message
+from studyplatform.portal.sockets.incoming import Hidden, MessageBucket, Ping, parse_message
 from studyplatform.studies.cookies import browser_token
 
 _EVERY_SECONDS = 4
@@ -132,8 +132,8 @@ class PlayConsumer(_Consumer):
         self.tab = handshake.tab
         self.contact = Contact(timezone.now(), has_pulse=handshake.has_pulse)
         pings = 1 / PULSE.total_seconds() if handshake.has_pulse else 0
-        self._allowance = Allowance(settings.MESSAGES_PER_SECOND + pings)
-        self._hidden_allowance = Allowance(_HIDDEN_REPORTS_PER_SECOND)
+        self._allowance = MessageBucket(settings.MESSAGES_PER_SECOND + pings)
+        self._hidden_allowance = MessageBucket(_HIDDEN_REPORTS_PER_SECOND)
         self._refusals_in_a_row = 0
         try:
             with reassuring(self._say_working):
@@ -205,11 +205,11 @@ class PlayConsumer(_Consumer):
         self._leave()
         await super().server_draining(message)
 
-    async def standing_changed(self, standing: Standing) -> None:
-        if standing.holder != self.tab:
-            await self.replaced(standing.holder)
+    async def status_changed(self, run_status: RunStatus) -> None:
+        if run_status.holder != self.tab:
+            await self.replaced(run_status.holder)
         else:
-            await self._say(outgoing.standing_message(standing))
+            await self._say(outgoing.status_message(run_status))
 
     async def replaced(self, by_tab: str) -> None:
         if by_tab == self.tab:  # the same tab on a new link

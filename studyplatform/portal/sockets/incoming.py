@@ -97,7 +97,7 @@ def parse_message(text: str | None) -> Message:
         raise Refused(Refusal.MALFORMED, f"{field}{cause}.") from None
 
 
-class Allowance:
+class MessageBucket:
     """A token bucket: so many messages a second, and twice that at once."""
 
     def __init__(self, per_second: float) -> None:

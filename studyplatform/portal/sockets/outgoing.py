@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from studyplatform.engine.contract import allowed_actions
 from studyplatform.play.models import EndReason
-from studyplatform.play.queries import Board, Position, Standing
+from studyplatform.play.queries import Board, Position, RunStatus
 from studyplatform.play.refusals import Refused
 
 # Any other ending is just "over". Naming an action cap would reveal that actions are counted.
@@ -26,34 +26,34 @@ OVER = '{"type":"standing","ended":"over"}'
 
 def board_message(position: Position) -> str | bytes:
     if position.board is None:
-        return standing_message(position.standing)
+        return status_message(position.run_status)
     extra = {"level_count": position.level_count, "fps": position.fps}
-    return _with_frames({"type": "board", **extra}, position.board, position.standing)
+    return _with_frames({"type": "board", **extra}, position.board, position.run_status)
 
 
 def answer_message(position: Position, number: int) -> str | bytes:
     if position.board is None or position.board.number != number:  # the run ended instead
-        return standing_message(position.standing)
-    return _with_frames({"type": "answer"}, position.board, position.standing)
+        return status_message(position.run_status)
+    return _with_frames({"type": "answer"}, position.board, position.run_status)
 
 
-def standing_message(standing: Standing) -> str:
-    return _json({"type": "standing", **_standing_fields(standing)})
+def status_message(run_status: RunStatus) -> str:
+    return _json({"type": "standing", **_status_fields(run_status)})
 
 
 def refusal_message(refusal: Refused, number: int | None = None) -> str:
     return _json({"type": "refused", "code": refusal.code, "message": str(refusal), "n": number})
 
 
-def _standing_fields(standing: Standing) -> dict[str, Any]:
-    if standing.end_reason:
-        return {"ended": _ENDINGS.get(standing.end_reason, "over")}
-    fields: dict[str, Any] = {"paused": True} if standing.held_since else {}
-    now = standing.clock_at(timezone.now())
-    if standing.deadline:
-        fields["time_left_ms"] = _milliseconds(standing.deadline - now)
-    if standing.soft_deadline:
-        fields["soft_left_ms"] = _milliseconds(standing.soft_deadline - now)
+def _status_fields(run_status: RunStatus) -> dict[str, Any]:
+    if run_status.end_reason:
+        return {"ended": _ENDINGS.get(run_status.end_reason, "over")}
+    fields: dict[str, Any] = {"paused": True} if run_status.held_since else {}
+    now = run_status.clock_at(timezone.now())
+    if run_status.deadline:
+        fields["time_left_ms"] = _milliseconds(run_status.deadline - now)
+    if run_status.soft_deadline:
+        fields["soft_left_ms"] = _milliseconds(run_status.soft_deadline - now)
     return fields
 
 
@@ -61,7 +61,7 @@ def _milliseconds(left: timedelta) -> int:
     return max(0, round(left.total_seconds() * 1000))
 
 
-def _with_frames(fields: dict[str, Any], board: Board, standing: Standing) -> bytes:
+def _with_frames(fields: dict[str, Any], board: Board, run_status: RunStatus) -> bytes:
     fields |= {
         "n": board.number,
         "state": board.state,
@@ -70,7 +70,7 @@ def _with_frames(fields: dict[str, Any], board: Board, standing: Standing) -> by
     }
     if board.status:
         fields["status"] = board.status
-    header = orjson.dumps(fields | _standing_fields(standing))
+    header = orjson.dumps(fields | _status_fields(run_status))
     return len(header).to_bytes(2) + header + board.frames
 
 

@@ -71,7 +71,7 @@ def count_visit(
 
 
 @dataclass(frozen=True)
-class Arrival:
+class Visit:
     cohort: Cohort
     identity: Identity
     browser: str
@@ -80,7 +80,7 @@ class Arrival:
     invitation: Invitation | None = None
 
     @classmethod
-    def by_link(cls, cohort: Cohort, query: QueryDict, browser: str) -> "Arrival":
+    def by_link(cls, cohort: Cohort, query: QueryDict, browser: str) -> "Visit":
         """Raises BadRecruiterId unless the link holds the id that the cohort needs."""
         ids = _filled_in(query, cohort.id_parameter)
         if len(ids) > 1:
@@ -91,7 +91,7 @@ class Arrival:
         return cls(cohort, identity, browser, external_id, submission_id)
 
     @classmethod
-    def by_invitation(cls, invitation: Invitation, browser: str) -> "Arrival":
+    def by_invitation(cls, invitation: Invitation, browser: str) -> "Visit":
         identity = identity_of(invitation)
         return cls(invitation.cohort, identity, browser, invitation.external_id, "", invitation)
 
@@ -129,7 +129,7 @@ def join(request: HttpRequest, token: str, *, declined: bool = False) -> HttpRes
     if name := _NOT_BY_LINK.get(cohort.kind):
         return notice(request, name)
     try:
-        arrival = Arrival.by_link(cohort, request.GET, cookies.browser_token(request.COOKIES))
+        arrival = Visit.by_link(cohort, request.GET, cookies.browser_token(request.COOKIES))
     except BadRecruiterId:
         if declined:
             return _declined(request, cohort)
@@ -143,11 +143,11 @@ def invitation(request: HttpRequest, token: str, *, declined: bool = False) -> H
     found = get_object_or_404(Invitation.objects.select_related("cohort__study"), token=token)
     if found.revoked_at:
         return notice(request, "revoked")
-    arrival = Arrival.by_invitation(found, cookies.browser_token(request.COOKIES))
+    arrival = Visit.by_invitation(found, cookies.browser_token(request.COOKIES))
     return _declined(request, found.cohort, arrival) if declined else _enter(request, arrival)
 
 
-def _enter(request: HttpRequest, arrival: Arrival) -> HttpResponse:
+def _enter(request: HttpRequest, arrival: Visit) -> HttpResponse:
     participant = arrival.participant()
     response: HttpResponse
     if request.POST.get("choice") == "decline":
@@ -167,7 +167,7 @@ def _enter(request: HttpRequest, arrival: Arrival) -> HttpResponse:
     return response
 
 
-def _come_back(request: HttpRequest, arrival: Arrival, participant: Participant) -> HttpResponse:
+def _come_back(request: HttpRequest, arrival: Visit, participant: Participant) -> HttpResponse:
     is_here = participants_in_browser(arrival.browser).filter(pk=participant.pk).exists()
     if not is_here or arrival.has_new_submission(participant):
         if request.method != "POST":  # so that a link scanner's visit changes nothing
@@ -182,7 +182,7 @@ def _come_back(request: HttpRequest, arrival: Arrival, participant: Participant)
     return redirect("portal:resume", participant.token)
 
 
-def _ask_for_consent(request: HttpRequest, arrival: Arrival) -> HttpResponse:
+def _ask_for_consent(request: HttpRequest, arrival: Visit) -> HttpResponse:
     cohort = arrival.cohort
     admission.require_not_erased(cohort.study, arrival.identity)
     admission.require_room(cohort)
@@ -211,7 +211,7 @@ def _ask_for_consent(request: HttpRequest, arrival: Arrival) -> HttpResponse:
     return page
 
 
-def _declined(request: HttpRequest, cohort: Cohort, arrival: Arrival | None = None) -> HttpResponse:
+def _declined(request: HttpRequest, cohort: Cohort, arrival: Visit | None = None) -> HttpResponse:
     """The link says who declined: the browser may have been someone else's before."""
     here = participants_in_browser(cookies.browser_token(request.COOKIES))
     taking_part = list(here.filter(study=cohort.study, finished_at=None))

@@ -15,7 +15,7 @@ from studyplatform.results.charts.drawing import (
     Drawing,
     wrapped,
 )
-from studyplatform.results.charts.table import Table
+from studyplatform.results.charts.table import ChartTable
 from studyplatform.results.figures import Headcount
 from studyplatform.results.study import Results
 
@@ -30,7 +30,7 @@ class Chart:
     note: str  # what a reader must know to read it rightly
     drawing: Drawing
     height: float
-    table: Table
+    table: ChartTable
     headcount: Headcount | None = None  # if it does not rest on those behind the baselines
 
     def warnings(self, results: Results) -> list[str]:

@@ -7,16 +7,16 @@ from studyplatform.results.charts import table as cells
 from studyplatform.results.charts.axes import Axis, Rows
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.drawing import BLUE, INK, QUIET, RIGHT, Drawing
-from studyplatform.results.charts.table import Cell, Remark, Row, Table
-from studyplatform.results.comparison import Comparison, Group
+from studyplatform.results.charts.table import Cell, ChartRow, ChartTable, TextCell
+from studyplatform.results.comparison import Group, GroupComparison
 from studyplatform.results.formats import count, points, times
 from studyplatform.scoring.comparison import Estimate
 
-_REFERENCE: list[Cell] = [Remark("reference"), ""]
+_REFERENCE: list[Cell] = [TextCell("reference"), ""]
 _NO_FINISHER, _NOBODY = "a group has no finisher", "a group has no run there"
 
 
-def actions_by_group_chart(comparison: Comparison) -> Chart:
+def actions_by_group_chart(comparison: GroupComparison) -> Chart:
     drawing = Drawing()
     top = drawing.legend(
         ("dot", BLUE, "Ratio of actions"),
@@ -32,13 +32,13 @@ def actions_by_group_chart(comparison: Comparison) -> Chart:
     axis.draw(drawing, rows.top, rows.bottom, title, "{:,.12g}×".format)
     _draw_estimates(drawing, axis, rows, [row.ratio for row in shown], 1, _NO_FINISHER)
 
-    table = Table(
+    table = ChartTable(
         ["Level", "Group", "Finishers", "Median", "Ratio", "95% interval"],
         [
-            Row(
+            ChartRow(
                 str(row.level),
                 [
-                    Remark(row.group.label),
+                    TextCell(row.group.label),
                     count(row.figures.n_completed),
                     count(row.figures.median),
                     *(
@@ -60,7 +60,7 @@ def actions_by_group_chart(comparison: Comparison) -> Chart:
     return Chart(title, note, drawing, rows.chart_height, table)
 
 
-def completion_by_group_chart(comparison: Comparison) -> Chart:
+def completion_by_group_chart(comparison: GroupComparison) -> Chart:
     contrasts: list[tuple[int | None, Group, Cell, Estimate | None]] = [
         (None, row.group, cells.out_of(row.figures.beaten, row.figures.played), row.difference)
         for row in comparison.solving
@@ -77,13 +77,13 @@ def completion_by_group_chart(comparison: Comparison) -> Chart:
     ]
     drawing, height = draw_differences(shown, "Difference in completion", _NOBODY)
 
-    table = Table(
+    table = ChartTable(
         ["Level", "Group", "Completed", "Points", "95% interval"],
         [
-            Row(
+            ChartRow(
                 str(level or "All"),
                 [
-                    Remark(group.label),
+                    TextCell(group.label),
                     completed,
                     *(
                         _REFERENCE
@@ -118,7 +118,7 @@ def draw_differences(
     return drawing, rows.chart_height
 
 
-def _caveats(comparison: Comparison) -> str:
+def _caveats(comparison: GroupComparison) -> str:
     return (
         f"Grouped by {comparison.grouping}, with “{comparison.reference.label}” as the reference. "
         "A level’s figures are conditional on reaching it. The groups are observational, and the "

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.drawing import EDGE, QUIET, WASH, WHITE, WIDTH, Drawing
-from studyplatform.results.charts.table import Row, Table
-from studyplatform.results.flow import Flow, Step
+from studyplatform.results.charts.table import ChartRow, ChartTable
+from studyplatform.results.flow import Flow, FlowStep
 from studyplatform.results.formats import count, counted
 
 _STEP_WIDTH, _LOSS_LEFT, _LINE, _PADDING, _GAP = 230, 264, 18, 10, 14
@@ -33,19 +33,19 @@ def flow_chart(flow: Flow) -> Chart:
     return Chart("Participant flow", note, drawing, y + 2, _table(flow))
 
 
-def _table(flow: Flow) -> Table:
+def _table(flow: Flow) -> ChartTable:
     rows = []
     for step in (*flow.people, *flow.runs):
-        rows.append(Row(step.label, [count(step.count), ""]))
-        rows += [Row(f"↳ {reason}", ["", count(number)]) for reason, number in step.losses]
-    return Table(["Step", "Number", "Left there"], rows)
+        rows.append(ChartRow(step.label, [count(step.count), ""]))
+        rows += [ChartRow(f"↳ {reason}", ["", count(number)]) for reason, number in step.losses]
+    return ChartTable(["FlowStep", "Number", "Left there"], rows)
 
 
 def _origins(played: int, imported: int) -> list[str]:
     return [f"{played:,} played here, {imported:,} imported"] if imported else []
 
 
-def _draw_step(drawing: Drawing, top: float, step: Step, details: Sequence[str]) -> float:
+def _draw_step(drawing: Drawing, top: float, step: FlowStep, details: Sequence[str]) -> float:
     height = 2 * _PADDING + _LINE * (1 + len(details))
     drawing.add("rect", x=1, y=top, width=_STEP_WIDTH, height=height, rx=6, fill=WASH, stroke=EDGE)
     y = top + _PADDING + _LINE / 2
@@ -57,7 +57,7 @@ def _draw_step(drawing: Drawing, top: float, step: Step, details: Sequence[str])
     return top + height
 
 
-def _draw_losses(drawing: Drawing, top: float, step: Step, heading: str) -> float:
+def _draw_losses(drawing: Drawing, top: float, step: FlowStep, heading: str) -> float:
     """With the arrow down to the next step, whose top it returns."""
     lines = [
         (part, "" if index else count(number))

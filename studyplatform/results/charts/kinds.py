@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from studyplatform.results.charts import comparison, level, levels, paths, study
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.flow import flow_chart
-from studyplatform.results.comparison import BY_COHORT, Comparison, compare, grouping_of
+from studyplatform.results.comparison import BY_COHORT, GroupComparison, compare, grouping_of
 from studyplatform.results.flow import flow_of
 from studyplatform.results.games import GameResults
 from studyplatform.results.planner import DEFAULT_MARGIN, plan_for
@@ -61,7 +61,7 @@ def _of_a_level(draw: Callable[[GameResults, int], Chart]) -> Draw:
     return chosen
 
 
-def _of_groups(draw: Callable[[Comparison], Chart]) -> Draw:
+def _of_groups(draw: Callable[[GroupComparison], Chart]) -> Draw:
     def chosen(results: Results, choices: Choices) -> Chart:
         game = results.game(choices.game, choices.seed)
         return draw(compare(game, grouping_of(results, choices.by), choices.reference))

@@ -9,7 +9,7 @@ from fractions import Fraction
 from studyplatform.results.charts.axes import Axis, Upright
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.drawing import BLUE, INK, ORANGE, QUIET, RIGHT, Drawing, Point
-from studyplatform.results.charts.table import Row, Table
+from studyplatform.results.charts.table import ChartRow, ChartTable
 from studyplatform.results.formats import MISSING, count, percent
 from studyplatform.results.games import GameResults
 from studyplatform.scoring.levels import LevelFigures, survival_curve
@@ -43,7 +43,7 @@ def histogram_chart(game: GameResults, level: int) -> Chart:
         for low, high, colour in ((0, done, BLUE), (done, every, ORANGE)):
             upper, lower = runs.y(high), runs.y(low)
             drawing.bar(left, right, (upper + lower) / 2, lower - upper, colour)
-        rows.append(Row(_bin_name(edges, index), [count(done), count(every - done)]))
+        rows.append(ChartRow(_bin_name(edges, index), [count(done), count(every - done)]))
     if figures.interval:
         drawing.whisker(axis.x(figures.interval.low), axis.x(figures.interval.high), top + 2)
     if figures.baseline is not None:
@@ -53,7 +53,7 @@ def histogram_chart(game: GameResults, level: int) -> Chart:
     note = "Among the runs that reached the level. Bins widen with the count, as the axis does."
     if not figures.interval:
         note += f" There is no interval: it {figures.interval_note}."
-    table = Table(["Actions", "Completed", "Ended on it"], rows)
+    table = ChartTable(["Actions", "Completed", "Ended on it"], rows)
     return Chart(f"{game.name}, level {level}: actions", note, drawing, runs.bottom + 46, table)
 
 
@@ -90,16 +90,16 @@ def survival_chart(game: GameResults, level: int) -> Chart:
     return Chart(title, note, drawing, shares.bottom + 46, _shares_table(figures, alone, everyone))
 
 
-def _shares_table(figures: LevelFigures, alone: _Curve, everyone: _Curve) -> Table:
+def _shares_table(figures: LevelFigures, alone: _Curve, everyone: _Curve) -> ChartTable:
     counts = [*figures.finished, *figures.unfinished]
     medians = {figures.km_median: " (Kaplan–Meier median)", figures.median: " (median)"}
     stops = {edge - 1 for edge in _bin_edges(counts)[1:]} | {n for n in medians if n is not None}
     # Past the longest attempt the estimate is undefined, unless it has already reached 0.
     known_to = max(counts) if counts and _after(everyone, max(counts)) else max(stops, default=0)
-    return Table(
+    return ChartTable(
         ["After actions", "Still playing", "Finishers only", "Kaplan–Meier"],
         [
-            Row(
+            ChartRow(
                 count(stop) + medians.get(stop, ""),
                 [
                     count(sum(each > stop for each in counts)),

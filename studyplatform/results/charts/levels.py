@@ -18,7 +18,7 @@ from studyplatform.results.charts.drawing import (
     Drawing,
     Shape,
 )
-from studyplatform.results.charts.table import Cell, Row, Table
+from studyplatform.results.charts.table import Cell, ChartRow, ChartTable
 from studyplatform.results.formats import clock, count, percent, span
 from studyplatform.results.games import GameResults
 from studyplatform.scoring.levels import LevelFigures
@@ -128,12 +128,12 @@ def exploration_chart(game: GameResults) -> Chart:
     return Chart(title, note, drawing, rows.chart_height, _table(game, columns))
 
 
-def _table(game: GameResults, columns: _Columns) -> Table:
+def _table(game: GameResults, columns: _Columns) -> ChartTable:
     rows = [
-        Row(str(row.level), [cell(row.figures) for cell in columns.values()], game, row.level)
+        ChartRow(str(row.level), [cell(row.figures) for cell in columns.values()], game, row.level)
         for row in game.levels
     ]
-    return Table(["Level", *columns], rows)
+    return ChartTable(["Level", *columns], rows)
 
 
 def _rows(drawing: Drawing, game: GameResults, top: float, each: float) -> Rows:

@@ -20,7 +20,7 @@ from studyplatform.results.charts.drawing import (
     Point,
     Shape,
 )
-from studyplatform.results.charts.table import Row, Table
+from studyplatform.results.charts.table import ChartRow, ChartTable
 from studyplatform.results.formats import LEVELS_UNKNOWN, count, counted
 from studyplatform.results.games import GameResults, RunPath
 from studyplatform.scoring.baselines import quartiles
@@ -179,12 +179,14 @@ def _endings(figures: GameFigures) -> Iterator[tuple[Shape, str, str]]:
         yield "ring", QUIET, f"Cut short by a fault ({figures.cut_short:,})"
 
 
-def _table(game: GameResults) -> Table:
+def _table(game: GameResults) -> ChartTable:
     baseline, best = dict(enumerate(game.baseline_path, 1)), dict(enumerate(game.best_path, 1))
-    return Table(
+    return ChartTable(
         ["Levels completed", "Runs", "Baseline, cumulative", "Best known, cumulative"],
         [
-            Row(str(n), [*map(count, (level.n_completed, baseline.get(n), best.get(n)))], game, n)
+            ChartRow(
+                str(n), [*map(count, (level.n_completed, baseline.get(n), best.get(n)))], game, n
+            )
             for n, level in enumerate(game.levels, start=1)
         ],
     )

@@ -13,7 +13,7 @@ from xml.etree.ElementTree import tostring
 
 from django.utils.safestring import SafeString, mark_safe
 
-from studyplatform.bots.audit.report import LevelReport, Player
+from studyplatform.bots.audit.report import AuditPlayer, LevelReport
 from studyplatform.results.charts.axes import Axis
 from studyplatform.results.charts.drawing import Drawing
 from studyplatform.results.formats import percent, signed_percent, span
@@ -104,7 +104,7 @@ def level_strip(axis: Axis, level: Baseline) -> Strip:
     return strip
 
 
-def audit_strip(axis: Axis, level: LevelReport, players: Sequence[Player]) -> Strip:
+def audit_strip(axis: Axis, level: LevelReport, players: Sequence[AuditPlayer]) -> Strip:
     """Each player is at its actions per win, or at its budget if it never won."""
     strip = Strip(axis, _LANE * (len(players) + 1), f"Actions per win on level {level.level}")
     strip.grid(axis.ticks[::2])

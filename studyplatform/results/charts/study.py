@@ -6,10 +6,10 @@ from studyplatform.results.charts import table as cells
 from studyplatform.results.charts.axes import Axis, Rows
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.drawing import BLUE, ORANGE, QUIET, RIGHT, WIDTH, Drawing
-from studyplatform.results.charts.table import Remark, Row, Table
+from studyplatform.results.charts.table import ChartRow, ChartTable, TextCell
 from studyplatform.results.formats import LEVELS_UNKNOWN, MISSING, count, counted, percent, span
 from studyplatform.results.games import GameResults
-from studyplatform.results.planner import GamePlan, Plan
+from studyplatform.results.planner import GamePlan, SamplePlan
 
 
 def solve_rates_chart(games: Sequence[GameResults]) -> Chart:
@@ -45,24 +45,24 @@ def solve_rates_chart(games: Sequence[GameResults]) -> Chart:
     if any(game.figures.levels is None for game in games):
         note += " A game’s number of levels is known once the game is installed."
     columns = ["Game", "Beat it", "Rate", "95% interval", "At least two"]
-    table = Table(columns, [_solve_rate_row(game) for game in games])
+    table = ChartTable(columns, [_solve_rate_row(game) for game in games])
     return Chart("Solve rate by game", note, drawing, rows.chart_height, table)
 
 
-def _solve_rate_row(game: GameResults) -> Row:
+def _solve_rate_row(game: GameResults) -> ChartRow:
     figures = game.figures
     if figures.beaten is None:
-        return Row(game.name, [Remark("levels unknown"), MISSING, MISSING, MISSING], game)
+        return ChartRow(game.name, [TextCell("levels unknown"), MISSING, MISSING, MISSING], game)
     written = [
         cells.out_of(figures.beaten, figures.played),
         percent(figures.solve_rate),
         span(figures.solve_interval, percent),
         "Yes" if figures.beaten_by_two else "No",
     ]
-    return Row(game.name, written, game)
+    return ChartRow(game.name, written, game)
 
 
-def plan_chart(plan: Plan) -> Chart:
+def plan_chart(plan: SamplePlan) -> Chart:
     drawing = Drawing()
     rows = Rows(drawing, [each.game.name for each in plan.games], 8, 34)
     axis = Axis.linear(plan.more or 0, rows.left, WIDTH - 110)
@@ -85,12 +85,14 @@ def plan_chart(plan: Plan) -> Chart:
         note += f" It leaves out {counted(plan.unplanned, 'level')} with no estimate."
     title = f"Participants needed for intervals within ±{plan.per_cent}%"
     columns = ["Game", "Most demanding level", "More participants", "Levels with no estimate"]
-    table = Table(columns, [_plan_row(game) for game in plan.games])
+    table = ChartTable(columns, [_plan_row(game) for game in plan.games])
     return Chart(title, note, drawing, rows.chart_height, table)
 
 
-def _plan_row(plan: GamePlan) -> Row:
+def _plan_row(plan: GamePlan) -> ChartRow:
     level, game = plan.hardest, plan.game
     if level is None:
-        return Row(game.name, [MISSING, Remark("no estimate"), count(plan.unplanned)], game)
-    return Row(game.name, [*map(count, (level.baseline.level, level.more, plan.unplanned))], game)
+        return ChartRow(game.name, [MISSING, TextCell("no estimate"), count(plan.unplanned)], game)
+    return ChartRow(
+        game.name, [*map(count, (level.baseline.level, level.more, plan.unplanned))], game
+    )

@@ -10,7 +10,7 @@ from studyplatform.scoring.levels import LevelFigures
 
 
 @dataclass(frozen=True)
-class Remark:
+class TextCell:
     """Words where a figure would stand, such as the reason that there is none."""
 
     words: str
@@ -19,11 +19,11 @@ class Remark:
         return self.words
 
 
-type Cell = str | Remark
+type Cell = str | TextCell
 
 
 @dataclass(frozen=True)
-class Row:
+class ChartRow:
     heading: str
     cells: Sequence[Cell]
     game: GameResults | None = None  # what the row is about, so that a page can link to it
@@ -31,9 +31,9 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class ChartTable:
     columns: Sequence[str]  # the first is over the rows' headings
-    rows: Sequence[Row]
+    rows: Sequence[ChartRow]
 
     def markdown(self) -> str:
         lines: list[Sequence[Cell]] = [self.columns, ["---", *["--:"] * (len(self.columns) - 1)]]
@@ -45,17 +45,17 @@ class Table:
 def baseline(figures: LevelFigures) -> Cell:
     if figures.baseline is not None:
         return count(figures.baseline)
-    return Remark("needs 2 finishers" if figures.n_completed else "no finisher")
+    return TextCell("needs 2 finishers" if figures.n_completed else "no finisher")
 
 
 def median_interval(figures: LevelFigures) -> Cell:
-    return span(figures.interval) if figures.interval else Remark(figures.interval_note)
+    return span(figures.interval) if figures.interval else TextCell(figures.interval_note)
 
 
 def km_median(figures: LevelFigures) -> Cell:
     if figures.km_median is not None:
         return count(figures.km_median)
-    return Remark("never reached") if figures.n_reached else MISSING
+    return TextCell("never reached") if figures.n_reached else MISSING
 
 
 def quartiles(figures: LevelFigures) -> Cell:
@@ -69,6 +69,6 @@ def out_of(part: int, whole: int) -> Cell:
 def estimate(found: Estimate | None, write: Callable[[float], str], why_none: str) -> list[Cell]:
     """Its value and its interval."""
     if found is None:
-        return [MISSING, Remark(why_none)]
-    interval = span(found.interval, write) if found.interval else Remark("too few finishers")
+        return [MISSING, TextCell(why_none)]
+    interval = span(found.interval, write) if found.interval else TextCell("too few finishers")
     return [write(found.value), interval]

@@ -116,7 +116,7 @@ class UnlinkedRun(BaseModel, frozen=True):
         return cls(game=attempt.game, seed=attempt.seed, levels=levels, cut_short=attempt.faulted)
 
 
-class Contents(BaseModel, frozen=True):
+class ReleaseContents(BaseModel, frozen=True):
     """Stored documents are read with this for ever: a new field needs a default."""
 
     format: Literal[1] = 1

@@ -15,8 +15,8 @@ from studyplatform.results.attempts import (
 )
 from studyplatform.results.figures import figures_from, headcount_of
 from studyplatform.results.releases.contents import (
-    Contents,
     FrozenLevel,
+    ReleaseContents,
     UnlinkedRun,
     frozen_games,
     is_by_hand,
@@ -28,7 +28,7 @@ from studyplatform.studies.models import Study
 
 @dataclass(frozen=True)
 class Snapshot:
-    contents: Contents
+    contents: ReleaseContents
     attempts: list[Attempt]  # of a stored release, those that have not been erased
 
 
@@ -44,7 +44,7 @@ def freeze(study: Study, rule: Rule, *, simulated: bool) -> Snapshot:
         unjudged = frozen_levels(all_in, level_counts_in(study, all_in), rule)
     players = ((each.participant_id, (each.game, each.seed)) for each in counted)
     headcount = headcount_of(players, target_of(study))
-    contents = Contents(
+    contents = ReleaseContents(
         study=study.slug,
         simulated=simulated,
         rule=rule,

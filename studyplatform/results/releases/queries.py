@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from studyplatform.results.attempts import Attempt
 from studyplatform.results.models import Release, ReleasedRun
-from studyplatform.results.releases.contents import Contents, FrozenLevel, LevelKey
+from studyplatform.results.releases.contents import FrozenLevel, LevelKey, ReleaseContents
 from studyplatform.results.releases.freezing import Snapshot
 from studyplatform.review.selection import Exclusion
 from studyplatform.scoring.counts import LevelCount
@@ -31,8 +31,8 @@ def listed_runs(release: Release) -> QuerySet[ReleasedRun]:
     return release.runs.filter(run__participant__withdrawn_at=None)
 
 
-def contents_of(release: Release) -> Contents:
-    return Contents.model_validate_json(release.document)
+def contents_of(release: Release) -> ReleaseContents:
+    return ReleaseContents.model_validate_json(release.document)
 
 
 def released_attempts(release: Release) -> list[Attempt]:

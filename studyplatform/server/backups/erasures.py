@@ -25,7 +25,7 @@ class Wish(StrEnum):
     KEEP_PRIVATE = "keep_private"
 
 
-class Entry(pydantic.BaseModel):
+class ErasureRecord(pydantic.BaseModel):
     wish: Wish
     study: str
     person: str = pydantic.Field(pattern=r"^[0-9a-f]{64}$")
@@ -35,7 +35,7 @@ class Entry(pydantic.BaseModel):
 
 class Erasures(pydantic.BaseModel):
     studyplatform_erasures: Literal[1]
-    entries: list[Entry]
+    entries: list[ErasureRecord]
 
 
 def list_erasures() -> Erasures:
@@ -46,7 +46,7 @@ def list_erasures() -> Erasures:
         Wish.KEEP_PRIVATE: real.filter(allows_release=False, withdrawn_at=None),
     }
     entries = [
-        Entry(
+        ErasureRecord(
             wish=wish,
             study=row.study.slug,
             person=row.person.key_hash,
@@ -88,7 +88,7 @@ def apply_erasures(erasures: Erasures) -> Counter[Wish]:
     return done
 
 
-def _apply(entry: Entry, study: Study, token: str | None) -> bool:
+def _apply(entry: ErasureRecord, study: Study, token: str | None) -> bool:
     # A roster id may have been corrected since, and be somebody else's in the backup.
     if entry.record:
         participant = study.participants.filter(token=token).first()

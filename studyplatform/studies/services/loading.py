@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from studyplatform.accounts.models import Staff
-from studyplatform.studies.checklist import Finding, checklist
+from studyplatform.studies.checklist import ChecklistItem, checklist
 from studyplatform.studies.drafts import fingerprint, working_spec
 from studyplatform.studies.models import Study
 from studyplatform.studies.sections import section_mistakes, with_exact_ids
@@ -20,7 +20,7 @@ from studyplatform.studies.spec.study import StudySpec
 @dataclass(frozen=True)
 class Loaded:
     study: Study
-    findings: list[Finding]
+    findings: list[ChecklistItem]
 
 
 @transaction.atomic

@@ -21,7 +21,7 @@ from studyplatform.studies.models import (
     Person,
     Protocol,
 )
-from studyplatform.studies.sheets import Replies, Sheet
+from studyplatform.studies.question_pages import QuestionPage, Replies
 
 SEEN_TO_WITHIN = timedelta(seconds=30)  # so that most pages need no write
 
@@ -155,7 +155,7 @@ def delete_simulated_participant(participant: Participant) -> None:
     Browser.objects.filter(pk__in=browsers, participants=None, runs=None).delete()
 
 
-def store_answers(participant: Participant, sheet: Sheet, replies: Replies) -> None:
+def store_answers(participant: Participant, sheet: QuestionPage, replies: Replies) -> None:
     Answer.objects.bulk_create(
         Answer(
             participant=participant,

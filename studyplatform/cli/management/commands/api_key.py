@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.db import transaction
 
-from studyplatform.agents.games import Offer, games_withheld_from, listed_to, release_named
+from studyplatform.agents.games import PlayableGame, games_withheld_from, listed_to, release_named
 from studyplatform.agents.models.keys import DEFAULT_RATE
 from studyplatform.agents.services.keys import Terms, make_key, offer_release
 from studyplatform.catalog.queries import find_game_version
@@ -71,7 +71,7 @@ class Command(PlatformCommand):
         return new.secret
 
 
-def _names(offers: Iterable[Offer]) -> str:
+def _names(offers: Iterable[PlayableGame]) -> str:
     return ", ".join(offer.version.game.name for offer in offers)
 
 

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.table import Table
 
 from studyplatform.bots.audit.plan import DEFAULT_ACTIONS, MAX_ACTIONS
-from studyplatform.bots.audit.report import Player, Report, Tally, as_percent, name_levels
-from studyplatform.bots.audit.runner import AuditFailed, Progress
+from studyplatform.bots.audit.report import AuditPlayer, AuditReport, Tally, as_percent, name_levels
+from studyplatform.bots.audit.runner import AuditFailed, AuditProgress
 from studyplatform.catalog.audits import audit_now
 from studyplatform.catalog.queries import find_game_version
 from studyplatform.cli.management.base import PlatformCommand, whole_number
@@ -49,7 +49,7 @@ class Command(PlatformCommand):
             self._print_report(audit.report)
 
     @contextmanager
-    def _showing_progress(self) -> Iterator[Callable[[Progress], None]]:
+    def _showing_progress(self) -> Iterator[Callable[[AuditProgress], None]]:
         """A bar in a terminal, and elsewhere a line for each stage."""
         if self.stderr.isatty():
             with progress.Progress(console=Console(stderr=True), transient=True) as bar:
@@ -58,14 +58,14 @@ class Command(PlatformCommand):
             return
         announced: set[str] = set()
 
-        def announce(now: Progress) -> None:
+        def announce(now: AuditProgress) -> None:
             if now.doing not in announced:
                 announced.add(now.doing)
                 self.remark(f"{now.share:4.0%}  {now.doing}")
 
         yield announce
 
-    def _print_report(self, report: Report) -> None:
+    def _print_report(self, report: AuditReport) -> None:
         console = Console(markup=False, highlight=False)
         with console.capture() as printed:
             console.print(
@@ -77,7 +77,7 @@ class Command(PlatformCommand):
         self.stdout.write(printed.get())
 
 
-def _levels(report: Report) -> Table:
+def _levels(report: AuditReport) -> Table:
     table = Table(box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1))
     reference = "Solution" if report.has_solution else "Baseline"
     for name in ("Level", reference, *(player.label for player in report.players)):
@@ -94,7 +94,7 @@ def _cell(tally: Tally | None) -> str:
     return f"{tally.wins}/{tally.attempts:,} {'≤' + as_percent(tally.upper_bound):>7}"
 
 
-def _summary(report: Report) -> Iterator[str]:
+def _summary(report: AuditReport) -> Iterator[str]:
     yield f"Wins/attempts, and the {report.confidence:.0%} upper bound on an attempt's chance.\n"
     if report.determinism is None:
         yield "Deterministic: unknown"
@@ -110,7 +110,7 @@ def _summary(report: Report) -> Iterator[str]:
     if report.never_reached:
         hint = "" if report.has_solution else " (a solution.json lets agents start at each level)"
         yield f"Never reached: {name_levels(report.never_reached)}{hint}"
-    if Player.CUT_RANDOM not in report.players:
+    if AuditPlayer.CUT_RANDOM not in report.players:
         yield "Luck:          judged only roughly, with no solution or baselines to cut attempts at"
     if not report.complete:
         yield "Incomplete:    the game hung or ended its process, which cut trials short"

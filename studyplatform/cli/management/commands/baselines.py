@@ -12,7 +12,7 @@ from studyplatform.datasets.exports.tables.figures import BASELINES, CAVEATS
 from studyplatform.files.columns import as_csv, as_records
 from studyplatform.play.models import Verdict
 from studyplatform.results.attempts import kinds_in
-from studyplatform.results.figures import Figures, compute_figures
+from studyplatform.results.figures import BaselineSet, compute_figures
 from studyplatform.review.flags import inspect_runs_of
 from studyplatform.review.selection import DEFAULT_VERDICTS
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule
@@ -74,7 +74,7 @@ class Command(PlatformCommand):
         if not simulated and study.runs.filter(simulated=True).exists():
             self.remark("This study's simulated runs are not counted. See them with --simulated.")
 
-    def _print_table(self, title: str, figures: Figures) -> None:
+    def _print_table(self, title: str, figures: BaselineSet) -> None:
         table = Table(box=box.SIMPLE_HEAD, title=title, pad_edge=False, collapse_padding=True)
         table.add_column("game", overflow="fold")
         for name in ("seed", "level", "baseline", "95% CI", "KM median", "reached", "completed"):

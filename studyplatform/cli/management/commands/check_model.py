@@ -5,7 +5,13 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from studyplatform.agents.offline.files import files_in, recorded_plays
-from studyplatform.bots.world_model import BadModel, Check, Mismatch, model_in, write_pictures
+from studyplatform.bots.world_model import (
+    BadModel,
+    ModelCheck,
+    ModelMismatch,
+    model_in,
+    write_pictures,
+)
 from studyplatform.cli.management.base import PlatformCommand
 from studyplatform.engine.contract import action_name
 from studyplatform.engine.folders import game_name
@@ -47,11 +53,11 @@ class Command(PlatformCommand):
         if mismatch:
             raise CommandError("The model does not match the recordings.")
 
-    def _check(self, model: Path, paths: list[Path], wanted: str | None) -> Check:
+    def _check(self, model: Path, paths: list[Path], wanted: str | None) -> ModelCheck:
         games = set()
         try:
             with files_in(paths) as sources, model_in(model) as model_class:
-                check = Check(model_class)
+                check = ModelCheck(model_class)
                 for file, play in recorded_plays(sources, self.remark):
                     games.add(game := play.opening.game_id)
                     if not wanted or wanted.lower() in (game.lower(), game_name(game)):
@@ -71,7 +77,7 @@ class Command(PlatformCommand):
         return check
 
 
-def _totals(check: Check) -> dict[str, Any]:
+def _totals(check: ModelCheck) -> dict[str, Any]:
     return {
         "transitions": check.checked,
         "matched": check.matched,
@@ -84,7 +90,7 @@ def _totals(check: Check) -> dict[str, Any]:
     }
 
 
-def _shown(mismatch: Mismatch, folder: Path) -> dict[str, Any]:
+def _shown(mismatch: ModelMismatch, folder: Path) -> dict[str, Any]:
     try:
         pictures = write_pictures(mismatch, folder)
     except OSError as error:

@@ -33,7 +33,7 @@ class Command(serve.Command):
             "Data folder": settings.HOME,
         }
 
-    def start_errands(self, supervisor: Supervisor) -> None:
+    def start_one_offs(self, supervisor: Supervisor) -> None:
         if self._needs_filling:
             self.remark("The simulated study on the staff site fills in over the next few minutes.")
             supervisor.run_once("simulation", ["studyplatform", "fill_demo"])

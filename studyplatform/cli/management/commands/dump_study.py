@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from studyplatform.cli.management.base import PlatformCommand
-from studyplatform.studies.files.writing import write_study
+from studyplatform.studies.files.writer import write_study
 from studyplatform.studies.queries import find_study
 from studyplatform.studies.services.loading import describe
 

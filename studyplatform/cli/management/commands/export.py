@@ -10,10 +10,10 @@ from rich.console import Console
 from rich.progress import Progress as Bar
 
 from studyplatform.cli.management.base import PlatformCommand, add_rule_argument
-from studyplatform.datasets.exports.contents import Contents
+from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.credits import Credits, clean_licence, clean_line, clean_url
 from studyplatform.datasets.exports.extract import Extract
-from studyplatform.datasets.exports.progress import Progress
+from studyplatform.datasets.exports.progress import ExportProgress
 from studyplatform.datasets.exports.readme import remarks_on
 from studyplatform.datasets.exports.to_folder import export_to_folder
 from studyplatform.studies.queries import find_study
@@ -103,19 +103,21 @@ class Command(PlatformCommand):
             self.remark(remark)
 
     @contextmanager
-    def _progress(self) -> Iterator[Progress]:
+    def _progress(self) -> Iterator[ExportProgress]:
         if not self.stderr.isatty():
-            yield Progress(lambda done, doing: self.remark(f"{doing}: {done}%"), every_seconds=10)
+            yield ExportProgress(
+                lambda done, doing: self.remark(f"{doing}: {done}%"), every_seconds=10
+            )
             return
         with Bar(console=Console(stderr=True), transient=True) as bar:
             task = bar.add_task("", total=100)
-            yield Progress(
+            yield ExportProgress(
                 lambda done, doing: bar.update(task, completed=done, description=doing),
                 every_seconds=0.1,
             )
 
 
-def _hints(contents: Contents) -> Iterator[str]:
+def _hints(contents: DatasetContents) -> Iterator[str]:
     extract = contents.extract
     runs = extract.study.runs
     if not extract.simulated and runs.filter(simulated=True).exists():

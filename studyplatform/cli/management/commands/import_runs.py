@@ -5,9 +5,9 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from studyplatform.cli.management.base import PlatformCommand, whole_number
-from studyplatform.datasets.imports.incoming import Question
-from studyplatform.datasets.imports.previews import Preview
-from studyplatform.datasets.imports.services import Refused, import_runs, preview_import
+from studyplatform.datasets.imports.incoming import VersionQuestion
+from studyplatform.datasets.imports.previews import ImportPreview
+from studyplatform.datasets.imports.services import ImportRefused, import_runs, preview_import
 from studyplatform.engine.folders import GAME_ID
 from studyplatform.studies.models import Study
 
@@ -18,7 +18,7 @@ def _game_id(text: str) -> str:
     return text
 
 
-def _asked(question: Question) -> str:
+def _asked(question: VersionQuestion) -> str:
     say_which = f"say which, as in --game {question.versions[0]}, or " if question.versions else ""
     return f"{question}; {say_which}keep it apart as another version with --game {question.name}"
 
@@ -68,7 +68,7 @@ class Command(PlatformCommand):
         else:
             try:
                 preview = import_runs(files, study, seed=seed, games=games)
-            except Refused as refusal:
+            except ImportRefused as refusal:
                 preview = refusal.preview
         for note in preview.notes:
             self.remark(note)
@@ -79,7 +79,7 @@ class Command(PlatformCommand):
             f"Already there: {preview.already_there}."
         )
 
-    def _list_games(self, preview: Preview) -> None:
+    def _list_games(self, preview: ImportPreview) -> None:
         for each in preview.task_sets:
             self.stdout.write(
                 f"{each.name or 'The tutorial'}, {each.trials} trials"

@@ -8,7 +8,7 @@ from studyplatform.catalog.services import add_named_bundled_games
 from studyplatform.catalog.task_sets import BUNDLED_SET, add_bundled_tasks
 from studyplatform.cli.management.base import PlatformCommand
 from studyplatform.cli.management.links import print_links
-from studyplatform.studies.files.reading import StudyFile
+from studyplatform.studies.files.reader import StudyFile
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services.loading import load_study

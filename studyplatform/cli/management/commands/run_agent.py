@@ -8,7 +8,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from studyplatform.agents.offline.files import Card
 from studyplatform.agents.offline.sheet import score_runs
-from studyplatform.bots.remote import AGENTS, DEFAULT_ACTIONS, ApiFailure, Trial, run_trial
+from studyplatform.bots.remote import AGENTS, DEFAULT_ACTIONS, AgentPlan, ApiFailure, run_trial
 from studyplatform.cli.management.base import PlatformCommand, whole_number
 from studyplatform.cli.management.sheets import sheet_as_json, sheet_as_text
 from studyplatform.scoring.scores import ScoreRule
@@ -57,7 +57,7 @@ class Command(PlatformCommand):
         parser.add_argument("--format", choices=["table", "json"], default="table")
 
     def handle(self, *args: Any, agent: str, url: str, key: str, **options: Any) -> None:
-        trial = Trial(
+        trial = AgentPlan(
             agent,
             actions=options["actions"],
             seed=options["seed"],

@@ -12,8 +12,8 @@ from studyplatform.catalog.models import TaskSet
 from studyplatform.cli.management.base import PlatformCommand, whole_number
 from studyplatform.kinds.tasks import submissions
 from studyplatform.kinds.tasks.submissions import (
-    Comparison,
     Marks,
+    SubmissionComparison,
     as_document,
     first_comparison,
     studies_of,
@@ -64,7 +64,7 @@ class Command(PlatformCommand):
 
     def _compare(
         self, marks: Marks, task_set: TaskSet, slug: str | None, simulated: bool
-    ) -> Comparison | None:
+    ) -> SubmissionComparison | None:
         if slug is None:
             studies = studies_of(task_set, Study.objects.all(), simulated=simulated)
             return first_comparison(marks, studies, simulated=simulated)
@@ -74,7 +74,7 @@ class Command(PlatformCommand):
             self.remark(f"{slug} has no {kind} run of a task of {task_set} that counts.")
         return comparison
 
-    def _print(self, marks: Marks, comparison: Comparison | None) -> None:
+    def _print(self, marks: Marks, comparison: SubmissionComparison | None) -> None:
         console = Console(markup=False, highlight=False, emoji=False)
         with console.capture() as printed:
             console.print(_table(marks, comparison))
@@ -90,7 +90,7 @@ def _find_set(name: str) -> TaskSet:
     return sets[name]
 
 
-def _table(marks: Marks, comparison: Comparison | None) -> Table:
+def _table(marks: Marks, comparison: SubmissionComparison | None) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     table.add_column("task", overflow="fold")
     for name in ("model", "test inputs", *(("people", "rate", "95% CI") if comparison else ())):
@@ -106,7 +106,7 @@ def _table(marks: Marks, comparison: Comparison | None) -> Table:
     return table
 
 
-def _summary(marks: Marks, comparison: Comparison | None) -> Iterator[str]:
+def _summary(marks: Marks, comparison: SubmissionComparison | None) -> Iterator[str]:
     yield from _listed("Missing, so wrong", marks.missing_tasks)
     yield from (f"Malformed: {problem}." for problem in marks.malformed)
     yield from _listed("Not in the set, so ignored", marks.unknown_tasks)

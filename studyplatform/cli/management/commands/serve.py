@@ -6,7 +6,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.urls import reverse
 
 from studyplatform.accounts.models import Staff
-from studyplatform.accounts.staffing import offer_set_up
+from studyplatform.accounts.staffing import make_set_up_link
 from studyplatform.cli.management.base import PlatformCommand, whole_number
 from studyplatform.server.serving import ROLES, WEB, Address, claim_address, serve, unsafe_settings
 from studyplatform.server.supervisor import Supervisor
@@ -54,7 +54,7 @@ class Command(PlatformCommand):
                 "\n".join(["studyplatform is running.\n", *lines, "", "Ctrl-C stops it."])
             )
             self.stdout.flush()
-            self.start_errands(supervisor)
+            self.start_one_offs(supervisor)
 
         serve(address, announce, roles)
 
@@ -69,7 +69,7 @@ class Command(PlatformCommand):
     def prepare(self, address: Address) -> dict[str, object]:
         """Do what must come before serving, and return what to print once it is up."""
         details: dict[str, object] = {"Staff site": address.url + reverse("console:studies")}
-        if set_up := offer_set_up():
+        if set_up := make_set_up_link():
             self.remark(
                 "There is no staff account yet. Open the set-up link below to make one, "
                 "or run `studyplatform createsuperuser`."
@@ -77,5 +77,5 @@ class Command(PlatformCommand):
             details["Set-up link"] = address.url + reverse("console:set_up", args=[set_up.token])
         return details | {"Data folder": settings.HOME}
 
-    def start_errands(self, supervisor: Supervisor) -> None:
+    def start_one_offs(self, supervisor: Supervisor) -> None:
         """Start one-off work that needs the server to be up."""

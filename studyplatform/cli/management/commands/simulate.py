@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from studyplatform.bots.simulation.participant import SimulationFailed, Visit, simulate
-from studyplatform.bots.simulation.player import Exit
+from studyplatform.bots.simulation.player import PlayerEnding
 from studyplatform.cli.management.base import PlatformCommand, whole_number
 from studyplatform.participation import rehearsal
 from studyplatform.portal.forms import passing_values
@@ -98,7 +98,7 @@ class Command(PlatformCommand):
         exits = Counter(visit.exit for visit in visits)
         self.stdout.write(
             f"Simulated participants in {study}: {len(visits)} "
-            f"({', '.join(f'{exits[each]} {each}' for each in Exit)}). "
+            f"({', '.join(f'{exits[each]} {each}' for each in PlayerEnding)}). "
             f"Actions acknowledged: {sum(visit.actions for visit in visits)}. "
             f"Reconnects: {sum(visit.reconnects for visit in visits)}."
         )

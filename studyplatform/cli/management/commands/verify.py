@@ -10,7 +10,7 @@ from rich.progress import track
 from studyplatform.cli.management.base import PlatformCommand, whole_number
 from studyplatform.datasets.verification.dataset import verify_dataset
 from studyplatform.datasets.verification.replays import default_workers
-from studyplatform.datasets.verification.report import Report, counted, printable
+from studyplatform.datasets.verification.report import VerifyReport, counted, printable
 from studyplatform.datasets.verification.study import verify_study
 from studyplatform.studies.models import Study
 
@@ -61,7 +61,7 @@ class Command(PlatformCommand):
         return track(items, stage, total, console=console, transient=True, disable=is_hidden)
 
 
-def _lines(report: Report, most: int | None) -> Iterator[str]:
+def _lines(report: VerifyReport, most: int | None) -> Iterator[str]:
     for what in ("runs replayed", "actions replayed", "baselines recomputed"):
         yield f"{what.capitalize()}: {report.checked[what]:,}"
     for what in ("releases checked", "checksums compared"):

@@ -11,7 +11,7 @@ from studyplatform.files.columns import BOOLEAN, INTEGER, NUMBER, TIME, Column, 
 from studyplatform.review.selection import exclusion_of
 
 
-class _Row(NamedTuple):
+class _ActionRow(NamedTuple):
     run: str
     game: str
     in_baseline: bool
@@ -30,18 +30,18 @@ class _Row(NamedTuple):
     frame_hash: str
 
 
-def _rows(batch: Batch) -> Iterator[_Row]:
+def _rows(batch: Batch) -> Iterator[_ActionRow]:
     for run in batch.logged_runs:
         shared = (run.token, run.game_identifier, not exclusion_of(run), run.started_at)
-        for logged in read_log(run, _Row._fields[len(shared) :], first=1):
-            yield _Row._make(shared + logged)
+        for logged in read_log(run, _ActionRow._fields[len(shared) :], first=1):
+            yield _ActionRow._make(shared + logged)
 
 
-def _elapsed(row: _Row) -> float | None:
+def _elapsed(row: _ActionRow) -> float | None:
     return round((row.received_at - row.started_at).total_seconds(), 3) if row.started_at else None
 
 
-ACTIONS = RecordTable[_Row](
+ACTIONS = RecordTable[_ActionRow](
     name="actions",
     description="A row per counted action, with its timing and input device.",
     key=("run", "number"),

@@ -8,7 +8,7 @@ from studyplatform.datasets.exports.table import RecordTable
 from studyplatform.files.columns import BOOLEAN, INTEGER, TIME, Column, one_of
 from studyplatform.play.models import Run
 from studyplatform.studies.models import Answer, Consent, Participant, Person
-from studyplatform.studies.sheets import question_behind, wording_of
+from studyplatform.studies.question_pages import question_behind, wording_of
 from studyplatform.studies.spec.cohort import CohortKind
 from studyplatform.studies.spec.questions import Check, Question
 

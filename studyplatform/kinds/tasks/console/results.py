@@ -12,7 +12,7 @@ from studyplatform.console.results.page import ResultsPage
 from studyplatform.engine.tasks.task import Task
 from studyplatform.kinds.tasks.charts import solve_rates_chart, trials_chart
 from studyplatform.kinds.tasks.data import TaskData
-from studyplatform.kinds.tasks.results import SetResults, TaskResults, results_in, tasks_in_sight
+from studyplatform.kinds.tasks.results import SetResults, TaskResults, results_in, visible_tasks
 from studyplatform.kinds.tasks.runs import descriptions_of
 from studyplatform.participation.rehearsal import is_being_simulated
 from studyplatform.results.charts.strips import Rate
@@ -33,7 +33,7 @@ _ORDERS: dict[str, Callable[[TaskFigures], float]] = {
 
 
 @dataclass(frozen=True)
-class _Row:
+class _TaskLine:
     task: TaskResults
     rate: Rate
     by_trial: list[Rate]
@@ -80,7 +80,7 @@ def task_results(request: StaffRequest, scope: Scope, identifier: str) -> HttpRe
     if not sets:
         raise Http404
     task = next(task for task in chosen_set(request, sets).tasks if task.identifier == identifier)
-    version = tasks_in_sight(scope.study).filter(identifier=identifier).first()
+    version = visible_tasks(scope.study).filter(identifier=identifier).first()
     pairs = Task.from_source(version.source) if version else Task((), ())  # its runs are imported
     tests = []
     for number, pair in enumerate(pairs.test, start=1):
@@ -131,9 +131,9 @@ def _of_set(results: SetResults) -> dict[str, Any]:
     }
 
 
-def _row(task: TaskResults) -> _Row:
+def _row(task: TaskResults) -> _TaskLine:
     figures = task.figures
-    return _Row(
+    return _TaskLine(
         task,
         Rate(figures.solve_rate, figures.interval),
         by_trial=[Rate(figures.rate_within(n + 1)) for n in range(task.trials)],

@@ -13,8 +13,8 @@ from studyplatform.console.access import Scope, StaffRequest, for_designers, for
 from studyplatform.files import BadFile
 from studyplatform.kinds.tasks.console.forms import SubmissionForm
 from studyplatform.kinds.tasks.submissions import (
-    Comparison,
     Marks,
+    SubmissionComparison,
     as_document,
     first_comparison,
     mark,
@@ -55,7 +55,7 @@ class _Scoring:
         self._form = SubmissionForm(request.POST, request.FILES) if is_sent else SubmissionForm()
         self._task_set = task_set
         self._marks = self._mark() if self._form.is_valid() else None
-        self._comparison: Comparison | None = None
+        self._comparison: SubmissionComparison | None = None
         if self._marks:  # audited, since enough marks would give the answers away
             audit(request.user, "score_tasks", subject, set=task_set.name)
 
@@ -86,7 +86,7 @@ class _Scoring:
             return None
 
 
-def _shown(marks: Marks, comparison: Comparison | None) -> dict[str, Any]:
+def _shown(marks: Marks, comparison: SubmissionComparison | None) -> dict[str, Any]:
     shown: dict[str, Any] = {
         "marks": marks,
         "solved": percent(marks.fraction_of_tasks_solved),

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from studyplatform.catalog.kinds import all_kinds
 from studyplatform.participation import journey
 from studyplatform.participation.places import Place, Step
-from studyplatform.portal.forms import AfterGameForm, DeviceForm, SheetForm
+from studyplatform.portal.forms import AfterGameForm, DeviceCheckForm, QuestionPageForm
 from studyplatform.portal.views.steps.frame import at_step, kind_page, onward, page
 from studyplatform.studies.models import Participant
 
@@ -16,7 +16,7 @@ def _ask(request: HttpRequest, participant: Participant, place: Place) -> HttpRe
     is_reply = request.method == "POST" and (
         not sheet.items or request.POST.get("sheet") == sheet.mark
     )
-    form = SheetForm(sheet, request.POST if is_reply else None)
+    form = QuestionPageForm(sheet, request.POST if is_reply else None)
     if not form.is_valid():
         blocks = [
             (
@@ -55,7 +55,7 @@ def device(request: HttpRequest, participant: Participant, place: Place) -> Http
     """Only the participant's own word fails a device, so they can first mend what they can."""
     needs = participant.protocol.spec.device
     gives_up = "unsuitable" in request.POST
-    if not (gives_up or DeviceForm(request.POST).meets(needs)):
+    if not (gives_up or DeviceCheckForm(request.POST).meets(needs)):
         return page(request, participant, "device", needs=needs, tried=request.method == "POST")
     journey.settle_device(participant, suitable=not gives_up)
     return onward(participant)

@@ -6,7 +6,7 @@ from studyplatform.agents.denials import Invalid, TooFast
 from studyplatform.agents.live import session as sessions
 from studyplatform.agents.live import sessions as arenas
 from studyplatform.agents.live.session import Command, NoSuchRun, Session
-from studyplatform.agents.live.sessions import Arena, Pace
+from studyplatform.agents.live.sessions import AgentSessions, Pace
 from studyplatform.catalog.services import set_visibility
 from studyplatform.engine.pool import EnginePool, runner_for
 from tests.support import agents, factories
@@ -16,16 +16,16 @@ from tests.support.sockets import logged
 
 
 class Stage:
-    """An arena in this process, with a real worker and an open card."""
+    """An agent_sessions in this process, with a real worker and an open card."""
 
     def __init__(self, runner, pool):
         self.run, self.pool, self.people_play = runner.run, pool, False
         self.version = factories.game_version()
         self.card = agents.card()
-        self.arena = self.run(self._make_arena())
+        self.agent_sessions = self.run(self._make_arena())
 
     async def _make_arena(self):
-        return Arena(self.pool, lambda: self.people_play)
+        return AgentSessions(self.pool, lambda: self.people_play)
 
     @property
     def live_games(self):
@@ -36,14 +36,14 @@ class Stage:
         return Command(card.key, self.version.identifier, as_action(action), card.token)
 
     def send(self, action, guid="", card=None):
-        return self.run(self.arena.perform(self.command(action, card), guid))
+        return self.run(self.agent_sessions.perform(self.command(action, card), guid))
 
     async def close(self):
-        self.arena.forget(self.card)
+        self.agent_sessions.forget(self.card)
 
     def send_at_once(self, count, action, guid=""):
         async def burst():
-            sent = (self.arena.perform(self.command(action), guid) for _ in range(count))
+            sent = (self.agent_sessions.perform(self.command(action), guid) for _ in range(count))
             return await asyncio.gather(*sent, return_exceptions=True)
 
         return self.run(burst())

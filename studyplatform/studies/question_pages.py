@@ -14,7 +14,7 @@ type Replies = Mapping[str, str | float | None]  # by key; none for a question t
 
 
 @dataclass(frozen=True)
-class Sheet:
+class QuestionPage:
     """One page of questions. It is handed in whole, and only once."""
 
     protocol: Protocol
@@ -32,29 +32,29 @@ class Sheet:
         return all(replies[check.key] in check.accepted for check in checks)
 
 
-def unanswered_sheet(participant: Participant, stage: Answer.Stage) -> Sheet | None:
+def unanswered_sheet(participant: Participant, stage: Answer.Stage) -> QuestionPage | None:
     """What is left of a stage that is asked once. An amendment may have added to it."""
     items = _items(participant.protocol, stage)
     if not items:
         return None
     answered = set(participant.answers.filter(stage=stage).values_list("key", flat=True))
     left = tuple(item for item in items if item.key not in answered)
-    return Sheet(participant.protocol, stage, left) if left else None
+    return QuestionPage(participant.protocol, stage, left) if left else None
 
 
-def comprehension_sheet(participant: Participant) -> Sheet:
+def comprehension_sheet(participant: Participant) -> QuestionPage:
     """Their next try. It is empty if the protocol has no check."""
     stage = Answer.Stage.COMPREHENSION
     items = _items(participant.protocol, stage)
     tries = participant.answers.filter(stage=stage).aggregate(last=Max("turn", default=0))["last"]
-    return Sheet(participant.protocol, stage, items, tries + 1)
+    return QuestionPage(participant.protocol, stage, items, tries + 1)
 
 
-def game_sheet(protocol: Protocol, position: int, kind: str) -> Sheet:
+def game_sheet(protocol: Protocol, position: int, kind: str) -> QuestionPage:
     """All kinds share one count of positions, so their answers share one stage."""
     when = f"after_{kind}"
     items = tuple(question for question in protocol.spec.questions if question.when == when)
-    return Sheet(protocol, Answer.Stage.AFTER_GAME, items, position)
+    return QuestionPage(protocol, Answer.Stage.AFTER_GAME, items, position)
 
 
 def _items(protocol: Protocol, stage: Answer.Stage) -> tuple[Check | Question, ...]:
