@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4
 BIOME := npx --yes @biomejs/biome@2.6.12 check --error-on-warnings
 DJHTML := $(BIN)/djhtml --tabwidth 2 templates
 
-.PHONY: demo test test-all faults bench lint format pins
+.PHONY: demo test test-all faults bench lint format docs reference pins
 
 demo: .venv/.runtime ## Serve a ready study
 	@exec $(BIN)/studyplatform demo --port $(PORT)
@@ -46,6 +46,13 @@ format: .venv/.dev ## Format Python, templates, JavaScript and CSS
 	$(BIN)/ruff format .
 	$(DJHTML)
 	$(BIOME) --write
+
+docs: .venv/.dev ## Build the manual into site/, failing on any broken link
+	$(BIN)/zensical build --strict --clean
+	@echo "Open site/index.html in a browser."
+
+reference: .venv/.dev ## Write the manual's reference pages from the code
+	$(BIN)/python -m docs.generate docs/reference
 
 pins: .venv/.dev ## Rewrite constraints.txt with the newest versions that pyproject.toml allows
 	$(BIN)/python -m pip install --quiet uv
