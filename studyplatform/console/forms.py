@@ -1,4 +1,4 @@
-"""The two steps that every view with a form shares."""
+"""What the views with forms share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,9 +6,11 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.forms import BaseForm
 from django.http import HttpRequest, QueryDict
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from studyplatform.files.sources import as_size
 
@@ -18,13 +20,29 @@ def posted(request: HttpRequest) -> QueryDict | None:
     return request.POST if request.method == "POST" else None
 
 
+def next_page(request: HttpRequest, otherwise: str) -> str:
+    """Where the form or the link asks to go on to, if that is one of our pages."""
+    wanted = request.POST.get("next") or request.GET.get("next", "")
+    is_ours = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None)
+    return wanted if is_ours and wanted.isprintable() else otherwise
+
+
 @contextmanager
-def refusals_on(form: BaseForm) -> Iterator[None]:
+def refusals_on(form: BaseForm, field: str | None = None) -> Iterator[None]:
     """Shows a service's refusal on the form, with all that was typed."""
     try:
         yield
     except ValidationError as error:
-        form.add_error(None, error)
+        form.add_error(field, error.messages if field else error)
+
+
+@contextmanager
+def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
+    """For a button with no form to show it on: the next page says why it was refused."""
+    try:
+        yield
+    except ValidationError as error:
+        messages.error(request, error.messages[0])
 
 
 _MAX_FILES = settings.DATA_UPLOAD_MAX_NUMBER_FILES

@@ -1,29 +1,27 @@
 from django.urls import include, path
 
+from studyplatform.console import audit_log, lab, payments, runs, team
 from studyplatform.console.accounts import urls as accounts
 from studyplatform.console.cohorts import urls as cohorts
 from studyplatform.console.datasets import urls as datasets
 from studyplatform.console.games import urls as games
 from studyplatform.console.keys import urls as keys
-from studyplatform.console.lab import urls as lab
 from studyplatform.console.monitor import urls as monitor
-from studyplatform.console.payments import urls as payments
 from studyplatform.console.releases import urls as releases
 from studyplatform.console.results import urls as results
-from studyplatform.console.runs import urls as runs
 from studyplatform.console.scores import urls as scores
 from studyplatform.console.studies import urls as studies
-from studyplatform.console.team import urls as team
 from studyplatform.datasets.kind_data import all_kind_data
 
-_STUDY_TABS = (studies, cohorts, lab, monitor, payments, team, results, releases, datasets, runs)
+_TABS = studies, cohorts, lab, monitor, payments, team, audit_log, results, releases, datasets, runs
 
 app_name = "console"
 urlpatterns = [
     *accounts.urlpatterns,
+    *audit_log.urlpatterns,
     *studies.urlpatterns,
     *datasets.urlpatterns,
-    path("studies/<slug:slug>/", include([url for tab in _STUDY_TABS for url in tab.in_a_study])),
+    path("studies/<slug:slug>/", include([url for tab in _TABS for url in tab.in_a_study])),
     path("scores/", include(scores)),
     path("games/", include(games)),
     path("keys/", include(keys)),

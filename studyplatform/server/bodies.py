@@ -14,7 +14,7 @@ from django.urls import Resolver404, resolve
 from studyplatform.api import serving as api
 from studyplatform.api.errors import problem
 from studyplatform.catalog import task_files
-from studyplatform.console.cohorts.forms import MAX_ROSTER_BYTES
+from studyplatform.console.cohorts.invitations import MAX_ROSTER_BYTES
 from studyplatform.datasets.imports import uploads
 from studyplatform.files import sheets
 from studyplatform.kinds.tasks import submissions

@@ -2,7 +2,7 @@ import ast
 from pathlib import Path
 
 import studyplatform
-from studyplatform.console.audit_log.wording import PHRASES
+from studyplatform.console.audit_log import PHRASES
 
 
 def nodes_of(tree, kind):

@@ -11,7 +11,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.console.payments.urls import in_a_study
+from studyplatform.console.payments import in_a_study
 from studyplatform.participation import admission
 from studyplatform.payments import files, hourly, ledger
 from studyplatform.payments.accounts import accounts_in, accounts_of
@@ -275,9 +275,8 @@ def test_only_admins_see_pay_or_erase(db, role):
     winner = finisher(study)
     client = Client()
     client.force_login(factories.member(study, role))
-    values = {"number": 1, "pseudonym": winner.pseudonym}
-    for route in in_a_study:
-        address = url(study, route.name, *(values[name] for name in route.pattern.converters))
+    pay = [url(study, route.name, *[1] * len(route.pattern.converters)) for route in in_a_study]
+    for address in (*pay, url(study, "erase", winner.pseudonym)):
         assert client.get(address).status_code == client.post(address).status_code == 403
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from studyplatform.console import urls
-from studyplatform.console.payments.forms import PreviewedForm
+from studyplatform.console.payments import PreviewedForm
 from studyplatform.datasets.exports.tables import all_tables
 from studyplatform.payments.hourly import underpaid
 from studyplatform.studies.checklist import checklist

@@ -7,6 +7,7 @@ from django.core.exceptions import ValidationError
 
 from studyplatform.accounts import sign_in
 from studyplatform.accounts.models import Access, Staff
+from studyplatform.studies.models import Role
 
 _PASSWORD_HELP = "At least 8 characters, not a common password, and not only digits."
 _MISMATCH = "The two passwords differ."
@@ -14,6 +15,11 @@ _ACCESS_HELP = {
     Access.MEMBER: "works only on the studies that invite them",
     Access.DESIGNER: "also creates studies, and sees every game, held-out ones included",
     Access.OPERATOR: "also manages staff, and is an admin of every study",
+}
+ROLE_HELP = {
+    Role.ADMIN: "manages the protocol, cohorts, identifiers, pay and team",
+    Role.RESEARCHER: "reads and downloads pseudonymous data only",
+    Role.PROCTOR: "runs the lab rooms given to them, and no more",
 }
 
 

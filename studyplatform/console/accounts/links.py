@@ -15,11 +15,10 @@ from studyplatform.accounts import staffing
 from studyplatform.accounts.links import NewLink, Purpose, find_link
 from studyplatform.accounts.models import Staff, StaffLink
 from studyplatform.console.access import View, site_url
-from studyplatform.console.accounts.forms import NewAccountForm, NewPasswordForm
+from studyplatform.console.accounts.forms import ROLE_HELP, NewAccountForm, NewPasswordForm
 from studyplatform.console.accounts.sign_in import remember_browser, start_session
 from studyplatform.console.forms import posted, refusals_on
 from studyplatform.console.navigation import tabs_of
-from studyplatform.console.team.forms import ROLE_HELP
 from studyplatform.studies.models import Role, TeamInvitation
 from studyplatform.studies.queries import role_of
 from studyplatform.studies.services import team

@@ -15,7 +15,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
@@ -26,7 +25,7 @@ from studyplatform.accounts.models import Staff
 from studyplatform.accounts.sign_in import Caller
 from studyplatform.accounts.throttle import Throttled
 from studyplatform.console.accounts.forms import CodeForm, SignInForm
-from studyplatform.console.forms import posted
+from studyplatform.console.forms import next_page, posted
 
 _KNOWN_FOR = timedelta(days=365)
 
@@ -136,9 +135,7 @@ def _awaiting_code(request: HttpRequest) -> Staff | None:
 
 
 def _onward(request: HttpRequest) -> str:
-    wanted = request.POST.get("next") or request.GET.get("next", "")
-    is_ours = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None)
-    return wanted if is_ours and wanted.isprintable() else reverse("console:studies")
+    return next_page(request, reverse("console:studies"))
 
 
 def _page(request: HttpRequest, name: str, form: Form, **more: Any) -> HttpResponse:

@@ -1,7 +1,6 @@
 from django.urls import path
 
 from studyplatform.console.accounts import links, sign_in, views
-from studyplatform.console.audit_log import views as audit_log
 
 urlpatterns = [
     path("login/", sign_in.password, name="login"),
@@ -19,5 +18,4 @@ urlpatterns = [
         views.revoke_invitation,
         name="revoke_staff_invitation",
     ),
-    path("log/", audit_log.installation_log, name="audit_log"),
 ]

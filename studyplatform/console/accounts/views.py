@@ -1,4 +1,4 @@
-"""A member of staff's own account."""
+"""One's own account, and the operators' pages on everyone else's."""
 
 from urllib.parse import urlsplit
 
@@ -22,8 +22,8 @@ from studyplatform.console.accounts.forms import (
     TurnOnForm,
 )
 from studyplatform.console.accounts.links import shown_once
-from studyplatform.console.audit_log.wording import describe
-from studyplatform.console.forms import posted, refusals_on
+from studyplatform.console.audit_log import describe
+from studyplatform.console.forms import posted, refusals_as_messages, refusals_on
 from studyplatform.lab.proctoring import renew_move_codes
 from studyplatform.participation.previews import clear_old_previews
 
@@ -115,11 +115,8 @@ def staff_list(request: StaffRequest) -> HttpResponse:
 @require_POST
 @for_operators
 def revoke_invitation(request: StaffRequest, pk: int) -> HttpResponse:
-    try:
+    with refusals_as_messages(request):
         staffing.revoke_invitation(get_object_or_404(_invitations(), pk=pk), actor=request.user)
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
-    else:
         messages.success(request, "The invitation is withdrawn. Its link no longer works.")
     return redirect("console:staff")
 
@@ -128,7 +125,7 @@ def revoke_invitation(request: StaffRequest, pk: int) -> HttpResponse:
 def staff_account(request: StaffRequest, pk: int) -> HttpResponse:
     staff, context = get_object_or_404(Staff, pk=pk), {}
     if request.method == "POST":
-        try:
+        with refusals_as_messages(request):
             if request.POST.get("action") != "reset_password":
                 messages.success(request, _change(request, staff))
                 renew_move_codes()
@@ -137,8 +134,6 @@ def staff_account(request: StaffRequest, pk: int) -> HttpResponse:
             context = shown_once(
                 request, staffing.make_password_reset_link(staff, actor=request.user)
             )
-        except ValidationError as error:
-            messages.error(request, error.messages[0])
     context |= {
         "staff": staff,
         "form": AccessForm(initial={"access": staff.access}),

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from django import forms
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.db.models import Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
@@ -18,14 +18,51 @@ from openpyxl.cell import Cell, WriteOnlyCell
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_admins, site_url
-from studyplatform.console.cohorts.forms import GenerateForm, RosterFileForm, RosterIdsForm
 from studyplatform.console.cohorts.views import find_cohort
+from studyplatform.console.forms import refusals_on
 from studyplatform.console.listing import search_and_page
+from studyplatform.files import BadFile
 from studyplatform.files.columns import Column, as_csv
 from studyplatform.studies.exits import invitation_link
 from studyplatform.studies.models import Cohort, Invitation
+from studyplatform.studies.roster import RosterColumn, read_ids, read_roster
 from studyplatform.studies.services import invitations
-from studyplatform.studies.spec.cohort import CohortKind
+from studyplatform.studies.spec.cohort import MAX_INVITATIONS, CohortKind
+
+MAX_ROSTER_BYTES = 10 * 2**20
+
+
+class GenerateForm(forms.Form):
+    count = forms.IntegerField(label="How many", min_value=1, max_value=MAX_INVITATIONS)
+
+
+class RosterFileForm(forms.Form):
+    roster = forms.FileField(
+        label="Roster file",
+        help_text="CSV or .xlsx, as it is. You see what was read before anything is stored.",
+    )
+
+    def clean_roster(self) -> list[RosterColumn]:
+        upload = self.cleaned_data["roster"]
+        if upload.size > MAX_ROSTER_BYTES:
+            raise forms.ValidationError(f"A roster can be up to {MAX_ROSTER_BYTES // 2**20} MB.")
+        try:
+            return read_roster(upload.name, upload.read())
+        except BadFile as error:
+            raise forms.ValidationError(error.sentences) from None
+
+
+class RosterIdsForm(forms.Form):
+    ids = forms.CharField(label="Ids, one to a line", widget=forms.Textarea({"rows": 6}))
+
+    def clean_ids(self) -> list[str]:
+        lines = self.cleaned_data["ids"].splitlines()
+        column = read_ids(lines)
+        if faults := [each for each in column.left_out if not each.is_repeat]:
+            raise forms.ValidationError(
+                [f"Line {each.row}, “{each.value[:60]}”: {each.reason}." for each in faults[:20]]
+            )
+        return column.ids
 
 
 def _columns(base_url: str) -> list[Column[Invitation]]:
@@ -90,11 +127,8 @@ def generate(request: StaffRequest, scope: Scope, cohort_id: int) -> HttpRespons
     cohort, form = _find(scope, cohort_id), GenerateForm(request.POST)
     if form.is_valid():
         count = form.cleaned_data["count"]
-        try:
+        with refusals_on(form, "count"):
             invitations.generate_invitations(cohort, count, actor=request.user)
-        except ValidationError as error:
-            form.add_error("count", error)
-        else:
             messages.success(request, f"Made {count:,} invitation{pluralize(count)}.")
             return redirect(scope.url("invitations", cohort.pk))
     return _page(request, scope, cohort, generate_form=form)
@@ -117,11 +151,8 @@ def invite_roster(request: StaffRequest, scope: Scope, cohort_id: int) -> HttpRe
     cohort, form = _find(scope, cohort_id), RosterIdsForm(request.POST)
     if form.is_valid():
         ids = form.cleaned_data["ids"]
-        try:
+        with refusals_on(form, "ids"):
             count = invitations.invite_roster(cohort, ids, actor=request.user)
-        except ValidationError as error:
-            form.add_error("ids", error)
-        else:
             made = f"Made {count:,} invitation{pluralize(count)}."
             if known := len(ids) - count:
                 made += f" Passed over {known:,} who had one already, or whose data was erased."
@@ -160,7 +191,7 @@ def download(request: StaffRequest, scope: Scope, cohort_id: int, ending: str) -
     )
 
 
-def _page(request: StaffRequest, scope: Scope, cohort: Cohort, **forms: Any) -> HttpResponse:
+def _page(request: StaffRequest, scope: Scope, cohort: Cohort, **bound: Any) -> HttpResponse:
     state = request.POST.get("state", "")
     rows = cohort.invitations.filter(_STATES.get(state, Q()))
     listed = search_and_page(request, rows, "external_id", "token", posted=True)
@@ -176,4 +207,4 @@ def _page(request: StaffRequest, scope: Scope, cohort: Cohort, **forms: Any) -> 
         "file_form": RosterFileForm(),
         "ids_form": RosterIdsForm(),
     }
-    return scope.render(request, "cohorts/invitations", listed | context | forms)
+    return scope.render(request, "cohorts/invitations", listed | context | bound)

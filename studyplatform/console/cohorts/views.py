@@ -1,16 +1,136 @@
+"""A study's cohorts. Their form only gathers: CohortSpec says what is right."""
+
+from functools import cache
+from typing import Any
+from zoneinfo import available_timezones
+
+from django import forms
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from studyplatform.console.access import Scope, StaffRequest, for_admins, site_url
-from studyplatform.console.cohorts.forms import CohortForm
+from studyplatform.console.forms import refusals_as_messages, refusals_on
 from studyplatform.participation.progress import intakes_of
 from studyplatform.studies.exits import cohort_link
 from studyplatform.studies.models import Cohort
 from studyplatform.studies.services import cohorts
-from studyplatform.studies.spec.cohort import CohortKind
+from studyplatform.studies.spec.cohort import (
+    MAX_SEATS,
+    CohortKind,
+    CohortSpec,
+    Exits,
+)
+from studyplatform.studies.spec.mistakes import Mistakes, checked
+
+_ENDINGS = {
+    "completed": "Completed",
+    "no_consent": "Did not consent",
+    "screened_out": "Not eligible",
+    "failed_check": "Failed the comprehension check",
+    "incompatible_device": "Unsuitable device",
+    "turned_away": "Turned away (full or closed)",
+    "stopped": "Left early",
+    "timed_out": "Timed out",
+    "removed": "Ended by staff",
+}
+_RETURN = "Action on Prolific: Request a return."
+_PROLIFIC_ACTIONS = dict.fromkeys(_ENDINGS, _RETURN) | {
+    "completed": "Action on Prolific: Approve and pay, or Manually review.",
+    "screened_out": "Action on Prolific: Screen out, with its fixed pay, or Request a return.",
+}
+_ONLINE = ("idle_minutes", *_ENDINGS)
+_OWN_FIELDS = dict.fromkeys(CohortKind, _ONLINE) | {
+    CohortKind.RECRUITER: ("id_parameter", *_ONLINE),
+    CohortKind.LAB: ("seats",),
+}
+_SHARED_FIELDS = ("name", "quota", "opens_at", "closes_at", "time_zone")
+
+
+@cache
+def _zones() -> list[tuple[str, str]]:
+    places = sorted(name for name in available_timezones() if "/" in name)
+    return [(name, name.replace("_", " ")) for name in ("UTC", *places)]
+
+
+def _moment(label: str, help_text: str) -> forms.DateTimeField:
+    widget = forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M")
+    return forms.DateTimeField(label=label, required=False, widget=widget, help_text=help_text)
+
+
+class CohortForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="For staff, and in the downloads.")
+    quota = forms.IntegerField(
+        min_value=1, required=False, help_text="How many may complete. Empty for no limit."
+    )
+    idle_minutes = forms.IntegerField(
+        label="Free a seat after",
+        min_value=1,
+        initial=CohortSpec.model_fields["idle_minutes"].default,
+        help_text="Minutes without a page or a move.",
+    )
+    seats = forms.IntegerField(
+        label="Computers in the room",
+        min_value=1,
+        max_value=MAX_SEATS,
+        help_text="Each gets a seat card.",
+    )
+    id_parameter = forms.CharField(
+        max_length=40,
+        help_text="The name under which the recruiter adds a person’s id to the link.",
+    )
+    opens_at = _moment("Opens", "Empty to open with the study.")
+    closes_at = _moment("Closes", "Those who have joined can still finish.")
+    time_zone = forms.ChoiceField(
+        choices=_zones, initial="UTC", required=False, help_text="Of both dates."
+    )
+
+    def __init__(self, kind: CohortKind, data: Any, current: CohortSpec | None = None) -> None:
+        initial = dict(current) | dict(current.exits) if current else {"name": kind.label}
+        super().__init__(data, initial=initial)
+        self.kind, self._current = kind, current
+        for ending, label in _ENDINGS.items():
+            self.fields[ending] = forms.CharField(label=label, required=False)
+            self.fields[ending].widget.attrs.update(autocomplete="off", spellcheck="false")
+            if kind == CohortKind.PROLIFIC:
+                self.fields[ending].help_text = _PROLIFIC_ACTIONS[ending]
+        for ending, code in kind.recruiter.default_exits.items():
+            self.fields[ending].widget.attrs["placeholder"] = code
+            self.fields[ending].help_text += f" Left empty, the code is {code}."
+        if kind == CohortKind.SONA:
+            self.fields["completed"].label = "Credit address"
+        self.fields = {
+            name: field
+            for name, field in self.fields.items()
+            if name in (*_SHARED_FIELDS, *_OWN_FIELDS[kind])
+        }
+
+    @property
+    def other_endings(self) -> list[forms.BoundField]:
+        return [self[name] for name in _ENDINGS if name in self.fields and name != "completed"]
+
+    @property
+    def shows_other_endings(self) -> bool:
+        expected = self.kind in (CohortKind.PROLIFIC, CohortKind.RECRUITER)
+        return expected or any(field.value() for field in self.other_endings)
+
+    def full_clean(self) -> None:
+        zone = self.data.get("time_zone", "")
+        with timezone.override(zone if zone in dict(_zones()) else "UTC"):
+            super().full_clean()
+
+    def clean(self) -> None:
+        given = {name: value for name, value in self.cleaned_data.items() if name != "time_zone"}
+        exits = {name: given.pop(name) for name in Exits.model_fields if name in given}
+        kept = self._current.model_dump() if self._current else {}
+        try:
+            self.spec = checked(CohortSpec, kept | given | {"kind": self.kind, "exits": exits})
+        except Mistakes as mistakes:
+            for mistake in mistakes.found:
+                if (name := str(mistake.path[-1])) not in self.errors:
+                    self.add_error(name if name in self.fields else None, mistake.cause)
 
 
 def find_cohort(scope: Scope, cohort_id: int, **conditions: object) -> Cohort:
@@ -37,11 +157,8 @@ def add(request: StaffRequest, scope: Scope, kind: str) -> HttpResponse:
         raise Http404
     form = CohortForm(CohortKind(kind), request.POST or None)
     if form.is_valid():
-        try:
+        with refusals_on(form):
             cohort = cohorts.add_cohort(scope.study, form.spec, actor=request.user)
-        except ValidationError as error:
-            form.add_error(None, error)
-        else:
             messages.success(request, f"Added “{cohort}”.")
             if kind == CohortKind.INVITATIONS:
                 return redirect(scope.url("invitations", cohort.pk))
@@ -58,11 +175,8 @@ def edit(request: StaffRequest, scope: Scope, cohort_id: int) -> HttpResponse:
         field.widget.attrs["readonly"] = True
         field.help_text = "People have joined under it, so it is fixed."
     if form.is_valid():
-        try:
+        with refusals_on(form):
             cohorts.change_cohort(cohort, form.spec, actor=request.user)
-        except ValidationError as error:
-            form.add_error(None, error)
-        else:
             messages.success(request, f"Saved “{cohort}”.")
             return redirect(scope.url("cohorts"))
     context = {"form": form, "cohort": cohort, "name": name, "joined": joined}
@@ -73,10 +187,7 @@ def edit(request: StaffRequest, scope: Scope, cohort_id: int) -> HttpResponse:
 @for_admins
 def remove(request: StaffRequest, scope: Scope, cohort_id: int) -> HttpResponse:
     cohort = find_cohort(scope, cohort_id)
-    try:
+    with refusals_as_messages(request):
         cohorts.remove_cohort(cohort, actor=request.user)
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
-    else:
         messages.success(request, f"Removed “{cohort}”.")
     return redirect(scope.url("cohorts"))

@@ -27,8 +27,9 @@ from studyplatform.console.editor.steps import (
     render_editor,
     steps_for,
 )
+from studyplatform.console.forms import posted, refusals_as_messages
 from studyplatform.console.pictures import board_picture
-from studyplatform.console.studies.forms import StudyFileForm
+from studyplatform.console.studies.views import StudyFileForm
 from studyplatform.studies.consent_form import consent_text
 from studyplatform.studies.drafts import fingerprint, working_spec
 from studyplatform.studies.files.writer import write_study
@@ -63,7 +64,7 @@ def step_page(request: StaffRequest, scope: Scope, name: str) -> HttpResponse:
         "shown_text": _shown_text(step, spec),
     }
     if step.form:
-        data = request.POST if request.method == "POST" else None
+        data = posted(request)
         form = step.form(data, spec, scope.study, request.user)
         seen = request.POST.get("seen", fingerprint(form.values_in(spec)))
         context |= {"form": form, "seen": seen}
@@ -165,15 +166,13 @@ def edit(request: StaffRequest, scope: Scope, name: str, key: str = "") -> HttpR
 def arrange(request: StaffRequest, scope: Scope, name: str, key: str) -> HttpResponse:
     _, part = _step_with_questions(scope, name)
     study, action = scope.study, request.POST.get("action")
-    try:
+    with refusals_as_messages(request):
         if action == "remove":
             seen = request.POST.get("seen", "")
             drafts.replace_question(study, part, key, None, seen=seen, actor=request.user)
             messages.success(request, f"Removed: the question {key}.")
         elif action in ("up", "down"):
             drafts.move_question(study, part, key, earlier=action == "up", actor=request.user)
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
     anchor = "" if action == "remove" else f"#question-{key}"
     return redirect(scope.url("protocol_step", name) + anchor)
 
@@ -188,7 +187,7 @@ def _step_with_questions(scope: Scope, name: str) -> tuple[EditorStep, drafts.Qu
 def _form(
     request: StaffRequest, part: drafts.QuestionList, stored: Check | Question | None
 ) -> CheckForm | QuestionForm:
-    data = request.POST if request.method == "POST" else None
+    data = posted(request)
     initial = stored.model_dump(exclude_none=True) if stored else {"when": request.GET.get("when")}
     if part != "questions":
         return CheckForm(data, initial)
@@ -226,9 +225,7 @@ def version(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
 @for_admins
 def upload(request: StaffRequest, scope: Scope) -> HttpResponse:
     study = scope.study
-    form = (
-        StudyFileForm(request.POST, request.FILES) if request.method == "POST" else StudyFileForm()
-    )
+    form = StudyFileForm(posted(request), request.FILES or None)
     if form.is_valid():
         source, seen = form.cleaned_data["file"], request.POST.get("seen", "")
         try:

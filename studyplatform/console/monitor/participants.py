@@ -1,4 +1,4 @@
-"""Acts on many participants at once, after a page that says on whom."""
+"""A study's participants: their list, each one's timeline, and actions on one or many."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,9 +15,9 @@ from django.views.decorators.http import require_POST
 
 from studyplatform.accounts.models import Staff
 from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers, site_url
+from studyplatform.console.forms import next_page
 from studyplatform.console.listing import page_of
 from studyplatform.console.monitor.forms import IdentifierForm, ParticipantFilter
-from studyplatform.console.monitor.review import way_back
 from studyplatform.participation.departure import end_participation
 from studyplatform.participation.timeline import timeline_of
 from studyplatform.payments.accounts import accounts_of
@@ -93,7 +93,7 @@ def act(request: StaffRequest, scope: Scope) -> HttpResponse:
     if name not in actions_for(scope):
         raise PermissionDenied
     action, chosen = _ACTIONS[name], _chosen(request, scope)
-    back = way_back(request, scope.url("participants"))
+    back = next_page(request, scope.url("participants"))
     pseudonyms = list(chosen.order_by("-pk").values_list("pseudonym", flat=True))
     if not pseudonyms:
         messages.error(request, "Nobody was chosen. Tick at least one participant.")

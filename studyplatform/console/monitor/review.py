@@ -1,27 +1,24 @@
 """Staff judge flags and problem reports, and exclude runs."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 from django.contrib import messages
 from django.core.exceptions import BadRequest, ValidationError
+from django.db.models import Model
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
+from studyplatform.console.forms import next_page
 from studyplatform.console.listing import page_of
 from studyplatform.console.monitor.forms import FlagFilter, ReportFilter
 from studyplatform.play.models import Purpose, Run
 from studyplatform.review import flags, services
 from studyplatform.review.queries import flags_on, reports_on
 
-
-@dataclass(frozen=True)
-class _Decision:
-    carry_out: Callable[[], bool | None]
-    confirmation: str
+# By each button's name: the service that it calls, and what to tell whoever pressed it.
+type _Decisions = Mapping[str, tuple[Callable[..., bool | None], str]]
 
 
 @for_researchers
@@ -42,80 +39,56 @@ def report_list(request: StaffRequest, scope: Scope) -> HttpResponse:
 @for_researchers
 def judge_flag(request: StaffRequest, scope: Scope, flag_id: int) -> HttpResponse:
     flag = get_object_or_404(flags_on(scope.study.runs.all()), pk=flag_id)
-    actor, reason = request.user, request.POST.get("reason", "")
-    decisions = {
-        "exclude": _Decision(
-            lambda: flags.uphold_flag(flag, reason, actor=actor),
-            "The flag is upheld, and its run is excluded.",
-        ),
-        "dismiss": _Decision(
-            lambda: flags.dismiss_flag(flag, actor=actor), "The flag is dismissed."
-        ),
-        "reopen": _Decision(
-            lambda: flags.reopen_flag(flag, actor=actor), "The flag waits to be judged again."
-        ),
+    decisions: _Decisions = {
+        "exclude": (flags.uphold_flag, "The flag is upheld, and its run is excluded."),
+        "dismiss": (flags.dismiss_flag, "The flag is dismissed."),
+        "reopen": (flags.reopen_flag, "The flag waits to be judged again."),
     }
-    return _decide(request, scope, flag.run, decisions)
+    return _decide(request, scope, flag, flag.run, decisions)
 
 
 @require_POST
 @for_researchers
 def judge_report(request: StaffRequest, scope: Scope, report_id: int) -> HttpResponse:
     report = get_object_or_404(reports_on(scope.study.runs.all()), pk=report_id)
-    actor, reason = request.user, request.POST.get("reason", "")
-    decisions = {
-        "exclude": _Decision(
-            lambda: services.uphold_report(report, reason, actor=actor),
+    decisions: _Decisions = {
+        "exclude": (
+            services.uphold_report,
             "The run is excluded, and the report is marked as dealt with.",
         ),
-        "settle": _Decision(
-            lambda: services.settle_report(report, actor=actor),
-            "The report is marked as dealt with.",
-        ),
-        "reopen": _Decision(
-            lambda: services.reopen_report(report, actor=actor), "The report is open again."
-        ),
+        "settle": (services.settle_report, "The report is marked as dealt with."),
+        "reopen": (services.reopen_report, "The report is open again."),
     }
-    return _decide(request, scope, report.run, decisions)
+    return _decide(request, scope, report, report.run, decisions)
 
 
 @require_POST
 @for_researchers
 def judge_run(request: StaffRequest, scope: Scope, token: str) -> HttpResponse:
     run = get_object_or_404(scope.study.runs, token=token, purpose=Purpose.STUDY)
-    actor, reason = request.user, request.POST.get("reason", "")
-    decisions = {
-        "exclude": _Decision(
-            lambda: services.exclude_run(run, reason, actor=actor), "The run is excluded."
-        ),
-        "include": _Decision(
-            lambda: services.include_run(run, actor=actor), "The run’s exclusion is lifted."
-        ),
+    decisions: _Decisions = {
+        "exclude": (services.exclude_run, "The run is excluded."),
+        "include": (services.include_run, "The run’s exclusion is lifted."),
     }
-    return _decide(request, scope, run, decisions)
-
-
-def way_back(request: StaffRequest, otherwise: str) -> str:
-    """The page from which a form was sent, if it is one of ours."""
-    sent_from = request.POST.get("next", "")
-    is_ours = sent_from.startswith("/") and url_has_allowed_host_and_scheme(sent_from, None)
-    return sent_from if is_ours else otherwise
+    return _decide(request, scope, run, run, decisions)
 
 
 def _decide(
-    request: StaffRequest, scope: Scope, run: Run, decisions: Mapping[str, _Decision]
+    request: StaffRequest, scope: Scope, subject: Model, run: Run, decisions: _Decisions
 ) -> HttpResponse:
-    decision = decisions.get(request.POST.get("decision", ""))
-    if decision is None:
+    decision, reason = request.POST.get("decision", ""), request.POST.get("reason", "")
+    if decision not in decisions:
         raise BadRequest(f"The decision must be one of: {', '.join(decisions)}.")
-    back = way_back(request, scope.url("run", run.token))
+    service, confirmation = decisions[decision]
+    arguments = (subject, reason) if decision == "exclude" else (subject,)
+    back = next_page(request, scope.url("run", run.token))
     try:
-        was_new = decision.carry_out()
+        was_new = service(*arguments, actor=request.user)
     except ValidationError as error:
         context = {"run": run, "error": error.messages[0], "back": back}
         return scope.render(request, "monitor/reason", context)
-    messages.success(request, decision.confirmation)
-    if was_new is False and (reason := request.POST.get("reason")):
+    messages.success(request, confirmation)
+    if was_new is False and reason:
         note = f"It was excluded already, so the earlier reason stands, not yours: “{reason}”"
         messages.error(request, note)
     return redirect(back)

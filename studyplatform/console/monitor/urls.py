@@ -13,4 +13,6 @@ in_a_study = [
     path("participants/find/", participants.find, name="find_participant"),
     path("participants/<slug:pseudonym>/", participants.participant, name="participant"),
     path("participants/<slug:pseudonym>/reveal/", participants.reveal, name="reveal_participant"),
+    path("participants/<slug:pseudonym>/erase/", participants.erase, name="erase"),
+    path("runs/<slug:token>/exclusion/", review.judge_run, name="judge_run"),
 ]

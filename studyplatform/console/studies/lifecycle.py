@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers
 from studyplatform.console.editor.outline import changes_between
 from studyplatform.console.editor.steps import STEPS, render_editor
+from studyplatform.console.forms import refusals_as_messages
 from studyplatform.participation import previews
 from studyplatform.studies.checklist import ChecklistItem, checklist
 from studyplatform.studies.drafts import asks_consent_again, working_spec
@@ -26,12 +27,10 @@ _NOW_THAT_IT_IS = {
 @require_POST
 @for_researchers
 def preview(request: StaffRequest, scope: Scope) -> HttpResponse:
-    try:
+    with refusals_as_messages(request):
         cohort = previews.start_preview(scope.study, actor=request.user)
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
-        return redirect(scope.url("protocol_step", "games"))
-    return redirect("portal:join", cohort.token)
+        return redirect("portal:join", cohort.token)
+    return redirect(scope.url("protocol_step", "games"))
 
 
 @for_admins
@@ -66,11 +65,8 @@ def review(request: StaffRequest, scope: Scope) -> HttpResponse:
 @require_POST
 @for_admins
 def discard(request: StaffRequest, scope: Scope) -> HttpResponse:
-    try:
+    with refusals_as_messages(request):
         drafts.discard_draft(scope.study, seen=request.POST.get("seen", ""), actor=request.user)
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
-    else:
         messages.success(request, "The changes are discarded.")
     return redirect(scope.url("protocol"))
 
@@ -82,11 +78,8 @@ def set_status(request: StaffRequest, scope: Scope) -> HttpResponse:
     if status == Study.Status.OPEN and scope.study.status == Study.Status.DRAFT:
         return redirect(scope.url("checklist"))
     if status in _NOW_THAT_IT_IS:
-        try:
+        with refusals_as_messages(request):
             design.set_study_status(scope.study, Study.Status(status), actor=request.user)
-        except ValidationError as error:
-            messages.error(request, error.messages[0])
-        else:
             messages.success(request, _NOW_THAT_IT_IS[Study.Status(status)])
     return redirect(scope.url("study"))
 
@@ -101,13 +94,11 @@ def confirm_closing(request: StaffRequest, scope: Scope) -> HttpResponse:
 @require_POST
 @for_admins
 def delete(request: StaffRequest, scope: Scope) -> HttpResponse:
-    try:
+    with refusals_as_messages(request):
         previews.delete_draft(scope.study, actor=request.user)
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
-        return redirect(scope.url("study"))
-    messages.success(request, f"The draft “{scope.study.title}” is deleted.")
-    return redirect("console:studies")
+        messages.success(request, f"The draft “{scope.study.title}” is deleted.")
+        return redirect("console:studies")
+    return redirect(scope.url("study"))
 
 
 def _where_to_fix(scope: Scope, finding: ChecklistItem) -> str:

@@ -1,12 +1,18 @@
 """The list of studies, a new study, and a study's home."""
 
+from itertools import count
+from typing import Any
+
+from django import forms
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.db.models import OuterRef, Subquery
+from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
+from studyplatform.accounts.models import Staff
 from studyplatform.catalog.queries import game_versions
 from studyplatform.console.access import (
     Scope,
@@ -16,17 +22,80 @@ from studyplatform.console.access import (
     for_researchers,
     for_staff,
 )
-from studyplatform.console.studies.forms import NewStudyForm, StudyFileForm, TitleForm
+from studyplatform.console.forms import posted, refusals_on
 from studyplatform.participation.coverage import coverage_of, spread_of
 from studyplatform.participation.previews import can_delete
 from studyplatform.participation.progress import progress_of, with_totals
 from studyplatform.payments.hourly import underpaid
 from studyplatform.studies.checklist import checklist
 from studyplatform.studies.drafts import working_spec
-from studyplatform.studies.models import Study
+from studyplatform.studies.files.reader import StudyFile
+from studyplatform.studies.models import Role, Study
 from studyplatform.studies.protocol_templates import TEMPLATES
 from studyplatform.studies.queries import current_protocol, public_game_warning, studies_for
 from studyplatform.studies.services import design, drafts, loading
+from studyplatform.studies.spec.protocol import ProtocolSpec
+
+_COPY = "copy"
+
+
+class TitleForm(forms.Form):
+    title = forms.CharField(max_length=200, help_text="For staff. Participants never see it.")
+
+
+class NewStudyForm(TitleForm):
+    slug = forms.SlugField(
+        label="Short name",
+        max_length=60,
+        required=False,
+        help_text="For addresses and commands. Leave it empty to have it made from the title.",
+    )
+    template = forms.ChoiceField(
+        choices=[(name, name) for name in (*TEMPLATES, _COPY)], initial=next(iter(TEMPLATES))
+    )
+    original = forms.ModelChoiceField(
+        Study.objects.none(), label="Study to copy", required=False, empty_label="Choose a study"
+    )
+
+    def __init__(self, data: Any, staff: Staff) -> None:
+        super().__init__(data)
+        own = studies_for(staff).order_by("-created_at")
+        if not staff.is_superuser:
+            own = own.filter(pk__in=staff.memberships.filter(role=Role.ADMIN).values("study"))
+        field = self.fields["original"]
+        assert isinstance(field, forms.ModelChoiceField)
+        field.queryset = own
+        self.can_copy = own.exists()
+
+    def clean_slug(self) -> str:
+        if slug := self.cleaned_data["slug"]:
+            return str(slug)
+        # Titles that differ only in letters of another script, or near their end, give one stem.
+        stem = slugify(self.cleaned_data.get("title", ""))[:54].strip("-")
+        stem = stem if any(map(str.isalpha, stem)) else "study"
+        taken = set(Study.objects.values_list(Lower("slug"), flat=True))
+        slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        return next(slug for slug in slugs if slug not in taken)
+
+    def clean_original(self) -> Study | None:
+        original: Study | None = self.cleaned_data["original"]
+        if self.cleaned_data.get("template") == _COPY and original is None:
+            raise forms.ValidationError("Choose the study to copy.")
+        return original
+
+    def spec(self) -> ProtocolSpec:
+        if self.cleaned_data["template"] == _COPY:
+            return working_spec(self.cleaned_data["original"])
+        return TEMPLATES[self.cleaned_data["template"]].spec()
+
+
+class StudyFileForm(forms.Form):
+    file = forms.FileField(label="Study file", widget=forms.FileInput({"accept": ".toml,.txt"}))
+
+    def clean_file(self) -> StudyFile:
+        upload = self.cleaned_data["file"]
+        return StudyFile.read(upload.name, upload)
+
 
 _WHAT_TABS_HOLD = {
     "Cohorts": "The links to hand out, with their quotas and dates.",
@@ -48,14 +117,11 @@ def study_list(request: StaffRequest) -> HttpResponse:
 
 @for_designers
 def new_study(request: StaffRequest) -> HttpResponse:
-    form = NewStudyForm(request.POST if request.method == "POST" else None, request.user)
+    form = NewStudyForm(posted(request), request.user)
     if form.is_valid():
         slug, title = form.cleaned_data["slug"], form.cleaned_data["title"]
-        try:
+        with refusals_on(form):
             drafts.start_study(slug=slug, title=title, spec=form.spec(), actor=request.user)
-        except ValidationError as error:
-            form.add_error(None, error)
-        else:
             return redirect("console:study", slug)
     context = {"form": form, "templates": TEMPLATES, "has_games": game_versions().exists()}
     return render(request, "console/new_study.html", context)
@@ -63,17 +129,11 @@ def new_study(request: StaffRequest) -> HttpResponse:
 
 @for_designers
 def study_from_file(request: StaffRequest) -> HttpResponse:
-    form = (
-        StudyFileForm(request.POST, request.FILES) if request.method == "POST" else StudyFileForm()
-    )
+    form = StudyFileForm(posted(request), request.FILES or None)
     if form.is_valid():
         source = form.cleaned_data["file"]
-        try:
-            with source.locating_mistakes():
-                study = loading.create_from(source.spec(), actor=request.user)
-        except ValidationError as error:
-            form.add_error("file", error.messages)
-        else:
+        with refusals_on(form, "file"), source.locating_mistakes():
+            study = loading.create_from(source.spec(), actor=request.user)
             return redirect("console:study", study.slug)
     return render(request, "console/study_from_file.html", {"form": form})
 

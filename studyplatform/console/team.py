@@ -1,19 +1,49 @@
+"""A study's team: its members, their roles, and invitations to join it."""
+
+from typing import Any
+
+from django import forms
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import path
 from django.views.decorators.http import require_POST
 
 from studyplatform.accounts.models import Staff
 from studyplatform.console.access import Scope, StaffRequest, for_admins
+from studyplatform.console.accounts.forms import ROLE_HELP, invitee_field
 from studyplatform.console.accounts.links import shown_once
-from studyplatform.console.forms import posted, refusals_on
-from studyplatform.console.team.forms import RoleForm, TeamInvitationForm
+from studyplatform.console.forms import posted, refusals_as_messages, refusals_on
 from studyplatform.lab.proctoring import renew_move_codes
 from studyplatform.participation.previews import clear_old_previews
-from studyplatform.studies.models import Role
-from studyplatform.studies.queries import members_of, open_invitations, role_of
+from studyplatform.studies.models import Role, Study
+from studyplatform.studies.queries import lab_rooms, members_of, open_invitations, role_of
 from studyplatform.studies.services import team
+
+
+class RoleForm(forms.Form):
+    role = forms.TypedChoiceField(
+        choices=[(role, f"{role.label}: {what}") for role, what in ROLE_HELP.items()],
+        coerce=Role,
+        initial=Role.RESEARCHER,
+        widget=forms.RadioSelect,
+    )
+
+    def __init__(self, study: Study, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        rooms = lab_rooms(study)
+        self.fields["rooms"] = forms.ModelMultipleChoiceField(
+            rooms,
+            label="A proctor’s rooms",
+            required=False,
+            widget=forms.CheckboxSelectMultiple,
+            help_text="" if rooms else "There is no lab room yet. Add one under Cohorts first.",
+        )
+
+
+class TeamInvitationForm(RoleForm):
+    invitee = invitee_field()
+    field_order = ["invitee"]
 
 
 @for_admins
@@ -53,11 +83,8 @@ def member(request: StaffRequest, scope: Scope, pk: int) -> HttpResponse:
 @for_admins
 def remove_member(request: StaffRequest, scope: Scope, pk: int) -> HttpResponse:
     membership = get_object_or_404(members_of(scope.study), pk=pk)
-    try:
+    with refusals_as_messages(request):
         team.remove_member(membership, actor=request.user)
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
-    else:
         renew_move_codes(scope.study)
         clear_old_previews()
         messages.success(request, f"{membership.staff} is no longer on the team.")
@@ -68,11 +95,8 @@ def remove_member(request: StaffRequest, scope: Scope, pk: int) -> HttpResponse:
 @for_admins
 def revoke_invitation(request: StaffRequest, scope: Scope, pk: int) -> HttpResponse:
     invitation = get_object_or_404(scope.study.team_invitations, pk=pk)
-    try:
+    with refusals_as_messages(request):
         team.revoke_invitation(invitation, actor=request.user)
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
-    else:
         messages.success(request, "The invitation is withdrawn. Its link no longer works.")
     return _back(request, scope)
 
@@ -81,3 +105,11 @@ def _back(request: StaffRequest, scope: Scope) -> HttpResponse:
     """To the team, unless they have just stepped down."""
     is_admin = role_of(request.user, scope.study) == Role.ADMIN
     return redirect(scope.url("team") if is_admin else "console:studies")
+
+
+in_a_study = [
+    path("team/", team_page, name="team"),
+    path("team/<int:pk>/", member, name="member"),
+    path("team/<int:pk>/remove/", remove_member, name="remove_member"),
+    path("team/invitations/<int:pk>/revoke/", revoke_invitation, name="revoke_team_invitation"),
+]

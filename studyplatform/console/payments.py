@@ -1,47 +1,97 @@
-"""Who is owed what, and the batches that pay them."""
+"""Who is owed what, the batches that pay them, and reconciling with Prolific."""
 
 import functools
-from collections.abc import Callable
-from typing import Concatenate
+from typing import Any
 
+from django import forms
 from django.contrib import messages
+from django.core import signing
 from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from studyplatform.accounts.audit_log import audit
-from studyplatform.console.access import Scope, StaffRequest, for_admins
+from studyplatform.console.access import Scope, StaffRequest, View, for_admins
 from studyplatform.console.listing import PAGE_SIZE
-from studyplatform.console.payments.forms import (
-    BatchForm,
-    PaymentFileForm,
-    PreviewedForm,
-    TopUpForm,
-)
+from studyplatform.files.spreadsheet import MAX_BYTES, BadFile
 from studyplatform.payments import files, hourly, ledger, overview
 from studyplatform.payments.accounts import accounts_in
 from studyplatform.payments.earnings import earners_in
 from studyplatform.payments.models import PaymentBatch
 from studyplatform.recruiters import reconciliation
+from studyplatform.recruiters.prolific_export import ProlificSubmission, read_export
 from studyplatform.recruiters.reconciliation import ADVICE, Cause
 from studyplatform.studies.models import Cohort
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.spec.cohort import CohortKind
 
 
-def _showing_refusals[**P](
-    view: Callable[Concatenate[StaffRequest, Scope, P], HttpResponse],
-) -> Callable[Concatenate[StaffRequest, Scope, P], HttpResponse]:
-    @functools.wraps(view)
-    def wrapper(
-        request: StaffRequest, scope: Scope, /, *args: P.args, **kwargs: P.kwargs
-    ) -> HttpResponse:
+class _ForCohort(forms.Form):
+    cohort = forms.ModelChoiceField(Cohort.objects.none(), empty_label=None)
+
+    def __init__(self, cohorts: QuerySet[Cohort], *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["cohort"].queryset = cohorts  # type: ignore[attr-defined]
+
+
+class _ForCurrency(_ForCohort):
+    currency = forms.RegexField(r"^[A-Z]{3}\Z")
+
+
+class BatchForm(_ForCurrency):
+    rewards = forms.BooleanField(required=False)
+
+
+class TopUpForm(_ForCurrency):
+    amount = forms.DecimalField(max_digits=14, decimal_places=2)
+
+
+class PaymentFileForm(_ForCohort):
+    export = forms.FileField(
+        label="Prolific’s export",
+        help_text="The study’s demographic data, as CSV or .xlsx. Only ids, "
+        "statuses, codes and times are read, and the file is not kept.",
+    )
+
+    def clean_export(self) -> list[ProlificSubmission]:
+        upload = self.cleaned_data["export"]
         try:
-            return view(request, scope, *args, **kwargs)
+            return read_export(upload.name, upload.read(MAX_BYTES + 1))
+        except BadFile as error:
+            raise forms.ValidationError(error.sentences) from None
+
+
+class PreviewedForm(_ForCohort):
+    """The preview's page carries the entries to the next step, so the server keeps no copy."""
+
+    entries = forms.CharField()
+
+    @staticmethod
+    def pack(entries: list[ProlificSubmission]) -> str:
+        return signing.dumps(entries, salt=__name__, compress=True)
+
+    def clean_entries(self) -> list[ProlificSubmission]:
+        try:
+            rows = signing.loads(self.cleaned_data["entries"], salt=__name__)
+        except signing.BadSignature:
+            raise forms.ValidationError("The preview was damaged.") from None
+        return [ProlificSubmission(*row) for row in rows]
+
+
+def _payment_button(view: View) -> View:
+    """An admin's POST. If the ledger refuses it, the Payment tab says why."""
+
+    @for_admins
+    @require_POST
+    @functools.wraps(view)
+    def wrapper(request: StaffRequest, scope: Scope, /, **route: int) -> HttpResponseBase:
+        try:
+            return view(request, scope, **route)
         except ledger.PaymentRefused as refusal:
             messages.error(request, str(refusal))
             return redirect(scope.url("payment"))
@@ -66,7 +116,7 @@ def payment(request: StaffRequest, scope: Scope) -> HttpResponse:
         "awaiting_review": overview.unfinished_awaiting_review(study),
         "most_lines": ledger.BONUS_FILE_LINES,
         "batches": overview.batches_in(study),
-        "uses_prolific": study.cohorts.filter(kind=CohortKind.PROLIFIC, simulated=False).exists(),
+        "uses_prolific": _prolific_cohorts(scope).exists(),
     }
     return scope.render(request, "payment/overview", context)
 
@@ -95,9 +145,7 @@ def batch(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
     return scope.render(request, "payment/batch", context)
 
 
-@for_admins
-@require_POST
-@_showing_refusals
+@_payment_button
 def make_batch(request: StaffRequest, scope: Scope) -> HttpResponse:
     form = BatchForm(scope.study.cohorts.all(), request.POST)
     if not form.is_valid():
@@ -106,9 +154,7 @@ def make_batch(request: StaffRequest, scope: Scope) -> HttpResponse:
     return redirect(scope.url("payment_batch", made.number))
 
 
-@for_admins
-@require_POST
-@_showing_refusals
+@_payment_button
 def top_up(request: StaffRequest, scope: Scope) -> HttpResponse:
     form = TopUpForm(scope.study.cohorts.all(), request.POST)
     if not form.is_valid():
@@ -120,9 +166,7 @@ def top_up(request: StaffRequest, scope: Scope) -> HttpResponse:
     return redirect(scope.url("payment"))
 
 
-@for_admins
-@require_POST
-@_showing_refusals
+@_payment_button
 def download(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
     file = files.hand_out(_batch(scope, number), actor=request.user)
     return HttpResponse(
@@ -132,27 +176,21 @@ def download(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
     )
 
 
-@for_admins
-@require_POST
-@_showing_refusals
+@_payment_button
 def mark_paid(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
     ledger.mark_paid(_batch(scope, number), actor=request.user)
     messages.success(request, f"Batch {number} is marked as paid. Its page can undo that.")
     return redirect(scope.url("payment"))
 
 
-@for_admins
-@require_POST
-@_showing_refusals
+@_payment_button
 def unmark_paid(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
     ledger.unmark_paid(_batch(scope, number), actor=request.user)
     messages.success(request, f"Batch {number} is not marked as paid.")
     return redirect(scope.url("payment_batch", number))
 
 
-@for_admins
-@require_POST
-@_showing_refusals
+@_payment_button
 def cancel(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
     unused = _batch(scope, number)
     if not request.POST.get("never_used"):
@@ -206,3 +244,18 @@ def apply(request: StaffRequest, scope: Scope) -> HttpResponse:
 
 def _prolific_cohorts(scope: Scope) -> QuerySet[Cohort]:
     return scope.study.cohorts.filter(kind=CohortKind.PROLIFIC, simulated=False).order_by("pk")
+
+
+in_a_study = [
+    path("payment/", payment, name="payment"),
+    path("payment/people/", people, name="payment_people"),
+    path("payment/top-up/", top_up, name="payment_top_up"),
+    path("payment/batches/", make_batch, name="payment_make_batch"),
+    path("payment/batches/<int:number>/", batch, name="payment_batch"),
+    path("payment/batches/<int:number>/download/", download, name="payment_download"),
+    path("payment/batches/<int:number>/paid/", mark_paid, name="payment_mark_paid"),
+    path("payment/batches/<int:number>/unpaid/", unmark_paid, name="payment_unmark_paid"),
+    path("payment/batches/<int:number>/cancel/", cancel, name="payment_cancel"),
+    path("payment/reconcile/", preview, name="reconcile"),
+    path("payment/reconcile/apply/", apply, name="reconcile_apply"),
+]

@@ -1,24 +1,80 @@
-"""The replay viewer: its page, what that page fetches, and the choice of a second run."""
+"""A study's runs: their list, each one's page, and the replay viewer."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
+from django import forms
 from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
-from django.http import Http404, HttpResponse, JsonResponse
+from django.http import Http404, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
+from django.urls import path, reverse
+from django.utils.text import get_text_list
 
+from studyplatform.catalog.kinds import all_kinds
+from studyplatform.console import downloads
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.listing import PAGE_SIZE, holding, page_of
+from studyplatform.console.monitor.forms import CohortFilter
 from studyplatform.console.pictures import board_picture
-from studyplatform.console.runs.forms import RunFilter
-from studyplatform.play.models import Run
+from studyplatform.play.models import EndReason, Run, Verdict
 from studyplatform.play.playback import HAS_LOG, Pane, actions_with_frames, outline_of, piece_of
 from studyplatform.results.peers import peers_by_level, peers_of
 from studyplatform.review.models import HandExclusion
 from studyplatform.review.queries import flags_on, reports_on
-from studyplatform.review.selection import Exclusion, exclusion_of, with_exclusions
+from studyplatform.review.selection import Exclusion, exclusion_of, left_out, with_exclusions
+
+_SEARCH = "Run, participant or game"
+_ANY = "any"
+_UNUSED = (Exclusion.FIRST, Exclusion.IMPORTED, Exclusion.NOT_BLIND)  # but by `baselines`’ options
+
+
+def _kind_choices() -> list[tuple[str, str]]:
+    plurals = {kind.name: f"{kind.noun}s" for kind in all_kinds()}
+    choices = {"": get_text_list([*plurals.values()], "and")} | plurals
+    return [(name, words.capitalize()) for name, words in choices.items()]
+
+
+class RunFilter(CohortFilter):
+    q = forms.CharField(
+        label=_SEARCH, required=False, widget=forms.SearchInput(attrs={"placeholder": _SEARCH})
+    )
+    verdict = forms.ChoiceField(choices=[("", "Any verdict"), *Verdict.choices], required=False)
+    ending = forms.ChoiceField(choices=[("", "Any ending"), *EndReason.choices], required=False)
+    excluded = forms.ChoiceField(
+        choices=[
+            ("", "Left out or not"),
+            (_ANY, "Left out, for any reason"),
+            ("rule", "Excluded by rule"),
+            ("hand", "Excluded by hand"),
+            ("One reason", [(each.value, each.label) for each in Exclusion if each not in _UNUSED]),
+        ],
+        required=False,
+    )
+    kind = forms.ChoiceField(choices=_kind_choices, required=False)
+
+    def __init__(self, query: QueryDict, scope: Scope) -> None:
+        super().__init__(query, scope)
+        self.order_fields(["q", "cohort"])
+        if all(data.kind.has_baselines for data in scope.kinds):
+            del self.fields["kind"]
+
+    def runs(self) -> QuerySet[Run]:
+        found, chosen = super().runs(), self.cleaned_data
+        if verdict := chosen.get("verdict"):
+            found = found.filter(verdict=verdict)
+        if ending := chosen.get("ending"):
+            found = found.filter(end_reason=ending)
+        if why := chosen.get("excluded"):
+            found = left_out(found, "" if why == _ANY else why)
+        if kind := chosen.get("kind"):
+            found = found.filter(kind=kind)
+        search = chosen.get("q", "")
+        # An imported id such as "r1" is part of many others, among which it would be lost.
+        if search and (named := found.filter(Q(source_id=search) | Q(earlier_id=search))).exists():
+            return named
+        searched = ("token", "participant__pseudonym", "game_identifier", "source_id", "earlier_id")
+        return holding(found, search, *searched)
 
 
 @for_researchers
@@ -128,3 +184,15 @@ def _typed(request: StaffRequest, name: str) -> str:
 def _best_first(runs: QuerySet[Run]) -> QuerySet[Run]:
     listed = with_exclusions(runs).select_related("participant")
     return listed.order_by("-levels_completed", "action_count", "pk")
+
+
+in_a_study = [
+    path("runs/<slug:token>/replay/", replay, name="replay"),
+    path("runs/<slug:token>/replay/beside/", choose_beside, name="replay_beside"),
+    path("runs/<slug:token>/replay/outline/", outline, name="replay_outline"),
+    path("runs/<slug:token>/replay/frames/<int:index>/", piece, name="replay_frames"),
+    path("runs/", run_list, name="runs"),
+    path("runs/<slug:token>/", run_detail, name="run"),
+    path("runs/<slug:token>/<int:number>.png", board, name="run_board"),
+    path("<slug:table>.csv", downloads.download, name="download"),
+]

@@ -1,4 +1,4 @@
-"""The seat board, and the cards that lead to the seats."""
+"""The proctor's pages: the seat board, and the cards that lead to the seats."""
 
 import functools
 from collections.abc import Callable, Iterable
@@ -12,18 +12,54 @@ from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
+from django.urls import path, reverse
 
 from studyplatform.console.access import Scope, StaffRequest, View, for_proctors, site_url
-from studyplatform.console.lab.forms import FreeSeatForm, NoteForm, RosterIdForm, SeatForm
 from studyplatform.lab import board, proctoring
 from studyplatform.lab.models import Sitting
 from studyplatform.lab.queries import free_seats, is_room_paused, open_sittings, short_code
 from studyplatform.participation import admission, quotas
 from studyplatform.payments.earnings import earners_in
 from studyplatform.play.models import ProblemReport
+from studyplatform.studies.identity import MAX_ROSTER_ID
 from studyplatform.studies.models import Cohort, Person, Seat
 from studyplatform.studies.queries import rooms_for
+
+
+class NoteForm(forms.Form):
+    text = forms.CharField(
+        label="What happened?",
+        max_length=2000,
+        widget=forms.Textarea(attrs={"rows": 3}),
+        help_text="Researchers read these notes. Leave out names and other personal details.",
+    )
+
+
+class SeatForm(forms.Form):
+    """Names one of the given seats by its number."""
+
+    seat = forms.ModelChoiceField(
+        Seat.objects.none(),
+        to_field_name="number",
+        error_messages={"invalid_choice": "That seat is not free. Choose another."},
+    )
+
+    def __init__(self, seats: QuerySet[Seat], *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["seat"].queryset = seats  # type: ignore[attr-defined]
+
+
+class RosterIdForm(forms.Form):
+    roster_id = forms.CharField(
+        max_length=MAX_ROSTER_ID, error_messages={"required": "Enter the roster id."}
+    )
+
+
+class FreeSeatForm(SeatForm):
+    """What the board showed at that seat."""
+
+    reservation_id = forms.IntegerField(min_value=0, max_value=2**62)
+    is_reading = forms.BooleanField(required=False)
 
 
 def for_room[**P](
@@ -224,3 +260,11 @@ def _seats_open_to(sitting: Sitting) -> QuerySet[Seat]:
     seats = sitting.seat.room.seats
     is_theirs = Q(pk__in=open_sittings().filter(pk=sitting.pk).values("seat"))
     return seats.filter(is_theirs | Q(pk__in=free_seats(sitting.seat.room)))
+
+
+in_a_study = [
+    path("rooms/", rooms, name="rooms"),
+    path("rooms/<int:room_id>/", room, name="room"),
+    path("rooms/<int:room_id>/cards/", cards, name="seat_cards"),
+    path("rooms/<int:room_id>/sittings/<int:sitting_id>/", sitting, name="sitting"),
+]

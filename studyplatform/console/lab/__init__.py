@@ -1,1 +1,0 @@
-"""The proctor's pages."""

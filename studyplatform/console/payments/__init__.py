@@ -1,1 +1,0 @@
-"""Payment, and reconciling with Prolific."""

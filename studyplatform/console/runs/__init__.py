@@ -1,1 +1,0 @@
-"""A study’s runs, and their replays."""
