@@ -75,7 +75,7 @@ def _is_variable(name: str) -> bool:
 
 
 def protocol_keys() -> Iterator[str]:
-    schema = import_module("studyplatform.studies.spec.study").StudySpec.model_json_schema()
+    schema = import_module("studyplatform.studies.study_file").StudySpec.model_json_schema()
     yield from _keys("", "The top of the file", schema, schema["$defs"])
 
 

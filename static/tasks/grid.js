@@ -1,4 +1,4 @@
-/** Grids, and what each edit makes of one. `engine/tasks/environment.py` has the last word. */
+/** Grids, and what each edit makes of one. `kinds/tasks/environment.py` has the last word. */
 
 /** @import { Frame as Grid } from "../player/protocol.js" */
 /**

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from studyplatform.review.models import Flag
     from studyplatform.review.rules import Finding
     from studyplatform.studies.models import Protocol, ProtocolGame, Study
-    from studyplatform.studies.spec.mistakes import Mistake
     from studyplatform.studies.spec.protocol import Block, ProtocolSpec
 
 
@@ -67,15 +66,15 @@ class Kind[Settings: Block](ABC):
 
     section: str  # its table in a protocol, and its folder of templates
     settings: type[Settings]  # the keys of that table
+    editor_steps: str = ""  # the `EditorStep`s in which staff fill that table in
     steps: Mapping[str, str] = {}  # by name, the views of the pages that `step_after` can ask for
 
     patience: int = 1  # how many times longer than in a game someone may take before seeming stuck
     repeating_actions: Collection[int] = ()  # a held key sends these, so their pace is no sign
     has_resets: bool = True
-    counts_after_fault: bool = False  # whether a run's completed levels outlast a platform fault
 
     data: str = "studyplatform.datasets.kind_data.KindData"  # its results, exports and imports
-    has_baselines: bool = False
+    has_baselines: bool = False  # per level, so a run's completed levels outlast a platform fault
 
     @property
     def counts_in(self) -> str:
@@ -94,15 +93,12 @@ class Kind[Settings: Block](ABC):
     def pool(self, settings: Settings) -> Iterable[ProtocolGame]:
         """Unsaved, for a protocol that is being frozen."""
 
-    def pinned(self, spec: ProtocolSpec, study: Study | None, staff: Staff | None) -> ProtocolSpec:
-        """With exact ids for its names. Raises `Mistakes` for any that `staff` may not choose."""
-        return spec
+    def checked(self, settings: Settings, study: Study | None, staff: Staff | None) -> Settings:
+        """With exact ids for its names. Raises `Mistakes` if it cannot be frozen.
 
-    def mistakes(
-        self, settings: Settings, study: Study | None, staff: Staff | None
-    ) -> Iterable[Mistake]:
-        """Why this section cannot be frozen. With no `staff`, anything may be chosen."""
-        return ()
+        With no `staff`, anything may be chosen.
+        """
+        return settings
 
     def warnings(self, settings: Settings) -> Iterable[str]:
         """For the checklist, where an admin may accept them."""
@@ -120,14 +116,8 @@ class Kind[Settings: Block](ABC):
 
     # The participant's journey
 
-    def goes_first(self, settings: Settings) -> bool:
-        return False
-
     def practice(self, protocol: Protocol) -> GameVersion | None:
         return None
-
-    def seed(self, settings: Settings) -> int:
-        return 0
 
     def run_fields(self, settings: Settings, *, is_measured: bool) -> dict[str, Any]:
         """Its own columns of a new `Run`."""

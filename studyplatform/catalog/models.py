@@ -4,8 +4,8 @@ from django.db import models
 
 from studyplatform.bots.audit.report import AuditReport
 from studyplatform.catalog.kinds import kind_named
+from studyplatform.engine import task
 from studyplatform.engine.contract import Blueprint
-from studyplatform.engine.tasks import task
 from studyplatform.jobs.lease import Leased
 
 PRACTICE_TAG = "practice"

@@ -2,7 +2,6 @@ from django.db.models import QuerySet
 
 from studyplatform.catalog.models import GameAudit, GameVersion
 from studyplatform.engine import folders
-from studyplatform.engine.tasks import task
 
 
 class UnknownGame(LookupError):
@@ -12,10 +11,6 @@ class UnknownGame(LookupError):
 def game_versions() -> QuerySet[GameVersion]:
     """Every version of a game, without its source, which can run to a megabyte."""
     return GameVersion.objects.filter(kind=folders.KIND).select_related("game").defer("source")
-
-
-def task_versions() -> QuerySet[GameVersion]:
-    return GameVersion.objects.filter(kind=task.KIND).select_related("game").defer("source")
 
 
 def find_game_version(name_or_id: str) -> GameVersion:

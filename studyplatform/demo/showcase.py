@@ -8,7 +8,7 @@ from django.db import transaction
 from studyplatform.datasets.exports.credits import Credits
 from studyplatform.datasets.exports.extract import Extract
 from studyplatform.datasets.exports.stored import request_export
-from studyplatform.participation import rehearsal
+from studyplatform.participation import simulation
 from studyplatform.results.releases.services import make_release
 from studyplatform.review.selection import valid_first_runs
 from studyplatform.review.services import exclude_run
@@ -51,8 +51,8 @@ def prepare(plan: design.ProtocolPlan) -> Study:
         for status in (Study.Status.OPEN, Study.Status.CLOSED):
             design.set_study_status(study, status, actor=None)
         for wave in WAVES:
-            rehearsal.simulated_cohort(study, wave.cohort)
-    rehearsal.end_simulated_runs(study)  # those that the last stop cut short
+            simulation.simulated_cohort(study, wave.cohort)
+    simulation.end_simulated_runs(study)  # those that the last stop cut short
     return study
 
 

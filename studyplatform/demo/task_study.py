@@ -2,8 +2,8 @@
 
 from django.db import transaction
 
-from studyplatform.catalog.task_sets import add_bundled_tasks
-from studyplatform.participation import rehearsal
+from studyplatform.kinds.tasks.sets import add_bundled_tasks
+from studyplatform.participation import simulation
 from studyplatform.studies.models import Study
 from studyplatform.studies.services.design import ProtocolPlan, create_study
 from studyplatform.studies.spec.protocol import Tasks
@@ -20,8 +20,8 @@ def prepare() -> Study:
         tasks = Tasks(set=add_bundled_tasks().task_set.name, per_person=4, ask_rule=True)
         plan = ProtocolPlan(games=(), tasks=tasks)
         study = create_study(slug=SLUG, title="Demo study of tasks", plan=plan, actor=None)
-        rehearsal.simulated_cohort(study, COHORT)
-    rehearsal.end_simulated_runs(study)  # those that the last stop cut short
+        simulation.simulated_cohort(study, COHORT)
+    simulation.end_simulated_runs(study)  # those that the last stop cut short
     return study
 
 

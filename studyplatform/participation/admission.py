@@ -7,8 +7,7 @@ from django.utils import timezone
 
 from studyplatform.participation import quotas
 from studyplatform.participation.departure import choose_release, locked
-from studyplatform.payments.models import Payee
-from studyplatform.payments.statuses import OVER
+from studyplatform.payments.models import OVER, Payee
 from studyplatform.play.services import provenance
 from studyplatform.studies.identity import Identity
 from studyplatform.studies.models import Cohort, Invitation, Participant, Protocol, Study
@@ -32,7 +31,7 @@ class TurnedAway(Exception):
 
 
 def why_shut(cohort: Cohort) -> str | None:
-    """The notice for a newcomer, whatever the quota. A study can be rehearsed in any state."""
+    """The notice for a newcomer, whatever the quota. A study can be simulated in any state."""
     if not cohort.simulated and (notice := _NOTICES.get(cohort.study.status)):
         return notice
     now = timezone.now()

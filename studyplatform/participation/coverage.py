@@ -76,7 +76,7 @@ def runs_towards_target(protocol: Protocol, *, simulated: bool) -> QuerySet[Run]
     runs = valid_first_runs(protocol.study, simulated=simulated)
     same_seed = Q()
     for kind in all_kinds():
-        same_seed |= Q(kind=kind.name, seed=kind.seed(kind.settings_in(protocol.spec)))
+        same_seed |= Q(kind=kind.name, seed=kind.settings_in(protocol.spec).run_seed)
     return runs.filter(same_seed).exclude(_CUT_SHORT | _WALKED_AWAY)
 
 

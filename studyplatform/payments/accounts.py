@@ -10,8 +10,7 @@ from functools import cached_property
 from django.db.models import QuerySet
 
 from studyplatform.payments.earnings import NOTHING, ZERO, Amounts, Earner, earners_in
-from studyplatform.payments.models import FinalEarnings, Payee, Payment, PaymentBatch
-from studyplatform.payments.statuses import LAPSED
+from studyplatform.payments.models import LAPSED, FinalEarnings, Payee, Payment, PaymentBatch
 from studyplatform.studies.models import Cohort, Participant, Study
 from studyplatform.studies.spec.cohort import CohortKind
 

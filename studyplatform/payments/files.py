@@ -8,8 +8,7 @@ from django.db.models import QuerySet
 from studyplatform.accounts.models import Staff
 from studyplatform.files.columns import Column, as_csv
 from studyplatform.payments.ledger import PaymentRefused, record_download
-from studyplatform.payments.models import Payment, PaymentBatch
-from studyplatform.payments.statuses import APPROVALS
+from studyplatform.payments.models import APPROVALS, Payment, PaymentBatch
 from studyplatform.studies.spec.cohort import CohortKind
 
 SHEET = [

@@ -14,7 +14,7 @@ from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
 from studyplatform.payments.earnings import CENT, NOTHING, ZERO, Earner, earners_in
 from studyplatform.payments.ledger import PaymentRefused, lock_ledger
-from studyplatform.payments.statuses import APPROVALS, SubmissionStatus
+from studyplatform.payments.models import APPROVALS, SubmissionStatus
 from studyplatform.studies.models import Cohort, Participant, Study, Submission
 from studyplatform.studies.spec.cohort import CohortKind
 from studyplatform.studies.spec.protocol import PROLIFIC_MINIMUM

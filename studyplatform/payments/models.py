@@ -1,6 +1,7 @@
 """The payment record. It outlasts erasure, so it holds no research data: only who and how much."""
 
 from decimal import Decimal
+from enum import StrEnum
 
 from django.db import models
 
@@ -131,3 +132,28 @@ class Payment(Sums):
 
     def __str__(self) -> str:
         return f"payment {self.pk}"
+
+
+class SubmissionStatus(StrEnum):
+    """On Prolific."""
+
+    RESERVED = "RESERVED"
+    ACTIVE = "ACTIVE"
+    AWAITING_REVIEW = "AWAITING REVIEW"
+    APPROVED = "APPROVED"
+    PARTIALLY_APPROVED = "PARTIALLY APPROVED"
+    REJECTED = "REJECTED"
+    RETURNED = "RETURNED"
+    TIMED_OUT = "TIMED-OUT"
+    SCREENED_OUT = "SCREENED OUT"
+    UNKNOWN = "UNKNOWN"
+
+
+APPROVALS = (SubmissionStatus.APPROVED, SubmissionStatus.PARTIALLY_APPROVED)
+
+
+# Unpaid, though nobody decided against paying.
+LAPSED = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT)
+
+
+OVER = (*LAPSED, SubmissionStatus.REJECTED, SubmissionStatus.SCREENED_OUT)

@@ -10,8 +10,7 @@ from django.utils import timezone
 
 from studyplatform.payments.accounts import Account
 from studyplatform.payments.earnings import ZERO
-from studyplatform.payments.models import Payee, PaymentBatch
-from studyplatform.payments.statuses import OVER, SubmissionStatus
+from studyplatform.payments.models import OVER, Payee, PaymentBatch, SubmissionStatus
 from studyplatform.studies.models import Cohort, Study
 
 WARN_BEFORE_PURGE = timedelta(days=14)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from studyplatform.files import Problems
 from studyplatform.files.spreadsheet import BadFile, Row, parse_rows
-from studyplatform.payments.statuses import APPROVALS, OVER, SubmissionStatus
+from studyplatform.payments.models import APPROVALS, OVER, SubmissionStatus
 from studyplatform.studies.models import Submission
 
 _REQUIRED = ("submission_id", "participant_id", "status")

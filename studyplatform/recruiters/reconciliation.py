@@ -13,8 +13,14 @@ from django.db.models import Exists, OuterRef
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
 from studyplatform.payments import ledger
-from studyplatform.payments.models import Payee, Payment, PaymentBatch
-from studyplatform.payments.statuses import APPROVALS, OVER, SubmissionStatus
+from studyplatform.payments.models import (
+    APPROVALS,
+    OVER,
+    Payee,
+    Payment,
+    PaymentBatch,
+    SubmissionStatus,
+)
 from studyplatform.privacy.withdrawal import withdraw
 from studyplatform.recruiters.prolific_export import (
     ProlificSubmission,

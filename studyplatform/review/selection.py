@@ -40,7 +40,7 @@ BY_HAND = (Exclusion.HAND_PARTICIPANT, Exclusion.HAND_RUN)
 
 def _unusable() -> dict[Exclusion, Q]:
     """What `exclusion_given` reads from a run's own row, for queries."""
-    lost_to_a_fault = [kind.name for kind in all_kinds() if not kind.counts_after_fault]
+    lost_to_a_fault = [kind.name for kind in all_kinds() if not kind.has_baselines]
     return {
         Exclusion.NEVER_SHOWN: Q(ended_at__isnull=False, started_at=None, source_id=""),
         Exclusion.REPLAY_DIVERGED: Q(replay=Replay.DIVERGED),
@@ -84,7 +84,7 @@ def exclusion_given(
     if run.replay == Replay.DIVERGED:
         return Exclusion.REPLAY_DIVERGED
     if run.end_reason == EndReason.FAULT and not (
-        run.levels_completed and run.env_kind.counts_after_fault
+        run.levels_completed and run.env_kind.has_baselines
     ):
         return Exclusion.FAULT
     if not ground and blind_only and run.blind is False:

@@ -13,21 +13,21 @@ from django.urls import Resolver404, resolve
 
 from studyplatform.api import serving as api
 from studyplatform.api.errors import problem
-from studyplatform.catalog import task_files
 from studyplatform.console.cohorts.invitations import MAX_ROSTER_BYTES
 from studyplatform.datasets.imports import uploads
 from studyplatform.files import sheets
+from studyplatform.kinds.tasks import files as task_files
 from studyplatform.kinds.tasks import submissions
 from studyplatform.server import refusals, upload_process
-from studyplatform.studies.files import reader as study_files
+from studyplatform.studies import study_file
 
 # The routes at which signed-in staff may send files of this size, on top of a form's own limit.
 UPLOAD_LIMITS = {
     "console:imports": uploads.MAX_UPLOAD_BYTES,
     "console:study_from_runs": uploads.MAX_UPLOAD_BYTES,
     "console:preview_roster": MAX_ROSTER_BYTES,
-    "console:protocol_file": study_files.MAX_BYTES,
-    "console:study_from_file": study_files.MAX_BYTES,
+    "console:protocol_file": study_file.MAX_BYTES,
+    "console:study_from_file": study_file.MAX_BYTES,
     "console:reconcile": sheets.MAX_BYTES,
     "console:score_in_study": submissions.MAX_BYTES,
     "console:score_on_set": submissions.MAX_BYTES,

@@ -1,37 +1,40 @@
 """What holds for a protocol's sections together, whichever kinds of environment they are for."""
 
 import math
+from collections.abc import Sequence
 
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.kinds import all_kinds
 from studyplatform.studies.models import Study
-from studyplatform.studies.spec.mistakes import Mistake
+from studyplatform.studies.spec.mistakes import Mistake, Mistakes
 from studyplatform.studies.spec.protocol import ProtocolSpec
 
 
-def with_exact_ids(
+def with_checked_sections(
     spec: ProtocolSpec, study: Study | None = None, staff: Staff | None = None
 ) -> ProtocolSpec:
+    """With exact ids for its names. Raises the `Mistakes` of all its sections together."""
+    mistakes: list[Mistake] = []
     for kind in all_kinds():
-        spec = kind.pinned(spec, study, staff)
+        given = kind.settings_in(spec)
+        try:
+            if (exact := kind.checked(given, study, staff)) != given:
+                spec = spec.model_copy(update={kind.section: exact})
+        except Mistakes as error:
+            mistakes += error.found
+    if mistakes:
+        raise Mistakes(mistakes)
     return spec
 
 
-def section_mistakes(
-    spec: ProtocolSpec, study: Study | None = None, staff: Staff | None = None
-) -> list[Mistake]:
-    return [
-        mistake
-        for kind in all_kinds()
-        for mistake in kind.mistakes(kind.settings_in(spec), study, staff)
-    ]
-
-
-def content_mistakes(spec: ProtocolSpec) -> list[Mistake]:
+def content_mistakes(spec: ProtocolSpec) -> Sequence[Mistake]:
     """Why it cannot be frozen. It needs something to play, of one kind or of several."""
-    mistakes = section_mistakes(spec)
-    if mistakes or any(kind.pool_size(kind.settings_in(spec)) for kind in all_kinds()):
-        return mistakes
+    try:
+        with_checked_sections(spec)
+    except Mistakes as error:
+        return error.found
+    if any(kind.pool_size(kind.settings_in(spec)) for kind in all_kinds()):
+        return []
     return [Mistake(("games", "pool"), "Choose at least one game, or a set of tasks.")]
 
 
@@ -43,8 +46,8 @@ def minutes_allowed(spec: ProtocolSpec) -> tuple[int, bool]:
     blocks = []
     for kind in all_kinds():
         block = kind.settings_in(spec)
-        if size := kind.pool_size(block):
-            blocks.append((block, block.per_person or size))
+        if block.is_used and (count := block.per_person or kind.pool_size(block)):
+            blocks.append((block, count))
     total = sum(count * (block.hard_minutes or block.soft_minutes or 0) for block, count in blocks)
     is_capped = total > 0 and all(block.hard_minutes for block, _ in blocks)
     return math.ceil(round(total, 6)), is_capped

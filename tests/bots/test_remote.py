@@ -12,7 +12,7 @@ from django.core.management.base import CommandError
 from studyplatform.agents.services.keys import offer_release, withdraw_offer
 from studyplatform.bots.remote import ApiRefusal, Client
 from studyplatform.demo import agents, showcase
-from studyplatform.participation import rehearsal
+from studyplatform.participation import simulation
 from studyplatform.play.models import LoggedAction, Run
 from studyplatform.results.releases.services import make_release
 from tests.support import factories
@@ -122,7 +122,7 @@ def test_the_demos_agents_play_what_is_missing_against_its_release(server, monke
     monkeypatch.setattr(agents, "SEEDS", (0,))
     study = factories.study(factories.game_version())
     assert not agents.trials_due(study)
-    cohort = rehearsal.simulated_cohort(study, "")
+    cohort = simulation.simulated_cohort(study, "")
     factories.played(study, WINNING, cohort=cohort)
     release = make_release(study, showcase.WAVES[-1].release, simulated=True, actor=None)
     agents.fill(study, server.url)

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from studyplatform.datasets.verification.study import verify_study
 from studyplatform.engine.contract import TaskAction
 from studyplatform.engine.frames import unpack_frames
-from studyplatform.engine.tasks.task import Task
+from studyplatform.engine.task import Task
 from studyplatform.play.models import Run
 from studyplatform.play.services import pauses
 from tests.support import factories, tasks

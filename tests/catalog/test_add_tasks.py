@@ -12,9 +12,9 @@ from django.urls import reverse
 
 from studyplatform.catalog.models import Game, SetTask, TaskSet
 from studyplatform.catalog.queries import game_versions
-from studyplatform.catalog.task_files import read_tasks
-from studyplatform.catalog.task_sets import BUNDLED, add_tasks
-from studyplatform.engine.tasks.task import Task
+from studyplatform.engine.task import Task
+from studyplatform.kinds.tasks.files import read_tasks
+from studyplatform.kinds.tasks.sets import BUNDLED, add_tasks
 from tests.support import factories, task_rules
 from tests.support.commands import output_of
 

@@ -7,8 +7,8 @@ import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from studyplatform.catalog.task_sets import add_tasks
 from studyplatform.datasets.verification.dataset import verify_dataset
+from studyplatform.kinds.tasks.sets import add_tasks
 from tests.support import factories
 from tests.support.commands import output_of
 from tests.support.datasets import export, rows_of

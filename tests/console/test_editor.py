@@ -4,7 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from studyplatform.console.editor.steps import STEPS
+from studyplatform.console.editor.steps import all_steps
 from studyplatform.studies.checklist import protocol_findings
 from studyplatform.studies.drafts import working_spec
 from studyplatform.studies.models import Study
@@ -26,10 +26,10 @@ def step(client, study, name):
 
 
 def test_the_editor_covers_every_key():
-    edited = {(s.form.part, key) for s in STEPS if s.form for key in s.form.base_fields}
+    edited = {(s.form.part, key) for s in all_steps() if s.form for key in s.form.base_fields}
     for part, value in ProtocolSpec():
         if isinstance(value, tuple):
-            assert part in [s.questions for s in STEPS]
+            assert part in [s.questions for s in all_steps()]
         else:
             assert {(part, key) for key, _ in value} <= edited
 
@@ -61,8 +61,8 @@ def test_only_a_study_that_one_administers_can_be_copied():
 def test_saving_untouched_pages_changes_nothing(staff_client):
     study = draft_study("lab")
     OpenPage(staff_client, "checklist", study).accept_all()
-    pages = [step(staff_client, study, s.name) for s in STEPS if s.form]
-    for s in STEPS:
+    pages = [step(staff_client, study, s.name) for s in all_steps() if s.form]
+    for s in all_steps():
         for question in s.questions_in(spec_of(study)):
             pages.append(OpenPage(staff_client, "edit_question", study, s.name, question.key))
     for page in pages:
@@ -187,4 +187,4 @@ def test_continuing_from_the_choice_of_games_leads_through_every_step(staff_clie
         context = staff_client.get(address).context
         passed.append(context["step"])
         address = context["next_url"]
-    assert passed == list(STEPS)
+    assert passed == all_steps()

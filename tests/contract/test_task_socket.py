@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from django.test import Client
 
-from studyplatform.engine.tasks.task import Pair
+from studyplatform.engine.task import Pair
 from tests.support import factories, tasks
 from tests.support.sockets import Tab
 

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from studyplatform.datasets.imports.services import ImportRefused, import_runs
-from studyplatform.participation.rehearsal import remove_simulated_data
+from studyplatform.participation.simulation import remove_simulated_data
 from studyplatform.play.models import Run
 from studyplatform.privacy.erasure import erase
 from studyplatform.privacy.withdrawal import withdraw

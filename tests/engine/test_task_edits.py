@@ -2,10 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from studyplatform.engine.contract import Action, TaskAction
-from studyplatform.engine.environments import build_environment
-from studyplatform.engine.tasks import environment
-from studyplatform.engine.tasks.task import Pair, Task
+from studyplatform.engine.contract import Action, Blueprint, TaskAction
+from studyplatform.engine.task import Pair, Task
+from studyplatform.kinds.tasks import environment
 
 GRID = ((1, 0, 1), (0, 1, 1), (1, 0, 0))
 TASK = Task((Pair(GRID, GRID),), (Pair(GRID, ((1, 1),)),))
@@ -34,7 +33,7 @@ def test_resizing_keeps_what_fits():
 
 
 def test_the_right_colours_in_the_wrong_shape_are_wrong():
-    task = build_environment(TASK.blueprint, 0)
+    task = environment.TaskEnvironment(Blueprint("", TASK.source, ""), 0)
     task.step(Action(TaskAction.RESIZE, {"height": 2, "width": 1}))
     task.step(Action(TaskAction.FILL, {"x": 0, "y": 0, "colour": 1}))
     assert task.step(Action(TaskAction.SUBMIT)).status["correct"] is False
@@ -42,7 +41,7 @@ def test_the_right_colours_in_the_wrong_shape_are_wrong():
 
 @given(st.lists(changes, max_size=6))
 def test_any_edits_can_be_undone_and_redone(actions):
-    task = build_environment(TASK.blueprint, 0)
+    task = environment.TaskEnvironment(Blueprint("", TASK.source, ""), 0)
 
     def after(action):
         test_input, output = task.step(action).frames

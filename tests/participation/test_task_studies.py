@@ -13,8 +13,8 @@ from django.urls import reverse
 from django.utils.html import strip_tags
 from PIL import Image
 
-from studyplatform.catalog.task_sets import store_set
-from studyplatform.engine.tasks.task import Task
+from studyplatform.engine.task import Task
+from studyplatform.kinds.tasks.sets import store_set
 from studyplatform.lab.board import Occupant
 from studyplatform.lab.models import Sitting
 from studyplatform.participation import journey, places

@@ -12,9 +12,8 @@ from studyplatform.participation import admission, journey, places
 from studyplatform.participation.departure import end_early
 from studyplatform.payments import files, ledger
 from studyplatform.payments.accounts import accounts_in
-from studyplatform.payments.models import PaymentBatch
+from studyplatform.payments.models import PaymentBatch, SubmissionStatus
 from studyplatform.payments.overview import balances
-from studyplatform.payments.statuses import SubmissionStatus
 from studyplatform.play.services import provenance
 from studyplatform.privacy.erasure import delete_records
 from studyplatform.privacy.withdrawal import withdraw

@@ -13,8 +13,8 @@ from studyplatform.datasets.exports.tables import all_tables
 from studyplatform.files.spreadsheet import BadFile
 from studyplatform.participation import admission, quotas
 from studyplatform.payments.accounts import accounts_in, accounts_of
+from studyplatform.payments.models import SubmissionStatus
 from studyplatform.payments.overview import balances
-from studyplatform.payments.statuses import SubmissionStatus
 from studyplatform.privacy.erasure import erase
 from studyplatform.recruiters.prolific_export import read_export
 from studyplatform.recruiters.reconciliation import plan_reconciliation, reconcile

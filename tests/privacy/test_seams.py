@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from studyplatform.participation.departure import end_early, end_participation
 from studyplatform.participation.previews import start_preview
-from studyplatform.participation.rehearsal import simulated_cohort
+from studyplatform.participation.simulation import simulated_cohort
 from studyplatform.payments.accounts import accounts_in
 from studyplatform.play.services.provenance import record_played_before
 from studyplatform.privacy.erasure import erase

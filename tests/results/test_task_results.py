@@ -11,7 +11,7 @@ from studyplatform.bots.simulation.player import Traits
 from studyplatform.bots.simulation.solver import AnswerKey, attempt
 from studyplatform.datasets.exports.tables import all_tables
 from studyplatform.datasets.verification.dataset import verify_dataset
-from studyplatform.engine.tasks.task import Task
+from studyplatform.engine.task import Task
 from studyplatform.kinds.tasks.results import results_in
 from studyplatform.play.services import log, runs
 from studyplatform.results.figures import compute_figures

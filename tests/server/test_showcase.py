@@ -1,7 +1,7 @@
 import pytest
 
 from studyplatform.demo import showcase, task_study
-from studyplatform.participation import rehearsal
+from studyplatform.participation import simulation
 from studyplatform.results.releases.queries import contents_of
 from studyplatform.studies.services.design import ProtocolPlan
 from tests.support import factories
@@ -31,7 +31,7 @@ def test_filling_goes_on_after_a_stop_and_removal_lasts(db, monkeypatch):
     assert study.exports.get().simulated
     assert study.participants.filter(answers__key="puzzle_games").count() == 5
 
-    rehearsal.remove_simulated_data(study)
+    simulation.remove_simulated_data(study)
     assert not showcase.is_unfinished(showcase.prepare(plan))
     assert not study.releases.exists()
 
@@ -42,6 +42,6 @@ def test_the_study_of_tasks_is_owed_its_solvers_until_they_are_removed(db):
     factories.participant(study, cohort=study.cohorts.get(simulated=True))
     assert task_study.solvers_due() == task_study.SOLVERS - 1
 
-    rehearsal.remove_simulated_data(study)
+    simulation.remove_simulated_data(study)
     assert task_study.prepare() == study
     assert task_study.solvers_due() == 0

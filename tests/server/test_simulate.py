@@ -5,7 +5,7 @@ from django.core.management import CommandError
 from django.test import Client
 
 from studyplatform.kinds.tasks.results import results_in
-from studyplatform.participation.rehearsal import is_being_simulated, simulation_lock
+from studyplatform.participation.simulation import is_being_simulated, simulation_lock
 from studyplatform.play.models import Exposure, LoggedAction
 from studyplatform.studies.models import Browser, Person
 from studyplatform.studies.services.design import create_empty_study, set_study_status

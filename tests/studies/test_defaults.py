@@ -6,14 +6,12 @@ from pathlib import Path
 import pytest
 from django.urls import reverse
 
-from studyplatform.catalog.task_sets import store_set
+from studyplatform.kinds.tasks.sets import store_set
 from studyplatform.review.flags import inspect_ended_runs
 from studyplatform.review.selection import exclusion_of
 from studyplatform.studies.checklist import checklist, protocol_findings
 from studyplatform.studies.consent_form import consent_text
 from studyplatform.studies.drafts import working_spec
-from studyplatform.studies.files.reader import StudyFile
-from studyplatform.studies.files.writer import write_study
 from studyplatform.studies.models import Study
 from studyplatform.studies.protocol_templates import TEMPLATES
 from studyplatform.studies.queries import current_protocol
@@ -22,6 +20,7 @@ from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.services.loading import describe
 from studyplatform.studies.spec.cohort import CohortSpec
 from studyplatform.studies.spec.protocol import Exclusions, ProtocolSpec, Tasks
+from studyplatform.studies.study_file import StudyFile, write_study
 from tests.support import factories
 from tests.support.commands import output_of
 from tests.support.editor import OpenPage, draft_study, stored

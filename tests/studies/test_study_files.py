@@ -9,11 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from studyplatform.catalog.models import Game
-from studyplatform.studies.files.reader import StudyFile
-from studyplatform.studies.files.writer import write_study
 from studyplatform.studies.models import Study
 from studyplatform.studies.spec.mistakes import checked
-from studyplatform.studies.spec.study import StudySpec
+from studyplatform.studies.study_file import StudyFile, StudySpec, write_study
 from tests.support import factories
 from tests.support.commands import output_of
 

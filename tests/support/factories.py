@@ -6,11 +6,11 @@ from django.conf import settings
 
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import Game, GameVersion
-from studyplatform.catalog.task_sets import store_set
 from studyplatform.engine.environments import build_environment
 from studyplatform.engine.folders import read_game_folder
 from studyplatform.engine.solutions import dump_solution
-from studyplatform.engine.tasks.task import Pair, Task
+from studyplatform.engine.task import Pair, Task
+from studyplatform.kinds.tasks.sets import store_set
 from studyplatform.participation import admission, journey, places
 from studyplatform.play.services import log, runs
 from studyplatform.studies.identity import identify

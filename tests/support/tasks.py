@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from studyplatform.engine.contract import Action, Rules, TaskAction
-from studyplatform.engine.tasks.task import Task
+from studyplatform.engine.task import Task
 from studyplatform.play.services import runs
 from studyplatform.studies.services import people
 from tests.support import factories

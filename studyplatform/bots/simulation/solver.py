@@ -10,7 +10,7 @@ from typing import Self
 
 from studyplatform.bots.simulation.player import Traits
 from studyplatform.engine.contract import Action, Rules, TaskAction
-from studyplatform.engine.tasks.task import COLOURS, Grid, Pair, Task
+from studyplatform.engine.task import COLOURS, Grid, Pair, Task
 
 _OWN_SHARE = 0.4  # of the variance in success that is the player's, whatever the task
 _SLIPS = 0.25  # the chance of a further wrong trial before a right one

@@ -1,23 +1,19 @@
 """The editor's settings. A field is named for its key in the spec, which holds the rules."""
 
-import re
 from collections.abc import Collection
 from copy import deepcopy
 from typing import Any, ClassVar
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db.models import Count
 from django.forms import BoundField
 from django.http import QueryDict
 
 from studyplatform.accounts.models import Staff
 from studyplatform.studies.models import Study
-from studyplatform.studies.pool import choosable_games, pool_mistakes
 from studyplatform.studies.spec.mistakes import Mistakes, checked
-from studyplatform.studies.spec.protocol import Games, ProtocolSpec, Tasks, usual_trials
+from studyplatform.studies.spec.protocol import ProtocolSpec
 from studyplatform.studies.spec.questions import QUESTION_KINDS, Check, Question, When, suggest_key
-from studyplatform.studies.task_pool import choosable_sets, task_mistakes
 
 
 class SpecForm(forms.Form):
@@ -37,7 +33,7 @@ class SettingsForm(SpecForm):
     def __init__(self, data: Any, spec: ProtocolSpec, study: Study, staff: Staff) -> None:
         super().__init__(data, initial=self.values_in(spec))
 
-    def _offer(self, name: str, choices: list[tuple[str, str]]) -> None:
+    def set_choices(self, name: str, choices: list[tuple[str, str]]) -> None:
         field = self.fields[name]
         assert isinstance(field, forms.ChoiceField)
         field.choices = choices
@@ -45,6 +41,10 @@ class SettingsForm(SpecForm):
     @classmethod
     def values_in(cls, spec: ProtocolSpec) -> dict[str, Any]:
         return {key: getattr(getattr(spec, cls.part), key) for key in cls.base_fields}
+
+    @classmethod
+    def is_used(cls, spec: ProtocolSpec) -> bool:
+        return any(value for key, value in cls.values_in(spec).items() if key != "currency")
 
 
 def _line(label: str, help_text: str = "") -> forms.CharField:
@@ -55,15 +55,15 @@ def _prose(label: str, help_text: str) -> forms.CharField:
     return forms.CharField(label=label, help_text=help_text, widget=forms.Textarea({"rows": 16}))
 
 
-def _whole(label: str, help_text: str = "", *, required: bool = False) -> forms.IntegerField:
+def whole_number(label: str, help_text: str = "", *, required: bool = False) -> forms.IntegerField:
     return forms.IntegerField(label=label, help_text=help_text, required=required)
 
 
-def _tick(label: str, help_text: str = "") -> forms.BooleanField:
+def checkbox(label: str, help_text: str = "") -> forms.BooleanField:
     return forms.BooleanField(label=label, help_text=help_text, required=False)
 
 
-class _Minutes(forms.FloatField):
+class MinutesField(forms.FloatField):
     def prepare_value(self, value: Any) -> Any:
         return int(value) if isinstance(value, float) and value.is_integer() else value
 
@@ -80,8 +80,8 @@ class ConsentForm(SettingsForm):
     institution = _line("Institution", "Who is responsible for the study.")
     ethics_reference = _line("Ethics reference", "The board and its approval number.")
     contact = _line("Contact", "Where participants can send questions.")
-    minimum_age = _whole("Minimum age", required=True)
-    retention_days = _whole(
+    minimum_age = whole_number("Minimum age", required=True)
+    retention_days = whole_number(
         "Days to keep identifiers", "From when someone finishes. Pay them first.", required=True
     )
     text = _prose("Consent text", "In Markdown. The form below is composed from it.")
@@ -89,8 +89,8 @@ class ConsentForm(SettingsForm):
 
 class DeviceForm(SettingsForm):
     part = "device"
-    minimum_width = _whole("Minimum screen width", "In CSS pixels. 800 rules out phones.")
-    needs_keyboard = _tick("Needs a keyboard")
+    minimum_width = whole_number("Minimum screen width", "In CSS pixels. 800 rules out phones.")
+    needs_keyboard = checkbox("Needs a keyboard")
 
 
 class InstructionsForm(SettingsForm):
@@ -103,110 +103,6 @@ class DebriefForm(SettingsForm):
     debrief = _prose("Debrief", "In Markdown.")
 
 
-class GamesForm(SettingsForm):
-    part = "games"
-    pool = forms.MultipleChoiceField(label="Game pool", required=False)
-    practice = forms.TypedChoiceField(
-        label="Practice game",
-        required=False,
-        empty_value=None,
-        help_text="Played first, with no limits, and never counted.",
-    )
-    per_person = _whole("Games per person", "Empty for the whole pool.")
-    seed = _whole("Seed", "Runs under different seeds are never pooled.", required=True)
-
-    def __init__(self, data: Any, spec: ProtocolSpec, study: Study, staff: Staff) -> None:
-        super().__init__(data, spec, study, staff)
-        offered = choosable_games(study, staff)
-        versions = sorted(offered, key=lambda version: (version.game.name, version.pk))
-        newest = {version.game.name: version for version in versions}
-        shown = [v for v in versions if v in newest.values() or v.identifier in spec.games.names]
-        self._pool_before = spec.games.pool
-        self.tiles = [v for v in shown if not v.is_practice or v.identifier in spec.games.pool]
-        self._offer("pool", [(version.identifier,) * 2 for version in versions])
-        self._offer("practice", [("", "No practice"), *((v.identifier,) * 2 for v in shown)])
-
-    def clean_pool(self) -> tuple[str, ...]:
-        """In their earlier order, so that saving an untouched page changes nothing."""
-        chosen = self.cleaned_data["pool"]
-        return tuple(dict.fromkeys([*(g for g in self._pool_before if g in chosen), *chosen]))
-
-    def clean(self) -> None:
-        if not self.errors and self.cleaned_data["pool"]:
-            for mistake in pool_mistakes(Games.model_construct(**self.cleaned_data)):
-                self.add_refusal(Mistakes([mistake]))
-
-
-class LimitsForm(SettingsForm):
-    part = "games"
-    soft_minutes = _Minutes(
-        label="Soft limit, in minutes", required=False, help_text="They are invited to move on."
-    )
-    hard_minutes = _Minutes(
-        label="Hard limit, in minutes", required=False, help_text="The game ends."
-    )
-    action_cap = _whole("Action cap", "Participants are never shown it.")
-    target_first_runs = _whole("Target of valid first runs", "For each game in the pool.")
-    close_at_target = _tick("Close the study when every game reaches its target")
-    target_participants = _whole(
-        "Target of participants",
-        "Results are marked provisional until this many have a run that counts.",
-        required=True,
-    )
-
-
-class _Ids(forms.CharField):
-    widget = forms.Textarea({"rows": 3})
-
-    def prepare_value(self, value: Any) -> Any:
-        return ", ".join(value) if isinstance(value, tuple) else value
-
-    def clean(self, value: Any) -> tuple[str, ...]:
-        pieces = re.split(r"[,;\t\r\n]", super().clean(value))
-        return tuple(dict.fromkeys(filter(None, map(str.strip, pieces))))
-
-
-class TasksForm(SettingsForm):
-    part = "tasks"
-    set = forms.TypedChoiceField(label="Task set", required=False, empty_value=None)
-    per_person = _whole("Tasks per person", "Empty for all of them.")
-    trials = _whole(
-        "Trials per test input", "Empty for the usual: 2 in a set named for ARC-AGI-2, or else 3."
-    )
-    soft_minutes = _Minutes(
-        label="Soft limit, in minutes", required=False, help_text="They are invited to move on."
-    )
-    hard_minutes = _Minutes(
-        label="Hard limit, in minutes", required=False, help_text="The task ends unsolved."
-    )
-    target_first_runs = _whole("Target of valid first runs", "For each task.")
-    close_at_target = _tick("Close the study when every task reaches its target")
-    tutorial = _tick("Begin with the tutorial", "An easy task with no clock, never counted.")
-    ask_rule = _tick(
-        "Ask for the rule in their own words", "Before the first feedback, and again at the end."
-    )
-    before_games = _tick("Put the tasks before the games", "If the protocol has both.")
-    only = _Ids(
-        label="Only these tasks",
-        required=False,
-        help_text="Their ids, with commas or line breaks between. Empty for the whole set.",
-    )
-
-    def __init__(self, data: Any, spec: ProtocolSpec, study: Study, staff: Staff) -> None:
-        super().__init__(data, spec, study, staff)
-        sets = choosable_sets(study, staff).annotate(size=Count("tasks"))
-        self.has_sets = bool(sets)
-        self._offer("set", [("", "No tasks"), *((s.name, f"{s} ({s.size:,})") for s in sets)])
-        if spec.tasks.trials == usual_trials(spec.tasks.set):
-            self.initial["trials"] = None  # so that it follows a change of set
-
-    def clean(self) -> None:
-        if not self.errors:
-            if self.cleaned_data["trials"] is None:
-                self.cleaned_data["trials"] = usual_trials(self.cleaned_data["set"])
-            self.add_refusal(Mistakes(task_mistakes(Tasks.model_construct(**self.cleaned_data))))
-
-
 class PayForm(SettingsForm):
     part = "pay"
     currency = forms.CharField(label="Currency", help_text="Such as USD, GBP or EUR.")
@@ -214,7 +110,7 @@ class PayForm(SettingsForm):
     per_game = _money("Bonus per game", "For each game completed.")
     per_level = _money("Bonus per level", "For each level completed.")
     per_task = _money("Bonus per task", "For each task solved.")
-    expected_minutes = _whole("Expected minutes", "For the whole study.")
+    expected_minutes = whole_number("Expected minutes", "For the whole study.")
     minimum_hourly = _money("Minimum per hour", "Prolific’s is £6 or $8.", required=False)
 
     def clean_currency(self) -> str:
@@ -223,10 +119,10 @@ class PayForm(SettingsForm):
 
 class ExclusionsForm(SettingsForm):
     part = "exclusions"
-    not_blind = _tick(
+    not_blind = checkbox(
         "Leave out those who knew the purpose", "They had seen a debrief or the arcade."
     )
-    unfinished = _tick(
+    unfinished = checkbox(
         "Leave out those who did not complete the study",
         "People who struggle leave more often, so this can flatter the baselines.",
     )

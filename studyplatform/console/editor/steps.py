@@ -1,10 +1,13 @@
 """The editor's steps: games, tasks and pay, which texts describe, then a participant's order."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
+from django.utils.module_loading import import_string
 
+from studyplatform.catalog.kinds import all_kinds
 from studyplatform.console.access import Scope
 from studyplatform.console.editor import forms
 from studyplatform.studies.checklist import ChecklistItem, protocol_findings
@@ -12,7 +15,7 @@ from studyplatform.studies.drafts import fingerprint
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services.drafts import QuestionList
-from studyplatform.studies.spec.protocol import DEFAULT_TARGET_PARTICIPANTS, ProtocolSpec
+from studyplatform.studies.spec.protocol import ProtocolSpec
 from studyplatform.studies.spec.questions import Check, Question
 
 
@@ -23,40 +26,23 @@ class EditorStep:
     purpose: str
     form: type[forms.SettingsForm] | None = None
     questions: QuestionList | None = None
+    template: str = "step"  # in console/protocol
 
     def questions_in(self, spec: ProtocolSpec) -> tuple[Check | Question, ...]:
         return getattr(spec, self.questions) if self.questions else ()
 
     def is_unused(self, spec: ProtocolSpec) -> bool:
         """Whether this is a step that a study can do without, and it does."""
-        if self.name in ("games", "tasks"):
-            return not (spec.tasks.set if self.name == "tasks" else spec.games.pool)
-        settings = self.form.values_in(spec) if self.form else {}
-        settings.pop("currency", None)
-        if settings.get("target_participants") == DEFAULT_TARGET_PARTICIPANTS:
-            del settings["target_participants"]
-        return not (self.questions_in(spec) or any(settings.values()))
+        return not (self.questions_in(spec) or (self.form and self.form.is_used(spec)))
 
 
-STEPS = (
+_SHARED_STEPS = (
     EditorStep(
-        "games",
-        "Games",
-        "Each person gets games that are new to them, and that most lack first runs.",
-        forms.GamesForm,
-    ),
-    EditorStep(
-        "limits", "Limits and target", "Limits are per game. Empty means none.", forms.LimitsForm
-    ),
-    EditorStep(
-        "tasks",
-        "Tasks",
-        "Static tasks, with the games or in place of them. A large set is spread evenly over "
-        "participants. Limits are per task.",
-        forms.TasksForm,
-    ),
-    EditorStep(
-        "pay", "Pay", "The platform works out what is owed. It sends no money.", forms.PayForm
+        "pay",
+        "Pay",
+        "The platform works out what is owed. It sends no money.",
+        forms.PayForm,
+        template="pay",
     ),
     EditorStep(
         "consent",
@@ -104,8 +90,13 @@ STEPS = (
 )
 
 
+def all_steps() -> list[EditorStep]:
+    of_kinds = (import_string(kind.editor_steps) for kind in all_kinds() if kind.editor_steps)
+    return list(chain(*of_kinds, _SHARED_STEPS))
+
+
 def steps_for(scope: Scope) -> list[EditorStep]:
-    return [step for step in STEPS if scope.is_admin or step.name != "pay"]
+    return [step for step in all_steps() if scope.is_admin or step.name != "pay"]
 
 
 def find_step(scope: Scope, name: str) -> EditorStep:

@@ -21,23 +21,20 @@ from studyplatform.console.editor.outline import (
     outline,
 )
 from studyplatform.console.editor.steps import (
-    STEPS,
     EditorStep,
     find_step,
     render_editor,
     steps_for,
 )
 from studyplatform.console.forms import posted, refusals_as_messages
-from studyplatform.console.pictures import board_picture
 from studyplatform.console.studies.views import StudyFileForm
 from studyplatform.studies.consent_form import consent_text
 from studyplatform.studies.drafts import fingerprint, working_spec
-from studyplatform.studies.files.writer import write_study
-from studyplatform.studies.pool import choosable_games
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import drafts, loading
 from studyplatform.studies.spec.protocol import ProtocolSpec
 from studyplatform.studies.spec.questions import QUESTION_KINDS, Check, Question
+from studyplatform.studies.study_file import write_study
 
 
 @for_researchers
@@ -77,14 +74,7 @@ def step_page(request: StaffRequest, scope: Scope, name: str) -> HttpResponse:
             context["theirs"] = entries_of(step, spec)
         except ValidationError as error:
             form.add_refusal(error)
-    page = name if name in ("games", "tasks", "pay") else "step"
-    return render_editor(request, scope, spec, page, context)
-
-
-@for_researchers
-def game_picture(request: StaffRequest, scope: Scope, identifier: str) -> HttpResponse:
-    version = get_object_or_404(choosable_games(scope.study, request.user), identifier=identifier)
-    return board_picture(bytes(version.opening_frames))
+    return render_editor(request, scope, spec, step.template, context)
 
 
 def _save(
@@ -99,8 +89,8 @@ def _save(
 
 
 def _next_url(scope: Scope, step: EditorStep) -> str:
-    later = [s for s in STEPS[STEPS.index(step) + 1 :] if s in steps_for(scope)]
-    if later:
+    steps = steps_for(scope)
+    if later := steps[steps.index(step) + 1 :]:
         return scope.url("protocol_step", later[0].name)
     return scope.url("checklist" if scope.is_admin else "protocol")
 

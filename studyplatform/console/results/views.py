@@ -14,7 +14,7 @@ from studyplatform.console.pictures import games_shown_to
 from studyplatform.console.results.page import ResultsPage
 from studyplatform.datasets.exports.tables import COMMON_TABLES
 from studyplatform.datasets.kind_data import all_charts
-from studyplatform.participation.rehearsal import is_being_simulated
+from studyplatform.participation.simulation import is_being_simulated
 from studyplatform.results.charts import table
 from studyplatform.results.charts.comparison import (
     actions_by_group_chart,

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers
 from studyplatform.console.editor.outline import changes_between
-from studyplatform.console.editor.steps import STEPS, render_editor
+from studyplatform.console.editor.steps import all_steps, render_editor
 from studyplatform.console.forms import refusals_as_messages
 from studyplatform.participation import previews
 from studyplatform.studies.checklist import ChecklistItem, checklist
@@ -55,7 +55,7 @@ def review(request: StaffRequest, scope: Scope) -> HttpResponse:
         "accepted": accepted,
         "blockers": [(finding, url) for finding, url in findings if finding.blocks],
         "warnings": [(finding, url) for finding, url in findings if not finding.blocks],
-        "changes": changes_between(current.spec, spec, STEPS) if current else [],
+        "changes": changes_between(current.spec, spec, all_steps()) if current else [],
         "asks_again": current and asks_consent_again(current, spec),
         "taking_part": _taking_part(study),
     }

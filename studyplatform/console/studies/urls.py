@@ -23,7 +23,6 @@ in_a_study = [
     path("protocol/versions/<int:number>/", views.version, name="protocol_version"),
     path("protocol/file/", views.upload, name="protocol_file"),
     path("protocol/study.toml", views.download, name="download_protocol"),
-    path("protocol/pictures/<str:identifier>.png", views.game_picture, name="protocol_game"),
     path("protocol/<slug:name>/", views.step_page, name="protocol_step"),
     path("protocol/<slug:name>/add/", views.edit, name="add_question"),
     path("protocol/<slug:name>/<slug:key>/edit/", views.edit, name="edit_question"),

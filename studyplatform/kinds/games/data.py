@@ -6,6 +6,7 @@ from studyplatform.studies.models import Protocol
 
 
 class GameData(KindData):
+    urls = "studyplatform.kinds.games.editor"
     has_recordings = True
 
     def terms(self, protocol: Protocol) -> str:

@@ -13,14 +13,13 @@ from studyplatform.catalog.kinds import Bonus, Kind, Wording
 from studyplatform.catalog.models import Game, GameAudit, GameVersion
 from studyplatform.catalog.queries import find_game_version, game_versions, telling_audits
 from studyplatform.engine.folders import ADAPTER
+from studyplatform.kinds.games.pool import check_pool, choosable_games, with_exact_games
 from studyplatform.play.models import LevelResult, LoggedAction, Purpose, Run
 from studyplatform.review import rules
 from studyplatform.review.flags import LET_GO
 from studyplatform.review.models import Flag
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.studies.models import Protocol, ProtocolGame, Study
-from studyplatform.studies.pool import choosable_games, pool_mistakes, with_exact_games
-from studyplatform.studies.spec.mistakes import Mistake
 from studyplatform.studies.spec.protocol import Games, ProtocolSpec
 
 # Without a solution, the best of fewer runs than this says little about what is possible.
@@ -58,7 +57,7 @@ class GameKind(Kind[Games]):
     engine_version = f"arcengine {package_version('arcengine')}"
     section = "games"
     settings = Games
-    counts_after_fault = True
+    editor_steps = "studyplatform.kinds.games.editor.STEPS"
     data = "studyplatform.kinds.games.data.GameData"
     has_baselines = True
 
@@ -69,11 +68,10 @@ class GameKind(Kind[Games]):
         for identifier in settings.pool:
             yield ProtocolGame(game_version=find_game_version(identifier), seed=settings.seed)
 
-    def pinned(self, spec: ProtocolSpec, study: Study | None, staff: Staff | None) -> ProtocolSpec:
-        return with_exact_games(spec, choosable_games(study, staff))
-
-    def mistakes(self, settings: Games, study: Study | None, staff: Staff | None) -> list[Mistake]:
-        return pool_mistakes(settings)
+    def checked(self, settings: Games, study: Study | None, staff: Staff | None) -> Games:
+        exact = with_exact_games(settings, choosable_games(study, staff))
+        check_pool(exact)
+        return exact
 
     def warnings(self, settings: Games) -> Iterator[str]:
         pool = list(game_versions().filter(identifier__in=settings.pool))
@@ -107,9 +105,6 @@ class GameKind(Kind[Games]):
 
     def practice(self, protocol: Protocol) -> GameVersion | None:
         return protocol.practice_game
-
-    def seed(self, settings: Games) -> int:
-        return settings.seed
 
     def run_fields(self, settings: Games, *, is_measured: bool) -> dict[str, Any]:
         return {"action_cap": settings.action_cap} if is_measured else {}

@@ -26,12 +26,12 @@ from studyplatform.engine.contract import (
     TaskAction,
 )
 from studyplatform.engine.recordings import fields
-from studyplatform.engine.tasks.environment import TaskEnvironment
-from studyplatform.engine.tasks.task import COLOURS, MAX_SIDE
+from studyplatform.engine.task import COLOURS, MAX_SIDE
 from studyplatform.files import BadFile, Source
 from studyplatform.files.sheets import MAX_BYTES
 from studyplatform.files.spreadsheet import Row
 from studyplatform.files.text import open_text
+from studyplatform.kinds.tasks.environment import TaskEnvironment
 from studyplatform.kinds.tasks.results import visible_tasks
 from studyplatform.play.models import EndReason, Replay, RuleDescription, Run
 from studyplatform.play.services.imports import CountedRun, store_descriptions

@@ -8,18 +8,18 @@ from django.utils.translation import gettext_lazy
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.kinds import Bonus, Kind, Wording
 from studyplatform.catalog.models import GameVersion
-from studyplatform.catalog.task_sets import add_tutorial
+from studyplatform.engine import task
 from studyplatform.engine.contract import TaskAction
-from studyplatform.engine.tasks import task
+from studyplatform.kinds.tasks.pool import choosable_sets, chosen_tasks, task_mistakes
+from studyplatform.kinds.tasks.sets import add_tutorial
 from studyplatform.play.models import EndReason, LoggedAction, Purpose, RuleDescription, Run
 from studyplatform.play.playback import Remark
 from studyplatform.review.flags import LET_GO
 from studyplatform.review.models import Flag
 from studyplatform.review.rules import Finding, no_attempt_at_task
 from studyplatform.studies.models import Protocol, ProtocolGame, Study
-from studyplatform.studies.spec.mistakes import Mistake
+from studyplatform.studies.spec.mistakes import Mistakes
 from studyplatform.studies.spec.protocol import ProtocolSpec, Tasks, usual_trials
-from studyplatform.studies.task_pool import choosable_sets, chosen_tasks, task_mistakes
 
 _TASKS_IN_A_SITTING = 30
 
@@ -41,13 +41,14 @@ class TaskKind(Kind[Tasks]):
         ),
         seen_on_leaving=gettext_lazy("I had seen task %(number)s before this study."),
     )
-    adapter = task.ADAPTER
+    adapter = "studyplatform.kinds.tasks.environment.TaskEnvironment"
     engine_version = "tasks 1"
     palette = task.PALETTE
     replay_template = "tasks/replay.html"
     message = "studyplatform.kinds.tasks.messages.Edit"
     section = "tasks"
     settings = Tasks
+    editor_steps = "studyplatform.kinds.tasks.editor.STEPS"
     steps = {"rule": "studyplatform.kinds.tasks.final_rule.final_rule"}
     # A task is studied before anything is drawn, and has one long step where a game has several.
     patience = 2
@@ -62,8 +63,10 @@ class TaskKind(Kind[Tasks]):
         for chosen in chosen_tasks(settings):
             yield ProtocolGame(game_version_id=chosen.version_id, task_id=chosen.task_id)
 
-    def mistakes(self, settings: Tasks, study: Study | None, staff: Staff | None) -> list[Mistake]:
-        return task_mistakes(settings, choosable_sets(study, staff))
+    def checked(self, settings: Tasks, study: Study | None, staff: Staff | None) -> Tasks:
+        if mistakes := task_mistakes(settings, choosable_sets(study, staff)):
+            raise Mistakes(mistakes)
+        return settings
 
     def warnings(self, settings: Tasks) -> Iterator[str]:
         if not settings.per_person and (count := self.pool_size(settings)) > _TASKS_IN_A_SITTING:
@@ -81,9 +84,6 @@ class TaskKind(Kind[Tasks]):
 
     def bonuses(self, spec: ProtocolSpec) -> list[Bonus]:
         return [Bonus(spec.pay.per_task, _("A bonus of %(amount)s for each task that you solve."))]
-
-    def goes_first(self, settings: Tasks) -> bool:
-        return settings.before_games
 
     def practice(self, protocol: Protocol) -> GameVersion | None:
         return protocol.tutorial

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from studyplatform.engine.contract import Action, TaskAction
-from studyplatform.engine.tasks.task import COLOURS, MAX_CELLS, MAX_SIDE, size_fault
+from studyplatform.engine.task import COLOURS, MAX_CELLS, MAX_SIDE, size_fault
 from studyplatform.play.models import RuleDescription
 from studyplatform.play.services.log import Move
 from studyplatform.portal.sockets.incoming import ActionMessage

@@ -8,15 +8,14 @@ from functools import cached_property
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from studyplatform.catalog.models import Game, GameVersion
-from studyplatform.engine.tasks import task
-from studyplatform.engine.tasks.task import Grid, Pair
+from studyplatform.engine import task
+from studyplatform.engine.task import Grid, Pair
 from studyplatform.kinds.tasks.runs import TaskRun, task_runs_in
 from studyplatform.play.models import Purpose
 from studyplatform.results.formats import counted
 from studyplatform.results.models import ImportedTaskRun, ImportedTaskSet
 from studyplatform.scoring.tasks import SetFigures, TaskFigures
 from studyplatform.studies.models import Participant, ProtocolGame, Study
-from studyplatform.studies.task_pool import task_ids_in
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,10 @@ def task_pools_in(study: Study) -> dict[int, TaskPool]:
 def task_ids_of(study: Study) -> dict[str, str]:
     """By a task's identifier, the id under which the study's pages name it."""
     imported = {key: id_ for each in _imported_sets(study) for key, id_ in each.task_ids.items()}
-    return imported | task_ids_in(study)
+    tutorials = study.protocols.exclude(tutorial=None).values_list("tutorial__identifier")
+    pool = ProtocolGame.objects.filter(protocol__study=study).exclude(task_id="")
+    ids = dict(pool.order_by("pk").values_list("game_version__identifier", "task_id"))
+    return imported | {identifier: "tutorial" for (identifier,) in tutorials} | ids
 
 
 def visible_tasks(study: Study | None) -> QuerySet[GameVersion]:

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from studyplatform.engine.contract import TaskAction
 from studyplatform.engine.frames import unpack_frames
-from studyplatform.engine.tasks.task import KIND, Grid, as_grid
+from studyplatform.engine.task import KIND, Grid, as_grid
 from studyplatform.play.models import EndReason, LevelResult, LoggedAction, RuleDescription, Run
 from studyplatform.results.models import ImportedTaskRun
 from studyplatform.review.selection import exclusion_of, with_exclusions

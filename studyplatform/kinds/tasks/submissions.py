@@ -10,7 +10,7 @@ from typing import IO, Any
 from django.db.models import Count, QuerySet
 
 from studyplatform.catalog.models import TaskSet
-from studyplatform.engine.tasks.task import COLOURS, Grid, Task, as_grid, size_fault
+from studyplatform.engine.task import COLOURS, Grid, Task, as_grid, size_fault
 from studyplatform.files import BadFile, text_of
 from studyplatform.files.sources import as_size, printable
 from studyplatform.kinds.tasks.results import TaskResults, results_in

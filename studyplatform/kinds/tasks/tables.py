@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from studyplatform.datasets.exports.extract import Batch, Extract
 from studyplatform.datasets.exports.table import ExportFigures, FigureTable, RecordTable
-from studyplatform.engine.tasks.task import KIND
+from studyplatform.engine.task import KIND
 from studyplatform.files.columns import BOOLEAN, INTEGER, NUMBER, Column, as_json, as_share
 from studyplatform.kinds.tasks.results import (
     SetResults,

@@ -1,7 +1,6 @@
 """What a study asks of people."""
 
 from collections import Counter
-from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
@@ -81,7 +80,7 @@ class Protocol(models.Model):
     def kinds(self) -> list[Kind[Any]]:
         """Those that it holds, in the order in which they are played."""
         held = (kind for kind in all_kinds() if kind.frozen_pool_size(self))
-        return sorted(held, key=lambda kind: not kind.goes_first(kind.settings_in(self.spec)))
+        return sorted(held, key=lambda kind: not kind.settings_in(self.spec).goes_first)
 
     @cached_property
     def per_person(self) -> Counter[str]:
@@ -99,12 +98,6 @@ class Protocol(models.Model):
     @property
     def wording(self) -> Wording:
         return self.kinds[0].wording if len(self.kinds) == 1 else Wording()
-
-    @property
-    def time_limit(self) -> timedelta | None:
-        """The hard limit, per game."""
-        minutes = self.spec.games.hard_minutes
-        return timedelta(minutes=minutes) if minutes else None
 
 
 class ProtocolGame(models.Model):

@@ -9,12 +9,12 @@ from studyplatform.accounts.models import Staff
 from studyplatform.studies.checklist import ChecklistItem, checklist
 from studyplatform.studies.drafts import fingerprint, working_spec
 from studyplatform.studies.models import Study
-from studyplatform.studies.sections import section_mistakes, with_exact_ids
+from studyplatform.studies.sections import with_checked_sections
 from studyplatform.studies.services import cohorts, design, drafts
 from studyplatform.studies.services.drafts import publish
 from studyplatform.studies.spec.cohort import CohortSpec
 from studyplatform.studies.spec.mistakes import Mistake, Mistakes
-from studyplatform.studies.spec.study import StudySpec
+from studyplatform.studies.study_file import StudySpec
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,7 @@ def update_from(
     study: Study, spec: StudySpec, *, seen: str | None = None, actor: Staff | None
 ) -> None:
     """Replace the draft, and match cohorts by name. Those that the file leaves out stay."""
-    protocol = with_exact_ids(spec.protocol, study, actor)
-    if mistakes := section_mistakes(protocol, study, actor):
-        raise Mistakes(mistakes)
+    protocol = with_checked_sections(spec.protocol, study, actor)
     drafts.replace_draft(study, protocol, seen=seen, actor=actor)
     design.rename_study(study, spec.title or study.title, actor=actor)
     for place, cohort in enumerate(spec.cohorts):

@@ -8,7 +8,7 @@ from studyplatform.catalog.kinds import all_kinds
 from studyplatform.studies.consent_form import consent_text
 from studyplatform.studies.models import ConsentVersion, Protocol, ProtocolGame, Study
 from studyplatform.studies.queries import current_protocol
-from studyplatform.studies.sections import content_mistakes, with_exact_ids
+from studyplatform.studies.sections import content_mistakes, with_checked_sections
 from studyplatform.studies.spec.mistakes import Mistakes
 from studyplatform.studies.spec.protocol import ProtocolSpec
 
@@ -18,7 +18,7 @@ def freeze_protocol(study: Study, spec: ProtocolSpec, *, actor: Staff | None) ->
     """The study's next version. Its consent is a new version only if the text differs."""
     if mistakes := content_mistakes(spec):
         raise Mistakes(mistakes)
-    spec = with_exact_ids(spec).with_fitting_texts()
+    spec = with_checked_sections(spec).with_fitting_texts()
     pool: list[ProtocolGame] = []
     fields: dict[str, object] = {}
     for kind in all_kinds():

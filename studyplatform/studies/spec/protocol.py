@@ -68,6 +68,19 @@ class Block(Part):
         return self
 
     @property
+    def is_used(self) -> bool:
+        """Whether it names anything to play, even if that is not installed yet."""
+        return self != type(self)()
+
+    @property
+    def goes_first(self) -> bool:
+        return False
+
+    @property
+    def run_seed(self) -> int:
+        return 0
+
+    @property
     def promised_minutes(self) -> dict[str, int]:
         """The limits rounded down, so as not to promise time that is not given."""
         limits = {"soft": self.soft_minutes, "hard": self.hard_minutes}
@@ -80,6 +93,14 @@ class Games(Block):
     seed: int = Field(default=0, ge=0, lt=2**31)
     action_cap: int | None = Field(default=None, ge=1, le=1_000_000)
     target_participants: int = Field(default=DEFAULT_TARGET_PARTICIPANTS, ge=1, le=1_000_000)
+
+    @property
+    def is_used(self) -> bool:
+        return bool(self.pool)
+
+    @property
+    def run_seed(self) -> int:
+        return self.seed
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -106,6 +127,14 @@ class Tasks(Block):
         if isinstance(given, dict) and "trials" not in given:
             return given | {"trials": usual_trials(str(given.get("set")))}
         return given
+
+    @property
+    def is_used(self) -> bool:
+        return bool(self.set)
+
+    @property
+    def goes_first(self) -> bool:
+        return self.before_games
 
     @property
     def rules(self) -> Rules:

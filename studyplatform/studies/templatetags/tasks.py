@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from django import template
 
-from studyplatform.engine.tasks.task import NAME_PREFIX, PALETTE, Grid
+from studyplatform.engine.task import NAME_PREFIX, PALETTE, Grid
 
 register = template.Library()
 

@@ -4,8 +4,8 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError, CommandParser
 
-from studyplatform.catalog.task_sets import BUNDLED_SET, add_bundled_tasks, add_tasks
 from studyplatform.cli.management.base import PlatformCommand
+from studyplatform.kinds.tasks.sets import BUNDLED_SET, add_bundled_tasks, add_tasks
 
 
 class Command(PlatformCommand):

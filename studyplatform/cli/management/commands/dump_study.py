@@ -3,9 +3,9 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from studyplatform.cli.management.base import PlatformCommand
-from studyplatform.studies.files.writer import write_study
 from studyplatform.studies.queries import find_study
 from studyplatform.studies.services.loading import describe
+from studyplatform.studies.study_file import write_study
 
 
 class Command(PlatformCommand):

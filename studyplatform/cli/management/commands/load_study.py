@@ -5,14 +5,13 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError, CommandParser
 
 from studyplatform.catalog.services import add_named_bundled_games
-from studyplatform.catalog.task_sets import BUNDLED_SET, add_bundled_tasks
 from studyplatform.cli.management.base import PlatformCommand
 from studyplatform.cli.management.links import print_links
-from studyplatform.studies.files.reader import StudyFile
+from studyplatform.kinds.tasks.sets import BUNDLED_SET, add_bundled_tasks
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services.loading import load_study
-from studyplatform.studies.spec.study import StudySpec
+from studyplatform.studies.study_file import StudyFile, StudySpec
 
 
 class Command(PlatformCommand):

@@ -13,7 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from studyplatform.bots.simulation.participant import SimulationFailed, Visit, simulate
 from studyplatform.bots.simulation.player import PlayerEnding
 from studyplatform.cli.management.base import PlatformCommand, whole_number
-from studyplatform.participation import rehearsal
+from studyplatform.participation import simulation
 from studyplatform.portal.forms import passing_values
 from studyplatform.results.attempts import kinds_in
 from studyplatform.server.serving import any_server
@@ -45,9 +45,9 @@ class Command(PlatformCommand):
     def handle(self, *args: Any, slug: str, remove: bool, **options: Any) -> None:
         study = find_study(slug)
         try:
-            with rehearsal.simulation_lock(study):
+            with simulation.simulation_lock(study):
                 if remove:
-                    removed = rehearsal.remove_simulated_data(study)
+                    removed = simulation.remove_simulated_data(study)
                     self.stdout.write(f"Simulated participants removed from {slug}: {removed}.")
                 else:
                     began = timezone.now()
@@ -60,9 +60,9 @@ class Command(PlatformCommand):
             raise CommandError(failure) from failure
 
     def _simulate(self, study: Study, options: dict[str, Any]) -> list[Visit]:
-        cohort = rehearsal.simulated_cohort(study, options["cohort"])
-        solutions = rehearsal.solutions_by_first_frame(study)
-        answer_keys = rehearsal.answer_keys_by_first_input(study)
+        cohort = simulation.simulated_cohort(study, options["cohort"])
+        solutions = simulation.solutions_by_first_frame(study)
+        answer_keys = simulation.answer_keys_by_first_input(study)
         protocol = current_protocol(study)
         accepted = passing_values(protocol.spec) if protocol else {}
         # Numbered on from those already there, so that a second batch is not the first again.
@@ -92,7 +92,7 @@ class Command(PlatformCommand):
             time.sleep(1)  # requests that were under way may yet start runs
             raise
         finally:
-            rehearsal.end_simulated_runs(study)
+            simulation.end_simulated_runs(study)
 
     def _report(self, study: Study, visits: list[Visit], began: datetime) -> None:
         exits = Counter(visit.exit for visit in visits)
@@ -102,7 +102,7 @@ class Command(PlatformCommand):
             f"Actions acknowledged: {sum(visit.actions for visit in visits)}. "
             f"Reconnects: {sum(visit.reconnects for visit in visits)}."
         )
-        for (game, cause), count in rehearsal.simulated_faults(study, began).most_common():
+        for (game, cause), count in simulation.simulated_faults(study, began).most_common():
             self.stdout.write(f"Runs of {game} that ended on a fault: {count}. {cause}")
         where = (
             f"`studyplatform baselines {study} --simulated`"

@@ -8,10 +8,10 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
-from studyplatform.catalog.task_files import LIMITS
 from studyplatform.console.forms import FilesField
 from studyplatform.files import BadFile
 from studyplatform.kinds.tasks import submissions
+from studyplatform.kinds.tasks.files import LIMITS
 
 
 class TaskUploadForm(forms.Form):

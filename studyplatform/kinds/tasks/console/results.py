@@ -9,12 +9,12 @@ from django.http import Http404, HttpResponse
 
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.results.page import ResultsPage
-from studyplatform.engine.tasks.task import Task
+from studyplatform.engine.task import Task
 from studyplatform.kinds.tasks.charts import solve_rates_chart, trials_chart
 from studyplatform.kinds.tasks.data import TaskData
 from studyplatform.kinds.tasks.results import SetResults, TaskResults, results_in, visible_tasks
 from studyplatform.kinds.tasks.runs import descriptions_of
-from studyplatform.participation.rehearsal import is_being_simulated
+from studyplatform.participation.simulation import is_being_simulated
 from studyplatform.results.charts.strips import Rate
 from studyplatform.results.figures import Headcount
 from studyplatform.results.formats import clock, count, percent, span

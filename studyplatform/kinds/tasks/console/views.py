@@ -8,15 +8,20 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from studyplatform.catalog import task_sets
 from studyplatform.catalog.models import SetTask, TaskSet
 from studyplatform.console.access import StaffRequest, for_designers
 from studyplatform.console.forms import posted
 from studyplatform.console.listing import holding
 from studyplatform.kinds.tasks.console.forms import TaskUploadForm
+from studyplatform.kinds.tasks.sets import (
+    BUNDLED_SET,
+    Added,
+    add_bundled_tasks,
+    add_tasks,
+    delete_set,
+    studies_using,
+)
 from studyplatform.studies.queries import studies_for
-from studyplatform.studies.services.task_sets import delete_set
-from studyplatform.studies.task_pool import studies_using
 
 _ON_A_COVER = 4
 _PER_PAGE = 48
@@ -32,7 +37,7 @@ def set_list(request: StaffRequest) -> HttpResponse:
         name, held_out = form.cleaned_data["name"], form.cleaned_data["held_out"]
         try:
             with form.saved_files() as paths:
-                added = task_sets.add_tasks(paths, name, held_out=held_out, actor=request.user)
+                added = add_tasks(paths, name, held_out=held_out, actor=request.user)
         except ValidationError as error:
             refusals = error.messages
         else:
@@ -43,7 +48,7 @@ def set_list(request: StaffRequest) -> HttpResponse:
         "form": form,
         "refusals": refusals,
         "sets": sets,
-        "has_bundled": any(each.name == task_sets.BUNDLED_SET for each in sets),
+        "has_bundled": any(each.name == BUNDLED_SET for each in sets),
     }
     return render(request, "console/task_sets/list.html", context)
 
@@ -52,7 +57,7 @@ def set_list(request: StaffRequest) -> HttpResponse:
 @for_designers
 def add_bundled(request: StaffRequest) -> HttpResponse:
     try:
-        return _show(request, task_sets.add_bundled_tasks(actor=request.user))
+        return _show(request, add_bundled_tasks(actor=request.user))
     except ValidationError as error:
         messages.error(request, error.messages[0])
         return redirect("console:task_sets")
@@ -101,7 +106,7 @@ def delete(request: StaffRequest, name: str) -> HttpResponse:
     return redirect("console:task_sets")
 
 
-def _show(request: StaffRequest, added: task_sets.Added) -> HttpResponse:
+def _show(request: StaffRequest, added: Added) -> HttpResponse:
     messages.success(request, added.summary)
     for remark in added.remarks[:_REMARKS_SHOWN]:
         messages.warning(request, remark)

@@ -27,7 +27,7 @@ def choosable_games(study: Study | None, staff: Staff | None) -> QuerySet[GameVe
     )
 
 
-def with_exact_games(spec: ProtocolSpec, offered: Iterable[GameVersion]) -> ProtocolSpec:
+def with_exact_games(games: Games, offered: Iterable[GameVersion]) -> Games:
     """With each game's name replaced by the id of its newest version."""
     versions = sorted(offered, key=lambda v: v.pk)
     newest = {version.game.name: version.identifier for version in versions}
@@ -37,7 +37,6 @@ def with_exact_games(spec: ProtocolSpec, offered: Iterable[GameVersion]) -> Prot
         if newest
         else "Add games with `studyplatform add_games`."
     )
-    games = spec.games
     named: dict[KeyPath, str | None] = {("games", "pool", n): g for n, g in enumerate(games.pool)}
     named["games", "practice"] = games.practice
     if unknown := {path: name for path, name in named.items() if name and name.lower() not in ids}:
@@ -48,13 +47,13 @@ def with_exact_games(spec: ProtocolSpec, offered: Iterable[GameVersion]) -> Prot
         "pool": tuple(ids[name.lower()] for name in games.pool),
         "practice": games.practice and ids[games.practice.lower()],
     }
-    return spec.model_copy(update={"games": games.model_copy(update=exact)})
+    return games.model_copy(update=exact)
 
 
-def pool_mistakes(games: Games) -> list[Mistake]:
+def check_pool(games: Games) -> None:
     names = Counter(find_game_version(name).game.name for name in games.pool)
     if not names:
-        return []
+        return
     causes = {}
     if repeated := [name for name, count in names.items() if count > 1]:
         causes["pool"] = (
@@ -66,4 +65,5 @@ def pool_mistakes(games: Games) -> list[Mistake]:
         causes["per_person"] = (
             f"Games per person must be from 1 to {len(names)}, the number of games chosen."
         )
-    return [Mistake(("games", key), cause) for key, cause in causes.items()]
+    if causes:
+        raise Mistakes([Mistake(("games", key), cause) for key, cause in causes.items()])

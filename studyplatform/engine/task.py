@@ -5,10 +5,7 @@ import json
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from studyplatform.engine.contract import Blueprint
-
 KIND = "task"
-ADAPTER = "studyplatform.engine.tasks.environment.TaskEnvironment"
 NAME_PREFIX = "task"
 MAX_SIDE = 128  # ARC's grids stop at 30, but other sets have long single rows
 MAX_CELLS = 64 * 64
@@ -45,10 +42,6 @@ class Task:
     def source(self) -> str:
         parts = {"train": self.train, "test": self.test}
         return _compact({name: [pair._asdict() for pair in each] for name, each in parts.items()})
-
-    @property
-    def blueprint(self) -> Blueprint:
-        return Blueprint(ADAPTER, self.source, "")
 
     @property
     def content_hash(self) -> str:

@@ -15,7 +15,7 @@ from studyplatform.engine.contract import (
     TaskAction,
 )
 from studyplatform.engine.frames import Frame
-from studyplatform.engine.tasks.task import Task
+from studyplatform.engine.task import Task
 
 # The edits that change an output grid. `static/tasks/grid.js` mirrors them, to show them at once.
 # Each gives a new grid. Whatever falls outside the grid is left out, so no edit can fail.

@@ -1,18 +1,45 @@
-"""Reads a study's file as editors really save it, and says where each mistake is."""
+"""A whole study as a TOML file: read as editors really save it, and written for people to edit."""
 
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import IO, Any, Self
+from enum import Enum
+from typing import IO, Annotated, Any, Self
 
+import tomlkit
 from django.core.exceptions import ValidationError
+from pydantic import BaseModel, Field, StringConstraints, field_validator
+from tomlkit.items import Item, String, StringType, Table, Trivia
 
 from studyplatform.files import BadFile, text_of
+from studyplatform.studies.spec.cohort import CohortSpec
 from studyplatform.studies.spec.mistakes import KeyPath, Mistake, Mistakes, checked
-from studyplatform.studies.spec.study import StudySpec
+from studyplatform.studies.spec.protocol import ProtocolSpec
+from studyplatform.studies.spec.values import Line
+
+
+class StudySpec(ProtocolSpec):
+    slug: Annotated[str, StringConstraints(pattern=r"^[-a-zA-Z0-9_]{1,60}$")]
+    title: Annotated[Line, Field(max_length=200)] = ""
+    cohorts: tuple[CohortSpec, ...] = Field(default=(), max_length=200)
+
+    @field_validator("cohorts")
+    @classmethod
+    def _names_are_distinct(cls, cohorts: tuple[CohortSpec, ...]) -> tuple[CohortSpec, ...]:
+        for name, count in Counter(cohort.name for cohort in cohorts).items():
+            if count > 1:
+                raise ValueError(f"Two cohorts have the name {name!r}.")
+        return cohorts
+
+    @property
+    def protocol(self) -> ProtocolSpec:
+        own = StudySpec.model_fields.keys() - ProtocolSpec.model_fields.keys()
+        return ProtocolSpec(**{name: part for name, part in self if name not in own})
+
 
 _MAY_END_A_LONG_VALUE = re.compile(r"""["']{3}|[\]}]""")
 
@@ -123,3 +150,71 @@ def _line_of(path: KeyPath, lines: dict[KeyPath, int]) -> int:
     """A key that is missing, or is inside a list, is reported where its nearest parent stands."""
     parents = (path[:length] for length in range(len(path), 0, -1))
     return next((lines[parent] for parent in parents if parent in lines), 0)
+
+
+_WIDEST_LIST = 80
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+
+
+def write_study(spec: StudySpec) -> str:
+    """Everything that is set, defaults too, so that the file outlasts a change of defaults."""
+    document = tomlkit.document()
+    for key, value in [("slug", spec.slug), ("title", spec.title)]:
+        document[key] = _item(value)
+    for key, value in spec:
+        if key not in document and value != ():
+            document[key] = _item(value)
+    return tomlkit.dumps(document)
+
+
+def _item(value: Any) -> Item:
+    match value:
+        case BaseModel():
+            return _table(value)
+        case (BaseModel(), *_):
+            tables = tomlkit.aot()
+            tables.extend(map(_table, value))
+            return tables
+        case tuple():
+            values = tomlkit.array()
+            values.extend(map(_item, value))
+            return values.multiline(len(values.as_string()) > _WIDEST_LIST)
+        case Enum():
+            return _item(value.value)
+        case str():
+            return _text(value)
+        case Decimal():
+            return tomlkit.value(f"{value:f}")
+        case float() if value.is_integer():
+            return tomlkit.integer(int(value))
+    plain: Item = tomlkit.item(value)
+    return plain
+
+
+def _table(part: BaseModel) -> Table:
+    table = tomlkit.table()
+    for key, value in part:
+        was_emptied = value in ("", ()) and _default_of(part, key)
+        if was_emptied or not _is_blank(value):
+            table[key] = _item(value)
+    return table
+
+
+def _is_blank(value: Any) -> bool:
+    if isinstance(value, BaseModel):
+        return all(_is_blank(inner) for _, inner in value)
+    return value in (None, "", ())
+
+
+def _default_of(part: BaseModel, key: str) -> Any:
+    return type(part).model_fields[key].get_default(call_default_factory=True)
+
+
+def _text(text: str) -> String:
+    # tomlkit's own escaping can write \e, which TOML 1.0 does not have.
+    escaped = _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\\", "\\\\"))
+    if "\n" not in text:
+        return String(StringType.SLB, text, escaped.replace('"', '\\"'), Trivia())
+    # The spec strips the line break before the closing quotes.
+    escaped = escaped.replace('"""', '""\\"')
+    return String(StringType.MLB, text, f"\n{escaped}\n", Trivia())

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import Game, GameVersion, SetTask, TaskSet
-from studyplatform.catalog.queries import task_versions
-from studyplatform.catalog.task_files import read_tasks
-from studyplatform.engine.tasks.task import KIND, Task
+from studyplatform.engine.task import KIND, Task
+from studyplatform.kinds.tasks.files import read_tasks
+from studyplatform.studies.models import Protocol, Study
 
-BUNDLED = Path(__file__).parent / "bundled_tasks"
+BUNDLED = Path(__file__).parent / "bundled"
 BUNDLED_SET = "bundled"
 _SET_NAME = re.compile(r"[-a-zA-Z0-9_]{1,60}")
 
@@ -116,4 +116,20 @@ def _store_versions(tasks: Collection[Task]) -> dict[str, GameVersion]:
         for identifier, task in sorted(by_id.items())
     ]
     GameVersion.objects.bulk_create(versions, ignore_conflicts=True)
-    return task_versions().in_bulk(list(by_id), field_name="identifier")
+    stored = GameVersion.objects.select_related("game").defer("source")
+    return stored.in_bulk(list(by_id), field_name="identifier")
+
+
+def studies_using(task_set: TaskSet) -> QuerySet[Study]:
+    name = task_set.name
+    frozen = Protocol.objects.filter(document__tasks__set=name).values("study")
+    return Study.objects.filter(Q(draft__tasks__set=name) | Q(pk__in=frozen), preview_of=None)
+
+
+@transaction.atomic
+def delete_set(task_set: TaskSet, *, actor: Staff | None) -> None:
+    """Its tasks stay in the catalogue, unnamed, so that exposures to them still hold."""
+    if studies_using(task_set).exists():
+        raise ValidationError("A study’s protocol or draft names this set, so it stays.")
+    audit(actor, "delete_task_set", f"set:{task_set}")
+    task_set.delete()

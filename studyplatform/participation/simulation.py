@@ -15,7 +15,7 @@ from studyplatform.datasets.erasure import discard_baselines
 from studyplatform.datasets.exports.stored import forget_simulated_exports
 from studyplatform.engine.frames import hash_frame, unpack_frames
 from studyplatform.engine.solutions import Solution, parse_solution
-from studyplatform.engine.tasks.task import KIND, Task
+from studyplatform.engine.task import KIND, Task
 from studyplatform.play.models import EndReason
 from studyplatform.play.services import runs
 from studyplatform.play.services.imports import discard_simulated_imports
@@ -34,7 +34,7 @@ def simulated_cohort(study: Study, name: str = "") -> Cohort:
     """
     if current_protocol(study) is None:
         raise ValidationError(
-            f"The study {study} has no protocol, so there is nothing to rehearse."
+            f"The study {study} has no protocol, so there is nothing to simulate."
         )
     cohorts = study.cohorts.filter(simulated=True).order_by("pk")
     spec = checked(CohortSpec, {"name": name or "Simulated"})

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import SetTask, TaskSet
-from studyplatform.studies.models import Protocol, ProtocolGame, Study
+from studyplatform.studies.models import Study
 from studyplatform.studies.spec.mistakes import Mistake
 from studyplatform.studies.spec.protocol import ProtocolSpec, Tasks
 
@@ -29,12 +29,6 @@ def choosable_sets(study: Study | None, staff: Staff | None) -> QuerySet[TaskSet
     return sets.filter(name__in=[spec.tasks.set for spec in specs])
 
 
-def studies_using(task_set: TaskSet) -> QuerySet[Study]:
-    name = task_set.name
-    frozen = Protocol.objects.filter(document__tasks__set=name).values("study")
-    return Study.objects.filter(Q(draft__tasks__set=name) | Q(pk__in=frozen), preview_of=None)
-
-
 def chosen_tasks(tasks: Tasks) -> list[Chosen]:
     """A task that its set holds twice is taken once, under its first id."""
     rows = SetTask.objects.filter(task_set__name=tasks.set or "").order_by("task_id")
@@ -46,12 +40,10 @@ def chosen_tasks(tasks: Tasks) -> list[Chosen]:
     return list(by_game.values())
 
 
-def task_mistakes(tasks: Tasks, offered: Iterable[TaskSet] | None = None) -> list[Mistake]:
+def task_mistakes(tasks: Tasks, offered: Iterable[TaskSet]) -> list[Mistake]:
     if not tasks.set:
         return [Mistake(("tasks", "set"), "Name the set of these tasks.")] if tasks.only else []
-    sets = {
-        each.name: each for each in (choosable_sets(None, None) if offered is None else offered)
-    }
+    sets = {each.name: each for each in offered}
     if tasks.set not in sets:
         hint = f"The sets are: {', '.join(sets)}." if sets else "Add it with `add_tasks`."
         return [Mistake(("tasks", "set"), f"There is no task set {tasks.set!r}. {hint}")]
@@ -66,11 +58,3 @@ def task_mistakes(tasks: Tasks, offered: Iterable[TaskSet] | None = None) -> lis
         cause = f"Tasks per person must be from 1 to {count:,}, the number of tasks chosen."
         return [Mistake(("tasks", "per_person"), cause)]
     return []
-
-
-def task_ids_in(study: Study) -> dict[str, str]:
-    """By a task's identifier, the id that it has in the study's set. The tutorial is in none."""
-    pool = ProtocolGame.objects.filter(protocol__study=study).exclude(task_id="")
-    ids = dict(pool.order_by("pk").values_list("game_version__identifier", "task_id"))
-    tutorials = study.protocols.exclude(tutorial=None).values_list("tutorial__identifier")
-    return {identifier: "tutorial" for (identifier,) in tutorials} | ids

@@ -13,7 +13,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from studyplatform.catalog.models import MAX_TASK_ID
-from studyplatform.engine.tasks.task import COLOURS, Grid, Pair, Task, size_fault
+from studyplatform.engine.task import COLOURS, Grid, Pair, Task, size_fault
 from studyplatform.files import BadFile, Limits, Source, sources_in, text_of
 from studyplatform.files.sources import printable
 

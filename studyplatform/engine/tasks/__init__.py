@@ -1,1 +1,0 @@
-"""Static grid tasks, as an environment."""

@@ -1,0 +1,109 @@
+"""The protocol editor's steps for games."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import path
+
+from studyplatform.accounts.models import Staff
+from studyplatform.console.access import Scope, StaffRequest, for_researchers
+from studyplatform.console.editor.forms import MinutesField, SettingsForm, checkbox, whole_number
+from studyplatform.console.editor.steps import EditorStep
+from studyplatform.console.pictures import board_picture
+from studyplatform.kinds.games.pool import check_pool, choosable_games
+from studyplatform.studies.models import Study
+from studyplatform.studies.spec.mistakes import Mistakes
+from studyplatform.studies.spec.protocol import DEFAULT_TARGET_PARTICIPANTS, Games, ProtocolSpec
+
+
+class GamesForm(SettingsForm):
+    part = "games"
+    pool = forms.MultipleChoiceField(label="Game pool", required=False)
+    practice = forms.TypedChoiceField(
+        label="Practice game",
+        required=False,
+        empty_value=None,
+        help_text="Played first, with no limits, and never counted.",
+    )
+    per_person = whole_number("Games per person", "Empty for the whole pool.")
+    seed = whole_number("Seed", "Runs under different seeds are never pooled.", required=True)
+
+    def __init__(self, data: Any, spec: ProtocolSpec, study: Study, staff: Staff) -> None:
+        super().__init__(data, spec, study, staff)
+        offered = choosable_games(study, staff)
+        versions = sorted(offered, key=lambda version: (version.game.name, version.pk))
+        newest = {version.game.name: version for version in versions}
+        shown = [v for v in versions if v in newest.values() or v.identifier in spec.games.names]
+        self._pool_before = spec.games.pool
+        self.tiles = [v for v in shown if not v.is_practice or v.identifier in spec.games.pool]
+        self.set_choices("pool", [(version.identifier,) * 2 for version in versions])
+        self.set_choices("practice", [("", "No practice"), *((v.identifier,) * 2 for v in shown)])
+
+    def clean_pool(self) -> tuple[str, ...]:
+        """In their earlier order, so that saving an untouched page changes nothing."""
+        chosen = self.cleaned_data["pool"]
+        return tuple(dict.fromkeys([*(g for g in self._pool_before if g in chosen), *chosen]))
+
+    def clean(self) -> None:
+        if not self.errors:
+            try:
+                check_pool(Games.model_construct(**self.cleaned_data))
+            except Mistakes as mistakes:
+                self.add_refusal(mistakes)
+
+    @classmethod
+    def is_used(cls, spec: ProtocolSpec) -> bool:
+        return spec.games.is_used
+
+
+class LimitsForm(SettingsForm):
+    part = "games"
+    soft_minutes = MinutesField(
+        label="Soft limit, in minutes", required=False, help_text="They are invited to move on."
+    )
+    hard_minutes = MinutesField(
+        label="Hard limit, in minutes", required=False, help_text="The game ends."
+    )
+    action_cap = whole_number("Action cap", "Participants are never shown it.")
+    target_first_runs = whole_number("Target of valid first runs", "For each game in the pool.")
+    close_at_target = checkbox("Close the study when every game reaches its target")
+    target_participants = whole_number(
+        "Target of participants",
+        "Results are marked provisional until this many have a run that counts.",
+        required=True,
+    )
+
+    @classmethod
+    def is_used(cls, spec: ProtocolSpec) -> bool:
+        values = cls.values_in(spec)
+        target = values.pop("target_participants")
+        return target != DEFAULT_TARGET_PARTICIPANTS or any(values.values())
+
+
+STEPS = (
+    EditorStep(
+        "games",
+        "Games",
+        "Each person gets games that are new to them, and that most lack first runs.",
+        GamesForm,
+        template="games",
+    ),
+    EditorStep("limits", "Limits and target", "Limits are per game. Empty means none.", LimitsForm),
+)
+
+
+@for_researchers
+def game_picture(request: StaffRequest, scope: Scope, identifier: str) -> HttpResponse:
+    version = get_object_or_404(choosable_games(scope.study, request.user), identifier=identifier)
+    return board_picture(bytes(version.opening_frames))
+
+
+urlpatterns = [
+    path(
+        "studies/<slug:slug>/protocol/pictures/<str:identifier>.png",
+        game_picture,
+        name="protocol_game",
+    )
+]
