@@ -9,6 +9,6 @@ handler404 = "studyplatform.console.errors.not_found"
 urlpatterns = [
     path("staff/", include("studyplatform.console.urls")),
     path("api/", api.urls),
-    path("", include("studyplatform.server.urls")),
+    path("", include("studyplatform.server.views")),
     path("", include("studyplatform.portal.urls")),
 ]

@@ -1,4 +1,4 @@
-"""The one change ever made to the audit log: an erased participant's names are struck out."""
+"""Writes the audit log. The only change ever made to it strikes out an erased person's names."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Keeps a game's clock in step with its player's seat."""
+"""Who sits where, whether they are paused, and the codes that lead to a seat."""
 
 from django.db import transaction
 from django.db.models import QuerySet

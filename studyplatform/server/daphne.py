@@ -14,7 +14,7 @@ from daphne.server import Server, twisted_loop
 from daphne.ws_protocol import WebSocketProtocol
 from django.urls import get_resolver
 
-from studyplatform.server.leaving import leaving
+from studyplatform.server.shutdown import shutdown
 from studyplatform.server.streaming import StreamedRequest, StreamingChannel
 
 DRAIN_SECONDS = 9  # longer than a game's step may take, and shorter than `serve` waits
@@ -65,7 +65,7 @@ class DrainingServer(Server):  # type: ignore[misc]
         self._draining = self._draining or asyncio.create_task(self._drain())
 
     async def _drain(self) -> None:
-        await asyncio.sleep(leaving.begin())
+        await asyncio.sleep(shutdown.begin())
         for port in self._ports:
             port.stopListening()
         told: set[Any] = set()

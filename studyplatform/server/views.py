@@ -2,14 +2,15 @@
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import path
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from studyplatform.server import health
-from studyplatform.server.leaving import leaving
 from studyplatform.server.metrics import registry
+from studyplatform.server.shutdown import shutdown
 
 
 @never_cache
@@ -21,8 +22,8 @@ async def live(request: HttpRequest) -> HttpResponse:
 @never_cache
 @require_safe
 def ready(request: HttpRequest, part: str = "") -> HttpResponse:
-    leaving.note_probe()
-    if leaving.has_begun:
+    shutdown.note_probe()
+    if shutdown.has_begun:
         return JsonResponse({"web": "stopping"}, status=503)
     states = {name: state for name, state in health.states().items() if part in ("", name)}
     return JsonResponse(states, status=200 if set(states.values()) == {health.OK} else 503)
@@ -43,3 +44,12 @@ def metrics(request: HttpRequest) -> HttpResponse:
 
 def _refusal(status: int, reason: str) -> HttpResponse:
     return HttpResponse(reason, status=status, content_type="text/plain")
+
+
+app_name = "operations"
+urlpatterns = [
+    path("health/live", live, name="live"),
+    path("health/ready", ready, name="ready"),
+    *(path(f"health/ready/{part}", ready, {"part": part}) for part in health.PARTS),
+    path("metrics", metrics, name="metrics"),
+]

@@ -15,8 +15,8 @@ from studyplatform.bots.simulation.participant import WORKING_DEVICE
 from studyplatform.catalog.models import Game
 from studyplatform.console import urls as console_urls
 from studyplatform.lab.queries import short_code
+from studyplatform.portal import scores
 from studyplatform.portal import urls as portal_urls
-from studyplatform.portal.views import scores
 from studyplatform.studies.services import invitations
 from tests.support import factories, journeys, lab, staff, tasks
 from tests.support.access_table import address_of, visits

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from studyplatform.participation.places import Place
 from studyplatform.play.models import RuleDescription, Run
 from studyplatform.play.refusals import Refusal, Refused
-from studyplatform.portal.views.steps.frame import at_step, kind_page, onward
+from studyplatform.portal.access import at_step, kind_page, onward
 from studyplatform.studies.models import Participant
 from studyplatform.studies.spec.questions import WrittenField
 

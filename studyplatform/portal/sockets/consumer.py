@@ -1,8 +1,4 @@
-"""Tells a waiting client that its link is alive.
-
-Taking silence for a dead link, it would reconnect, and another server would rebuild its game too.
-A crowd that does so keeps the servers busy for several times as long.
-"""
+"""One player's socket: its handshake, and the passing of messages to and from the host."""
 
 import asyncio
 import contextlib
@@ -15,7 +11,6 @@ from typing import Any, Self
 from urllib.parse import parse_qsl
 
 from autobahn.exception import Disconnected
-from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
 from channels.routing import URLRouter
 from django.conf import settings
@@ -41,7 +36,12 @@ _TIMES = 15  # after that this server may be stuck, and the client had better tr
 
 
 @contextmanager
-def reassuring(say: Callable[[], Coroutine[Any, Any, None]]) -> Iterator[None]:
+def keep_alive(say: Callable[[], Coroutine[Any, Any, None]]) -> Iterator[None]:
+    """Tells a waiting client that its link is alive.
+
+    Taking silence for a dead link, it would reconnect, and another server would rebuild its game
+    too. A crowd that does so keeps the servers busy for several times as long.
+    """
     loop = asyncio.get_running_loop()
     timer: asyncio.TimerHandle
 
@@ -105,7 +105,7 @@ class _Consumer(AsyncWebsocketConsumer):
         """Channels' own loop makes a task for each message, and hops to a thread that all share."""
         self.scope, self.base_send = scope, send
         while (message := await receive())["type"] != "websocket.disconnect":
-            await getattr(self, get_handler_name(message))(message)
+            await getattr(self, message["type"].replace(".", "_"))(message)
 
     async def server_draining(self, message: dict[str, Any]) -> None:
         await self.close(RESTARTING_CLOSE_CODE)
@@ -136,7 +136,7 @@ class PlayConsumer(_Consumer):
         self._hidden_allowance = MessageBucket(_HIDDEN_REPORTS_PER_SECOND)
         self._refusals_in_a_row = 0
         try:
-            with reassuring(self._say_working):
+            with keep_alive(self._say_working):
                 await self._join(handshake)
         except Refused as refusal:
             await self._turn_away(refusal)
@@ -174,7 +174,7 @@ class PlayConsumer(_Consumer):
                 return
             number, move = message.n, message.as_move()
             self.contact.hear_action(move.received_at)
-            with reassuring(self._say_working):
+            with keep_alive(self._say_working):
                 position = await get_host().act(self._run_id, self, move)
         except Refused as refusal:
             await self._refuse(refusal, number)

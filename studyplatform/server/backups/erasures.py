@@ -19,14 +19,14 @@ from studyplatform.studies.models import Erasure, Participant, Person, Study
 from studyplatform.studies.services.rights import bar_from_study, record_hash_of
 
 
-class Wish(StrEnum):
+class PrivacyRequest(StrEnum):
     ERASE = "erase"
     WITHDRAW = "withdraw"
     KEEP_PRIVATE = "keep_private"
 
 
 class ErasureRecord(pydantic.BaseModel):
-    wish: Wish
+    wish: PrivacyRequest
     study: str
     person: str = pydantic.Field(pattern=r"^[0-9a-f]{64}$")
     basis: Person.Basis
@@ -40,10 +40,10 @@ class Erasures(pydantic.BaseModel):
 
 def list_erasures() -> Erasures:
     real = Participant.objects.filter(simulated=False).prefetch_related("cohort")
-    sources: dict[Wish, QuerySet[Erasure] | QuerySet[Participant]] = {
-        Wish.ERASE: Erasure.objects.all(),
-        Wish.WITHDRAW: real.exclude(withdrawn_at=None),
-        Wish.KEEP_PRIVATE: real.filter(allows_release=False, withdrawn_at=None),
+    sources: dict[PrivacyRequest, QuerySet[Erasure] | QuerySet[Participant]] = {
+        PrivacyRequest.ERASE: Erasure.objects.all(),
+        PrivacyRequest.WITHDRAW: real.exclude(withdrawn_at=None),
+        PrivacyRequest.KEEP_PRIVATE: real.filter(allows_release=False, withdrawn_at=None),
     }
     entries = [
         ErasureRecord(
@@ -70,10 +70,10 @@ def read_erasures(path: Path) -> Erasures:
         ) from None
 
 
-def apply_erasures(erasures: Erasures) -> Counter[Wish]:
+def apply_erasures(erasures: Erasures) -> Counter[PrivacyRequest]:
     """Counts the participants that it changed. A second call finds nothing to do."""
     studies = {study.slug: study for study in Study.objects.all()}
-    done: Counter[Wish] = Counter()
+    done: Counter[PrivacyRequest] = Counter()
     changed = set()
     records = {
         hash_record(token): token for token in Participant.objects.values_list("token", flat=True)
@@ -95,15 +95,15 @@ def _apply(entry: ErasureRecord, study: Study, token: str | None) -> bool:
     else:
         participant = study.participants.filter(person__key_hash=entry.person).first()
     match entry.wish:
-        case Wish.ERASE:
+        case PrivacyRequest.ERASE:
             if participant:  # or they came and went since the backup
                 delete_records(participant, actor=None, by="list of erasures")
             bar_from_study(study, Identity(entry.basis, entry.person), entry.record)
             return participant is not None
-        case Wish.WITHDRAW if participant and not participant.withdrawn_at:
+        case PrivacyRequest.WITHDRAW if participant and not participant.withdrawn_at:
             withdraw(participant, actor=None)
             return True
-        case Wish.KEEP_PRIVATE if participant and participant.allows_release:
+        case PrivacyRequest.KEEP_PRIVATE if participant and participant.allows_release:
             choose_release(participant, False)
             return True
     return False

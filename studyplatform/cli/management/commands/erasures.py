@@ -4,7 +4,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from studyplatform.cli.management.base import PlatformCommand
-from studyplatform.server.backups.erasures import Wish, apply_erasures, list_erasures, read_erasures
+from studyplatform.server.backups.erasures import (
+    PrivacyRequest,
+    apply_erasures,
+    list_erasures,
+    read_erasures,
+)
 from studyplatform.server.backups.services import require_contents
 
 
@@ -21,6 +26,6 @@ class Command(PlatformCommand):
             return
         done = apply_erasures(read_erasures(apply))
         self.stdout.write(
-            f"Erased: {done[Wish.ERASE]}. Withdrawn: {done[Wish.WITHDRAW]}. "
-            f"Taken out of public datasets: {done[Wish.KEEP_PRIVATE]}."
+            f"Erased: {done[PrivacyRequest.ERASE]}. Withdrawn: {done[PrivacyRequest.WITHDRAW]}. "
+            f"Taken out of public datasets: {done[PrivacyRequest.KEEP_PRIVATE]}."
         )

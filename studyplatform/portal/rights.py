@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.urls import path
 from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
@@ -14,8 +15,8 @@ from studyplatform.catalog.kinds import all_kinds
 from studyplatform.participation import departure, places
 from studyplatform.participation.places import begun_by_kind
 from studyplatform.payments.accounts import accounts_of
+from studyplatform.portal.access import View, unless_erased
 from studyplatform.portal.lab import only_while_seated
-from studyplatform.portal.views.access import unless_erased
 from studyplatform.privacy import erasure, withdrawal
 from studyplatform.privacy.personal_copy import answers_of, external_id_of, personal_copy
 from studyplatform.studies import cookies
@@ -24,9 +25,7 @@ from studyplatform.studies.models import Participant
 from studyplatform.studies.services import rights
 
 
-def for_link_holder(
-    view: Callable[[HttpRequest, Participant], HttpResponse],
-) -> Callable[..., HttpResponse]:
+def for_link_holder(view: Callable[[HttpRequest, Participant], HttpResponse]) -> View:
     """The link is the only credential, so no cookie is needed, and none could be misused."""
 
     @csrf_exempt
@@ -126,3 +125,12 @@ def _page(
         "has_left": rights.has_left_for_good(participant),
     }
     return render(request, f"portal/rights/{name}.html", shared | context)
+
+
+urlpatterns = [
+    path("my-data/<slug:rights_token>/", my_data, name="my_data"),
+    path("my-data/<slug:rights_token>/download/", download, name="my_data_download"),
+    path("my-data/<slug:rights_token>/release/", release, name="my_data_release"),
+    path("my-data/<slug:rights_token>/withdraw/", withdraw, name="my_data_withdraw"),
+    path("my-data/<slug:rights_token>/erase/", erase, name="my_data_erase"),
+]

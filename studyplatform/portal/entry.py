@@ -7,11 +7,12 @@ from datetime import timedelta
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from studyplatform.participation import admission
-from studyplatform.portal.views.access import notice, turned_away, unless_erased
+from studyplatform.portal.access import notice, turned_away, unless_erased
 from studyplatform.studies import cookies
 from studyplatform.studies.exits import exit_through
 from studyplatform.studies.identity import (
@@ -129,12 +130,12 @@ def join(request: HttpRequest, token: str, *, declined: bool = False) -> HttpRes
     if name := _NOT_BY_LINK.get(cohort.kind):
         return notice(request, name)
     try:
-        arrival = Visit.by_link(cohort, request.GET, cookies.browser_token(request.COOKIES))
+        visit = Visit.by_link(cohort, request.GET, cookies.browser_token(request.COOKIES))
     except BadRecruiterId:
         if declined:
             return _declined(request, cohort)
         return notice(request, "incomplete_link", status=400, recruiter=cohort.recruiter.name)
-    return _declined(request, cohort, arrival) if declined else _enter(request, arrival)
+    return _declined(request, cohort, visit) if declined else _enter(request, visit)
 
 
 @never_cache
@@ -143,48 +144,48 @@ def invitation(request: HttpRequest, token: str, *, declined: bool = False) -> H
     found = get_object_or_404(Invitation.objects.select_related("cohort__study"), token=token)
     if found.revoked_at:
         return notice(request, "revoked")
-    arrival = Visit.by_invitation(found, cookies.browser_token(request.COOKIES))
-    return _declined(request, found.cohort, arrival) if declined else _enter(request, arrival)
+    visit = Visit.by_invitation(found, cookies.browser_token(request.COOKIES))
+    return _declined(request, found.cohort, visit) if declined else _enter(request, visit)
 
 
-def _enter(request: HttpRequest, arrival: Visit) -> HttpResponse:
-    participant = arrival.participant()
+def _enter(request: HttpRequest, visit: Visit) -> HttpResponse:
+    participant = visit.participant()
     response: HttpResponse
     if request.POST.get("choice") == "decline":
         response = redirect(f"{request.path}declined/?{request.GET.urlencode()}".rstrip("?"))
         if participant is None:
-            count_visit(request, response, arrival.cohort, arrival.identity, "declined")
+            count_visit(request, response, visit.cohort, visit.identity, "declined")
         return response
-    if request.method == "POST" and not arrival.browser:
+    if request.method == "POST" and not visit.browser:
         return notice(request, "cookies", status=400)
     try:
-        returning = unless_erased(participant, functools.partial(_come_back, request, arrival))
-        response = returning or _ask_for_consent(request, arrival)
+        returning = unless_erased(participant, functools.partial(_come_back, request, visit))
+        response = returning or _ask_for_consent(request, visit)
     except admission.TurnedAway as refusal:
-        response = turned_away(request, refusal.notice, arrival.cohort, arrival.external_id)
-        count_visit(request, response, arrival.cohort, arrival.identity, "turned_away")
-    cookies.keep_browser_token(response, arrival.browser)
+        response = turned_away(request, refusal.notice, visit.cohort, visit.external_id)
+        count_visit(request, response, visit.cohort, visit.identity, "turned_away")
+    cookies.keep_browser_token(response, visit.browser)
     return response
 
 
-def _come_back(request: HttpRequest, arrival: Visit, participant: Participant) -> HttpResponse:
-    is_here = participants_in_browser(arrival.browser).filter(pk=participant.pk).exists()
-    if not is_here or arrival.has_new_submission(participant):
+def _come_back(request: HttpRequest, visit: Visit, participant: Participant) -> HttpResponse:
+    is_here = participants_in_browser(visit.browser).filter(pk=participant.pk).exists()
+    if not is_here or visit.has_new_submission(participant):
         if request.method != "POST":  # so that a link scanner's visit changes nothing
             context = {"is_here": is_here, "is_over": has_left_for_good(participant)}
             return render(request, "portal/welcome_back.html", context)
         admission.come_back(
             participant,
-            arrival.browser,
-            submission_id=arrival.submission_id,
-            invitation=arrival.invitation,
+            visit.browser,
+            submission_id=visit.submission_id,
+            invitation=visit.invitation,
         )
     return redirect("portal:resume", participant.token)
 
 
-def _ask_for_consent(request: HttpRequest, arrival: Visit) -> HttpResponse:
-    cohort = arrival.cohort
-    admission.require_not_erased(cohort.study, arrival.identity)
+def _ask_for_consent(request: HttpRequest, visit: Visit) -> HttpResponse:
+    cohort = visit.cohort
+    admission.require_not_erased(cohort.study, visit.identity)
     admission.require_room(cohort)
     protocol = current_protocol(cohort.study)
     if protocol is None:
@@ -195,30 +196,30 @@ def _ask_for_consent(request: HttpRequest, arrival: Visit) -> HttpResponse:
         participant = admission.join(
             cohort,
             protocol,
-            arrival.identity,
-            arrival.browser,
+            visit.identity,
+            visit.browser,
             blind=not cookies.knows_purpose(request.COOKIES),
-            external_id=arrival.external_id,
-            submission_id=arrival.submission_id,
-            invitation=arrival.invitation,
+            external_id=visit.external_id,
+            submission_id=visit.submission_id,
+            invitation=visit.invitation,
         )
         onward = redirect("portal:resume", participant.token)
-        count_visit(request, onward, cohort, arrival.identity, joined=True)
+        count_visit(request, onward, cohort, visit.identity, joined=True)
         return onward
     context = {"protocol": protocol, "consent": protocol.consent_version, "text_changed": agreed}
     page = render(request, "portal/consent.html", context | {"simulated": cohort.simulated})
-    count_visit(request, page, cohort, arrival.identity)
+    count_visit(request, page, cohort, visit.identity)
     return page
 
 
-def _declined(request: HttpRequest, cohort: Cohort, arrival: Visit | None = None) -> HttpResponse:
+def _declined(request: HttpRequest, cohort: Cohort, visit: Visit | None = None) -> HttpResponse:
     """The link says who declined: the browser may have been someone else's before."""
     here = participants_in_browser(cookies.browser_token(request.COOKIES))
     taking_part = list(here.filter(study=cohort.study, finished_at=None))
-    joined = arrival.participant() if arrival else None
+    joined = visit.participant() if visit else None
     if joined and joined not in taking_part:  # their own last page has the exit that pays them
         return redirect(f"{request.path.removesuffix('declined/')}?{request.GET.urlencode()}")
-    external_id = arrival.external_id if arrival else ""
+    external_id = visit.external_id if visit else ""
     context = {
         "participant": joined,
         # The debrief would unblind whoever is still taking part in this browser.
@@ -230,3 +231,12 @@ def _declined(request: HttpRequest, cohort: Cohort, arrival: Visit | None = None
     response = render(request, "portal/debrief.html", context)
     cookies.mark_knows_purpose(response)
     return response
+
+
+_DECLINED = {"declined": True}
+urlpatterns = [
+    path("join/<slug:token>/", join, name="join"),
+    path("join/<slug:token>/declined/", join, _DECLINED, name="declined"),
+    path("invitation/<slug:token>/", invitation, name="invitation"),
+    path("invitation/<slug:token>/declined/", invitation, _DECLINED, name="invitation_declined"),
+]

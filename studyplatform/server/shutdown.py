@@ -1,7 +1,6 @@
 """Lets a proxy hear that this web process is stopping, before its port closes.
 
-A proxy that finds the port closed can send a GET elsewhere, but Caddy loses a POST's body.
-"""
+A proxy that finds the port closed can send a GET elsewhere, but Caddy loses a POST's body."""
 
 import time
 
@@ -9,7 +8,7 @@ NOTICE_SECONDS = 2.5  # two of the Caddyfile's health checks
 _WATCHED_FOR_SECONDS = 10
 
 
-class Leaving:
+class ShutdownNotice:
     has_begun = False
     _probed_at: float | None = None
 
@@ -24,4 +23,4 @@ class Leaving:
         return 0
 
 
-leaving = Leaving()
+shutdown = ShutdownNotice()

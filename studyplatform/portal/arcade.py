@@ -6,19 +6,18 @@ from collections.abc import Callable
 from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import path
 from django.views.decorators.cache import never_cache
 
 from studyplatform.catalog.models import GameVersion
 from studyplatform.engine.picture import frame_png
 from studyplatform.participation import free_play
 from studyplatform.play.models import Purpose
-from studyplatform.portal.views.access import notice
+from studyplatform.portal.access import View, notice
 from studyplatform.studies import cookies
 
 
-def for_public_game(
-    view: Callable[[HttpRequest, GameVersion, str], HttpResponse],
-) -> Callable[..., HttpResponse]:
+def for_public_game(view: Callable[[HttpRequest, GameVersion, str], HttpResponse]) -> View:
     """Give the view the game and the browser's token. Hidden and unknown games look alike."""
 
     @never_cache
@@ -67,3 +66,11 @@ def play(request: HttpRequest, version: GameVersion, browser: str) -> HttpRespon
 @for_public_game
 def cover(request: HttpRequest, version: GameVersion, browser: str) -> HttpResponse:
     return HttpResponse(frame_png(free_play.cover_of(browser, version)), content_type="image/png")
+
+
+urlpatterns = [
+    path("arcade/", index, name="arcade"),
+    path("arcade/<slug:name>/", game, name="arcade_game"),
+    path("arcade/<slug:name>/cover.png", cover, name="arcade_cover"),
+    path("arcade/<slug:name>/play/", play, name="arcade_play"),
+]

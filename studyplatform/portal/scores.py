@@ -1,7 +1,6 @@
 """Published scorecards and their leaderboard. With none published, there are no such pages."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
@@ -17,9 +16,8 @@ from studyplatform.agents.pages.game import game_page
 from studyplatform.agents.pages.leaderboard import leaderboard_page
 from studyplatform.agents.pages.replay import replay_data, replay_page, watched_run
 from studyplatform.participation import free_play
+from studyplatform.portal.access import View
 from studyplatform.studies import cookies
-
-type View = Callable[..., HttpResponse]
 
 
 def public_audience() -> Audience:

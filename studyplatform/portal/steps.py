@@ -1,0 +1,266 @@
+"""A participant's pages, in order. Each sends them on if they are at another step."""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import include, path, reverse
+from django.utils.http import content_disposition_header
+from django.utils.module_loading import import_string
+from django.views.decorators.http import require_POST
+
+from studyplatform.catalog.kinds import all_kinds
+from studyplatform.lab.queries import protocol_on_return, was_seated_again
+from studyplatform.participation import admission, journey, places
+from studyplatform.participation.departure import choose_release
+from studyplatform.participation.places import Place, Step
+from studyplatform.payments.accounts import accounts_of
+from studyplatform.play.models import EndReason
+from studyplatform.play.refusals import Refused
+from studyplatform.play.services import runs
+from studyplatform.portal.access import at_step, for_participant, kind_page, onward, page
+from studyplatform.portal.forms import AfterGameForm, DeviceCheckForm, QuestionPageForm, ReportForm
+from studyplatform.studies import cookies
+from studyplatform.studies.consent_form import changes_between
+from studyplatform.studies.exits import exit_of
+from studyplatform.studies.models import Consent, Participant
+from studyplatform.studies.services import people, rights
+
+
+@for_participant
+def resume(request: HttpRequest, participant: Participant) -> HttpResponse:
+    return onward(participant)
+
+
+# Consent after joining: agreeing again to an amended text, and the copy to keep
+
+
+@at_step(Step.AMENDMENT)
+def amendment(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
+    assert place.amended is not None
+    consent = place.amended.consent_version
+    choice = request.POST.get("choice")
+    if choice == "decline":
+        journey.decline_amendment(participant)
+    elif choice == "agree" and request.POST.get("consent_version") == str(consent.version):
+        journey.accept_amendment(participant, consent)
+    else:
+        changes = changes_between(participant.protocol.consent_version.text, consent.text)
+        context = {"consent": consent, "changes": changes, "text_changed": choice == "agree"}
+        return page(request, participant, "amendment", **context)
+    return onward(participant)
+
+
+@for_participant
+def consent_copy(request: HttpRequest, participant: Participant) -> HttpResponse:
+    return page(request, participant, "consent_copy", consents=_newest_first(participant))
+
+
+@for_participant
+def consent_file(request: HttpRequest, participant: Participant) -> HttpResponse:
+    response = page(request, participant, "consent_file", consents=_newest_first(participant))
+    response["Content-Disposition"] = content_disposition_header(True, "consent.html") or ""
+    return response
+
+
+def _newest_first(participant: Participant) -> list[Consent]:
+    return list(participant.consents.select_related("version").order_by("-pk"))
+
+
+# Checks and questionnaires
+
+
+def ask(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
+    sheet = place.sheet
+    assert sheet is not None
+    is_reply = request.method == "POST" and (
+        not sheet.items or request.POST.get("sheet") == sheet.mark
+    )
+    form = QuestionPageForm(sheet, request.POST if is_reply else None)
+    if not form.is_valid():
+        blocks = [
+            (
+                f"{kind.section}/facts.html",
+                place.due[kind.name],
+                kind.settings_in(sheet.protocol.spec),
+            )
+            for kind in all_kinds()
+        ]
+        return page(request, participant, place.step, place=place, form=form, blocks=blocks)
+    journey.hand_in(participant, sheet, form.replies())
+    return onward(participant)
+
+
+eligibility = at_step(Step.ELIGIBILITY)(ask)
+instructions = at_step(Step.INSTRUCTIONS)(ask)
+questionnaire = at_step(Step.QUESTIONNAIRE)(ask)
+
+
+@at_step(Step.QUESTION)
+def after_game(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
+    assert place.sheet is not None
+    assert place.run is not None
+    # A stale tab's answers are about an earlier game, and must not be taken for this one.
+    is_reply = request.POST.get("run") == place.run.token
+    form = AfterGameForm(place.sheet, request.POST if is_reply else None, place.run.env_kind)
+    if not form.is_valid():
+        return kind_page(request, participant, place, "question", form=form)
+    played_before = form.cleaned_data["played_before"]
+    journey.hand_in(participant, place.sheet, form.replies(), played_before=played_before)
+    return onward(participant)
+
+
+@at_step(Step.DEVICE)
+def device(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
+    """Only the participant's own word fails a device, so they can first mend what they can."""
+    needs = participant.protocol.spec.device
+    gives_up = "unsuitable" in request.POST
+    if not (gives_up or DeviceCheckForm(request.POST).meets(needs)):
+        return page(request, participant, "device", needs=needs, tried=request.method == "POST")
+    journey.settle_device(participant, suitable=not gives_up)
+    return onward(participant)
+
+
+# Starting a game, playing it and getting out of it
+
+
+@at_step(Step.READY)
+def ready(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
+    # A stale tab's button is for an earlier game, and must not start this one's clock.
+    if request.POST.get("game") != str(place.game_number):
+        return kind_page(request, participant, place, "ready")
+    browser = people.register_browser(cookies.browser_token(request.COOKIES))
+    journey.begin_game(participant, browser, place.game_number)
+    return onward(participant)
+
+
+@at_step(Step.PLAY)
+def play(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
+    assert place.run is not None
+    context = place.run.env_kind.page_context(place.run)
+    return kind_page(request, participant, place, "play", **context)
+
+
+@require_POST
+@for_participant
+def give_up(request: HttpRequest, participant: Participant, run_token: str) -> HttpResponse:
+    runs.end_run(get_object_or_404(participant.runs, token=run_token).pk, EndReason.GAVE_UP)
+    return onward(participant)
+
+
+@require_POST
+@for_participant
+def report(request: HttpRequest, participant: Participant, run_token: str) -> HttpResponse:
+    run = get_object_or_404(participant.runs, token=run_token)
+    form = ReportForm(request.POST)
+    if not form.is_valid():
+        return JsonResponse({"error": form.errors["text"][0]}, status=400)
+    try:
+        runs.report_problem(run, form.cleaned_data["text"])
+    except Refused as refusal:
+        return JsonResponse({"error": str(refusal)}, status=400)
+    except ValidationError as error:
+        return JsonResponse({"error": error.messages[0]}, status=400)
+    return JsonResponse({})
+
+
+# Leaving, each outcome's page, the debrief and the permission that follows it
+
+
+@for_participant
+def leave(request: HttpRequest, participant: Participant) -> HttpResponse:
+    if request.method == "POST":
+        journey.stop(participant, played_before="played_before" in request.POST)
+    elif not participant.finished_at:
+        place = places.locate(participant)
+        keeps_code = places.has_played_everything(participant, place)
+        return page(request, participant, "leave", place=place, keeps_code=keeps_code)
+    return onward(participant)
+
+
+@at_step(Step.FINISHED)
+def finished(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
+    if participant.withdrawn_at:
+        return page(request, participant, "outcomes/withdrawn", **_way_out(participant))
+    if participant.outcome == Participant.Outcome.COMPLETED:
+        return redirect("portal:debrief", participant.token)
+    if participant.outcome == Participant.Outcome.STOPPED and was_seated_again(participant):
+        return _seated_again(request, participant)
+    wants_back = participant.outcome == Participant.Outcome.TIMED_OUT and "carry_on" in request.POST
+    if wants_back and admission.reclaim_seat(participant):
+        return onward(participant)
+    name = f"outcomes/{participant.outcome}"
+    return page(request, participant, name, no_seat=wants_back, **_way_out(participant))
+
+
+def _seated_again(request: HttpRequest, participant: Participant) -> HttpResponse:
+    protocol = protocol_on_return(participant)
+    consent, wants_back = protocol.consent_version, "carry_on" in request.POST
+    # Agreement holds only for the text that was on the page.
+    agrees = wants_back and request.POST.get("consent_version") == str(consent.version)
+    if agrees and admission.rejoin(participant, protocol):
+        return onward(participant)
+    context = {
+        "consent": consent,
+        "is_amended": protocol != participant.protocol,
+        "text_changed": wants_back and not agrees,
+        "no_seat": agrees,
+        **_way_out(participant),
+    }
+    return page(request, participant, "outcomes/seated_again", **context)
+
+
+@at_step(Step.FINISHED)
+def debrief(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
+    if participant.blind and not rights.has_left_for_good(participant):
+        # They may yet come back, in any browser, so the cookie alone would not do.
+        if request.method != "POST":
+            return redirect("portal:finished", participant.token)
+        people.record_not_blind(participant)
+    context = _way_out(participant) | {"asks_release": rights.may_choose_release(participant)}
+    response = page(request, participant, "debrief", **context)
+    cookies.mark_knows_purpose(response)
+    return response
+
+
+@require_POST
+@at_step(Step.FINISHED)
+def release(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
+    answer = request.POST.get("release")
+    if answer in ("yes", "no"):
+        choose_release(participant, answer == "yes")
+    return redirect(reverse("portal:debrief", args=[participant.token], fragment="release"))
+
+
+def _way_out(participant: Participant) -> dict[str, Any]:
+    """Someone who did not complete is told that their bonus stands."""
+    accounts = [] if participant.completion_code else accounts_of(participant)
+    return {"exit": exit_of(participant), "accounts": accounts}
+
+
+_steps = [
+    path("", resume, name="resume"),
+    path("consent/", consent_copy, name="consent_copy"),
+    path("consent/download/", consent_file, name="consent_file"),
+    path("amendment/", amendment, name="amendment"),
+    path("eligibility/", eligibility, name="eligibility"),
+    path("device/", device, name="device"),
+    path("instructions/", instructions, name="instructions"),
+    path("questionnaire/", questionnaire, name="questionnaire"),
+    path("ready/", ready, name="ready"),
+    path("play/", play, name="play"),
+    path("play/<slug:run_token>/give-up/", give_up, name="give_up"),
+    path("play/<slug:run_token>/report/", report, name="report"),
+    *(
+        path(f"{name}/", import_string(view), name=name)
+        for kind in all_kinds()
+        for name, view in kind.steps.items()
+    ),
+    path("question/", after_game, name="question"),
+    path("leave/", leave, name="leave"),
+    path("finished/", finished, name="finished"),
+    path("debrief/", debrief, name="debrief"),
+    path("release/", release, name="release"),
+]
+urlpatterns = [path("s/<slug:token>/", include(_steps))]
