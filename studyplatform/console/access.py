@@ -1,7 +1,7 @@
 """Who may open a staff page, and what every page of a study needs."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Concatenate
 
@@ -15,6 +15,7 @@ from django.views.decorators.cache import never_cache
 
 from studyplatform.accounts.models import Staff
 from studyplatform.agents.pages.audience import may_see_scores
+from studyplatform.catalog.kinds import Kind, all_kinds
 from studyplatform.console.navigation import tabs_of
 from studyplatform.datasets.kind_data import KindData, kind_data_in
 from studyplatform.studies.models import Role, Study
@@ -83,6 +84,21 @@ class Scope:
     def has_baselines(self) -> bool:
         """A study that holds nothing yet may come to have them."""
         return not self.kinds or any(data.kind.has_baselines for data in self.kinds)
+
+    @property
+    def noun(self) -> str:
+        """What its participants play: "game", "task" or "game or task"."""
+        return " or ".join(kind.noun for kind in self._possible_kinds)
+
+    @property
+    def progress_heading(self) -> str:
+        """For a column that says how far each run got."""
+        each = (f"{kind.level_noun}s {kind.completed_word}" for kind in self._possible_kinds)
+        return " or ".join(each).capitalize()
+
+    @property
+    def _possible_kinds(self) -> Sequence[Kind[Any]]:
+        return [data.kind for data in self.kinds] or all_kinds()
 
     @property
     def data(self) -> str:

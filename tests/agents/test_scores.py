@@ -20,6 +20,7 @@ from studyplatform.studies import cookies
 from studyplatform.studies.models import Participant
 from tests.support import agents, factories
 from tests.support.contest import Contest, game, public, publish, result_of, scored, taking
+from tests.support.pages import collapsed
 from tests.support.staff import client_of, url
 
 USAGE = {"input_tokens": 120, "cached_tokens": 60, "output_tokens": 9}  # costs 20
@@ -232,7 +233,7 @@ def test_any_two_labels_pivot_with_their_spread_and_export_as_text(contest, staf
     page = staff_client.get(url("ablation"), query)
     pivot = page.context["pivot"]
     assert (pivot.rows, pivot.columns) == (["=cmd()", "m8", "m70"], ["low", "high", None])
-    assert "<strong>25.00</strong> ± 11.79" in page.text
+    assert "<strong>25.00</strong> ± 11.79" in collapsed(page.text)
     assert "&lt;b&gt;" in staff_client.get(url("leaderboard"), query).text
     assert "not reported" in staff_client.get(url("ablation"), {"measure": "cost_tokens"}).text
 

@@ -17,6 +17,7 @@ from studyplatform.studies.exits import cohort_link
 from studyplatform.studies.services import invitations, people
 from studyplatform.studies.spec.cohort import CohortKind
 from tests.support import factories, recruiting
+from tests.support.pages import collapsed
 
 FORM = {"name": "Wave 2", "idle_minutes": "60", "time_zone": "UTC"}
 
@@ -34,7 +35,7 @@ def test_a_card_shows_seats_against_the_quota_and_the_link_to_paste(staff_client
     for person, outcome in (("a", "stopped"), ("b", "completed")):
         people.finish(factories.participant(cohort.study, recruiter_id=person), outcome)
     factories.participant(cohort.study, recruiter_id="c")
-    page = staff_client.get(tab(cohort.study)).text
+    page = collapsed(staff_client.get(tab(cohort.study)).text)
     for words in ("2</strong> of 2 seats taken", "1 completed", "1 under way", ">Full<"):
         assert words in page
     assert html.escape(cohort_link(cohort, "http://testserver")) in page

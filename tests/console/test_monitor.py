@@ -138,7 +138,7 @@ def test_staff_judge_flags_of_their_own_study_only():
     hidden, idle = flagged(study), factories.played(study, [])
     assert "select on the outcome" not in client.get(listing).text
     performance = flags_of(idle)["no_attempt"]
-    assert "select on the outcome" in client.get(listing).text
+    assert "never excludes by itself" in client.get(listing).text
 
     def judge(flag, **posted):
         return client.post(address("judge_flag", study, flag.pk), posted)

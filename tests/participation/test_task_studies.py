@@ -33,6 +33,7 @@ from tests.support.commands import output_of
 from tests.support.editor import OpenPage, draft_study, stored
 from tests.support.games import WINNING
 from tests.support.journeys import Tab, amend
+from tests.support.pages import collapsed
 
 pytestmark = pytest.mark.usefixtures("db")
 EXAMPLE = Path(__file__).parents[2] / "docs" / "examples" / "tasks.toml"
@@ -55,7 +56,7 @@ def win_next(participant):
 
 
 def words_of(tab):
-    return " ".join(strip_tags(tab.text).split())
+    return collapsed(strip_tags(tab.text))
 
 
 def test_the_example_opens_and_its_journey_never_speaks_of_games(tmp_path):
@@ -184,11 +185,13 @@ def test_staff_pages_know_a_task_by_its_id_and_sum_up_the_set(staff_client):
     run = factories.run(participant)
     task_id = run.game_version.in_sets.get().task_id
     pages = {
-        name: staff_client.get(reverse(f"console:{name}", args=[study.slug])).text
+        name: collapsed(staff_client.get(reverse(f"console:{name}", args=[study.slug])).text)
         for name in ("study", "monitor", "runs", "payment")
     }
     assert "2 of 2 tasks" in pages["study"]
-    assert "At the target of 1: 1 of 2. Runs under way: 1." in pages["monitor"]
+    assert "1 of 2 tasks has reached the target of 1 first run. 1 run is under" in pages["monitor"]
+    assert "Test inputs solved" in pages["runs"]
+    assert "Test inputs solved" in pages["monitor"]
     assert f">{task_id}<" in pages["monitor"]
     assert f">{task_id}<" in pages["runs"]
     assert "per task solved" in pages["payment"]

@@ -37,6 +37,7 @@ from studyplatform.studies.spec.cohort import CohortSpec
 from tests.support import factories
 from tests.support.games import WINNING
 from tests.support.lab import Computer, new_room
+from tests.support.pages import collapsed
 from tests.support.paying import PAY, arrive, finished_days_ago, finisher, paying_study
 from tests.support.recruiting import another_cohort
 from tests.support.traces import tables_holding
@@ -201,7 +202,7 @@ def test_identifiers_go_when_their_time_is_up_and_the_page_warns_first(staff_cli
     for participant, days in [(old, 31), (erased, 31), (withdrawn, 31), (recent, 20)]:
         finished_days_ago(participant, days)
     erase(erased, actor=None)
-    assert "5.60 GBP is not marked as paid to 4 people" in staff_client.get(address).text
+    assert "5.60 GBP is not marked as paid to 4 people" in collapsed(staff_client.get(address).text)
 
     enforce_retention()
     enforce_retention()
