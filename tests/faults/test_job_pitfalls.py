@@ -31,16 +31,21 @@ from studyplatform.jobs.queue import (
 from studyplatform.lab.models import Sitting
 from studyplatform.participation.models import RunTally
 from studyplatform.play.models import Heartbeat, Run
+from studyplatform.play.services import provenance
 from studyplatform.play.services.runs import end_run
 from studyplatform.privacy.withdrawal import withdraw
 from studyplatform.results.queries import stale_populations
 from studyplatform.results.services import mark_baselines_outdated, store_stale_baselines
+from studyplatform.review import flags
 from studyplatform.review import services as review
 from studyplatform.server import health
 from studyplatform.server.models import Pulse
 from studyplatform.server.serving import _WORKER as WORKER
 from studyplatform.server.serving import claim_address
-from studyplatform.server.tasks import Scheduler, delete_what_has_expired
+from studyplatform.server.tasks import Scheduler, close_studies_at_target, delete_what_has_expired
+from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.services import people
+from studyplatform.studies.services.protocols import freeze_protocol
 from tests.support import agents, factories, lab, staff
 from tests.support.games import RIGHT, WINNING
 from tests.support.imports import COUNTS
@@ -219,20 +224,42 @@ def sent_by(db, monkeypatch, django_capture_on_commit_callbacks):
 
 
 def test_each_write_that_changes_a_baseline_sends_the_job(sent_by):
-    run = factories.played(study := factories.study(), [RIGHT] * 4, end=None)
+    study = factories.specified_study(exclusions={"unfinished": True, "flags": ["tab_hidden"]})
+    run = factories.played(study, [RIGHT] * 4, end=None)
+    flag = run.flags.create(kind="tab_hidden", reason="Hidden", figures={}, has_rule=True)
     everyone = study.participants.all()
     for write in (
         lambda: end_run(run.pk, "gave_up"),
+        lambda: flags.dismiss_flag(flag, actor=None),
+        lambda: flags.reopen_flag(flag, actor=None),
+        lambda: flags.dismiss_flags_of(study, everyone, actor=None),
         lambda: review.exclude_run(run, "Helped", actor=None),
         lambda: review.include_run(run, actor=None),
         lambda: review.exclude_participants(study, everyone, "Helped", actor=None),
         lambda: review.include_participants(study, everyone, actor=None),
         lambda: mark_baselines_outdated(study, actor=None),
+        lambda: people.finish(run.participant, "timed_out"),
+        lambda: people.undo_time_out(run.participant),
+        lambda: provenance.record_played_before(run, True),
         lambda: withdraw(run.participant, actor=None),
     ):
         assert (Job.REFRESH_STALE_BASELINES, study.pk) in sent_by(write)
         assert stale_populations(study.pk)
         store_stale_baselines(study.pk)
+
+
+def test_an_amendment_that_lowers_the_target_sends_the_job_that_closes_the_study(sent_by):
+    study = a_won_run(target_first_runs=2, close_at_target=True).study
+    spec = current_protocol(study).spec
+    amended = spec.model_copy(
+        update={"games": spec.games.model_copy(update={"target_first_runs": 1})}
+    )
+    assert (Job.CLOSE_STUDIES_AT_TARGET,) in sent_by(
+        lambda: freeze_protocol(study, amended, actor=None)
+    )
+    close_studies_at_target()
+    study.refresh_from_db()
+    assert study.status == "closed"
 
 
 def test_a_reader_of_stale_results_sends_the_job_that_a_write_forgot(sent_by, staff_client):

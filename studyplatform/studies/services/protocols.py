@@ -5,6 +5,7 @@ from django.db import transaction
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.kinds import all_kinds
+from studyplatform.jobs.queue import refresh_figures
 from studyplatform.studies.consent_form import consent_text
 from studyplatform.studies.models import ConsentVersion, Protocol, ProtocolGame, Study
 from studyplatform.studies.queries import current_protocol
@@ -35,6 +36,7 @@ def freeze_protocol(study: Study, spec: ProtocolSpec, *, actor: Staff | None) ->
     for entry in pool:
         entry.protocol = protocol
     ProtocolGame.objects.bulk_create(pool)
+    refresh_figures(study.pk)  # an amendment can lower a target, or change the seed
     audit(actor, "freeze_protocol", f"study:{study}", version=protocol.version)
     return protocol
 
