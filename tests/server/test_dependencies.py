@@ -1,7 +1,8 @@
-"""What the servers load, and the insides of Daphne, Twisted and Channels that they build on.
+"""What the servers load, and the undocumented parts of libraries that they build on.
 
 No public API streams a body through Daphne or drains it, and Channels' own loop sends every
-socket through one thread. A method that an upgrade renames would silently not be called.
+socket through one thread. A method that an upgrade renames would silently not be called, and
+PostgreSQL's code does not run in the quick suite.
 """
 
 import os
@@ -19,10 +20,14 @@ _ENGINE = "import studyplatform.engine.worker, studyplatform.bots.audit.child"
 # In a process of its own, since importing Daphne installs Twisted's reactor.
 _INSIDES = """
 import inspect
+from celery.beat import Scheduler
 from channels.generic.websocket import AsyncWebsocketConsumer
 from daphne.server import Server
 from daphne.http_protocol import WebRequest
 from daphne.ws_protocol import WebSocketProtocol
+from django.db.backends.postgresql.base import DatabaseWrapper
+from django.db.backends.postgresql.introspection import DatabaseIntrospection
+from django.db.migrations.executor import MigrationExecutor
 from twisted.web.http import HTTPChannel
 
 for base, names in {
@@ -33,6 +38,10 @@ for base, names in {
     "loseConnection requestFactory requests persistent totalHeadersSize _receivedHeaderSize "
     "_command _path _version",
     AsyncWebsocketConsumer: "scope base_send",
+    Scheduler: "apply_async",
+    DatabaseWrapper: "pool Database get_connection_params wrap_database_errors",
+    DatabaseIntrospection: "django_table_names get_table_description get_sequences",
+    MigrationExecutor: "loader graph leaf_nodes migration_plan migrate applied_migrations",
 }.items():
     used = {
         name
