@@ -1,7 +1,7 @@
 from collections.abc import AsyncIterator, Iterator
 
 from asgiref.sync import sync_to_async
-from django.http import Http404, StreamingHttpResponse
+from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from studyplatform.accounts.audit_log import audit
@@ -23,6 +23,11 @@ def download(request: StaffRequest, scope: Scope, table: str) -> StreamingHttpRe
     name = f"{scope.study.slug}-{'simulated-' if simulated else ''}{table}.csv"
     chunks = all_tables()[table].csv(scope.study, simulated=simulated, rule=form.chosen_rule)
     return attachment(chunks, name, "text/csv; charset=utf-8")
+
+
+def file_response(content: str | bytes, name: str, content_type: str) -> HttpResponse:
+    disposition = content_disposition_header(True, name)
+    return HttpResponse(content, content_type, headers={"Content-Disposition": disposition})
 
 
 def attachment(

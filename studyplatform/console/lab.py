@@ -59,7 +59,7 @@ class FreeSeatForm(SeatForm):
     """What the board showed at that seat."""
 
     reservation_id = forms.IntegerField(min_value=0, max_value=2**62)
-    is_reading = forms.BooleanField(required=False)
+    has_started = forms.BooleanField(required=False)
 
 
 def for_room[**P](
@@ -117,7 +117,7 @@ def rooms(request: StaffRequest, scope: Scope) -> HttpResponse:
     own = rooms_for(request.user, scope.study).annotate(
         seat_count=Count("seats", distinct=True),
         seated=Count("seats__sittings", filter=in_use, distinct=True)
-        + Count("seats", filter=Q(seats__reservation__reading_since__isnull=False), distinct=True),
+        + Count("seats", filter=Q(seats__reservation__started_at__isnull=False), distinct=True),
     )
     if len(own) == 1:
         return redirect("console:room", scope.study.slug, own[0].pk)
@@ -148,14 +148,16 @@ def room(request: StaffRequest, scope: Scope, room: Cohort) -> HttpResponse:
     if action and not (problems or note.errors):
         return redirect(request.path)
 
-    places, left = board.places_in(room), board.recently_left(room, _RECENT_PEOPLE)
-    seated = [place.sitter.sitting for place in places if place.sitter]
+    places, left = board.seats_in(room), board.recently_left(room, _RECENT_PEOPLE)
+    seated = [place.occupant.sitting for place in places if place.occupant]
     pay = pay_of(scope, [*seated, *left])
     context = {
         "room": room,
         "is_paused": is_room_paused(room.pk),
         "shut": _why_shut(room),
-        "places": [(each, each.sitter and pay.get(each.sitter.participant.pk)) for each in places],
+        "places": [
+            (each, each.occupant and pay.get(each.occupant.participant.pk)) for each in places
+        ],
         "seated": sum(place.state not in ("free", "expected") for place in places),
         "taken": quotas.seats_taken(room),
         "left": [(sitting, pay.get(sitting.participant_id)) for sitting in left],
@@ -212,11 +214,11 @@ def sitting(request: StaffRequest, scope: Scope, room: Cohort, sitting_id: int) 
             problems = error.messages
 
     participant = found.participant
-    current = board.sitters(room, open_sittings().filter(participant=participant))
+    current = board.occupants(room, open_sittings().filter(participant=participant))
     context = {
         "room": room,
         "sitting": found,
-        "sitter": current[0] if current else None,
+        "occupant": current[0] if current else None,
         "has_roster_id": participant.person.basis == Person.Basis.ROSTER_ID,
         "seats": _seats_open_to(found),
         "pay": pay_of(scope, [found]).get(participant.pk),

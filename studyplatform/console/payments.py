@@ -12,11 +12,11 @@ from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import path
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, View, for_admins
+from studyplatform.console.downloads import file_response
 from studyplatform.console.listing import PAGE_SIZE
 from studyplatform.files.spreadsheet import MAX_BYTES, BadFile
 from studyplatform.payments import files, hourly, ledger, overview
@@ -169,11 +169,7 @@ def top_up(request: StaffRequest, scope: Scope) -> HttpResponse:
 @_payment_button
 def download(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
     file = files.hand_out(_batch(scope, number), actor=request.user)
-    return HttpResponse(
-        file.text,
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": content_disposition_header(True, file.name)},
-    )
+    return file_response(file.text, file.name, "text/csv; charset=utf-8")
 
 
 @_payment_button

@@ -1,7 +1,6 @@
 """A room as its proctor sees it. The number of queries does not grow with its seats."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -119,39 +118,39 @@ class Occupant:
 @dataclass(frozen=True)
 class SeatStatus:
     seat: Seat
-    sitter: Occupant | None
+    occupant: Occupant | None
     reservation: Reservation | None
 
     @property
     def state(self) -> str:
-        if self.sitter:
-            return self.sitter.state
+        if self.occupant:
+            return self.occupant.state
         if self.reservation:
-            return "consent" if self.reservation.reader else "expected"
+            return "consent" if self.reservation.browser_hash else "expected"
         return "free"
 
 
-def places_in(room: Cohort) -> list[SeatStatus]:
-    seated = {each.sitting.seat_id: each for each in sitters(room, open_sittings())}
+def seats_in(room: Cohort) -> list[SeatStatus]:
+    seated = {each.sitting.seat_id: each for each in occupants(room, open_sittings())}
     reserved = {each.seat_id: each for each in Reservation.objects.filter(seat__room=room)}
     return [
         SeatStatus(seat, seated.get(seat.pk), reserved.get(seat.pk)) for seat in room.seats.all()
     ]
 
 
-def sitters(room: Cohort, among: QuerySet[Sitting]) -> list[Occupant]:
+def occupants(room: Cohort, among: QuerySet[Sitting]) -> list[Occupant]:
     sittings = list(among.filter(seat__room=room).prefetch_related("participant__protocol"))
+    versions = Prefetch("game_version", GameVersion.objects.only("level_count"))
+    played = Run.objects.filter(participant__in=[each.participant_id for each in sittings])
     runs: defaultdict[int | None, list[Run]] = defaultdict(list)
-    reports: defaultdict[int | None, int] = defaultdict(int)
-    for run, report_count in _runs_with_reports(sitting.participant_id for sitting in sittings):
+    reports: Counter[int | None] = Counter()
+    for run in played.annotate(reported=Count("reports")).prefetch_related(versions).order_by("pk"):
         runs[run.participant_id].append(run)
-        reports[run.participant_id] += report_count
+        reports[run.participant_id] += run.reported
     paused, now = is_room_paused(room.pk), timezone.now()
     return [
-        Occupant(
-            sitting, runs[sitting.participant_id], reports[sitting.participant_id], paused, now
-        )
-        for sitting in sittings
+        Occupant(each, runs[each.participant_id], reports[each.participant_id], paused, now)
+        for each in sittings
     ]
 
 
@@ -167,10 +166,3 @@ def notes_in(room: Cohort) -> QuerySet[Incident]:
     """Newest first, without the personal copies of notes about the whole room."""
     originals = Q(participant=None) | Q(seat_number__isnull=False)
     return room.incidents.filter(originals).select_related("author", "participant").order_by("-pk")
-
-
-def _runs_with_reports(participant_ids: Iterable[int]) -> list[tuple[Run, int]]:
-    runs = Run.objects.filter(participant__in=list(participant_ids)).order_by("pk")
-    versions = Prefetch("game_version", GameVersion.objects.only("level_count"))
-    counted = runs.annotate(report_count=Count("reports")).prefetch_related(versions)
-    return [(run, run.report_count) for run in counted]

@@ -22,8 +22,8 @@ CONSENT_PAGE_STAYS = timedelta(minutes=30)
 
 
 def clear_deserted_seats() -> None:
-    never_came = Q(reading_since=None, created_at__lt=timezone.now() - RESERVATION_LASTS)
-    walked_away = Q(reading_since__lt=uptime_ago(CONSENT_PAGE_STAYS), seat__room__pause=None)
+    never_came = Q(started_at=None, created_at__lt=timezone.now() - RESERVATION_LASTS)
+    walked_away = Q(started_at__lt=uptime_ago(CONSENT_PAGE_STAYS), seat__room__pause=None)
     Reservation.objects.filter(never_came | walked_away).delete()
     for_each(open_sittings().select_related("seat__room"), _clear_if_deserted)
 
@@ -35,17 +35,14 @@ def last_active(participant: Participant, abandon_at: datetime | None) -> dateti
 
 
 def _clear_if_deserted(sitting: Sitting) -> None:
-    if _is_deserted(sitting):
-        _clear(sitting)
-
-
-@transaction.atomic
-def _clear(sitting: Sitting) -> None:
-    locked_cohort(sitting.seat.room_id)
-    # Asked again under their lock: they may have come back this moment.
-    if (current := locked_sitting(sitting.pk)) and _is_deserted(current):
-        end_early(current.participant, Participant.Outcome.TIMED_OUT)
-        seating.vacate(current)
+    if not _is_deserted(sitting):
+        return
+    with transaction.atomic():
+        locked_cohort(sitting.seat.room_id)
+        # Asked again under their lock: they may have come back this moment.
+        if (current := locked_sitting(sitting.pk)) and _is_deserted(current):
+            end_early(current.participant, Participant.Outcome.TIMED_OUT)
+            seating.vacate(current)
 
 
 def _is_deserted(sitting: Sitting) -> bool:

@@ -45,10 +45,15 @@ class Reservation(models.Model):
 
     seat = models.OneToOneField(Seat, models.CASCADE, related_name="reservation")
     roster_id = models.CharField(max_length=254, blank=True, help_text="If a proctor entered one.")
-    reader = models.CharField(
-        max_length=64, blank=True, help_text="The hash of the token that Start gave a browser."
+    browser_hash = models.CharField(
+        max_length=64,
+        blank=True,
+        db_column="reader",
+        help_text="The hash of the token that Start gave a browser.",
     )
-    reading_since = models.DateTimeField(null=True, help_text="From Start, or the last pause.")
+    started_at = models.DateTimeField(
+        null=True, db_column="reading_since", help_text="From Start, or the last pause."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -63,8 +63,8 @@ def set_room_paused(room: Cohort, paused: bool, *, actor: Staff) -> None:
         RoomPause.objects.create(room=room)
     else:
         pause.delete()
-        readers = Reservation.objects.filter(seat__room=room).exclude(reader="")
-        readers.update(reading_since=timezone.now())
+        started = Reservation.objects.filter(seat__room=room).exclude(browser_hash="")
+        started.update(started_at=timezone.now())
     sittings = open_sittings().filter(seat__room=room)
     lock_with_runs(Participant.objects.filter(sittings__in=sittings))
     for sitting in sittings:
@@ -128,7 +128,7 @@ def clear_seat(sitting: Sitting, *, actor: Staff) -> None:
 def expect(seat: Seat, roster_id: str, *, actor: Staff) -> None:
     """Say who sits down next. It replaces an id entered before, until someone presses Start."""
     room = locked_cohort(seat.room_id)
-    Reservation.objects.filter(seat=seat, reader="").delete()
+    Reservation.objects.filter(seat=seat, browser_hash="").delete()
     _require_free(seat)
     _unclaimed(roster_id, room.study)
     Reservation.objects.create(seat=seat, roster_id=roster_id)
@@ -136,14 +136,14 @@ def expect(seat: Seat, roster_id: str, *, actor: Staff) -> None:
 
 
 @transaction.atomic
-def release(seat: Seat, reservation_id: int, *, is_reading: bool, actor: Staff) -> None:
+def release(seat: Seat, reservation_id: int, *, has_started: bool, actor: Staff) -> None:
     """Free a seat at which nobody has consented, if it is still as the board showed it."""
     room = locked_cohort(seat.room_id)
     held = Reservation.objects.filter(seat=seat, pk=reservation_id).first()
-    if held is None or bool(held.reader) != is_reading:
+    if held is None or bool(held.browser_hash) != has_started:
         raise ValidationError(f"Seat {seat.number} has changed meanwhile, so nothing was done.")
     held.delete()
-    _audit(actor, "release_seat" if is_reading else "remove_roster_id", room, seat=seat.number)
+    _audit(actor, "release_seat" if has_started else "remove_roster_id", room, seat=seat.number)
 
 
 @transaction.atomic
@@ -179,8 +179,10 @@ def correct_id(sitting: Sitting, roster_id: str, *, actor: Staff) -> bool:
 def replace_card(seat: Seat, *, actor: Staff) -> None:
     """Give a seat a new address, for when its card has left the room."""
     locked_cohort(seat.room_id)
-    _require_no_sitter(seat)
-    Reservation.objects.filter(seat=seat).exclude(reader="").delete()  # it may be whoever took it
+    _require_unoccupied(seat)
+    Reservation.objects.filter(seat=seat).exclude(
+        browser_hash=""
+    ).delete()  # it may be whoever took it
     Seat.objects.filter(pk=seat.pk).update(token=new_token())
     _audit(actor, "replace_seat_card", seat.room, seat=seat.number)
 
@@ -236,17 +238,17 @@ def _still_seated(sitting: Sitting) -> Sitting:
     raise ValidationError(f"That person is no longer at seat {sitting.seat.number}.")
 
 
-def _require_no_sitter(seat: Seat) -> None:
+def _require_unoccupied(seat: Seat) -> None:
     if open_sittings().filter(seat=seat).exists():
         raise ValidationError(f"Seat {seat.number} is in use.")
 
 
 def _require_free(seat: Seat) -> None:
-    _require_no_sitter(seat)
+    _require_unoccupied(seat)
     if held := Reservation.objects.filter(seat=seat).first():
         raise ValidationError(
             f"Someone is reading the consent form at seat {seat.number}."
-            if held.reader
+            if held.browser_hash
             else f"Seat {seat.number} is kept for someone whose id was entered."
         )
 

@@ -23,8 +23,8 @@ def sitting_in_browser(browser_token: str) -> Sitting | None:
 
 def locked_sitting(sitting_id: int) -> Sitting | None:
     """The sitting if it is still open, with its participant held until the transaction ends."""
-    sitter = Participant.objects.select_for_update(of=["self"], no_key=True)
-    if sitter.filter(sittings=sitting_id).first() is None:
+    participants = Participant.objects.select_for_update(of=["self"], no_key=True)
+    if participants.filter(sittings=sitting_id).first() is None:
         return None
     return open_sittings().filter(pk=sitting_id).first()
 
@@ -95,7 +95,7 @@ def find_seat(code: str) -> Seat | None:
 
 @transaction.atomic
 def follow_seat(sitting_id: int) -> None:
-    """Pause or resume the sitter's open run, to match the sitting. Safe to call at any time."""
+    """Pause or resume the occupant's open run, to match the sitting. Safe to call at any time."""
     if sitting := locked_sitting(sitting_id):
         follow = pauses.pause_run if is_paused(sitting) else pauses.resume_run
         for run_id in sitting.participant.runs.filter(ended_at=None).values_list("pk", flat=True):

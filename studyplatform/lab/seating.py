@@ -49,18 +49,18 @@ def start(seat: Seat, browser_token: str, typed_id: str = "") -> str:
     held, _ = Reservation.objects.get_or_create(seat=seat)
     # Not at random: a second press, whose answer replaces the first's, must come to the same.
     fresh = next_browser_token(browser_token, f"reservation {held.pk}")
-    if held.reader == hash_browser_token(fresh):
+    if held.browser_hash == hash_browser_token(fresh):
         return fresh
-    if held.reader not in ("", hash_browser_token(browser_token)):
+    if held.browser_hash not in ("", hash_browser_token(browser_token)):
         raise TurnedAway("in_use")
     if typed_id:
         identity = identify_by_roster(typed_id)
         if held.roster_id and identify_by_roster(held.roster_id) != identity:
             raise TurnedAway("other_id")
         require_newcomer(room.study, identity)
-    if not held.reader:
+    if not held.browser_hash:
         tally(room, "arrived")
-    held.reader, held.reading_since = hash_browser_token(fresh), timezone.now()
+    held.browser_hash, held.started_at = hash_browser_token(fresh), timezone.now()
     held.save()
     return fresh
 
@@ -99,7 +99,7 @@ def stand_up(seat: Seat, browser_token: str, counted_as: Counter | None = None) 
 
 
 def _held_for(seat: Seat, browser_token: str) -> QuerySet[Reservation]:
-    return Reservation.objects.filter(seat=seat, reader=hash_browser_token(browser_token))
+    return Reservation.objects.filter(seat=seat, browser_hash=hash_browser_token(browser_token))
 
 
 @transaction.atomic

@@ -62,24 +62,28 @@ def stop(participant: Participant, *, played_before: bool = False) -> None:
 
 @transaction.atomic
 def hand_in(
-    participant: Participant, sheet: QuestionPage, replies: Replies, *, played_before: bool = False
+    participant: Participant,
+    questions: QuestionPage,
+    replies: Replies,
+    *,
+    played_before: bool = False,
 ) -> None:
-    """Store a sheet if it is the one that is due. Sent twice, from any tab, it counts once.
+    """Store the answers if their page is the one due. Sent twice, from any tab, it counts once.
 
-    `played_before` goes with the sheet that follows a game.
+    `played_before` goes with the page that follows a game.
     """
     participant = locked(participant)
     place = locate(participant)
-    if place.sheet != sheet:
+    if place.questions != questions:
         return
-    people.store_answers(participant, sheet, replies)
-    passed = sheet.is_passed_by(replies)
+    people.store_answers(participant, questions, replies)
+    passed = questions.is_passed_by(replies)
     match place.step:
         case Step.ELIGIBILITY if not passed:
             end_early(participant, Participant.Outcome.SCREENED_OUT)
         case Step.INSTRUCTIONS if passed:
             people.confirm_instructions(participant)
-        case Step.INSTRUCTIONS if sheet.turn >= COMPREHENSION_TRIES:
+        case Step.INSTRUCTIONS if questions.turn >= COMPREHENSION_TRIES:
             end_early(participant, Participant.Outcome.FAILED_CHECK)
         case Step.QUESTION if place.run:
             provenance.record_played_before(place.run, played_before)

@@ -13,9 +13,9 @@ from studyplatform.play.models import EndReason, Purpose, Run
 from studyplatform.studies.models import Answer, Participant, Protocol
 from studyplatform.studies.question_pages import (
     QuestionPage,
-    comprehension_sheet,
-    game_sheet,
-    unanswered_sheet,
+    comprehension_questions,
+    game_questions,
+    unanswered_questions,
 )
 from studyplatform.studies.services.people import SEEN_TO_WITHIN
 
@@ -47,7 +47,7 @@ class Place:
     game_number: int = 0  # counted from 1 over all kinds together; practice is 0
     begun: Counter[str] = field(default_factory=Counter)  # by the kind's name
     due: Counter[str] = field(default_factory=Counter)  # how many they get in all
-    sheet: QuestionPage | None = None
+    questions: QuestionPage | None = None
     amended: Protocol | None = None  # the version to which they are asked to agree
 
     @property
@@ -136,14 +136,14 @@ def _in_a_game(participant: Participant, run: Run, number: int) -> Place | None:
     if step := kind.step_after(run):
         return Place(step, run, kind=kind, game_number=number)
     if run.purpose == Purpose.STUDY and run.started_at and run.played_before is None:
-        sheet = game_sheet(participant.protocol, number, kind.name)
-        return Place(Step.QUESTION, run, kind=kind, game_number=number, sheet=sheet)
+        questions = game_questions(participant.protocol, number, kind.name)
+        return Place(Step.QUESTION, run, kind=kind, game_number=number, questions=questions)
     return None
 
 
 def _after_the_games(participant: Participant, played: int) -> Place:
-    if sheet := unanswered_sheet(participant, Answer.Stage.END):
-        return Place(Step.QUESTIONNAIRE, game_number=played, sheet=sheet)
+    if questions := unanswered_questions(participant, Answer.Stage.END):
+        return Place(Step.QUESTIONNAIRE, game_number=played, questions=questions)
     return Place(Step.FINISHED)
 
 
@@ -159,10 +159,10 @@ def _at_an_amendment(participant: Participant) -> Place | None:
 def _before_the_games(participant: Participant) -> Place | None:
     if not participant.instructed_at:
         return _at_screening(participant) or Place(
-            Step.INSTRUCTIONS, sheet=comprehension_sheet(participant)
+            Step.INSTRUCTIONS, questions=comprehension_questions(participant)
         )
-    if sheet := unanswered_sheet(participant, Answer.Stage.BEFORE):
-        return Place(Step.QUESTIONNAIRE, sheet=sheet)
+    if questions := unanswered_questions(participant, Answer.Stage.BEFORE):
+        return Place(Step.QUESTIONNAIRE, questions=questions)
     return None
 
 
@@ -170,7 +170,7 @@ def _at_screening(participant: Participant) -> Place | None:
     """Eligibility comes first, so that nobody fetches a keyboard only to be turned away."""
     if participant.screened_at:
         return None
-    if sheet := unanswered_sheet(participant, Answer.Stage.ELIGIBILITY):
-        return Place(Step.ELIGIBILITY, sheet=sheet)
+    if questions := unanswered_questions(participant, Answer.Stage.ELIGIBILITY):
+        return Place(Step.ELIGIBILITY, questions=questions)
     device = participant.protocol.spec.device
     return Place(Step.DEVICE) if device.needs_keyboard or device.minimum_width else None

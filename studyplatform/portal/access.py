@@ -13,7 +13,7 @@ from studyplatform.participation.places import Place
 from studyplatform.portal.lab import back_to_seat, watch_seat
 from studyplatform.studies import cookies
 from studyplatform.studies.exits import exit_through
-from studyplatform.studies.models import Cohort, Participant
+from studyplatform.studies.models import Cohort, ConsentVersion, Participant
 from studyplatform.studies.queries import participants_in_browser
 from studyplatform.studies.services import people
 from studyplatform.studies.spec.cohort import CohortKind
@@ -45,6 +45,11 @@ def turned_away(
     """The notice that a TurnedAway names, with the way back to the cohort's recruiter."""
     way_out = exit_through(cohort, "turned_away", external_id)
     return notice(request, name, cohort=cohort, exit=way_out)
+
+
+def has_read(request: HttpRequest, consent: ConsentVersion) -> bool:
+    """Agreement holds only for the text that was on the page."""
+    return request.POST.get("consent_version") == str(consent.version)
 
 
 type View = Callable[..., HttpResponse]

@@ -4,7 +4,6 @@ import functools
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
@@ -12,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from studyplatform.participation import admission
-from studyplatform.portal.access import notice, turned_away, unless_erased
+from studyplatform.portal.access import has_read, notice, turned_away, unless_erased
 from studyplatform.studies import cookies
 from studyplatform.studies.exits import exit_through
 from studyplatform.studies.identity import (
@@ -59,16 +58,8 @@ def count_visit(
     for counter in _COUNTERS:
         if change := (counter == ending) - (counter == counted_as):
             tally(cohort, counter, change)
-    response.set_signed_cookie(
-        _COOKIE,
-        ending or "arrived",
-        salt=salt,
-        max_age=_LIFETIME,
-        path=request.path,
-        secure=settings.SESSION_COOKIE_SECURE,
-        httponly=True,
-        samesite="Lax",
-    )
+    value = ending or "arrived"
+    cookies.set_signed(response, _COOKIE, value, salt=salt, max_age=_LIFETIME, path=request.path)
 
 
 @dataclass(frozen=True)
@@ -191,8 +182,7 @@ def _ask_for_consent(request: HttpRequest, visit: Visit) -> HttpResponse:
     if protocol is None:
         raise admission.TurnedAway("not_yet_open")
     agreed = request.POST.get("choice") == "agree"
-    # Agreement holds only for the text that was on the page.
-    if agreed and request.POST.get("consent_version") == str(protocol.consent_version.version):
+    if agreed and has_read(request, protocol.consent_version):
         participant = admission.join(
             cohort,
             protocol,

@@ -1,4 +1,4 @@
-"""Turns a sheet of questions into a form. Which answers are accepted stays on the server."""
+"""Turns a page of questions into a form. Which answers are accepted stays on the server."""
 
 from typing import Any
 
@@ -36,17 +36,17 @@ class DeviceCheckForm(forms.Form):
 
 
 class QuestionPageForm(forms.Form):
-    def __init__(self, sheet: QuestionPage, data: QueryDict | None) -> None:
+    def __init__(self, questions: QuestionPage, data: QueryDict | None) -> None:
         super().__init__(data, label_suffix="")
-        self.sheet = sheet
-        for item in sheet.items:
+        self.questions = questions
+        for item in questions.items:
             self.fields[field_name(item)] = item.form_field()
 
     def rows(self) -> list[tuple[Check | Question, forms.BoundField]]:
-        return [(item, self[field_name(item)]) for item in self.sheet.items]
+        return [(item, self[field_name(item)]) for item in self.questions.items]
 
     def replies(self) -> Replies:
-        given = {item.key: self.cleaned_data[field_name(item)] for item in self.sheet.items}
+        given = {item.key: self.cleaned_data[field_name(item)] for item in self.questions.items}
         # So that someone who typed 31 is not exported as 31.0.
         return {
             key: int(value) if isinstance(value, float) and value.is_integer() else value
@@ -55,8 +55,8 @@ class QuestionPageForm(forms.Form):
 
 
 class AfterGameForm(QuestionPageForm):
-    def __init__(self, sheet: QuestionPage, data: QueryDict | None, kind: Kind[Any]) -> None:
-        super().__init__(sheet, data)
+    def __init__(self, questions: QuestionPage, data: QueryDict | None, kind: Kind[Any]) -> None:
+        super().__init__(questions, data)
         self.fields["played_before"] = forms.TypedChoiceField(
             label=kind.wording.seen,
             choices=[("no", _("No, it was new to me")), ("yes", _("Yes, I had"))],

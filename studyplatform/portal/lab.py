@@ -5,7 +5,6 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth import logout
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -34,15 +33,9 @@ def start_afresh(
 def keep_typed_id(response: HttpResponse, seat: Seat, browser_token: str, roster_id: str) -> None:
     """Until they consent, the id that they typed is kept by their browser alone."""
     response.cookies.pop(_TYPED_ID, None)  # or it would keep the expiry of a deletion
-    response.set_signed_cookie(
-        _TYPED_ID,
-        roster_id.encode().hex(),  # a cookie cannot hold every letter
-        salt=seat.token + browser_token,
-        max_age=_TYPED_ID_STAYS,
-        secure=settings.SESSION_COOKIE_SECURE,
-        httponly=True,
-        samesite="Lax",
-    )
+    value = roster_id.encode().hex()  # a cookie cannot hold every letter
+    salt = seat.token + browser_token
+    cookies.set_signed(response, _TYPED_ID, value, salt=salt, max_age=_TYPED_ID_STAYS)
 
 
 def typed_id(request: HttpRequest, seat: Seat) -> str:

@@ -14,7 +14,7 @@ from studyplatform.lab.models import Reservation, Sitting
 from studyplatform.participation import admission
 from studyplatform.participation.admission import TurnedAway
 from studyplatform.portal import lab
-from studyplatform.portal.access import notice
+from studyplatform.portal.access import has_read, notice
 from studyplatform.studies import cookies
 from studyplatform.studies.identity import BadRecruiterId, hash_browser_token
 from studyplatform.studies.models import Seat
@@ -42,7 +42,7 @@ class _Visit:
         if sitting := queries.open_sittings().filter(seat=self.seat).first():
             return "arriving" if sitting.move_code else "in_use"
         held = Reservation.objects.filter(seat=self.seat).first()
-        if held and held.reader not in ("", hash_browser_token(self.browser)):
+        if held and held.browser_hash not in ("", hash_browser_token(self.browser)):
             return "being_read"
         try:
             admission.require_room(self.seat.room)
@@ -50,7 +50,7 @@ class _Visit:
             return refusal.notice
         if held is None:
             return "waiting"
-        return "consent" if held.reader else "expected"
+        return "consent" if held.browser_hash else "expected"
 
     def page(self, **context: Any) -> HttpResponse:
         shown = {"seat": self.seat, "state": self.state(), "own": self.own}
@@ -148,9 +148,8 @@ def _consent(visit: _Visit) -> HttpResponse:
     choice, typed = request.POST.get("choice"), lab.typed_id(request, seat)
     paused = queries.is_room_paused(seat.room_id)
     response: HttpResponse
-    # Agreement holds only for the text that was on the page.
-    has_read = request.POST.get("consent_version") == str(protocol.consent_version.version)
-    if choice == "agree" and has_read and not paused:
+    is_current = has_read(request, protocol.consent_version)
+    if choice == "agree" and is_current and not paused:
         blind = not cookies.knows_purpose(request.COOKIES)
         try:
             sitting = seating.sit_down(seat, protocol, visit.browser, typed_id=typed, blind=blind)
@@ -172,7 +171,7 @@ def _consent(visit: _Visit) -> HttpResponse:
             "roster_id": typed,
             "protocol": protocol,
             "consent": protocol.consent_version,
-            "text_changed": choice == "agree" and not has_read,
+            "text_changed": choice == "agree" and not is_current,
             "simulated": seat.room.simulated,
         }
         return render(request, "portal/lab/consent.html", context)

@@ -19,7 +19,7 @@ from studyplatform.payments.accounts import accounts_of
 from studyplatform.play.models import EndReason
 from studyplatform.play.refusals import Refused
 from studyplatform.play.services import runs
-from studyplatform.portal.access import at_step, for_participant, kind_page, onward, page
+from studyplatform.portal.access import at_step, for_participant, has_read, kind_page, onward, page
 from studyplatform.portal.forms import AfterGameForm, DeviceCheckForm, QuestionPageForm, ReportForm
 from studyplatform.studies import cookies
 from studyplatform.studies.consent_form import changes_between
@@ -43,7 +43,7 @@ def amendment(request: HttpRequest, participant: Participant, place: Place) -> H
     choice = request.POST.get("choice")
     if choice == "decline":
         journey.decline_amendment(participant)
-    elif choice == "agree" and request.POST.get("consent_version") == str(consent.version):
+    elif choice == "agree" and has_read(request, consent):
         journey.accept_amendment(participant, consent)
     else:
         changes = changes_between(participant.protocol.consent_version.text, consent.text)
@@ -72,23 +72,23 @@ def _newest_first(participant: Participant) -> list[Consent]:
 
 
 def ask(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
-    sheet = place.sheet
-    assert sheet is not None
+    questions = place.questions
+    assert questions is not None
     is_reply = request.method == "POST" and (
-        not sheet.items or request.POST.get("sheet") == sheet.mark
+        not questions.items or request.POST.get("sheet") == questions.mark
     )
-    form = QuestionPageForm(sheet, request.POST if is_reply else None)
+    form = QuestionPageForm(questions, request.POST if is_reply else None)
     if not form.is_valid():
         blocks = [
             (
                 f"{kind.section}/facts.html",
                 place.due[kind.name],
-                kind.settings_in(sheet.protocol.spec),
+                kind.settings_in(questions.protocol.spec),
             )
             for kind in all_kinds()
         ]
         return page(request, participant, place.step, place=place, form=form, blocks=blocks)
-    journey.hand_in(participant, sheet, form.replies())
+    journey.hand_in(participant, questions, form.replies())
     return onward(participant)
 
 
@@ -99,15 +99,15 @@ questionnaire = at_step(Step.QUESTIONNAIRE)(ask)
 
 @at_step(Step.QUESTION)
 def after_game(request: HttpRequest, participant: Participant, place: Place) -> HttpResponse:
-    assert place.sheet is not None
+    assert place.questions is not None
     assert place.run is not None
     # A stale tab's answers are about an earlier game, and must not be taken for this one.
     is_reply = request.POST.get("run") == place.run.token
-    form = AfterGameForm(place.sheet, request.POST if is_reply else None, place.run.env_kind)
+    form = AfterGameForm(place.questions, request.POST if is_reply else None, place.run.env_kind)
     if not form.is_valid():
         return kind_page(request, participant, place, "question", form=form)
     played_before = form.cleaned_data["played_before"]
-    journey.hand_in(participant, place.sheet, form.replies(), played_before=played_before)
+    journey.hand_in(participant, place.questions, form.replies(), played_before=played_before)
     return onward(participant)
 
 
@@ -197,8 +197,7 @@ def finished(request: HttpRequest, participant: Participant, place: Place) -> Ht
 def _seated_again(request: HttpRequest, participant: Participant) -> HttpResponse:
     protocol = protocol_on_return(participant)
     consent, wants_back = protocol.consent_version, "carry_on" in request.POST
-    # Agreement holds only for the text that was on the page.
-    agrees = wants_back and request.POST.get("consent_version") == str(consent.version)
+    agrees = wants_back and has_read(request, consent)
     if agrees and admission.rejoin(participant, protocol):
         return onward(participant)
     context = {

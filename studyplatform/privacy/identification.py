@@ -7,7 +7,8 @@ from django.db.models import Q
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.studies.models import Identifier, Participant, Study, Submission
+from studyplatform.privacy.personal_copy import external_id_of
+from studyplatform.studies.models import Participant, Study, Submission
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,12 @@ class Disclosure:
 
 @transaction.atomic
 def disclose(participant: Participant, *, actor: Staff) -> Disclosure:
-    identifier = Identifier.objects.filter(participant=participant).first()
     submissions = Submission.objects.filter(identifier__participant=participant).order_by("pk")
     audit(
         actor, "reveal_identifier", f"study:{participant.study}", participant=participant.pseudonym
     )
     return Disclosure(
-        identifier.external_id if identifier else "",
+        external_id_of(participant),
         list(submissions.values_list("external_id", flat=True)),
         participant.rights_token,
     )

@@ -140,9 +140,8 @@ class Reconciliation:
     mismatches: list[Discrepancy] = field(default_factory=list)
     updated: list[Submission] = field(default_factory=list)  # not yet saved
     payees: list[Payee] = field(default_factory=list)  # with a new status, not yet saved
-    returned: list[tuple[Participant, ProlificSubmission]] = field(
-        default_factory=list
-    )  # so to be withdrawn
+    # To be withdrawn
+    returned: list[tuple[Participant, ProlificSubmission]] = field(default_factory=list)
     kept: int = 0  # newly returned too, but with the code of an early ending
 
     @property
@@ -150,10 +149,7 @@ class Reconciliation:
         return bool(self.updated or self.returned or self.payees)
 
     def note(
-        self,
-        kind: Cause | None,
-        participant: Participant | None,
-        entry: ProlificSubmission,
+        self, kind: Cause | None, participant: Participant | None, entry: ProlificSubmission
     ) -> None:
         if kind:
             self.mismatches.append(Discrepancy(kind, participant, entry))

@@ -4,6 +4,7 @@ import re
 import secrets
 from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.http import HttpResponseBase
@@ -63,6 +64,11 @@ def become_new_browser(response: HttpResponseBase, token: str, seat: str) -> Non
 def turn_on_patterns(response: HttpResponseBase) -> None:
     response.cookies.pop(_PATTERNS, None)  # or it would keep the expiry of a deletion
     response.set_cookie(_PATTERNS, "true", samesite="Lax")
+
+
+def set_signed(response: HttpResponseBase, name: str, value: str, **options: Any) -> None:
+    secure = settings.SESSION_COOKIE_SECURE
+    response.set_signed_cookie(name, value, secure=secure, httponly=True, samesite="Lax", **options)
 
 
 def _set(response: HttpResponseBase, name: str, value: str) -> None:

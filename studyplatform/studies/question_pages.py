@@ -24,7 +24,7 @@ class QuestionPage:
 
     @property
     def mark(self) -> str:
-        """Sent back with the answers, so that a stale tab's are never taken for another sheet's."""
+        """Sent back with the answers, so that a stale tab's are never taken for another page's."""
         return f"{self.protocol.version}-{self.stage}-{self.turn}"
 
     def is_passed_by(self, replies: Replies) -> bool:
@@ -32,7 +32,7 @@ class QuestionPage:
         return all(replies[check.key] in check.accepted for check in checks)
 
 
-def unanswered_sheet(participant: Participant, stage: Answer.Stage) -> QuestionPage | None:
+def unanswered_questions(participant: Participant, stage: Answer.Stage) -> QuestionPage | None:
     """What is left of a stage that is asked once. An amendment may have added to it."""
     items = _items(participant.protocol, stage)
     if not items:
@@ -42,7 +42,7 @@ def unanswered_sheet(participant: Participant, stage: Answer.Stage) -> QuestionP
     return QuestionPage(participant.protocol, stage, left) if left else None
 
 
-def comprehension_sheet(participant: Participant) -> QuestionPage:
+def comprehension_questions(participant: Participant) -> QuestionPage:
     """Their next try. It is empty if the protocol has no check."""
     stage = Answer.Stage.COMPREHENSION
     items = _items(participant.protocol, stage)
@@ -50,7 +50,7 @@ def comprehension_sheet(participant: Participant) -> QuestionPage:
     return QuestionPage(participant.protocol, stage, items, tries + 1)
 
 
-def game_sheet(protocol: Protocol, position: int, kind: str) -> QuestionPage:
+def game_questions(protocol: Protocol, position: int, kind: str) -> QuestionPage:
     """All kinds share one count of positions, so their answers share one stage."""
     when = f"after_{kind}"
     items = tuple(question for question in protocol.spec.questions if question.when == when)

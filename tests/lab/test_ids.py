@@ -153,7 +153,7 @@ def test_a_rooms_pause_covers_the_consent_page_and_stops_its_expiry():
     assert computer.get(f"{computer.path}state/").json() == {"state": "consent", "paused": True}
     assert "data-paused" in computer.post(computer.path, AGREE).text
     assert not room.participants.exists()
-    Reservation.objects.update(reading_since=timezone.now() - timedelta(hours=1))
+    Reservation.objects.update(started_at=timezone.now() - timedelta(hours=1))
     clear_deserted_seats()
     proctor.post(board_path(room), {"action": "resume"})
     clear_deserted_seats()
@@ -165,7 +165,7 @@ def test_a_consent_page_that_is_left_open_clears_with_its_id():
     room = new_room()
     computer = Computer(room)
     computer.start("ann")
-    Reservation.objects.update(reading_since=timezone.now() - timedelta(minutes=31))
+    Reservation.objects.update(started_at=timezone.now() - timedelta(minutes=31))
     clear_deserted_seats()
     assert "Welcome" in computer.get(computer.path).text
     assert "study_newcomer" not in computer.cookies

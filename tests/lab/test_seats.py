@@ -104,17 +104,17 @@ def test_staff_and_arcade_use_of_the_computer_does_not_reach_the_participant(db)
 
 def test_a_second_browser_gets_neither_the_seat_nor_the_person(db):
     room = new_room()
-    sitter, late = Computer(room), Computer(room)
-    sitting = sitter.sit_down("0042")
+    occupant, late = Computer(room), Computer(room)
+    sitting = occupant.sit_down("0042")
     assert (
-        sitter.post(sitter.path, AGREE).url == f"/s/{sitting.participant.token}/"
+        occupant.post(occupant.path, AGREE).url == f"/s/{sitting.participant.token}/"
     )  # pressed twice
 
     for page in (late.post(late.path, AGREE, follow=True), late.start("42"), late.arrive("")):
         assert "This seat is in use" in page.text
     assert "has already joined" in Computer(room, 2).start(" 42").text
-    assert late.hand_over(sitting).status_code == sitter.hand_over(sitting).status_code == 200
-    assert sitter.state_of(sitting)["state"] == "seated"
+    assert late.hand_over(sitting).status_code == occupant.hand_over(sitting).status_code == 200
+    assert occupant.state_of(sitting)["state"] == "seated"
     assert room.participants.get().browsers.count() == 1
 
 

@@ -58,8 +58,8 @@ def runs_begun_in_reverse(participants):
 
 def test_pausing_a_room_takes_its_runs_oldest_first():
     room, proctor = new_room(), factories.staff()
-    sitters = [Computer(room, number).sit_down().participant for number in (1, 2)]
-    older, newer = runs_begun_in_reverse(sitters)
+    occupants = [Computer(room, number).sit_down().participant for number in (1, 2)]
+    older, newer = runs_begun_in_reverse(occupants)
 
     def pause():
         proctoring.set_room_paused(room, True, actor=proctor)

@@ -70,8 +70,8 @@ def test_one_run_that_cannot_end_keeps_no_other_open():
 
 def test_one_run_that_cannot_end_keeps_no_other_lab_seat():
     room = new_room()
-    sitters = [Computer(room, number).sit_down().participant for number in (1, 2)]
-    _, sound = one_that_cannot_end_and_one_that_can(sitters)
+    occupants = [Computer(room, number).sit_down().participant for number in (1, 2)]
+    _, sound = one_that_cannot_end_and_one_that_can(occupants)
     room.study.runs.update(abandon_at=LONG_AGO)
     room.participants.update(last_seen_at=LONG_AGO)
     fails(clear_deserted_seats)

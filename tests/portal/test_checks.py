@@ -117,7 +117,7 @@ def test_a_try_that_two_requests_both_found_due_counts_once():
     study = factories.specified_study(comprehension=COMPREHENSION)
     Tab.agreeing(study)
     participant = study.participants.get()
-    sheet = places.locate(participant).sheet
+    sheet = places.locate(participant).questions
     for _ in range(2):
         journey.hand_in(participant, sheet, {"rules": "From a manual"})
     assert (participant.answers.count(), study.participants.get().outcome) == (1, "")

@@ -15,7 +15,7 @@ from studyplatform.participation import admission, journey, places
 from studyplatform.play.services import log, runs
 from studyplatform.studies.identity import identify
 from studyplatform.studies.queries import current_protocol
-from studyplatform.studies.question_pages import unanswered_sheet
+from studyplatform.studies.question_pages import unanswered_questions
 from studyplatform.studies.services import people
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.services.design import ProtocolPlan, create_empty_study, create_study
@@ -137,7 +137,7 @@ def participant(study, browser=None, recruiter_id="", cohort=None):
     joined = admission.join(cohort, current_protocol(study), identity, browser, blind=True)
     people.confirm_screening(joined)
     people.confirm_instructions(joined)
-    if sheet := unanswered_sheet(joined, "before"):
+    if sheet := unanswered_questions(joined, "before"):
         people.store_answers(joined, sheet, {item.key: None for item in sheet.items})
     joined.refresh_from_db()
     joined.cookie = browser

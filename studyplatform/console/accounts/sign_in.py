@@ -26,6 +26,7 @@ from studyplatform.accounts.sign_in import Caller
 from studyplatform.accounts.throttle import Throttled
 from studyplatform.console.accounts.forms import CodeForm, SignInForm
 from studyplatform.console.forms import next_page, posted
+from studyplatform.studies import cookies
 
 _KNOWN_FOR = timedelta(days=365)
 
@@ -37,15 +38,8 @@ def caller_of(request: HttpRequest, username: str) -> Caller:
 
 def remember_browser(response: HttpResponse, username: str) -> None:
     """The cookie signs nobody in. Its signature covers its name, so it fits one account only."""
-    response.set_signed_cookie(
-        _cookie_name(username),
-        secrets.token_hex(16),
-        max_age=_KNOWN_FOR,
-        path=reverse("console:login"),
-        secure=settings.SESSION_COOKIE_SECURE,
-        httponly=True,
-        samesite="Lax",
-    )
+    name, path = _cookie_name(username), reverse("console:login")
+    cookies.set_signed(response, name, secrets.token_hex(16), max_age=_KNOWN_FOR, path=path)
 
 
 def _cookie_name(username: str) -> str:

@@ -11,7 +11,6 @@ from django.db.models import Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 from openpyxl import Workbook
 from openpyxl.cell import Cell, WriteOnlyCell
@@ -19,6 +18,7 @@ from openpyxl.cell import Cell, WriteOnlyCell
 from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_admins, site_url
 from studyplatform.console.cohorts.views import find_cohort
+from studyplatform.console.downloads import file_response
 from studyplatform.console.forms import refusals_on
 from studyplatform.console.listing import search_and_page
 from studyplatform.files import BadFile
@@ -184,11 +184,7 @@ def download(request: StaffRequest, scope: Scope, cohort_id: int, ending: str) -
     subject = f"study:{scope.study}"
     audit(request.user, "download_invitations", subject, name=cohort.name, count=len(rows))
     name = f"{scope.study.slug}-invitations-{cohort.pk}.{ending}"
-    return HttpResponse(
-        write(rows, site_url(request)),
-        content_type=content_type,
-        headers={"Content-Disposition": content_disposition_header(True, name)},
-    )
+    return file_response(write(rows, site_url(request)), name, content_type)
 
 
 def _page(request: StaffRequest, scope: Scope, cohort: Cohort, **bound: Any) -> HttpResponse:

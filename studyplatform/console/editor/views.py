@@ -7,11 +7,11 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Count
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers
+from studyplatform.console.downloads import file_response
 from studyplatform.console.editor.forms import WHEN_LABELS, CheckForm, QuestionForm, SettingsForm
 from studyplatform.console.editor.outline import (
     answers_to,
@@ -234,8 +234,8 @@ def upload(request: StaffRequest, scope: Scope) -> HttpResponse:
 @for_admins
 def download(request: StaffRequest, scope: Scope) -> HttpResponse:
     audit(request.user, "download", f"study:{scope.study}", table="protocol")
-    return HttpResponse(
+    return file_response(
         write_study(loading.describe(scope.study)),
-        content_type="application/toml; charset=utf-8",
-        headers={"Content-Disposition": content_disposition_header(True, f"{scope.study}.toml")},
+        f"{scope.study}.toml",
+        "application/toml; charset=utf-8",
     )

@@ -84,17 +84,20 @@ class Migration(migrations.Migration):
                             ),
                         ),
                         (
-                            "reader",
+                            "browser_hash",
                             models.CharField(
                                 blank=True,
+                                db_column="reader",
                                 help_text="The hash of the token that Start gave a browser.",
                                 max_length=64,
                             ),
                         ),
                         (
-                            "reading_since",
+                            "started_at",
                             models.DateTimeField(
-                                help_text="From Start, or the last pause.", null=True
+                                db_column="reading_since",
+                                help_text="From Start, or the last pause.",
+                                null=True,
                             ),
                         ),
                         ("created_at", models.DateTimeField(auto_now_add=True)),

@@ -155,17 +155,17 @@ def delete_simulated_participant(participant: Participant) -> None:
     Browser.objects.filter(pk__in=browsers, participants=None, runs=None).delete()
 
 
-def store_answers(participant: Participant, sheet: QuestionPage, replies: Replies) -> None:
+def store_answers(participant: Participant, questions: QuestionPage, replies: Replies) -> None:
     Answer.objects.bulk_create(
         Answer(
             participant=participant,
-            protocol=sheet.protocol,
-            stage=sheet.stage,
-            turn=sheet.turn,
+            protocol=questions.protocol,
+            stage=questions.stage,
+            turn=questions.turn,
             key=item.key,
             value=replies[item.key],
         )
-        for item in sheet.items
+        for item in questions.items
     )
 
 

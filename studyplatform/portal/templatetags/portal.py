@@ -1,4 +1,9 @@
+"""Tags for a lab's pages and for a participant's private link."""
+
 from django import template
+from django.conf import settings
+from django.http import HttpRequest
+from django.urls import reverse
 
 from studyplatform.lab.models import Sitting
 from studyplatform.lab.queries import open_sittings
@@ -16,3 +21,9 @@ def sitting_of(participant: Participant) -> Sitting | None:
 @register.inclusion_tag("portal/lab/qr.html")
 def qr(text: str, label: str) -> dict[str, object]:
     return {"code": qr_code(text), "label": label}
+
+
+@register.simple_tag
+def private_link(request: HttpRequest, participant: Participant) -> str:
+    path = reverse("portal:my_data", args=[participant.rights_token])
+    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
