@@ -47,7 +47,9 @@ class TagScore(BaseModel):
     number_of_environments: int
 
 
-class CardScore(BaseModel):
+class CardReport(BaseModel):
+    """With the times that the official specification requires."""
+
     card_id: str
     source_url: str | None = None
     tags: list[str]
@@ -66,11 +68,6 @@ class CardScore(BaseModel):
     total_levels: int
     total_levels_completed: int
     total_actions: int
-
-
-class CardReport(CardScore):
-    """With the times that the official specification requires."""
-
     open_at: datetime
     last_update: datetime
     published_at: datetime | None = Field(None, description="When it was closed.")
@@ -90,17 +87,14 @@ class GameTally(BaseModel):
     total_actions: int
 
 
-class CardTally(BaseModel):
-    won: int
-    played: int
-    total_actions: int
-    levels_completed: int
-    cards: dict[str, GameTally]
-
-
-class GameReport(CardTally, CardReport):
+class GameReport(CardReport):
     """The specification and the toolkit's server disagree on this answer, so it has both shapes.
 
     `won`, `played`, `levels_completed` and `total_actions` are the whole card's, as the toolkit's
     server gives them. The other totals are of this game alone.
     """
+
+    won: int
+    played: int
+    levels_completed: int
+    cards: dict[str, GameTally]

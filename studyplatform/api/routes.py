@@ -136,14 +136,14 @@ async def close_scorecard(request: KeyRequest, body: Body[CloseRequest]) -> Http
     usage = body.usage.model_dump() if body.usage else None
     card = await in_database(cards.close_own_card, request.auth, body.card_id, usage, body.aborted)
     get_sessions().forget(card)
-    return _json(await in_database(scorecards.report_card, card))
+    return _json(await in_database(scorecards.score_card, card))
 
 
 @_route("GET", "/scorecard/{card_id}", CardReport)
 async def read_scorecard(request: KeyRequest, card_id: Path[Short]) -> HttpResponse:
     """Open or closed. A competition's can be read only once it is closed."""
     card = await in_database(cards.readable_card, request.auth, card_id)
-    return _json(await in_database(scorecards.report_card, card))
+    return _json(await in_database(scorecards.score_card, card))
 
 
 @_route("GET", "/scorecard/{card_id}/{game_id}", GameReport)
@@ -151,14 +151,14 @@ async def read_one_game(
     request: KeyRequest, card_id: Path[Short], game_id: Path[Short]
 ) -> HttpResponse:
     card = await in_database(cards.readable_card, request.auth, card_id)
-    return _json(await in_database(scorecards.report_game, card, game_id))
+    return _json(await in_database(scorecards.score_one_game, card, game_id))
 
 
 @_route("GET", "/v3/scorecards/{card_id}", CardReport, auth=KeyAuth(counted=False))
 async def read_closed_scorecard(request: KeyRequest, card_id: Path[Short]) -> HttpResponse:
     """Only a closed card. The benchmarking harness asks here whether the server has closed it."""
     card = await in_database(cards.closed_card, request.auth, card_id)
-    return _json(await in_database(scorecards.report_card, card))
+    return _json(await in_database(scorecards.score_card, card))
 
 
 async def _perform(key: ApiKey, action: Action, body: ActionRequest) -> HttpResponse:

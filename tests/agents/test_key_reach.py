@@ -38,7 +38,7 @@ def test_the_form_names_what_a_key_will_reach_and_narrows_it(staff_client):
     later = game()
     assert reached(key) == {kept, held_out}
     page = staff_client.get(url("key", key.pk))
-    assert {offer.version.game for offer in page.context["offers"]} == {kept, held_out}
+    assert {offer.version.game for offer in page.context["games"]} == {kept, held_out}
     assert [box.choice_label for box in page.context["form"]["only"] if box.data["selected"]] == [
         kept.name
     ]

@@ -10,7 +10,7 @@ from django.utils import timezone
 from studyplatform.agents.denials import BadKey, Invalid, TooFast
 from studyplatform.agents.games import playable_games
 from studyplatform.agents.models import ApiKey, Scorecard, SetResult
-from studyplatform.agents.scores.leaderboard import sets_among
+from studyplatform.agents.queries import sets_among
 from studyplatform.agents.services import cards, keys
 from studyplatform.agents.services.keys import draw_allowance
 from studyplatform.agents.services.results import store_results

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.agents.models import CardResult
-from studyplatform.agents.scores.leaderboard import cards_awaiting_results
+from studyplatform.agents.queries import cards_awaiting_results
 from studyplatform.agents.services import keys
 from studyplatform.api.scorecards import score_card
 from studyplatform.participation.free_play import change_visibility

@@ -9,16 +9,8 @@ from django.http import HttpRequest, HttpResponse
 
 from studyplatform.agents.models import CardResult, Scorecard, SetResult
 from studyplatform.agents.pages.audience import Audience, chosen_rule
-from studyplatform.agents.played import games_on
-from studyplatform.agents.scores.leaderboard import results_of
-from studyplatform.agents.scores.sheet import (
-    Exposures,
-    ScoredGame,
-    ScoreSheet,
-    by_visibility,
-    exposures_before,
-    panel_of,
-)
+from studyplatform.agents.queries import Exposures, exposures_before, results_of
+from studyplatform.agents.scored import StoredCard, StoredGame, by_visibility, scored_card
 from studyplatform.catalog.models import Game
 
 PAGE_SIZE = 50
@@ -29,38 +21,37 @@ class CardSection:
     """A card's games of one visibility."""
 
     visibility: Game.Visibility
-    sheet: ScoreSheet
+    scored: StoredCard
     exposures: Exposures
-    rows: list[tuple[ScoredGame, ScoredGame]]  # best and first runs, of those that may be seen
+    rows: list[tuple[StoredGame, StoredGame]]  # best and first runs, of those that may be seen
     results: list[SetResult]  # on the game sets that it is compared on
 
     @property
     def hidden(self) -> int:
-        return len(self.sheet.games) - len(self.rows)
+        return len(self.scored.games) - len(self.rows)
 
 
 def card_page(request: HttpRequest, audience: Audience, token: str) -> HttpResponse:
     card, rule = audience.card(token), chosen_rule(request)
-    games, panel = games_on(card), panel_of(card.release)
+    scored = scored_card(card, rule)
     results = results_of(Scorecard.objects.filter(pk=card.pk), rule).select_related("game_set")
     results, parts = results.order_by("game_set"), []
-    for visibility, theirs in by_visibility(games).items():
-        best = ScoreSheet.of(theirs, rule, panel)
-        first = ScoreSheet.of((game.first_run_only for game in theirs), rule, panel)
+    for visibility, best in by_visibility(scored).items():
+        first = best.first_runs()
         rows = zip(best.games, first.games, strict=True)
         parts.append(
             CardSection(
                 visibility,
                 best,
-                exposures_before(card.key, first.runs),
-                [row for row in rows if audience.may_see(row[0].version.identifier)],
+                exposures_before(card.key, first),
+                [row for row in rows if audience.may_see(row[0].id)],
                 [result for result in results if result.game_set.visibility == visibility],
             )
         )
     source = audience.masked(card.source_url)
     context = {
         "card": card,
-        "sheet": ScoreSheet.of(games, rule, panel),
+        "scored": scored,
         "result": CardResult.objects.filter(card=card).first(),
         "parts": parts,
         "source": source,

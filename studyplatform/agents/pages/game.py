@@ -10,8 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from studyplatform.agents.models import CardGame, Scorecard
 from studyplatform.agents.pages.audience import Audience, chosen_rule
-from studyplatform.agents.played import games_on
-from studyplatform.agents.scores.sheet import ScoredGame, best_run_of, panel_of
+from studyplatform.agents.scored import StoredGame, scored_card
 from studyplatform.play.models import LoggedAction
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.drawing import BLUE, INK, ORANGE, QUIET, WHITE, Drawing, Shape
@@ -22,13 +21,12 @@ from studyplatform.results.models import ReleasedRun
 from studyplatform.scoring.baselines import quartiles
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.scoring.people import percentile
-from studyplatform.scoring.scores import level_scores
 
 _PURPLE = "#8a2be2"
 
 
 def agent_chart(
-    game: ScoredGame,
+    game: StoredGame,
     agent: RunPath,
     people: Sequence[RunPath],
     links: Mapping[str, str],
@@ -52,7 +50,7 @@ def agent_chart(
     # An agent's fruitless thousands on its last level would squash everything else.
     in_view = [*baseline, *completions, agent.actions if log or not (people or baseline) else 0]
     top = drawing.legend(*legend)
-    plot = Plot.drawn(drawing, top, game.version.level_count, people, in_view, log=log)
+    plot = Plot.drawn(drawing, top, game.level_count, people, in_view, log=log)
     plot.draw_runs(drawing, people, links)
     plot.draw_reference(drawing, baseline, INK, "square")
 
@@ -69,7 +67,7 @@ def agent_chart(
     note = "Each line passes through the action that completed each level."
     if is_beyond:
         note += f" The agent’s goes past the right edge, to {agent.actions:,} actions."
-    title = f"{game.version.identifier}: levels completed against actions"
+    title = f"{game.id}: levels completed against actions"
     return Chart(title, note, drawing, plot.bottom + 46, ChartTable([], []))
 
 
@@ -92,17 +90,13 @@ def game_page(
     request: HttpRequest, audience: Audience, token: str, identifier: str
 ) -> HttpResponse:
     card = audience.card(token)
-    game = next((g for g in games_on(card) if g.pinned.version.identifier == identifier), None)
-    if not (game and game.runs and audience.may_see(identifier)):
+    games = scored_card(card, chosen_rule(request)).games
+    game = next((each for each in games if each.id == identifier), None)
+    if not (game and game.run and audience.may_see(identifier)):
         raise Http404
-    rule, panel = chosen_rule(request), panel_of(card.release)
-    runs = [ScoredGame(game, run, rule, panel) for run in game.runs]
-    best = best_run_of(game, rule, panel)
     asked_for = request.GET.get("run")
-    played = (
-        next((run for run in game.runs if run.run.token == asked_for), best.run) or game.runs[0]
-    )
-    shown = ScoredGame(game, played, rule, panel)
+    played = next((run for run in game.runs if run.run.token == asked_for), game.run)
+    shown, runs = game.only(played), [game.only(run) for run in game.runs]
 
     replay = audience.url("card_replay", card.token, played.run.token)
     paths, watchable = _human_paths(human_runs_of(audience, card, game.pinned), shown)
@@ -112,7 +106,7 @@ def game_page(
     context = {
         "card": card,
         "shown": shown,
-        "best": best,
+        "best": game,
         "number": game.runs.index(played) + 1,
         "replay": replay,
         "chart": agent_chart(
@@ -143,7 +137,7 @@ def human_runs_of(audience: Audience, card: Scorecard, game: CardGame) -> QueryS
     return runs.filter(run__game_identifier=game.version.identifier, run__seed=game.seed)
 
 
-def _human_paths(runs: QuerySet[ReleasedRun], game: ScoredGame) -> tuple[list[RunPath], list[str]]:
+def _human_paths(runs: QuerySet[ReleasedRun], game: StoredGame) -> tuple[list[RunPath], list[str]]:
     """The furthest first; and which of them have a log to replay."""
     has_log = Exists(LoggedAction.objects.filter(run=OuterRef("run")))
     rows = list(runs.values_list("run__token", "levels", "faulted", has_log))
@@ -156,18 +150,18 @@ def _human_paths(runs: QuerySet[ReleasedRun], game: ScoredGame) -> tuple[list[Ru
 
 
 def _path(
-    run: str, levels: Sequence[LevelCount], game: ScoredGame, *, faulted: bool = False
+    run: str, levels: Sequence[LevelCount], game: StoredGame, *, faulted: bool = False
 ) -> RunPath:
     completed = [count.actions for count in levels if count.completed]
     unfinished = sum(count.actions for count in levels if not count.completed)
-    won = len(completed) >= game.version.level_count
+    won = len(completed) >= game.level_count
     return RunPath(run, completed, unfinished, won, is_undecided=faulted and not won)
 
 
-def _levels(game: ScoredGame, counts: Sequence[LevelCount]) -> list[ScoredLevelRow]:
+def _levels(game: StoredGame, counts: Sequence[LevelCount]) -> list[ScoredLevelRow]:
     people, reached = game.people, {count.level: count for count in counts}
     baselines = dict(enumerate(game.baselines, start=1))
-    scores = dict(enumerate(level_scores(game.rule, game.baselines, game.completed), start=1))
+    scores = dict(enumerate(game.level_scores, start=1))
     return [
         ScoredLevelRow(
             level,
@@ -178,5 +172,5 @@ def _levels(game: ScoredGame, counts: Sequence[LevelCount]) -> list[ScoredLevelR
             len(people.finishes(level)) if people else 0,
             people.reached(level) if people else 0,
         )
-        for level in range(1, game.version.level_count + 1)
+        for level in range(1, game.level_count + 1)
     ]

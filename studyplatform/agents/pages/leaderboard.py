@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 
 from studyplatform.agents.models import GameSet, SetResult
 from studyplatform.agents.pages.audience import Audience, chosen_rule
-from studyplatform.agents.scores.leaderboard import (
+from studyplatform.agents.queries import (
     cards_awaiting_results,
     ranked,
     results_of,

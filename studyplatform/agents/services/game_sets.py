@@ -2,24 +2,24 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from studyplatform.agents.models import CardResult, GameSet, Scorecard, SetResult
-from studyplatform.agents.played import PlayedGame
-from studyplatform.agents.scores.sheet import ScoreSheet, by_visibility, panel_of
+from studyplatform.agents.scored import StoredCard, by_visibility
+from studyplatform.scoring.cards import ScoredCard
 from studyplatform.scoring.scores import ScoreRule
 
-type _Place = tuple[GameSet, Sequence[PlayedGame]]
+type _Place = tuple[GameSet, StoredCard]
 
 
-def sets_for(card: Scorecard, games: Sequence[PlayedGame]) -> Iterator[_Place]:
+def sets_for(card: Scorecard, scored: StoredCard) -> Iterator[_Place]:
     """Each with the card's first runs of its games."""
     if card.is_aborted:
         return
-    first_runs = [game.first_run_only for game in games if not game.is_only_practice]
+    first_runs = ScoredCard(scored.counted).first_runs()
     for visibility, theirs in by_visibility(first_runs).items():
         if card.competition:
             yield from _leaderboards_for(card, visibility, theirs)
@@ -27,27 +27,27 @@ def sets_for(card: Scorecard, games: Sequence[PlayedGame]) -> Iterator[_Place]:
             yield _own_set(card, visibility, theirs), theirs
 
 
-def _leaderboards_for(
-    card: Scorecard, visibility: str, games: Sequence[PlayedGame]
-) -> list[_Place]:
+def _leaderboards_for(card: Scorecard, visibility: str, scored: StoredCard) -> list[_Place]:
     """A competition covers whatever games its key had, and those change with the catalogue.
 
     So it joins every leaderboard whose games it has, and starts one only if it brings more to
     compare: a game with baselines or, where no game has any, a game that it played.
     """
-    places, wider = list[_Place](), []
+    games, places, wider = scored.games, list[_Place](), []
     for board in _leaderboards(card, visibility):
         members = set(board.versions.values_list("pk", flat=True))
-        shared = [game for game in games if game.pinned.version_id in members]
+        shared = ScoredCard([game for game in games if game.version.pk in members])
         if _fingerprint(card, visibility, shared) == board.fingerprint:
             places.append((board, shared))
-        elif len(shared) == len(games) < len(members):
+        elif len(shared.games) == len(games) < len(members):
             wider.append(board)
-    telling = {game.pinned for game in games if game.pinned.baselines} or {
+    telling = {game.pinned for game in games if game.baselines} or {
         game.pinned for game in games if game.runs
     }
-    if telling and not any(telling <= {game.pinned for game in shared} for _, shared in places):
-        places.append((_own_set(card, visibility, games), games))
+    if telling and not any(
+        telling <= {game.pinned for game in shared.games} for _, shared in places
+    ):
+        places.append((_own_set(card, visibility, scored), scored))
         # Earlier competitions that have all of its games join it when they are scored again.
         CardResult.objects.filter(
             card__competition=True, card__set_results__game_set__in=wider
@@ -62,9 +62,9 @@ def _leaderboards(card: Scorecard, visibility: str) -> QuerySet[GameSet]:
     )
 
 
-def _own_set(card: Scorecard, visibility: str, games: Sequence[PlayedGame]) -> GameSet:
-    sheets = {rule: ScoreSheet.of(games, rule, panel_of(card.release)) for rule in ScoreRule}
-    unscored = sorted(game.pinned.version.identifier for game in games if not game.pinned.baselines)
+def _own_set(card: Scorecard, visibility: str, scored: StoredCard) -> GameSet:
+    games = scored.games
+    unscored = sorted(game.id for game in games if not game.baselines)
     facts = {
         "visibility": visibility,
         "release": card.release,
@@ -72,21 +72,20 @@ def _own_set(card: Scorecard, visibility: str, games: Sequence[PlayedGame]) -> G
         "game_count": len(games),
         "scored_games": len(games) - len(unscored),
         "unscored_games": unscored,
-        "level_count": sheets[ScoreRule.RHAE].level_count,
-        "thin_levels": sheets[ScoreRule.RHAE].thin_levels,
-        "peoples_scores": {rule: sheet.peoples_score for rule, sheet in sheets.items()},
+        "level_count": scored.level_count,
+        "thin_levels": scored.thin_levels,
+        "peoples_scores": {rule: scored.under(rule).peoples_score for rule in ScoreRule},
     }
     with transaction.atomic():
         game_set, is_new = GameSet.objects.update_or_create(
-            facts, fingerprint=_fingerprint(card, visibility, games)
+            facts, fingerprint=_fingerprint(card, visibility, scored)
         )
         if is_new:
-            game_set.versions.set(game.pinned.version for game in games)
+            game_set.versions.set(game.version for game in games)
     return game_set
 
 
-def _fingerprint(card: Scorecard, visibility: str, games: Sequence[PlayedGame]) -> str:
-    pinned = (game.pinned for game in games)
-    members = sorted((each.version_id, each.seed, each.baselines or []) for each in pinned)
+def _fingerprint(card: Scorecard, visibility: str, scored: StoredCard) -> str:
+    members = sorted((game.version.pk, game.seed, game.baselines) for game in scored.games)
     facts = json.dumps([visibility, card.release_id, card.release_name, members])
     return hashlib.sha256(facts.encode()).hexdigest()

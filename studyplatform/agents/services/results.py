@@ -1,13 +1,12 @@
 """Scores closed cards, and stores what lists and leaderboards show of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from django.db import transaction
 
 from studyplatform.agents.models import CardResult, GameSet, Scorecard, SetResult
-from studyplatform.agents.played import PlayedGame, games_on
-from studyplatform.agents.scores.leaderboard import cards_awaiting_results
-from studyplatform.agents.scores.sheet import ScoreSheet, exposures_before, panel_of
+from studyplatform.agents.queries import cards_awaiting_results, exposures_before
+from studyplatform.agents.scored import StoredCard, scored_card
 from studyplatform.agents.services.game_sets import sets_for
 from studyplatform.jobs.queue import Job, take_turn
 from studyplatform.play.models import LoggedAction
@@ -24,13 +23,12 @@ def store_awaited_results(*, seconds: float) -> None:
 
 def store_results(card: Scorecard) -> None:
     """Of a closed card. It is all worked out first: on SQLite a transaction holds up players."""
-    games, usage = games_on(card), _usage_by_run(card)
-    whole = {rule: ScoreSheet.of(games, rule) for rule in ScoreRule}
-    official = whole[ScoreRule.RHAE]
+    official, usage = scored_card(card), _usage_by_run(card)
+    whole = {rule: official.under(rule) for rule in ScoreRule}
     in_all = TokenUsage(**card.usage) if card.usage else total_usage(usage.values())
     card_result = CardResult(
         card=card,
-        score=official.score,
+        score=official.score or 0,
         unscored_games=official.unscored_games,
         games_completed=official.games_completed,
         levels_completed=official.levels_completed,
@@ -39,7 +37,7 @@ def store_results(card: Scorecard) -> None:
     )
     set_results = [
         result
-        for game_set, first_runs in sets_for(card, games)
+        for game_set, first_runs in sets_for(card, official)
         for result in _set_results(card, game_set, first_runs, whole, usage)
     ]
     with transaction.atomic():
@@ -52,35 +50,35 @@ def store_results(card: Scorecard) -> None:
 def _set_results(
     card: Scorecard,
     game_set: GameSet,
-    first_runs: Sequence[PlayedGame],
-    whole: Mapping[ScoreRule, ScoreSheet],
+    first_runs: StoredCard,
+    whole: Mapping[ScoreRule, StoredCard],
     usage: _UsageByRun,
 ) -> Iterator[SetResult]:
-    runs = [run for game in first_runs for run in game.runs]
-    runs_on_card = sum(len(each.game.runs) for each in whole[ScoreRule.RHAE].games)
-    exposures = exposures_before(card.key, runs)
+    runs = [run for game in first_runs.games for run in game.runs]
+    runs_on_card = sum(len(each.runs) for each in whole[ScoreRule.RHAE].games)
+    exposures = exposures_before(card.key, first_runs)
     used = total_usage(usage.get(played.run.pk) for played in runs)
     is_wider = False
     # A total given at the close cannot be shared out among the runs.
     if card.usage and (not used or len(runs) == runs_on_card):
         used, is_wider = TokenUsage(**card.usage), len(runs) < runs_on_card
     for rule in ScoreRule:
-        sheet = ScoreSheet.of(first_runs, rule, panel_of(card.release))
-        low, high = sheet.interval or (None, None)
+        first = first_runs.under(rule)
+        low, high = first.interval or (None, None)
         yield SetResult(
             card=card,
             game_set=game_set,
             rule=rule,
-            score=whole[rule].score,
+            score=whole[rule].score or 0,
             card_games=len(whole[rule].counted),
-            first_run_mean=sheet.score if game_set.scored_games else None,
+            first_run_mean=first.score if game_set.scored_games else None,
             low=low,
             high=high,
             games_played=len(runs),
-            games_completed=sheet.games_completed,
-            levels_completed=sheet.levels_completed,
-            actions=sheet.actions,
-            efficiency=sheet.efficiency,
+            games_completed=first.games_completed,
+            levels_completed=first.levels_completed,
+            actions=first.actions,
+            efficiency=first.efficiency,
             cost_tokens=used.cost if used else None,
             cost_is_wider=is_wider,
             earlier_runs=exposures.earlier_runs,

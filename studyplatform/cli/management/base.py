@@ -6,6 +6,9 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from rich import box
+from rich.console import Console
+from rich.table import Table
 
 from studyplatform.catalog.queries import UnknownGame
 from studyplatform.engine.folders import BadGame
@@ -34,6 +37,24 @@ class PlatformCommand(BaseCommand):
 
     def remark(self, text: str) -> None:
         self.stderr.write(text, style_func=str)  # not an error, so not in red
+
+
+def plain_table(name: str, *figures: str, **options: Any) -> Table:
+    """A column of names, which may fold, and columns of figures."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, **options)
+    table.add_column(name, overflow="fold")
+    for figure in figures:
+        table.add_column(figure, justify="right", no_wrap=True)
+    return table
+
+
+def as_text(*parts: Table | str) -> str:
+    """Tables fit the terminal. Nothing in them is taken as markup."""
+    console = Console(markup=False, highlight=False, emoji=False)
+    with console.capture() as printed:
+        for part in parts:
+            console.print(part, soft_wrap=isinstance(part, str))
+    return printed.get()
 
 
 def whole_number(lowest: int, highest: int = 2**31 - 1) -> Callable[[str], int]:

@@ -19,7 +19,11 @@ from studyplatform.agents.pages.card import card_page, cards_page
 from studyplatform.agents.pages.game import game_page
 from studyplatform.agents.pages.leaderboard import choice_of_set, leaderboard_page
 from studyplatform.agents.pages.replay import replay_data, replay_page, watched_run
-from studyplatform.agents.scores.ablation import (
+from studyplatform.agents.queries import cards_awaiting_results, results_of
+from studyplatform.agents.services.cards import set_published
+from studyplatform.console.access import StaffRequest, View, for_designers, for_score_readers
+from studyplatform.console.listing import holding
+from studyplatform.console.scores.ablation import (
     MEASURES,
     Heading,
     Pivot,
@@ -27,10 +31,6 @@ from studyplatform.agents.scores.ablation import (
     labels_among,
     repeats_in,
 )
-from studyplatform.agents.scores.leaderboard import cards_awaiting_results, results_of
-from studyplatform.agents.services.cards import set_published
-from studyplatform.console.access import StaffRequest, View, for_designers, for_score_readers
-from studyplatform.console.listing import holding
 from studyplatform.results.formats import counted
 
 

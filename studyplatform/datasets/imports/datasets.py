@@ -13,7 +13,7 @@ from studyplatform.datasets.imports.level_counts import (
     levels_of,
     seed_of,
 )
-from studyplatform.datasets.imports.recordings import OnBytes, counts_of, log_of, recording_in
+from studyplatform.datasets.imports.recordings import log_of
 from studyplatform.datasets.kind_data import all_kind_data, kind_of_row
 from studyplatform.datasets.reader import Dataset
 from studyplatform.engine.contract import MAX_LEVELS
@@ -28,6 +28,7 @@ from studyplatform.review.selection import BY_HAND, Exclusion, exclusion_given
 from studyplatform.review.services import MAX_REASON_LENGTH
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.recordings import OnBytes, counts_of, recording_in
 
 MAX_TRIALS = 100
 _RUN_COLUMNS = ("run", "game", "purpose", "verdict", "excluded_because", "end_reason", "actions")

@@ -12,11 +12,12 @@ from studyplatform.catalog.models import GameVersion
 from studyplatform.datasets.imports.datasets import read_dataset
 from studyplatform.datasets.imports.incoming import Incoming, ScratchFile
 from studyplatform.datasets.imports.level_counts import read_level_counts
-from studyplatform.datasets.imports.recordings import OnBytes, read_recorded_runs, unknown_format
+from studyplatform.datasets.imports.recordings import read_recorded_runs
 from studyplatform.datasets.imports.versions import resolve_names
 from studyplatform.datasets.reader import set_datasets_apart
 from studyplatform.files import BadFile, OtherFormat, Source, sources_in
 from studyplatform.files.problems import MAX_PROBLEMS
+from studyplatform.scoring.recordings import OnBytes, unknown_format
 from studyplatform.studies.models import Study
 
 type OnProgress = Callable[[float], None]  # is told the share that is done, very often

@@ -2,35 +2,22 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Iterator
 from datetime import datetime
 from hashlib import sha256
 
 from django.utils import timezone
 
 from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, Log, file_label
-from studyplatform.engine.contract import RESET, Action, State
+from studyplatform.engine.contract import State
 from studyplatform.engine.recordings import (
-    BadRecording,
     Play,
-    Recording,
-    UnknownFormat,
     plays_in,
-    read_recording,
 )
-from studyplatform.files import BadFile, OtherFormat, Source
+from studyplatform.files import BadFile, Source
 from studyplatform.play.models import EndReason, Reason, Replay, Verdict
 from studyplatform.play.services.imports import CountedRun
-from studyplatform.scoring.counts import CountedAction, LevelCount, count_levels
-
-type OnBytes = Callable[[int], None]
-
-UNKNOWN_KINDS = (
-    "Every action is written as id 0, as an agent harness does, so the actions are counted "
-    "but their kinds are unknown"
-)
+from studyplatform.scoring.recordings import UNKNOWN_KINDS, OnBytes, counts_of, naming, recording_in
 
 
 def read_recorded_runs(source: Source, incoming: Incoming, on_bytes: OnBytes) -> None:
@@ -62,44 +49,6 @@ def read_recorded_runs(source: Source, incoming: Incoming, on_bytes: OnBytes) ->
         remark = "One game has several guids, and each counts as another player’s run"
         incoming.note(remark, source.name)
     incoming.runs += [_offered(source, play, incoming) for play in plays]
-
-
-def recording_in(source: Source, on_bytes: OnBytes) -> Recording:
-    with source.open() as file, naming(source):
-        return read_recording(file, lambda: on_bytes(file.tell()))
-
-
-@contextmanager
-def naming(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except UnknownFormat:
-        raise unknown_format(source) from None
-    except BadRecording as error:
-        raise BadFile(f"{source.name}, {error}") from None
-
-
-def unknown_format(source: Source) -> OtherFormat:
-    return OtherFormat(
-        f"{source.name} is in an unknown format; a recording has one JSON object a line, "
-        "with game_id and action_input"
-    )
-
-
-def counts_of(play: Play) -> list[LevelCount]:
-    began = next(moments_of(play))
-    steps = (
-        CountedAction(
-            line.levels_completed,
-            line.action == Action(RESET),
-            (line.at - began).total_seconds() if line.at else None,
-        )
-        for line in play.steps
-    )
-    counts = count_levels(steps, won=play.last.state == State.WIN)
-    if counts and not play.opening.at:  # nothing says when the first level began
-        counts[0] = replace(counts[0], seconds=None)
-    return counts
 
 
 def log_of(play: Play) -> Log:

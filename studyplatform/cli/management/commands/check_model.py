@@ -4,7 +4,6 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from studyplatform.agents.offline.files import files_in, recorded_plays
 from studyplatform.bots.world_model import (
     BadModel,
     ModelCheck,
@@ -15,6 +14,7 @@ from studyplatform.bots.world_model import (
 from studyplatform.cli.management.base import PlatformCommand
 from studyplatform.engine.contract import action_name
 from studyplatform.engine.folders import game_name
+from studyplatform.scoring.recordings import files_in, recorded_plays
 
 
 class Command(PlatformCommand):

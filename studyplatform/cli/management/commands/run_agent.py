@@ -6,11 +6,11 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from studyplatform.agents.offline.files import Card
-from studyplatform.agents.offline.sheet import score_runs
 from studyplatform.bots.remote import AGENTS, DEFAULT_ACTIONS, AgentPlan, ApiFailure, run_trial
 from studyplatform.cli.management.base import PlatformCommand, whole_number
-from studyplatform.cli.management.sheets import sheet_as_json, sheet_as_text
+from studyplatform.cli.management.scorecards import card_as_json, card_as_text
+from studyplatform.scoring.baseline_sources import score_runs
+from studyplatform.scoring.scorecard_files import ScorecardFile
 from studyplatform.scoring.scores import ScoreRule
 
 
@@ -71,12 +71,15 @@ class Command(PlatformCommand):
             result = run_trial(trial, url, key.strip(), self.remark)
         except ApiFailure as failure:
             raise CommandError(failure) from failure
-        card = Card.read(result.card, "The server’s answer")
-        sheet = score_runs(card.runs, ScoreRule.RHAE, card.baselines)
+        card = ScorecardFile.read(result.card, "The server’s answer")
+        rule, source = ScoreRule.RHAE, card.baselines
+        scored = score_runs(card.runs, rule, source)
         if options["format"] == "json":
-            self.stdout.write(sheet_as_json(sheet, card_id=card.card_id))
+            self.stdout.write(card_as_json(scored, rule, source.name, card_id=card.card_id))
         else:
-            self.stdout.write(f"{sheet_as_text(sheet)}\nScorecard: {card.card_id}")
+            self.stdout.write(
+                f"{card_as_text(scored, rule, source.name)}\nScorecard: {card.card_id}"
+            )
         if result.was_stopped:
             raise CommandError(
                 "Stopped early. The scorecard is closed, and not ranked.", returncode=130

@@ -2,15 +2,27 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import CommandParser
+from django.core.management.base import CommandError, CommandParser
 
-from studyplatform.agents.offline import baselines
-from studyplatform.agents.offline.files import Card, card_among, files_in, recorded_plays, run_of
-from studyplatform.agents.offline.sheet import NO_BASELINE, Baselines, score_runs
+from studyplatform.agents.games import reference_to, release_named
+from studyplatform.catalog.queries import game_versions
 from studyplatform.cli.management.base import PlatformCommand
-from studyplatform.cli.management.sheets import sheet_as_json, sheet_as_text
+from studyplatform.cli.management.scorecards import card_as_json, card_as_text
+from studyplatform.results.figures import compute_figures
+from studyplatform.results.releases.queries import contents_of
+from studyplatform.scoring.baseline_sources import (
+    BaselineSource,
+    LevelBaseline,
+    entry_for,
+    of_folder,
+    of_levels,
+    score_runs,
+)
+from studyplatform.scoring.recordings import files_in, recorded_plays, run_of
+from studyplatform.scoring.scorecard_files import ScorecardFile, card_among
 from studyplatform.scoring.scores import ScoreRule
 from studyplatform.server.database import prepare_database
+from studyplatform.studies.queries import find_study
 
 
 class Command(PlatformCommand):
@@ -49,30 +61,61 @@ class Command(PlatformCommand):
             source = _baselines(card, options["baselines"], options["games"])
             plays = recorded_plays(sources, self.remark)
             runs = card.runs if card else [run_of(play) for _, play in plays]
-        sheet = score_runs(runs, ScoreRule(rule), source)
+        rule = ScoreRule(rule)
+        scored = score_runs(runs, rule, source)
         if options["format"] == "json":
-            self.stdout.write(sheet_as_json(sheet, stated_score=card.score if card else None))
+            stated = card.score if card else None
+            self.stdout.write(card_as_json(scored, rule, source.name, stated_score=stated))
         else:
-            self.stdout.write(sheet_as_text(sheet))
-        if sheet.noted(NO_BASELINE):
+            self.stdout.write(card_as_text(scored, rule, source.name))
+        if scored.unscored_games:
             self.remark(
                 "A game is scored only with a baseline for every level of that version. "
                 "--baselines or --games names others."
             )
-        if card and card.score is not None and sheet.scores and source.are_the_cards:
+        if card and card.score is not None and scored.scored and source.are_the_cards:
             self.remark(f"The scorecard states {card.score:.2f}: {_origin_of_score(card, rule)}.")
 
 
-def _origin_of_score(card: Card, rule: str) -> str:
+def _origin_of_score(card: ScorecardFile, rule: str) -> str:
     agreeing = card.rules_that_agree()
     under = rule if rule in agreeing else " or ".join(agreeing) or "none of the rules"
     return f"its score under {under}"
 
 
-def _baselines(card: Card | None, study: str | None, folder: Path | None) -> Baselines:
+def _baselines(
+    card: ScorecardFile | None, study: str | None, folder: Path | None
+) -> BaselineSource:
     if folder:
-        return baselines.of_folder(folder)
+        return of_folder(folder)
     if card and study is None:
         return card.baselines
     prepare_database(may_migrate=settings.EMBEDDED_DATABASE)
-    return baselines.of_catalogue() if study is None else baselines.of_study(study)
+    if study is not None:
+        return _of_study(study)
+    own = dict(game_versions().values_list("identifier", "baseline_actions"))
+    return BaselineSource("the games’ own baseline_actions", lambda run: entry_for(run.game, own))
+
+
+def _of_study(reference: str) -> BaselineSource:
+    """`SLUG` for a study's current baselines, or `SLUG/NAME` for one of its releases."""
+    slug, _, name = reference.partition("/")
+    study = find_study(slug)
+    is_practice = {version.identifier: version.is_practice for version in game_versions()}
+    if not name:
+        current = (
+            LevelBaseline(row.game_identifier, row.seed, row.actions, row.n_reached)
+            for row in compute_figures(study).baselines
+        )
+        return of_levels(f"{study.slug}, as they are now", current, is_practice)
+    release = release_named(reference, study.releases.all())
+    if release is None:
+        known = ", ".join(study.releases.order_by("pk").values_list("name", flat=True))
+        raise CommandError(f"{slug} has no release {name!r}. It has: {known or 'none'}.")
+    frozen = (
+        LevelBaseline(
+            level.game, level.seed, level.number("baseline"), level.number("n_reached") or 0
+        )
+        for level in contents_of(release).levels
+    )
+    return of_levels(f"release {reference_to(release)}", frozen, is_practice)

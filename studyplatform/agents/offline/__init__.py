@@ -1,1 +1,0 @@
-"""Scores what was played elsewhere, from a scorecard's JSON or from recordings."""

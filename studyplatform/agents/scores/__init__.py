@@ -1,1 +1,0 @@
-"""What cards score: alone, among people, and against each other."""
