@@ -29,7 +29,7 @@ from django.test.utils import (
 from django.utils import timezone
 
 from studyplatform.play.models import LevelResult, LoggedAction, ProblemReport, Run
-from studyplatform.results.queries import stale_populations
+from studyplatform.results.services import stale_populations
 from studyplatform.review.models import Flag, Inspection
 from studyplatform.review.selection import valid_first_runs
 from studyplatform.review.services import exclude_participants

@@ -6,7 +6,7 @@ from django.utils.http import content_disposition_header
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
-from studyplatform.console.results.forms import ChoicesForm
+from studyplatform.console.results.page import ChoicesForm
 from studyplatform.datasets.exports.tables import all_tables
 
 

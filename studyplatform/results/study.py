@@ -8,7 +8,7 @@ from studyplatform.engine.folders import game_name
 from studyplatform.results.figures import Headcount, compute_figures, headcount_of
 from studyplatform.results.games import GameResults, games_from
 from studyplatform.results.models import Baseline, BaselineTable
-from studyplatform.results.queries import stored_table
+from studyplatform.results.services import stored_table
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol

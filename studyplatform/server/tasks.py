@@ -20,8 +20,7 @@ from studyplatform.agents.services.results import store_awaited_results
 from studyplatform.catalog import audits
 from studyplatform.datasets.exports import job as export_job
 from studyplatform.datasets.exports.stored import expire_exports
-from studyplatform.datasets.imports import jobs as import_job
-from studyplatform.datasets.imports.uploads import clear_old_uploads
+from studyplatform.datasets.imports import uploads
 from studyplatform.jobs.queue import DATABASE_AWAY, SENT_BY_WRITES, Job, for_each, outbox
 from studyplatform.lab.cleanup import clear_deserted_seats
 from studyplatform.participation import coverage
@@ -57,7 +56,7 @@ def build_next_export() -> None:
 
 @shared_task
 def work_on_next_upload() -> None:
-    import_job.work_on_next_upload(should_stop=_shutting_down.is_set)
+    uploads.work_on_next_upload(should_stop=_shutting_down.is_set)
 
 
 @shared_task
@@ -110,7 +109,7 @@ def delete_what_has_expired() -> None:
         forget_old_attempts,
         forget_old_forms,
         clear_old_previews,
-        clear_old_uploads,
+        uploads.clear_old_uploads,
         expire_exports,
         clear_abandoned_copies,
         _delete_taken_messages,

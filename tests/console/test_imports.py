@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.console.datasets import forms
-from studyplatform.datasets.imports import jobs, uploads
+from studyplatform.datasets.imports import uploads
 from studyplatform.datasets.imports.services import import_runs
 from studyplatform.datasets.models import Upload
 from studyplatform.play.models import Run
@@ -124,7 +124,7 @@ def test_discarded_and_forgotten_uploads_leave_no_files(
 
 def test_a_stopped_job_is_taken_up_again_and_a_lost_one_only_once(client):
     page = send(client, counts())
-    jobs.work_on_next_upload(should_stop=lambda: True)
+    uploads.work_on_next_upload(should_stop=lambda: True)
     assert "Waiting for the job worker" in client.get(page).text
     Upload.objects.update(heard_at=timezone.now())
     assert "Reading the files" in after_the_job(client, page)

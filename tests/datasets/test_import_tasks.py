@@ -11,7 +11,7 @@ from studyplatform.datasets.models import Upload
 from studyplatform.kinds.tasks.results import results_in
 from studyplatform.play.models import RuleDescription
 from studyplatform.privacy.withdrawal import withdraw
-from studyplatform.results.attempts import kinds_in
+from studyplatform.results.figures import kinds_in
 from studyplatform.results.models import ImportedTaskRun
 from studyplatform.studies.models import Study
 from tests.support import factories

@@ -16,6 +16,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
 from django.utils import timezone
 from kombu import Connection
+from studyplatform.results.queries import stale_populations
 
 from studyplatform.accounts.models import SignInAttempt
 from studyplatform.agents.models import Scorecard
@@ -34,8 +35,11 @@ from studyplatform.play.models import Heartbeat, Run
 from studyplatform.play.services import provenance
 from studyplatform.play.services.runs import end_run
 from studyplatform.privacy.withdrawal import withdraw
-from studyplatform.results.queries import stale_populations
-from studyplatform.results.services import mark_baselines_outdated, store_stale_baselines
+from studyplatform.results.services import (
+    mark_baselines_outdated,
+    stale_populations,
+    store_stale_baselines,
+)
 from studyplatform.review import flags
 from studyplatform.review import services as review
 from studyplatform.server import health

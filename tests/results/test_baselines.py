@@ -7,7 +7,7 @@ from studyplatform.play.models import Run
 from studyplatform.play.services import provenance
 from studyplatform.results.figures import compute_figures
 from studyplatform.results.models import Baseline
-from studyplatform.results.queries import stale_populations
+from studyplatform.results.services import stale_populations
 from studyplatform.server.tasks import refresh_stale_baselines
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.spec.cohort import CohortSpec

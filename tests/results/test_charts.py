@@ -8,12 +8,11 @@ from django.core.management import CommandError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from studyplatform.results.attempts import Attempt
 from studyplatform.results.charts import level, levels, paths
 from studyplatform.results.charts.axes import Rows
 from studyplatform.results.charts.drawing import FONT_SIZE, WIDTH, Drawing, width_of
 from studyplatform.results.charts.kinds import CHARTS
-from studyplatform.results.figures import figures_from
+from studyplatform.results.figures import Attempt, figures_from
 from studyplatform.results.games import games_from
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.counts import LevelCount

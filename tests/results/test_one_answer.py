@@ -17,11 +17,10 @@ from studyplatform.datasets.verification.releases import check_release
 from studyplatform.datasets.verification.report import VerifyReport
 from studyplatform.play.models import Run
 from studyplatform.results.models import Release
-from studyplatform.results.queries import stale_populations
 from studyplatform.results.releases.contents import checksum_of
 from studyplatform.results.releases.queries import contents_of
 from studyplatform.results.releases.services import make_release
-from studyplatform.results.services import store_baselines
+from studyplatform.results.services import stale_populations, store_baselines
 from studyplatform.review.selection import Exclusion, exclusion_of, left_out
 from studyplatform.review.services import exclude_run
 from tests.support import factories

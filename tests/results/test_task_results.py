@@ -15,7 +15,7 @@ from studyplatform.engine.task import Task
 from studyplatform.kinds.tasks.results import results_in
 from studyplatform.play.services import log, runs
 from studyplatform.results.figures import compute_figures
-from studyplatform.results.releases.freezing import freeze
+from studyplatform.results.releases.contents import freeze
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
 from tests.support import factories

@@ -10,7 +10,7 @@ from studyplatform.play.models import Run
 from studyplatform.privacy.withdrawal import withdraw
 from studyplatform.results.figures import compute_figures
 from studyplatform.results.models import Baseline
-from studyplatform.results.queries import stale_populations
+from studyplatform.results.services import stale_populations
 from studyplatform.review import services
 from studyplatform.review.models import HandExclusion
 from studyplatform.review.selection import exclusion_of, valid_first_runs, with_exclusions

@@ -5,7 +5,7 @@ import pytest
 from django.db import IntegrityError, connection
 
 from studyplatform.privacy.erasure import erase
-from studyplatform.results.queries import stale_populations
+from studyplatform.results.services import stale_populations
 from studyplatform.review import flags
 from studyplatform.review.models import Flag, Inspection
 from studyplatform.review.selection import exclusion_of, valid_first_runs

@@ -21,8 +21,7 @@ from studyplatform.datasets.release_files import FILES, download_name, files_of
 from studyplatform.results.charts.strips import moves_of
 from studyplatform.results.formats import percent, span
 from studyplatform.results.models import MAX_NAME_LENGTH, Release
-from studyplatform.results.releases.contents import ReleaseContents
-from studyplatform.results.releases.freezing import freeze
+from studyplatform.results.releases.contents import ReleaseContents, freeze
 from studyplatform.results.releases.queries import (
     contents_of,
     erased_from,

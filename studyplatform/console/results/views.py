@@ -31,8 +31,7 @@ from studyplatform.results.formats import clock, count, percent, span
 from studyplatform.results.games import GameResults
 from studyplatform.results.models import Baseline
 from studyplatform.results.planner import WIDEST_MARGIN, plan_for
-from studyplatform.results.queries import count_first_runs_not_blind
-from studyplatform.results.services import mark_baselines_outdated
+from studyplatform.results.services import count_first_runs_not_blind, mark_baselines_outdated
 from studyplatform.results.study import NotInResults
 from studyplatform.review.selection import Exclusion
 from studyplatform.scoring.baselines import Rule

@@ -18,7 +18,7 @@ from studyplatform.datasets.kind_data import KindData, data_of, kind_data_in
 from studyplatform.engine.contract import Action, action_name
 from studyplatform.play.models import EndReason, LevelResult, LoggedAction, Reason, Run
 from studyplatform.play.services.erasure import copies_of
-from studyplatform.results.attempts import Attempt
+from studyplatform.results.figures import Attempt
 from studyplatform.review.models import HandExclusion
 from studyplatform.review.selection import exclusion_of, with_exclusions
 from studyplatform.scoring.baselines import Rule

@@ -8,8 +8,13 @@ from typing import Self
 
 from studyplatform.datasets.exports.extract import Batch, Extract
 from studyplatform.files.columns import BOOLEAN, Column, as_csv
-from studyplatform.results.attempts import Attempt, attempts_in, level_counts_in
-from studyplatform.results.figures import by_game, figures_from
+from studyplatform.results.figures import (
+    Attempt,
+    attempts_in,
+    by_game,
+    figures_from,
+    level_counts_in,
+)
 from studyplatform.results.tables import GameSummary
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study

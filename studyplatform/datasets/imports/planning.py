@@ -10,7 +10,7 @@ from studyplatform.datasets.imports.incoming import IncomingRun
 from studyplatform.engine.folders import game_name
 from studyplatform.play.models import EndReason, LevelResult, Run
 from studyplatform.play.services.imports import CountedRun
-from studyplatform.results.attempts import Attempt
+from studyplatform.results.figures import Attempt
 from studyplatform.results.releases.queries import contents_of
 from studyplatform.studies.models import Study
 

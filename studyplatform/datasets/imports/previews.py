@@ -8,8 +8,14 @@ from pydantic import BaseModel
 from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, VersionQuestion
 from studyplatform.datasets.imports.planning import ImportPlan
 from studyplatform.files.problems import MAX_PROBLEMS
-from studyplatform.results.attempts import Attempt, GameKey, attempts_in, level_counts_in
-from studyplatform.results.figures import by_game, figures_from
+from studyplatform.results.figures import (
+    Attempt,
+    GameKey,
+    attempts_in,
+    by_game,
+    figures_from,
+    level_counts_in,
+)
 from studyplatform.studies.models import Study
 
 type _Group = tuple[bool, str, int]  # whether simulated, a game id and a seed

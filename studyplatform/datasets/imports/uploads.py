@@ -1,11 +1,17 @@
-"""Files brought through the staff site: kept for a preview and a decision, and then deleted."""
+"""Files brought through the staff site, and the job that previews and imports them.
 
+They are kept until someone has decided on the preview, and then deleted.
+"""
+
+import logging
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
+from functools import partial
 from itertools import count
 from pathlib import Path
 
+from django.core.exceptions import ValidationError
 from django.core.files import File
 from django.db import transaction
 from django.db.models import QuerySet
@@ -14,18 +20,29 @@ from django.utils import timezone
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
 from studyplatform.datasets.imports.previews import ImportPreview
+from studyplatform.datasets.imports.services import ImportRefused, import_runs, preview_import
 from studyplatform.datasets.models import Upload
 from studyplatform.files.sources import printable
-from studyplatform.jobs.queue import Job, send
+from studyplatform.jobs.lease import Interrupted, Lease, LongJob
+from studyplatform.jobs.queue import DATABASE_AWAY, Job, send
 from studyplatform.play.services.imports import discard_abandoned_runs
 from studyplatform.studies.models import Study
 
 Status = Upload.Status
-
 MAX_UPLOAD_BYTES = 2**30
 KEPT_FOR = timedelta(days=1)
 _MAX_NAME_BYTES = 200
 _TIME_TO_ARRIVE = timedelta(hours=1)
+logger = logging.getLogger(__name__)
+
+UPLOADS = LongJob(
+    Job.WORK_ON_NEXT_UPLOAD,
+    lambda: Upload.objects.filter(status__in=Upload.AT_WORK),
+    silent_for=timedelta(minutes=5),  # a large workbook is read without a report
+    max_crashes=2,
+)
+_FAILED = "The server failed while working on these files, and its log says why"
+_LOST = "The job worker was lost twice on these files; try fewer at a time"
 
 
 def receive_upload(
@@ -141,3 +158,70 @@ def _distinct(names: Iterable[str]) -> list[str]:
 def _audit(actor: Staff, verb: str, upload: Upload) -> None:
     subject = f"study:{upload.study}" if upload.study else f"upload:{upload.slug}"
     audit(actor, verb, subject, count=len(upload.file_names))
+
+
+def work_on_next_upload(should_stop: Callable[[], bool] = lambda: False) -> None:
+    UPLOADS.run_next(
+        _run, lambda lease: _refuse(lease, ImportPreview(problems=[_LOST])), should_stop
+    )
+
+
+def _run(lease: Lease[Upload]) -> None:
+    try:
+        (_preview if lease.row.status == Status.READING else _import)(lease)
+    except ValidationError as error:  # the new study's slug has been taken meanwhile
+        _refuse(lease, ImportPreview(problems=[each.rstrip(".") for each in error.messages]))
+    except ImportRefused as refusal:
+        _refuse(lease, refusal.preview)
+    except (Interrupted, *DATABASE_AWAY):
+        raise  # the files are not at fault, and are tried again
+    except Exception:
+        logger.exception("Upload %s failed", lease.row.pk)
+        _refuse(lease, ImportPreview(problems=[_FAILED]))
+
+
+def _preview(lease: Lease[Upload]) -> None:
+    upload = lease.row
+    preview = preview_import(
+        upload.paths,
+        upload.study,
+        seed=upload.seed,
+        games=upload.games,
+        on_progress=partial(_report, lease),
+    )
+    if preview.problems:
+        raise ImportRefused(preview)
+    lease.finish(status=Status.PREVIEWED, preview=preview.model_dump())
+
+
+def _import(lease: Lease[Upload]) -> None:
+    upload = lease.row
+
+    def note_stored(study: Study, preview: ImportPreview) -> Upload:
+        if not lease.finish(status=Status.IMPORTED, preview=preview.model_dump(), study=study):
+            raise Interrupted  # which rolls the import back
+        upload.study = study
+        return upload
+
+    import_runs(
+        upload.paths,
+        upload.slug,
+        actor=upload.confirmed_by,
+        seed=upload.seed,
+        games=upload.games,
+        new_title=upload.title,
+        on_progress=partial(_report, lease),
+        on_stored=note_stored,
+    )
+    delete_files(upload)
+
+
+def _refuse(lease: Lease[Upload], preview: ImportPreview) -> None:
+    if not preview.problems:  # only a question, which a version added meanwhile has raised
+        lease.finish(status=Status.PREVIEWED, preview=preview.model_dump())
+    elif lease.finish(status=Status.REFUSED, preview=preview.model_dump()):
+        delete_files(lease.row)
+
+
+def _report(lease: Lease[Upload], share: float) -> None:
+    lease.report(min(99, int(100 * share)))

@@ -12,7 +12,6 @@ from studyplatform.datasets.exports.tables import tables_for
 from studyplatform.datasets.kind_data import all_kind_data, data_of
 from studyplatform.datasets.reader import Dataset, Options, Unreadable, open_dataset
 from studyplatform.datasets.verification.counts import level_difference, misplaced_action, recount
-from studyplatform.datasets.verification.dataset_figures import check_figures
 from studyplatform.datasets.verification.dataset_logs import (
     ActionRows,
     agreed_log,
@@ -22,6 +21,7 @@ from studyplatform.datasets.verification.dataset_logs import (
 from studyplatform.datasets.verification.dataset_tables import (
     RunRow,
     Tables,
+    check_figures,
     format_difference,
     read_tables,
     summary_differences,

@@ -1,20 +1,23 @@
-"""A dataset's runs and levels as values, and the checks of its tables against each other."""
+"""Checks a dataset's tables against each other, and recomputes its figures from its counts."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from pydantic import BaseModel, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, model_validator
 
 from studyplatform.catalog.kinds import kind_named
+from studyplatform.datasets.exports.recordings import metadata_of
 from studyplatform.datasets.kind_data import kind_of_row
-from studyplatform.datasets.reader import Dataset, Record
-from studyplatform.datasets.verification.report import Difference, shown
-from studyplatform.engine.contract import Rules
-from studyplatform.files.columns import escaped
+from studyplatform.datasets.reader import Dataset, Options, Record
+from studyplatform.datasets.verification.counts import figure_difference
+from studyplatform.datasets.verification.report import Difference, VerifyReport, shown
+from studyplatform.engine.contract import MAX_LEVELS, Rules
+from studyplatform.files.columns import as_records, escaped
 from studyplatform.play.models import EndReason
-from studyplatform.results.attempts import Attempt
+from studyplatform.results.figures import Attempt, by_game, figures_from
+from studyplatform.results.tables import GameSummary
 from studyplatform.review.selection import Exclusion
 from studyplatform.scoring.counts import LevelCount
 
@@ -140,3 +143,48 @@ def cell_difference(table: str, in_csv: Record, in_parquet: Record) -> str:
             values = f"{shown(one)} in {table}.csv, but {shown(other)} in {table}.parquet"
             return f"{shown(column)} is {values}"
     return ""
+
+
+class _GameRow(BaseModel):
+    game: str
+    seed: int
+    levels: int | None = Field(ge=1, le=MAX_LEVELS)
+
+
+class _Metadata(BaseModel):
+    game_id: str
+    baseline_actions: list[float]
+
+
+def check_figures(dataset: Dataset, options: Options, tables: Tables, report: VerifyReport) -> None:
+    rows = dataset.records("games", _GameRow)
+    level_counts = {(row.game, row.seed): row.levels for row in rows if row.levels}
+    baselines = figures_from(tables.attempts(), level_counts, options.rule).baselines
+    if options.format == 1:  # its solve rates took a run that a fault cut short for a failure
+        for baseline in baselines:
+            baseline.cut_short = []
+    games = [GameSummary(*game, None, levels) for game, levels in by_game(baselines).items()]
+    report.checked["baselines recomputed"] += len(baselines)
+    report.differences += row_differences(dataset, "baselines", baselines)
+    report.differences += row_differences(dataset, "games", games)
+    for game in games:
+        if path := game.metadata_path:
+            stated = dataset.document(path, _Metadata)
+            recomputed = _Metadata.model_validate(metadata_of(game))
+            report.add(figure_difference(path, stated.model_dump(), recomputed.model_dump()))
+
+
+def row_differences(dataset: Dataset, table: str, items: Sequence[object]) -> Iterator[Difference]:
+    # Whether a game was installed is a fact about the exporter, which nothing here can show.
+    columns = [column for column in dataset.tables[table].columns if column.name != "installed"]
+    recomputed: dict[str, Record] = {
+        dataset.describe_row(table, row): row for row in as_records(columns, items)
+    }
+    for row in dataset.csv_rows(table):
+        key = dataset.describe_row(table, row)
+        if key not in recomputed:
+            yield Difference(f"{table}.csv, {key}", "it is there twice, or nothing gives it")
+        elif difference := figure_difference(f"{table}.csv, {key}", row, recomputed.pop(key)):
+            yield difference
+    for key in recomputed:
+        yield Difference(f"{table}.csv, {key}", "it is missing")

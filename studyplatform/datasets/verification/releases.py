@@ -7,16 +7,16 @@ from pydantic import ValidationError
 
 from studyplatform.datasets.verification.counts import figure_difference, level_difference
 from studyplatform.datasets.verification.report import Difference, VerifyReport, counted
-from studyplatform.results.attempts import Attempt, without_hand_exclusions
-from studyplatform.results.figures import figures_from
+from studyplatform.results.figures import Attempt, figures_from, without_hand_exclusions
 from studyplatform.results.models import Release
 from studyplatform.results.releases.contents import (
     FrozenLevel,
     ReleaseContents,
     checksum_of,
     frozen_games,
+    frozen_levels,
+    seals_of,
 )
-from studyplatform.results.releases.freezing import frozen_levels, seals_of
 from studyplatform.results.releases.queries import contents_of, level_changes, released_attempts
 from studyplatform.scoring.baselines import Rule
 

@@ -22,11 +22,10 @@ from studyplatform.datasets.verification.report import (
 from studyplatform.engine.contract import Action
 from studyplatform.engine.replay import Recorded
 from studyplatform.play.models import Replay, Run
-from studyplatform.results.attempts import Attempt, attempts_in, level_counts_in
-from studyplatform.results.queries import inputs_of, stored_table
-from studyplatform.results.releases.contents import FrozenLevel
-from studyplatform.results.releases.freezing import frozen_levels
+from studyplatform.results.figures import Attempt, attempts_in, level_counts_in
+from studyplatform.results.releases.contents import FrozenLevel, frozen_levels
 from studyplatform.results.releases.queries import level_changes
+from studyplatform.results.services import inputs_of, stored_table
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.studies.models import Study

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
 from studyplatform.datasets.reader import Dataset
-from studyplatform.datasets.verification.dataset_figures import row_differences
-from studyplatform.datasets.verification.dataset_tables import RunRow
+from studyplatform.datasets.verification.dataset_tables import RunRow, row_differences
 from studyplatform.datasets.verification.report import Difference, shown
 from studyplatform.kinds.tasks.results import SetResults, TaskResults
 from studyplatform.play.models import EndReason

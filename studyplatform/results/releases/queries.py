@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
-from studyplatform.results.attempts import Attempt
+from studyplatform.results.figures import Attempt
 from studyplatform.results.models import Release, ReleasedRun
-from studyplatform.results.releases.contents import FrozenLevel, LevelKey, ReleaseContents
-from studyplatform.results.releases.freezing import Snapshot
+from studyplatform.results.releases.contents import FrozenLevel, LevelKey, ReleaseContents, Snapshot
 from studyplatform.review.selection import Exclusion
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.studies.models import Participant, Study

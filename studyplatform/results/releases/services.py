@@ -7,10 +7,9 @@ from django.db import transaction
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.results.attempts import kinds_in
+from studyplatform.results.figures import kinds_in
 from studyplatform.results.models import MAX_NAME_LENGTH, Release, ReleasedRun
-from studyplatform.results.releases.contents import checksum_of
-from studyplatform.results.releases.freezing import Snapshot, freeze, level_rows
+from studyplatform.results.releases.contents import Snapshot, checksum_of, freeze, level_rows
 from studyplatform.review.flags import inspect_runs_of
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study

@@ -11,8 +11,7 @@ from studyplatform.cli.management.base import PlatformCommand, add_rule_argument
 from studyplatform.datasets.exports.tables.figures import BASELINES, CAVEATS
 from studyplatform.files.columns import as_csv, as_records
 from studyplatform.play.models import Verdict
-from studyplatform.results.attempts import kinds_in
-from studyplatform.results.figures import BaselineSet, compute_figures
+from studyplatform.results.figures import BaselineSet, compute_figures, kinds_in
 from studyplatform.review.flags import inspect_runs_of
 from studyplatform.review.selection import DEFAULT_VERDICTS
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule

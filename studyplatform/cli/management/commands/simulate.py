@@ -15,7 +15,7 @@ from studyplatform.bots.simulation.player import PlayerEnding
 from studyplatform.cli.management.base import PlatformCommand, whole_number
 from studyplatform.participation import simulation
 from studyplatform.portal.forms import passing_values
-from studyplatform.results.attempts import kinds_in
+from studyplatform.results.figures import kinds_in
 from studyplatform.server.serving import any_server
 from studyplatform.studies.exits import cohort_link
 from studyplatform.studies.models import Study

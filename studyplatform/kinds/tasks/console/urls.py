@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from studyplatform.kinds.tasks.console import analysis, results, submissions, views
+from studyplatform.kinds.tasks.console import results, submissions, views
 
 _IN_THE_CATALOGUE = [
     path("", views.set_list, name="task_sets"),
@@ -14,8 +14,8 @@ _IN_A_STUDY = [
     path("tasks/", results.set_results, name="study_tasks"),
     path("tasks/score/", submissions.score_in_study, name="score_in_study"),
     path("tasks/<slug:identifier>/", results.task_results, name="study_task"),
-    path("task-comparison/", analysis.comparison, name="task_comparison"),
-    path("task-planner/", analysis.planner, name="task_planner"),
+    path("task-comparison/", results.comparison, name="task_comparison"),
+    path("task-planner/", results.planner, name="task_planner"),
 ]
 
 urlpatterns = [
