@@ -30,7 +30,7 @@ def main(slug, recordings):
     extract, idle, began = Extract(find_study(slug)), peak_megabytes(), time.process_time()
     progress = ExportProgress(lambda percent, doing: None, every_seconds=1)
     with tempfile.TemporaryDirectory() as scratch:
-        with closing(ZippedFolder(Path(scratch), progress.pulse, slug)) as folder:
+        with closing(ZippedFolder(Path(scratch), progress.heartbeat, slug)) as folder:
             contents = write_dataset(extract, Credits(), folder, progress, recordings=recordings)
         cost = {
             "actions": contents.rows["actions"],

@@ -1,4 +1,4 @@
-"""Takes runs out of what analysis has stored about them."""
+"""Takes runs out of the baselines, releases and exports that hold them."""
 
 from django.db import transaction
 from django.db.models import Q, QuerySet

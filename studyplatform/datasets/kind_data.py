@@ -7,6 +7,7 @@ exported, replayed by `verify`, and imported as counts per level.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from django.utils.module_loading import import_string
@@ -29,6 +30,17 @@ if TYPE_CHECKING:
     from studyplatform.studies.models import Protocol, Study
 
 
+@dataclass(frozen=True)
+class KindNotes:
+    """What a dataset's README and descriptors say about its runs of one kind."""
+
+    summary: str = ""  # its figures in a few words, as in "solve rates for 3 tasks"
+    methods: Sequence[str] = ()  # sentences
+    example: str = ""  # code that reads its tables
+    left_out_in_public: str = ""
+    effect_in_public: str = ""  # how a public dataset's figures differ from the whole study's
+
+
 class KindData:
     def __init__(self, kind: Kind[Any]) -> None:
         self.kind = kind
@@ -48,23 +60,13 @@ class KindData:
     tables: Sequence[Table[Any]] = ()  # besides those of every dataset
     has_recordings = False  # in the toolkit's format
     conventions = ""  # a paragraph for the codebook
-    example = ""  # for the README: code that reads its tables
-    left_out_in_public = ""
 
     def terms(self, protocol: Protocol) -> str:
         """Completes "Each participant" in the methods. Empty if the protocol has none of these."""
         return ""
 
-    def methods(self, contents: DatasetContents) -> Iterable[str]:
-        return ()
-
-    def summary(self, contents: DatasetContents) -> str:
-        """Its figures in a few words, as in "solve rates for 3 tasks"."""
-        return ""
-
-    def effect_in_public(self, contents: DatasetContents) -> str:
-        """How a public dataset's figures differ from the whole study's."""
-        return ""
+    def notes_on(self, contents: DatasetContents) -> KindNotes:
+        return KindNotes()
 
     # Reading a dataset again, to verify or to import it
 
@@ -87,7 +89,7 @@ class KindData:
         return ()
 
     def store_facts(
-        self, upload: Upload, added: Mapping[IncomingRun, Run], incoming_runs: Sequence[IncomingRun]
+        self, upload: Upload, added: Mapping[IncomingRun, Run], entries: Sequence[IncomingRun]
     ) -> None:
         """Incoming runs that were not added were there already. Any may be of another kind."""
 

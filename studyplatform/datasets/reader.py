@@ -149,7 +149,7 @@ class Dataset:
                 raise Unreadable(where, _first_mistake(error)) from None
 
 
-def set_datasets_apart(sources: Sequence[Source]) -> tuple[list[Dataset], list[Source]]:
+def find_datasets(sources: Sequence[Source]) -> tuple[list[Dataset], list[Source]]:
     """The datasets, and the files that are part of none."""
     datasets = {
         source.place.parent: Dataset()
@@ -174,7 +174,7 @@ def open_dataset(path: Path) -> Iterator[Dataset]:
     with sources_in([path], scratch=settings.HOME, limits=_ANY_SIZE) as sources:
         if any(source.is_named for source in sources):
             raise BadFile(f"{path} is not a dataset's folder or zip file.")
-        found = [each for each in set_datasets_apart(sources)[0] if DATA_PACKAGE in each.files]
+        found = [each for each in find_datasets(sources)[0] if DATA_PACKAGE in each.files]
         if not found:
             raise BadFile(f"{path} is not an exported dataset: it has no {DATA_PACKAGE}.")
         # A dataset's own folder may also hold a zip of it.

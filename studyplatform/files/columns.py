@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
+from functools import partial
 from itertools import batched
+from operator import attrgetter
 from types import NoneType
 from typing import Any
 
@@ -36,9 +38,27 @@ TEXT, INTEGER, NUMBER, BOOLEAN, TIME = ColumnType
 class Column[Row]:
     name: str
     description: str
-    read: Callable[[Row], Value]
+    # A function of the row, or a path of attributes such as "participant.cohort.name".
+    source: str | Callable[[Row], Value]
     kind: ColumnType = TEXT
     in_public: Callable[[Row], Value] | None = None  # read instead, for a public dataset
+
+    @property
+    def read(self) -> Callable[[Row], Value]:
+        if not isinstance(self.source, str):
+            return self.source
+        return partial(_follow, self.source) if "." in self.source else attrgetter(self.source)
+
+
+def share_column(name: str, description: str, path: str) -> Column[Any]:
+    return Column(name, description, lambda row: as_share(_follow(path, row)), NUMBER)
+
+
+def _follow(path: str, value: Any) -> Any:
+    """None as soon as a step gives None, as an imported run's participant does."""
+    for name in path.split("."):
+        value = None if value is None else getattr(value, name)
+    return value
 
 
 def one_of(codes: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Ways to divide a study's counted runs into groups of participants."""
+"""Ways to divide a study's counted runs into groups of participants, and to compare them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence, Set
@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from studyplatform.results.figures import game_figures
 from studyplatform.results.games import GameResults
 from studyplatform.results.models import Baseline
-from studyplatform.results.study import NotInResults, PlayedBy, Results, count_people
+from studyplatform.results.study import NotInResults, PlayedBy, Results
 from studyplatform.scoring.comparison import Estimate, count_ratio, rate_difference
 from studyplatform.scoring.levels import GameFigures, LevelFigures
 from studyplatform.studies.models import Answer, Study
@@ -57,7 +57,7 @@ class CountedRuns(Protocol):
     def study(self) -> Study: ...
 
     @property
-    def seats(self) -> Mapping[str, PlayedBy]: ...
+    def played_by(self) -> Mapping[str, PlayedBy]: ...
 
 
 def ways_to_group(study: Study, *, whole_people: bool = False) -> dict[str, str]:
@@ -98,7 +98,7 @@ def _questions_that_group(study: Study) -> dict[str, Question]:
 def _groups_by_cohort(results: CountedRuns) -> list[Group]:
     cohorts = results.study.cohorts.order_by("pk").values_list("pk", "name")
     labels = {str(pk): name for pk, name in cohorts}
-    return _groups(results, labels, lambda seat: str(seat.cohort_id))
+    return _groups(results, labels, lambda player: str(player.cohort_id))
 
 
 def _groups_by_answer(results: CountedRuns, question: Question) -> list[Group]:
@@ -107,8 +107,8 @@ def _groups_by_answer(results: CountedRuns, question: Question) -> list[Group]:
     labels = question.behaviour.group_labels(question, list(answers.values()))
     per_game = question.when in _AFTER_EACH_RUN
 
-    def label_of(seat: PlayedBy) -> str | None:
-        answer = answers.get((seat.participant_id, seat.position if per_game else 1))
+    def label_of(player: PlayedBy) -> str | None:
+        answer = answers.get((player.participant_id, player.position if per_game else 1))
         return None if answer is None else labels[answer]
 
     return _groups(results, {label: label for label in labels.values()}, label_of)
@@ -122,7 +122,7 @@ def _answers(results: CountedRuns, question: Question) -> dict[tuple[int, int], 
         if any(_sort_of(each) == _sort_of(question) for each in protocol.spec.questions)
     ]
     rows = Answer.objects.filter(protocol__in=alike, stage=question.when, key=question.key)
-    counted = {seat.participant_id for seat in results.seats.values()}
+    counted = {player.participant_id for player in results.played_by.values()}
     return {
         (who, turn): value
         for who, turn, value in rows.values_list("participant", "turn", "value")
@@ -138,10 +138,15 @@ def _groups(
     results: CountedRuns, labels: dict[str, str], key_of: Callable[[PlayedBy], str | None]
 ) -> list[Group]:
     members: defaultdict[str | None, dict[str, PlayedBy]] = defaultdict(dict)
-    for run, seat in results.seats.items():
-        members[key_of(seat)][run] = seat
+    for run, player in results.played_by.items():
+        members[key_of(player)][run] = player
     return [
-        Group(key, label, frozenset(members[key]), count_people(members[key].values()))
+        Group(
+            key,
+            label,
+            frozenset(members[key]),
+            len({each.participant_id for each in members[key].values()}),
+        )
         for key, label in labels.items()
         if members[key]
     ]

@@ -7,12 +7,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import Any
+from typing import Any, Self
 
 from studyplatform.catalog.kinds import Kind, all_kinds
 from studyplatform.catalog.models import GameVersion
-from studyplatform.play.models import EndReason, LevelResult
+from studyplatform.play.models import EndReason, LevelResult, Run
 from studyplatform.results.models import Baseline
 from studyplatform.review.selection import (
     BY_HAND,
@@ -42,6 +41,12 @@ class Attempt:
     exclusion: Exclusion | None = None
     faulted: bool = False
     participant_id: int | None = None
+
+    @classmethod
+    def of(cls, run: Run, levels: Sequence[LevelCount], exclusion: Exclusion | None) -> Self:
+        faulted = run.end_reason == EndReason.FAULT
+        game, player = run.game_identifier, run.participant_id
+        return cls(run.token, game, run.seed, levels, exclusion, faulted, player)
 
 
 def kinds_with_baselines() -> list[str]:
@@ -79,15 +84,7 @@ def attempts_in(
     ):
         levels[row[0]].append(LevelCount(*row[1:]))
     return [
-        Attempt(
-            run=run.token,
-            game=run.game_identifier,
-            seed=run.seed,
-            levels=levels[run.pk],
-            exclusion=exclusion_of(run, verdicts, blind_only=blind_only),
-            faulted=run.end_reason == EndReason.FAULT,
-            participant_id=run.participant_id,
-        )
+        Attempt.of(run, levels[run.pk], exclusion_of(run, verdicts, blind_only=blind_only))
         for run in runs
     ]
 
@@ -175,12 +172,6 @@ def figures_from(
         for key in sorted({*counted, *known})
     ]
     return BaselineSet(baselines, {each.run: each.exclusion for each in attempts if each.exclusion})
-
-
-def by_game(baselines: Iterable[Baseline]) -> dict[GameKey, list[Baseline]]:
-    ordered = sorted(baselines, key=lambda row: (row.game_identifier, row.seed, row.level))
-    games = groupby(ordered, key=lambda row: (row.game_identifier, row.seed))
-    return {game: list(levels) for game, levels in games}
 
 
 def game_figures(levels: Sequence[Baseline], among: Set[str] | None = None) -> GameFigures:

@@ -1,11 +1,13 @@
 """One game's results: its levels, and each run's path through them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, takewhile
+from itertools import accumulate, groupby, takewhile
 
-from studyplatform.results.figures import by_game, game_figures
+from studyplatform.catalog.models import GameVersion
+from studyplatform.results.figures import game_figures
+from studyplatform.results.formats import LEVELS_UNKNOWN
 from studyplatform.results.models import Baseline
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.levels import GameFigures
@@ -29,6 +31,7 @@ class GameResults:
     identifier: str
     seed: int
     levels: Sequence[Baseline]
+    version: GameVersion | None = None  # for a dataset, if it is installed
 
     @property
     def name(self) -> str:
@@ -67,9 +70,33 @@ class GameResults:
         """The fewest known on each level, which no one run need have matched throughout."""
         return _running_total(level.figures.execution for level in self.levels)
 
+    @property
+    def metadata_withheld(self) -> str:
+        """Why, if so. The toolkit takes baselines by position, so a list must be whole."""
+        if self.figures.levels is None:
+            return LEVELS_UNKNOWN
+        missing = [str(level.level) for level in self.levels if level.actions is None]
+        if not missing:
+            return ""
+        return f"no baseline for level{'s' * (len(missing) > 1)} {', '.join(missing)}"
 
-def games_from(baselines: Iterable[Baseline]) -> list[GameResults]:
-    return [GameResults(*key, levels) for key, levels in by_game(baselines).items()]
+    @property
+    def metadata_path(self) -> str | None:
+        """The toolkit plays seed 0 unless told, so it must not find another seed's by itself."""
+        if self.metadata_withheld:
+            return None
+        name = f"metadata.seed-{self.seed}.json" if self.seed else "metadata.json"
+        return f"games/{self.identifier}/{name}"
+
+
+def games_from(
+    baselines: Iterable[Baseline], installed: Mapping[str, GameVersion] | None = None
+) -> list[GameResults]:
+    games = groupby(sorted(baselines, key=lambda row: row.key), key=lambda row: row.key[:2])
+    return [
+        GameResults(game, seed, [*rows], (installed or {}).get(game))
+        for (game, seed), rows in games
+    ]
 
 
 def _running_total(counts: Iterable[float | None]) -> list[float]:

@@ -66,12 +66,16 @@ class Baseline(models.Model):
         )
 
     @property
+    def key(self) -> tuple[str, int, int]:
+        return self.game_identifier, self.seed, self.level
+
+    @property
     def runs(self) -> list[str]:
         return [*self.finishers, *self.non_finishers]
 
     @property
     def actions(self) -> float | None:
-        return self.figures.baseline
+        return Rule(self.rule).apply(self.finishers.values())
 
     @property
     def n_completed(self) -> int:

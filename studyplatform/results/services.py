@@ -4,6 +4,7 @@ A run that ends sends the job that calls `store_stale_baselines`. `results.figur
 """
 
 from hashlib import sha256
+from itertools import chain
 
 from django.db import transaction
 from django.db.models import Count, Max, OuterRef, Q, QuerySet, Subquery, Sum
@@ -70,15 +71,12 @@ def _inputs(runs: QuerySet[Run]) -> dict[Population, str]:
     groups = ended.values_list("study_id", "simulated")
     totals = groups.annotate(Count("pk"), Max("pk"), Sum("revision")).order_by()
     digests = {row[:2]: sha256(repr(row[2:]).encode()) for row in totals}
-    # These lie outside a run's row, so its revision does not follow them.
-    for row in grounds_among(ended):
-        if digest := digests.get(row[:2]):
-            digest.update(repr(row[2:]).encode())
-    # So does a game's number of levels, which installing it or importing a file can make known.
     level_counts = GameVersion.objects.filter(identifier=OuterRef("game_identifier"))
     imported = ended.exclude(source_id="").values_list("study_id", "simulated", "game_identifier")
     installed = imported.annotate(count=Subquery(level_counts.values("level_count"))).distinct()
-    for row in installed.order_by("game_identifier"):
+    # Exclusions lie outside a run's row, so its revision does not follow them. So does a game's
+    # number of levels, which installing it or importing a file can make known.
+    for row in chain(grounds_among(ended), installed.order_by("game_identifier")):
         if digest := digests.get(row[:2]):
             digest.update(repr(row[2:]).encode())
     stated = ImportedGame.objects.filter(study__in={study_id for study_id, _ in digests})

@@ -1,6 +1,5 @@
 """A study's results across games. Neither way of getting them reads an action."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -59,24 +58,29 @@ class Results:
         return sum(game.figures.counted for game in self.games)
 
     @cached_property
-    def seats(self) -> dict[str, PlayedBy]:
+    def played_by(self) -> dict[str, PlayedBy]:
         """Of the counted runs that were played here."""
         counted = {run for game in self.games for run in game.runs}
-        return {run: seat for run, seat in self._every_seat.items() if seat and run in counted}
+        return {
+            run: player for run, player in self._every_player.items() if player and run in counted
+        }
 
     @cached_property
     def headcount(self) -> Headcount:
-        seats = self._every_seat
+        played_by = self._every_player
         counted = (
-            (seat.participant_id if (seat := seats[run]) else None, (game.identifier, game.seed))
+            (
+                player.participant_id if (player := played_by[run]) else None,
+                (game.identifier, game.seed),
+            )
             for game in self.games
             for run in game.runs
-            if run in seats  # a stored table can be a moment older than an erasure
+            if run in played_by  # a stored table can be a moment older than an erasure
         )
         return headcount_of(counted, target_of(self.study))
 
     @cached_property
-    def _every_seat(self) -> dict[str, PlayedBy | None]:
+    def _every_player(self) -> dict[str, PlayedBy | None]:
         runs = self.study.runs.filter(simulated=self.simulated)
         rows = runs.values_list("token", "participant", "participant__cohort", "position")
         return {
@@ -87,10 +91,6 @@ class Results:
 def target_of(study: Study) -> int:
     protocol = current_protocol(study)
     return protocol.spec.games.target_participants if protocol else DEFAULT_TARGET_PARTICIPANTS
-
-
-def count_people(seats: Iterable[PlayedBy]) -> int:
-    return len({seat.participant_id for seat in seats})
 
 
 def stored_results(study: Study, *, simulated: bool, rule: Rule = Rule.UPPER_MEDIAN) -> Results:

@@ -1,4 +1,4 @@
-"""Gathers what the quality rules need to know about an ended run."""
+"""Gathers what the quality rules need to know about an ended run, and lets staff judge flags."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -75,11 +75,11 @@ def inspect_ended_runs(seconds: float) -> None:
     take_turn(Job.INSPECT_ENDED_RUNS, _waiting(Run.objects.all()), _inspect, seconds)
 
 
-def inspect_runs_of(study: Study, pulse: Callable[[], None] = lambda: None) -> None:
+def inspect_runs_of(study: Study, heartbeat: Callable[[], None] = lambda: None) -> None:
     """Before figures are taken for keeps, so that a rule on flags holds with no job worker too."""
     for run_id in _waiting(study.runs.all()):
         _inspect(run_id)
-        pulse()
+        heartbeat()
 
 
 def _waiting(runs: QuerySet[Run]) -> list[int]:

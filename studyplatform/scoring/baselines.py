@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable
 from enum import StrEnum
+from statistics import median_high
 from typing import NamedTuple
 
 
@@ -33,13 +34,10 @@ class Rule(StrEnum):
                 return ordered[0]
 
 
-UPPER_MEDIAN = Rule.UPPER_MEDIAN
-
-
-def upper_median(counts: Iterable[int]) -> int | None:
-    """ARC Prize's rule: 10, 20, 30, 40 gives 30. With no finisher there is no baseline."""
-    ordered = sorted(counts)
-    return ordered[len(ordered) // 2] if ordered else None
+def upper_median[Number: float](values: Iterable[Number | None]) -> Number | None:
+    """ARC Prize's rule: 10, 20, 30, 40 gives 30. With no known value there is none."""
+    known = [value for value in values if value is not None]
+    return median_high(known) if known else None
 
 
 FEWEST_FOR_INTERVAL = 6  # with five, even the whole range covers only 93.75%

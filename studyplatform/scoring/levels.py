@@ -97,8 +97,7 @@ class LevelFigures:
 
     @property
     def median_seconds(self) -> float | None:
-        known = quartiles(self.seconds)
-        return known[1] if known else None
+        return upper_median(self.seconds)
 
     @property
     def median_resets(self) -> int | None:

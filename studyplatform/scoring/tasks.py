@@ -1,12 +1,12 @@
 """People's figures on static tasks: for one task, and for a set."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean, median_high
+from statistics import fmean
 
-from studyplatform.scoring.baselines import Interval
+from studyplatform.scoring.baselines import Interval, upper_median
 from studyplatform.scoring.crossed import CrossedMean, TaskOutcome, crossed_mean
 from studyplatform.scoring.proportions import wilson_interval
 
@@ -62,19 +62,19 @@ class TaskFigures:
 
     @property
     def median_seconds(self) -> float | None:
-        return _median(each.seconds for each in self.tries)
+        return upper_median(each.seconds for each in self.tries)
 
     @property
     def median_seconds_solved(self) -> float | None:
-        return _median(each.seconds for each in self.solvers)
+        return upper_median(each.seconds for each in self.solvers)
 
     @property
     def median_edits(self) -> int | None:
-        return _median(each.edits for each in self.tries)
+        return upper_median(each.edits for each in self.tries)
 
     @property
     def median_edits_solved(self) -> int | None:
-        return _median(each.edits for each in self.solvers)
+        return upper_median(each.edits for each in self.solvers)
 
 
 @dataclass(frozen=True)
@@ -144,8 +144,3 @@ class SetFigures:
             for number, task in enumerate(self.tasks)
             for each in task.tries
         )
-
-
-def _median[Number: float](values: Iterable[Number | None]) -> Number | None:
-    known = [value for value in values if value is not None]
-    return median_high(known) if known else None

@@ -151,10 +151,10 @@ def test_an_export_rests_only_while_many_people_play(db, monkeypatch):
 
     def rests_in_a_spell():
         progress = ExportProgress(
-            lambda *told: None, every_seconds=60, should_give_way=job.players_need_the_cores
+            lambda *told: None, every_seconds=60, should_throttle=job.players_need_the_cores
         )
         progress.begin("Writing runs")
-        progress.pulse()
+        progress.heartbeat()
         return len(rests)
 
     assert rests_in_a_spell() == 0

@@ -62,7 +62,7 @@ def test_a_permission_taken_back_during_an_export_of_copies_outdates_it(played, 
     progress = ExportProgress(take_back, every_seconds=0)
     with pytest.raises(Outdated):
         write_dataset(
-            extract, Credits(), Folder(tmp_path, progress.pulse), progress, recordings=False
+            extract, Credits(), Folder(tmp_path, progress.heartbeat), progress, recordings=False
         )
 
 

@@ -16,7 +16,6 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
 from django.utils import timezone
 from kombu import Connection
-from studyplatform.results.queries import stale_populations
 
 from studyplatform.accounts.models import SignInAttempt
 from studyplatform.agents.models import Scorecard

@@ -3,16 +3,19 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from typing import cast
 
 from django.utils import timezone
 
 from studyplatform.datasets.exports.credits import Credits
 from studyplatform.datasets.exports.extract import Batch, Extract
-from studyplatform.datasets.exports.table import BaselineFigures, ExportFigures, FigureTable
+from studyplatform.datasets.exports.table import BaselineFigures, ExportFigures
 from studyplatform.datasets.exports.tables import tables_for
+from studyplatform.datasets.kind_data import KindNotes
 from studyplatform.play.models import EndReason, Verdict
-from studyplatform.results.tables import GameSummary
+from studyplatform.results.formats import counted
+from studyplatform.results.games import GameResults
 from studyplatform.review.selection import Exclusion, exclusion_of
 
 
@@ -41,14 +44,14 @@ class DatasetContents:
 
     def __post_init__(self) -> None:
         self.tables = tables_for(self.extract.kinds)
-        sources = {each.figures for each in self.tables.values() if isinstance(each, FigureTable)}
+        sources = {each.figures for each in self.tables.values() if each.figures}
         self._figures = {source: source(self.extract) for source in sources}
 
     def figures[Source: ExportFigures](self, source: type[Source]) -> Source:
-        """Of the runs that were written. They are complete once every batch has been taken in."""
+        """Of the runs that were written. They are complete once every batch has been added."""
         return cast(Source, self._figures[source])
 
-    def take_in(self, batch: Batch) -> None:
+    def add(self, batch: Batch) -> None:
         for participant in batch.participants:
             self.participant_ids.add(participant.pk)
             self.outcomes[participant.outcome] += 1
@@ -75,13 +78,17 @@ class DatasetContents:
                 self.days_played.add(run.started_at.date())
 
     @property
-    def games(self) -> list[GameSummary]:
+    def games(self) -> list[GameResults]:
         return self.figures(BaselineFigures).games
 
     @property
-    def whole_study(self) -> list[GameSummary]:
+    def whole_study(self) -> list[GameResults]:
         """To set beside a public dataset's."""
         return self.extract.once(BaselineFigures.of_whole_study).games
+
+    @cached_property
+    def kind_notes(self) -> list[KindNotes]:
+        return [data.notes_on(self) for data in self.extract.kinds]
 
     @property
     def has_other_kinds(self) -> bool:
@@ -97,20 +104,18 @@ class DatasetContents:
 
     @property
     def in_brief(self) -> str:
-        amounts = (amount(self.rows[f"{noun}s"], noun) for noun in ("participant", "run", "action"))
+        amounts = (
+            counted(self.rows[f"{noun}s"], noun) for noun in ("participant", "run", "action")
+        )
         return ", ".join(amounts)
 
     @property
     def description(self) -> str:
         who = "Simulated players’, not people’s," if self.extract.simulated else "Human"
-        baselines = f"per-level baselines for {amount(len(self.games), 'game')}"
-        summaries = (data.summary(self) for data in self.extract.kinds)
+        baselines = f"per-level baselines for {counted(len(self.games), 'game')}"
+        summaries = (each.summary for each in self.kind_notes)
         figures = filter(None, [baselines * self.reports_baselines, *summaries])
         return (
             f"{who} {' and '.join(['runs', *figures])}: "
             f"{self.in_brief}. README.md gives the methods, and codebook.md the columns."
         )
-
-
-def amount(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -17,10 +17,7 @@ from studyplatform.datasets.exports.files import Folder
 from studyplatform.datasets.exports.progress import ExportProgress
 from studyplatform.datasets.exports.readme import readme
 from studyplatform.datasets.exports.recordings import metadata_of, recording_of, recording_path
-from studyplatform.datasets.exports.table import (
-    FigureTable,
-    RecordTable,
-)
+from studyplatform.datasets.exports.table import Table
 from studyplatform.files.columns import Column, ColumnType, Value, as_blocks, csv_header, csv_lines
 from studyplatform.review.flags import inspect_runs_of
 
@@ -38,9 +35,8 @@ _TYPES = {
 class TableFiles[Row]:
     """`NAME.csv` and `NAME.parquet`, which are complete once `stack` has closed."""
 
-    def __init__(
-        self, folder: Path, name: str, columns: Sequence[Column[Row]], stack: ExitStack
-    ) -> None:
+    def __init__(self, folder: Path, table: Table[Row], extract: Extract, stack: ExitStack) -> None:
+        columns = table.columns_for(simulated=extract.simulated, public=extract.public)
         self.row_count = 0
         self._columns = columns
         self._schema = pa.schema(
@@ -49,18 +45,18 @@ class TableFiles[Row]:
         )
         self._waiting: list[Any] = []
         self._csv = stack.enter_context(
-            (folder / f"{name}.csv").open("w", encoding="utf-8", newline="")
+            (folder / f"{table.name}.csv").open("w", encoding="utf-8", newline="")
         )
         self._csv.write(csv_header(columns))
-        parquet = stack.enter_context((folder / f"{name}.parquet").open("wb"))
+        parquet = stack.enter_context((folder / f"{table.name}.parquet").open("wb"))
         self._parquet = stack.enter_context(
             pq.ParquetWriter(parquet, self._schema, compression="zstd")
         )
         stack.callback(self._write_group)
 
-    def add(self, rows: Iterable[Row], pulse: Callable[[], None]) -> None:
+    def add(self, rows: Iterable[Row], heartbeat: Callable[[], None]) -> None:
         for block in as_blocks(self._columns, rows):
-            pulse()
+            heartbeat()
             self.row_count += len(block[0])
             self._csv.write(csv_lines(block))
             arrays = list(map(_array, self._columns, block))
@@ -91,47 +87,39 @@ def write_dataset(
 ) -> DatasetContents:
     """If it raises, `folder` holds part of a dataset, which the caller must delete."""
     contents = DatasetContents(extract, credit.with_defaults(extract.study), recordings)
-    inspect_runs_of(extract.study, progress.pulse)
+    inspect_runs_of(extract.study, progress.heartbeat)
     _write_tables(contents, folder, progress)
     progress.begin("Taking checksums")
     for name in contents.tables:
-        folder.adopt(f"{name}.csv")
-        folder.adopt(f"{name}.parquet")
+        folder.add_existing(f"{name}.csv")
+        folder.add_existing(f"{name}.parquet")
     _write_documents(contents, folder)
-    folder.seal()
+    folder.write_checksums()
     if not extract.still_holds(contents.participant_ids, contents.imported_ids):
         raise Outdated
     return contents
 
 
 def _write_tables(contents: DatasetContents, folder: Folder, progress: ExportProgress) -> None:
-    extract = contents.extract
+    extract, tables = contents.extract, contents.tables.items()
     progress.begin("Writing runs", runs=extract.runs().count())
     with ExitStack() as stack:
-        files = {
-            name: TableFiles(
-                folder.root,
-                name,
-                table.columns_for(simulated=extract.simulated, public=extract.public),
-                stack,
-            )
-            for name, table in contents.tables.items()
-        }
+        files = {name: TableFiles(folder.root, each, extract, stack) for name, each in tables}
         for batch in extract.batches():
             folder.require_space()
-            contents.take_in(batch)
-            for name, table in contents.tables.items():
-                if isinstance(table, RecordTable):
-                    files[name].add(table.rows(batch), progress.pulse)
+            contents.add(batch)
+            for name, table in tables:
+                if not table.figures:
+                    files[name].add(table.rows(batch), progress.heartbeat)
             logged = batch.recorded_runs if contents.with_recordings else []
             for run in logged:
                 folder.write(recording_path(run), recording_of(run, extract))
                 progress.advance(1)
             contents.recordings += len(logged)
             progress.advance(len(batch.runs) - len(logged))
-        for name, table in contents.tables.items():
-            if isinstance(table, FigureTable):
-                files[name].add(table.rows(contents.figures(table.figures)), progress.pulse)
+        for name, table in tables:
+            if table.figures:
+                files[name].add(table.rows(contents.figures(table.figures)), progress.heartbeat)
     contents.rows = {name: each.row_count for name, each in files.items()}
 
 

@@ -9,7 +9,7 @@ from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.credits import NO_LICENCE
 from studyplatform.datasets.exports.files import Digest
 from studyplatform.datasets.exports.table import Table
-from studyplatform.files.columns import Column, ColumnType
+from studyplatform.files.columns import ColumnType
 
 type Json = dict[str, Any]
 
@@ -93,7 +93,7 @@ def _resource(table: Table[Any], digests: Mapping[str, Digest]) -> Json:
     foreign_keys = [
         {"fields": [each.name], "reference": {"resource": other, "fields": [each.name]}}
         for each in columns
-        if (other := _referred_to(name, each))
+        if (other := _REFERS_TO.get(each.name)) and other != name
     ]
     if foreign_keys:  # the profiles refuse an empty list
         schema["foreignKeys"] = foreign_keys
@@ -156,9 +156,9 @@ def croissant(contents: DatasetContents, digests: Mapping[str, Digest]) -> Json:
 
 def _record_set(table: Table[Any]) -> Json:
     """From Parquet, which holds text unescaped."""
-    name, fields = table.name, []
-    for column in table.columns_for(simulated=False):
-        field: Json = {
+    name = table.name
+    fields = [
+        {
             "@type": "cr:Field",
             "@id": f"{name}/{column.name}",
             "name": column.name,
@@ -169,7 +169,8 @@ def _record_set(table: Table[Any]) -> Json:
                 "extract": {"column": column.name},
             },
         }
-        fields.append(field)
+        for column in table.columns_for(simulated=False)
+    ]
     return {
         "@type": "cr:RecordSet",
         "@id": name,
@@ -178,8 +179,3 @@ def _record_set(table: Table[Any]) -> Json:
         "key": [{"@id": f"{name}/{column}"} for column in table.key],
         "field": fields,
     }
-
-
-def _referred_to(table: str, column: Column[Any]) -> str | None:
-    other = _REFERS_TO.get(column.name)
-    return None if other == table else other

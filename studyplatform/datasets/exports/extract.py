@@ -16,7 +16,7 @@ from studyplatform.catalog.kinds import kind_named
 from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.datasets.kind_data import KindData, data_of, kind_data_in
 from studyplatform.engine.contract import Action, action_name
-from studyplatform.play.models import EndReason, LevelResult, LoggedAction, Reason, Run
+from studyplatform.play.models import LevelResult, LoggedAction, Reason, Run
 from studyplatform.play.services.erasure import copies_of
 from studyplatform.results.figures import Attempt
 from studyplatform.review.models import HandExclusion
@@ -170,7 +170,11 @@ class Batch(_ReadOnce):
 
     @property
     def attempts(self) -> list[Attempt]:
-        return [_attempt(run) for run in self.baseline_runs if run.ended_at]
+        return [
+            Attempt.of(run, list(map(level_count, levels_of(run))), exclusion_of(run))
+            for run in self.baseline_runs
+            if run.ended_at
+        ]
 
 
 def levels_of(run: Run) -> list[LevelResult]:
@@ -178,19 +182,8 @@ def levels_of(run: Run) -> list[LevelResult]:
     return list(run.levels.all()) if run.ended_at else []
 
 
-def _attempt(run: Run) -> Attempt:
-    return Attempt(
-        run=run.token,
-        game=run.game_identifier,
-        seed=run.seed,
-        levels=[
-            LevelCount(row.level, row.actions, row.completed, row.resets, row.seconds)
-            for row in levels_of(run)
-        ],
-        exclusion=exclusion_of(run),
-        faulted=run.end_reason == EndReason.FAULT,
-        participant_id=run.participant_id,
-    )
+def level_count(row: LevelResult) -> LevelCount:
+    return LevelCount(row.level, row.actions, row.completed, row.resets, row.seconds)
 
 
 def _pages[Row: Model](rows: QuerySet[Row]) -> Iterator[list[Row]]:

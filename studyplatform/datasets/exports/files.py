@@ -23,12 +23,12 @@ class Digest:
 
 
 class Folder:
-    """`pulse` is called all through long work, and may raise to stop it."""
+    """`heartbeat` is called all through long work, and may raise to stop it."""
 
-    def __init__(self, root: Path, pulse: Callable[[], None]) -> None:
+    def __init__(self, root: Path, heartbeat: Callable[[], None]) -> None:
         self.root = root
         self.digests: dict[str, Digest] = {}
-        self._pulse = pulse
+        self._heartbeat = heartbeat
 
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
         self.require_space()
@@ -41,12 +41,12 @@ class Folder:
     def write_json(self, name: str, content: Any) -> None:
         self.write_text(name, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
-    def adopt(self, name: str) -> None:
+    def add_existing(self, name: str) -> None:
         """Take in a file that something else has written under `root`."""
         for _ in self._measured(name, _read(self.root / name)):
             pass
 
-    def seal(self) -> None:
+    def write_checksums(self) -> None:
         """In the form that `sha256sum --check` reads."""
         listed = sorted(self.digests.items())
         self.write(CHECKSUMS, (f"{digest.sha256}  {name}\n".encode() for name, digest in listed))
@@ -64,7 +64,7 @@ class Folder:
     def _measured(self, name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
         digest, size = hashlib.sha256(), 0
         for chunk in chunks:
-            self._pulse()
+            self._heartbeat()
             digest.update(chunk)
             size += len(chunk)
             yield chunk
@@ -74,8 +74,8 @@ class Folder:
 class ZippedFolder(Folder):
     """Recordings shrink some fortyfold, so they go straight into the archive, never to disk."""
 
-    def __init__(self, root: Path, pulse: Callable[[], None], top: str) -> None:
-        super().__init__(root, pulse)
+    def __init__(self, root: Path, heartbeat: Callable[[], None], top: str) -> None:
+        super().__init__(root, heartbeat)
         self.path = root / f"{top}.zip"
         self._top = top
         # On frames, level 3 takes a third of the default's time.
@@ -87,7 +87,7 @@ class ZippedFolder(Folder):
     def _open(self, name: str) -> IO[bytes]:
         return self._archive.open(f"{self._top}/{name}", "w", force_zip64=True)
 
-    def adopt(self, name: str) -> None:
+    def add_existing(self, name: str) -> None:
         self.write(name, _read(self.root / name))
         (self.root / name).unlink()
 

@@ -67,7 +67,7 @@ def _outcome(lease: Lease[Export]) -> dict[str, Any]:
     progress = ExportProgress(
         lambda percent, doing: lease.report(percent, note=doing),
         every_seconds=_REPORT_EVERY_SECONDS,
-        should_give_way=players_need_the_cores,
+        should_throttle=players_need_the_cores,
     )
     try:
         return _build(lease.row, progress)
@@ -94,7 +94,7 @@ def _build(export: Export, progress: ExportProgress) -> dict[str, Any]:
     credit = Credits(export.licence, export.creator, export.url)
     build_folder = stored.build_folder_of(export)
     build_folder.mkdir(mode=0o700, parents=True)
-    with closing(ZippedFolder(build_folder, progress.pulse, extract.name)) as folder:
+    with closing(ZippedFolder(build_folder, progress.heartbeat, extract.name)) as folder:
         contents = write_dataset(extract, credit, folder, progress, recordings=export.recordings)
     progress.begin("Storing the file")
     return {

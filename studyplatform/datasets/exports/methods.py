@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date
 
-from studyplatform.datasets.exports.contents import DatasetContents, amount
+from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.kind_data import all_kind_data
 from studyplatform.play.models import Replay, Verdict
+from studyplatform.results.formats import counted
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule
 from studyplatform.studies.models import Participant
 
@@ -33,7 +34,7 @@ def methods(contents: DatasetContents) -> str:
         _procedure(contents),
         _runs(contents),
         _figures(contents),
-        *(data.methods(contents) for data in contents.extract.kinds),
+        *(each.methods for each in contents.kind_notes),
     )
     return " ".join(sentence for part in parts for sentence in part)
 
@@ -45,7 +46,7 @@ def _people(contents: DatasetContents) -> Iterator[str]:
     channels = Counter({_CHANNELS.get(kind, kind): n for kind, n in contents.cohort_kinds.items()})
     completed = contents.outcomes[Participant.Outcome.COMPLETED]
     yield (
-        f"The dataset holds {amount(joined, noun)}, who joined through {_counted(channels)}; "
+        f"The dataset holds {counted(joined, noun)}, who joined through {_with_counts(channels)}; "
         f"{completed:,} completed the study."
     )
     if contents.days_played:
@@ -79,17 +80,17 @@ def _procedure(contents: DatasetContents) -> Iterator[str]:
 def _runs(contents: DatasetContents) -> Iterator[str]:
     if not contents.reports_baselines:
         return
-    counted, left_out = contents.counted_verdicts, contents.exclusions
+    verdicts, left_out = contents.counted_verdicts, contents.exclusions
     kinds = [
-        f"{counted[verdict]:,} {words}"
+        f"{verdicts[verdict]:,} {words}"
         for verdict, words in (
             (Verdict.FIRST, "with no earlier exposure to the game on record"),
             (Verdict.IMPORTED, "imported from elsewhere, whose provenance was not checked here"),
         )
-        if counted[verdict]
+        if verdicts[verdict]
     ]
     total = (
-        amount(counted.total() + left_out.total(), "run") + " of games" * contents.has_other_kinds
+        counted(verdicts.total() + left_out.total(), "run") + " of games" * contents.has_other_kinds
     )
     yield f"Of {total}, the baselines count {_joined(kinds) if kinds else 'none'}."
     if left_out:
@@ -116,7 +117,7 @@ def _figures(contents: DatasetContents) -> Iterator[str]:
     finishers = sorted(level.n_completed for level in levels)
     span = "–".join(f"{n:,}" for n in sorted({finishers[0], finishers[-1]}))
     yield (
-        f"Of {amount(len(levels), 'level')} in {amount(len(contents.games), 'game')}, "
+        f"Of {counted(len(levels), 'level')} in {counted(len(contents.games), 'game')}, "
         f"{sum(level.baseline is not None for level in levels):,} have a baseline "
         f"(finishers per level: {span}), and "
         f"{sum(level.interval is not None for level in levels):,} have the {FEWEST_FOR_INTERVAL} "
@@ -126,7 +127,7 @@ def _figures(contents: DatasetContents) -> Iterator[str]:
     raised = sum(km is not None and km > median for median, km in both)
     yield (
         "Counting unfinished attempts as censored (Kaplan–Meier) raises the median on "
-        f"{amount(raised, 'level')} and leaves it undefined on "
+        f"{counted(raised, 'level')} and leaves it undefined on "
         f"{sum(km is None for _, km in both):,}."
     )
     known = [game.figures for game in contents.games if game.figures.levels]
@@ -134,12 +135,12 @@ def _figures(contents: DatasetContents) -> Iterator[str]:
         beaten = sum(bool(figures.beaten_by_two) for figures in known)
         yield f"At least two counted runs beat {beaten:,} of the games."
     if cut_short := sum(figures.cut_short for figures in known):
-        yield f"Solve rates leave out {amount(cut_short, 'run')} that a platform fault cut short."
+        yield f"Solve rates leave out {counted(cut_short, 'run')} that a platform fault cut short."
     if unknown := len(contents.games) - len(known):
-        yield f"There is no solve rate for {amount(unknown, 'game')} with an unknown level count."
+        yield f"There is no solve rate for {counted(unknown, 'game')} with an unknown level count."
 
 
-def _counted(counts: Counter[str]) -> str:
+def _with_counts(counts: Counter[str]) -> str:
     if len(counts) == 1:
         return next(iter(counts))
     return _joined(f"{name} ({n:,})" for name, n in counts.most_common())

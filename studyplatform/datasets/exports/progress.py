@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 _RUNS_PERCENT = 95  # the rest is for checksums and documents
-_SPELL_SECONDS, _REST_PER_SPELL, _LONGEST_REST_SECONDS = 0.003, 3, 0.5
+_BURST_SECONDS, _SLEEP_FACTOR, _MAX_SLEEP_SECONDS = 0.003, 3, 0.5
 
 
 class ExportProgress:
@@ -15,12 +15,12 @@ class ExportProgress:
         report: Callable[[int, str], None],
         *,
         every_seconds: float,
-        should_give_way: Callable[[], bool] = lambda: False,
+        should_throttle: Callable[[], bool] = lambda: False,
     ) -> None:
-        """`should_give_way` is asked as often. While it holds, the export mostly rests."""
+        """`should_throttle` is asked as often. While it holds, the export mostly sleeps."""
         self._report = report
-        self._should_give_way = should_give_way
-        self._working_since: float | None = None  # none while it need not give way
+        self._should_throttle = should_throttle
+        self._working_since: float | None = None  # none while it is not throttled
         self._every_seconds = every_seconds
         self._due = 0.0
         self._doing = ""
@@ -34,20 +34,20 @@ class ExportProgress:
 
     def advance(self, runs: int) -> None:
         self._done += runs
-        self.pulse()
+        self.heartbeat()
 
-    def pulse(self) -> None:
+    def heartbeat(self) -> None:
         if time.monotonic() >= self._due:
             self._tell()
         if (
             self._working_since
-            and (spell := time.monotonic() - self._working_since) > _SPELL_SECONDS
+            and (burst := time.monotonic() - self._working_since) > _BURST_SECONDS
         ):
-            time.sleep(min(_REST_PER_SPELL * spell, _LONGEST_REST_SECONDS))
+            time.sleep(min(_SLEEP_FACTOR * burst, _MAX_SLEEP_SECONDS))
             self._working_since = time.monotonic()
 
     def _tell(self) -> None:
-        self._working_since = time.monotonic() if self._should_give_way() else None
+        self._working_since = time.monotonic() if self._should_throttle() else None
         self._due = time.monotonic() + self._every_seconds
         # Runs that begin meanwhile can take the count past its total.
         self._report(_RUNS_PERCENT * self._done // max(self._runs, self._done, 1), self._doing)

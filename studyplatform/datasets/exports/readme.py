@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from importlib.metadata import version
-from typing import NamedTuple
 
 from studyplatform.datasets.exports import markdown
-from studyplatform.datasets.exports.contents import DatasetContents, amount
+from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.credits import NO_LICENCE
 from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.exports.methods import methods
 from studyplatform.datasets.exports.tables.figures import CAVEATS
+from studyplatform.results.formats import counted
 from studyplatform.results.models import Baseline
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule
 
@@ -51,11 +51,11 @@ def readme(contents: DatasetContents) -> str:
             methods(contents),
             " ".join(CAVEATS) * contents.reports_baselines,
             "Those who had withdrawn or been erased before the export are in no file or figure.",
-            *(public_section(contents) if extract.public else ()),
+            *(_public_section(contents) if extract.public else ()),
             "## Files",
             markdown.table(("File", "Rows", "Holds"), _files(contents)),
             _BASELINES_EXAMPLE * contents.reports_baselines,
-            *(data.example for data in extract.kinds),
+            *(each.example for each in contents.kind_notes),
             _CHECKING,
             _RECORDINGS * bool(contents.recordings),
             *_toolkit(contents),
@@ -67,7 +67,7 @@ def _files(contents: DatasetContents) -> Iterator[tuple[str, str, str]]:
     for name, table in contents.tables.items():
         yield f"`{name}.csv`, `.parquet`", f"{contents.rows[name]:,}", table.description
     held = (
-        f"{amount(contents.recordings, 'recording')}: each logged run of a game, with its frames."
+        f"{counted(contents.recordings, 'recording')}: each logged run of a game, with its frames."
     )
     yield "`recordings/GAME/RUN.jsonl`", "", held if contents.with_recordings else "Not exported."
     yield "`codebook.md`", "", "Every column, code and question."
@@ -93,7 +93,7 @@ def _toolkit(contents: DatasetContents) -> Iterator[str]:
             if game.seed:
                 said += f". Rename it `metadata.json`, and make the game with `seed={game.seed}`"
             if not game.version:
-                levels = amount(len(game.levels), "level")
+                levels = counted(len(game.levels), "level")
                 said += f". The game was not installed: check that it has {levels}"
         rows.append((f"`{game.identifier}`", game.seed, said))
     yield markdown.table(("Game", "Seed", "File"), rows)
@@ -101,43 +101,33 @@ def _toolkit(contents: DatasetContents) -> Iterator[str]:
 
 def remarks_on(contents: DatasetContents) -> Iterator[str]:
     if contents.extract.public:
-        yield effect_on_figures(contents)
+        yield _effect_on_figures(contents)
     for game in contents.games:
         if game.metadata_withheld:
             yield f"{game.identifier}: metadata.json is withheld ({game.metadata_withheld})."
 
 
-class _Pair(NamedTuple):
-    whole: Baseline
-    public: Baseline | None
-
-    @property
-    def public_actions(self) -> float | None:
-        return self.public.actions if self.public else None
-
-
-def effect_on_figures(contents: DatasetContents) -> str:
+def _effect_on_figures(contents: DatasetContents) -> str:
     has_baselines = contents.reports_baselines or contents.whole_study
     effects = [_effect_on_baselines(contents)] if has_baselines else []
-    effects += [data.effect_in_public(contents) for data in contents.extract.kinds]
+    effects += [each.effect_in_public for each in contents.kind_notes]
     return " ".join(filter(None, effects))
 
 
 def _effect_on_baselines(contents: DatasetContents) -> str:
-    pairs = _pairs(contents)
-    counted = contents.counted_verdicts.total()
+    levels = sum(len(game.levels) for game in contents.whole_study)
     in_all = sum(game.figures.counted for game in contents.whole_study)
-    differing = [pair for pair in pairs if pair.whole.actions != pair.public_actions]
-    lost = sum(pair.public_actions is None for pair in differing)
+    differing = [here for _, here in _differing(contents)]
+    lost = sum(here is None or here.actions is None for here in differing)
     return (
-        f"The public baselines rest on {counted:,} of the study’s "
-        f"{amount(in_all, 'counted run')}. They differ from the whole study’s on "
-        f"{len(differing):,} of {amount(len(pairs), 'level')}"
+        f"The public baselines rest on {contents.counted_verdicts.total():,} of the study’s "
+        f"{counted(in_all, 'counted run')}. They differ from the whole study’s on "
+        f"{len(differing):,} of {counted(levels, 'level')}"
         + (f", {lost:,} of which are left with none." if lost else ".")
     )
 
 
-def public_section(contents: DatasetContents) -> Iterator[str]:
+def _public_section(contents: DatasetContents) -> Iterator[str]:
     imported = (
         "Imported runs are included on the word of whoever exported this: no permission is on "
         "record for them."
@@ -156,39 +146,31 @@ def public_section(contents: DatasetContents) -> Iterator[str]:
             "Dates and times of day. A recording’s clock starts in 1970, so intervals remain.",
             f"The actions and frames of games that are not public ({games or 'here, none'}). "
             "Their counts per level remain.",
-            *filter(None, (data.left_out_in_public for data in contents.extract.kinds)),
+            *filter(None, (each.left_out_in_public for each in contents.kind_notes)),
         )
     )
     yield (
-        f"{effect_on_figures(contents)} Every figure in the tables follows from the rows that "
+        f"{_effect_on_figures(contents)} Every figure in the tables follows from the rows that "
         "are here. Those who allow release may differ from those who do not."
     )
     rows = [
-        (
-            f"`{pair.whole.game_identifier}`",
-            pair.whole.seed,
-            pair.whole.level,
-            _described_in_whole(pair.whole),
-            _described(pair.public),
-        )
-        for pair in _pairs(contents)
-        if pair.whole.actions != pair.public_actions
+        (f"`{each.game_identifier}`", each.seed, each.level, _in_whole(each), _described(here))
+        for each, here in _differing(contents)
     ]
     if rows:
         yield markdown.table(("Game", "Seed", "Level", "Whole study", "This dataset"), rows)
 
 
-def _pairs(contents: DatasetContents) -> list[_Pair]:
-    public = {_key(level): level for game in contents.games for level in game.levels}
-    whole = (level for game in contents.whole_study for level in game.levels)
-    return [_Pair(level, public.get(_key(level))) for level in whole]
+def _differing(contents: DatasetContents) -> Iterator[tuple[Baseline, Baseline | None]]:
+    """Each level of the whole study whose baseline is another in this dataset, with that one."""
+    public = {level.key: level for game in contents.games for level in game.levels}
+    for whole in (level for game in contents.whole_study for level in game.levels):
+        here = public.get(whole.key)
+        if whole.actions != (here.actions if here else None):
+            yield whole, here
 
 
-def _key(level: Baseline) -> tuple[str, int, int]:
-    return level.game_identifier, level.seed, level.level
-
-
-def _described_in_whole(level: Baseline) -> str:
+def _in_whole(level: Baseline) -> str:
     """A figure from so few would all but publish the counts of those who refused."""
     if 0 < level.n_completed < FEWEST_FOR_INTERVAL:
         return f"withheld (under {FEWEST_FOR_INTERVAL} finishers)"
@@ -198,4 +180,4 @@ def _described_in_whole(level: Baseline) -> str:
 def _described(level: Baseline | None) -> str:
     if level is None or level.actions is None:
         return "none"
-    return f"{round(level.actions, 2)} ({amount(level.n_completed, 'finisher')})"
+    return f"{round(level.actions, 2)} ({counted(level.n_completed, 'finisher')})"

@@ -11,7 +11,7 @@ import numpy as np
 from studyplatform.datasets.exports.extract import ACTION_NAMES, Extract, read_log
 from studyplatform.engine.frames import Frame, unpack_frames
 from studyplatform.play.models import Run
-from studyplatform.results.tables import GameSummary
+from studyplatform.results.games import GameResults
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FIELDS = (
@@ -72,7 +72,7 @@ def frame_as_json(frame: Frame) -> bytes:
     return b"[%b]" % words.tobytes().translate(None, b"\0")[1:]
 
 
-def metadata_of(game: GameSummary) -> dict[str, Any]:
+def metadata_of(game: GameResults) -> dict[str, Any]:
     """For a game with a baseline on every level."""
     metadata: dict[str, Any] = {"game_id": game.identifier}
     if version := game.version:

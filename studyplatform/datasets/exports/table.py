@@ -4,18 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from studyplatform.datasets.exports.extract import Batch, Extract
 from studyplatform.files.columns import BOOLEAN, Column, as_csv
-from studyplatform.results.figures import (
-    Attempt,
-    attempts_in,
-    by_game,
-    figures_from,
-    level_counts_in,
-)
-from studyplatform.results.tables import GameSummary
+from studyplatform.results.figures import Attempt, attempts_in, figures_from, level_counts_in
+from studyplatform.results.games import GameResults, games_from
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
 
@@ -51,21 +45,20 @@ class BaselineFigures(ExportFigures):
         self._attempts += attempts_in(self.extract.study, simulated=self.extract.simulated)
 
     @cached_property
-    def games(self) -> list[GameSummary]:
+    def games(self) -> list[GameResults]:
         extract, attempts = self.extract, self._attempts
         figures = figures_from(attempts, level_counts_in(extract.study, attempts), extract.rule)
-        return [
-            GameSummary(identifier, seed, extract.installed.get(identifier), levels)
-            for (identifier, seed), levels in by_game(figures.baselines).items()
-        ]
+        return games_from(figures.baselines, extract.installed)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Table[Row](ABC):
+class Table[Row]:
     name: str
     description: str
     key: Sequence[str]  # the columns that identify a row
     columns: Sequence[Column[Row]]
+    rows: Callable[[Any], Iterable[Row]]  # is given each `Batch`, or else the `figures` at the end
+    figures: type[ExportFigures] | None = None
     # The columns that a public dataset may hold, so a new one is private until it is listed.
     # Never list free text, a date or a time of day, unless its `in_public` hides it.
     public: str = ""
@@ -88,26 +81,9 @@ class Table[Row](ABC):
 
     def _for_public(self, column: Column[Row]) -> Column[Row]:
         if self.withholds(column):
-            return replace(column, read=lambda _: None)
-        return replace(column, read=column.in_public or column.read)
-
-    @abstractmethod
-    def _all_rows(self, extract: Extract) -> Iterator[Row]: ...
-
-
-@dataclass(frozen=True, kw_only=True)
-class RecordTable[Row](Table[Row]):
-    rows: Callable[[Batch], Iterable[Row]]
+            return replace(column, source=lambda _: None)
+        return replace(column, source=column.in_public or column.source)
 
     def _all_rows(self, extract: Extract) -> Iterator[Row]:
-        for batch in extract.batches():
-            yield from self.rows(batch)
-
-
-@dataclass(frozen=True, kw_only=True)
-class FigureTable[Row, Source: ExportFigures](Table[Row]):
-    figures: type[Source]
-    rows: Callable[[Source], Iterable[Row]]
-
-    def _all_rows(self, extract: Extract) -> Iterator[Row]:
-        yield from self.rows(self.figures.of_whole_study(extract))
+        for source in [self.figures.of_whole_study(extract)] if self.figures else extract.batches():
+            yield from self.rows(source)

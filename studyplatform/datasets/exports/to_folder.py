@@ -50,7 +50,7 @@ def _build(
     for _ in range(_TRIES):
         root.mkdir()
         with suppress(Outdated):
-            folder = Folder(root, progress.pulse)
+            folder = Folder(root, progress.heartbeat)
             return write_dataset(extract, credit, folder, progress, recordings=recordings)
         shutil.rmtree(root)
     raise ValidationError(f"Someone withdrew during each of {_TRIES} tries. Try again.")
@@ -108,8 +108,11 @@ def _first_foreign_file(folder: Path, extract: Extract) -> str | None:
             return name
         if path.is_dir() or (ours and name == CHECKSUMS):
             continue
-        if name not in ours or ours[name] != _sha256(path):
+        if name not in ours:
             return name
+        with path.open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != ours[name]:
+                return name
     return None
 
 
@@ -122,8 +125,3 @@ def _checksums_of_earlier_export(folder: Path, extract: Extract) -> dict[str, st
         return {name: digest for digest, name in (line.split("  ", 1) for line in lines)}
     except (OSError, ValueError, LookupError, TypeError):
         return {}
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -3,16 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import datetime
 
 from studyplatform.catalog.kinds import kind_named
 from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, Log, file_label
-from studyplatform.datasets.imports.level_counts import (
-    COLUMNS,
-    game_of,
-    levels_of,
-    seed_of,
-)
+from studyplatform.datasets.imports.level_counts import COLUMNS, game_of, levels_of, seed_of
 from studyplatform.datasets.imports.recordings import log_of
 from studyplatform.datasets.kind_data import all_kind_data, kind_of_row
 from studyplatform.datasets.reader import Dataset
@@ -37,19 +31,17 @@ _RUN_COLUMNS = ("run", "game", "purpose", "verdict", "excluded_because", "end_re
 def read_dataset(dataset: Dataset, incoming: Incoming, on_bytes: OnBytes) -> None:
     runs = _runs(dataset, incoming)
     _compare_baselines(dataset, runs, incoming)
-    if not any(
-        incoming_run.run.simulated for incoming_run in runs
-    ):  # they must not shape the real table
+    if not any(entry.run.simulated for entry in runs):  # they must not shape the real table
         for row in dataset.rows("games", ("game", "seed", "levels")):
             # Release 0.1.0, which had no n_cut_short, guessed the levels of a game that it lacked.
             if row.has("levels") and ("n_cut_short" in row.cells or row.truth("installed")):
                 game = (incoming.spelling_of(game_of(row)), seed_of(row))
                 incoming.listed_games[game] = row.whole_number("levels", 1, MAX_LEVELS)
     done = 0
-    for index, incoming_run in enumerate(runs):
-        run = incoming_run.run
+    for index, entry in enumerate(runs):
+        run = entry.run
         if source := dataset.files.get(f"recordings/{run.game_identifier}/{run.source_id}.jsonl"):
-            runs[index] = _with_log(incoming_run, source, incoming, on_bytes, done)
+            runs[index] = _with_log(entry, source, incoming, on_bytes, done)
             done += source.size
     incoming.runs += _with_rebuilt_logs(runs, dataset, incoming, lambda: on_bytes(done))
 
@@ -116,8 +108,8 @@ def _run(row: Row, level_rows: list[Row], is_simulated: bool, incoming: Incoming
         played_before=row.optional_truth("played_before"),
         content_hash=row.optional_text("game_hash", 64),
         engine_version=row.optional_text("engine_version", 40),
-        started_at=_moment(row, "started_at"),
-        ended_at=_moment(row, "ended_at"),
+        started_at=fields.moment(row.cells.get("started_at")),
+        ended_at=fields.moment(row.cells.get("ended_at")),
         kind=kind.name,
         trials=row.whole_number("trials_allowed", 1, MAX_TRIALS)
         if row.has("trials_allowed")
@@ -160,9 +152,9 @@ def _hand_reason(run: CountedRun, rows: list[Row]) -> str:
 
 
 def _with_log(
-    incoming_run: IncomingRun, source: Source, incoming: Incoming, on_bytes: OnBytes, done: int
+    entry: IncomingRun, source: Source, incoming: Incoming, on_bytes: OnBytes, done: int
 ) -> IncomingRun:
-    run, recording = incoming_run.run, recording_in(source, lambda count: on_bytes(done + count))
+    run, recording = entry.run, recording_in(source, lambda count: on_bytes(done + count))
     lines = [line for line in recording.lines if line.action and line.state]
     # Every line of ours counts, so there is nothing to cut into plays.
     play = Play(lines[0], steps=lines[1:]) if lines else None
@@ -177,13 +169,13 @@ def _with_log(
         started_at=run.started_at or play.opening.at or run.ended_at,
         ended_at=run.ended_at or play.last.at,
     )
-    return _logged(replace(incoming_run, run=timed), log_of(play), incoming)
+    return _logged(replace(entry, run=timed), log_of(play), incoming)
 
 
 def _with_rebuilt_logs(
     runs: list[IncomingRun], dataset: Dataset, incoming: Incoming, on_run: Callable[[], None]
 ) -> list[IncomingRun]:
-    by_id = {incoming_run.run.source_id: incoming_run for incoming_run in runs}
+    by_id = {entry.run.source_id: entry for entry in runs}
     for data in all_kind_data():
         theirs = [each.run for each in runs if each.run.kind == data.kind.name]
         for run, log in data.logs_in(dataset, theirs, incoming):
@@ -192,14 +184,14 @@ def _with_rebuilt_logs(
     return [*by_id.values()]
 
 
-def _logged(incoming_run: IncomingRun, log: Log, incoming: Incoming) -> IncomingRun:
-    run = incoming_run.run
+def _logged(entry: IncomingRun, log: Log, incoming: Incoming) -> IncomingRun:
+    run = entry.run
     logged = replace(
         run,
         verdict_reasons=[code for code in run.verdict_reasons if code != Reason.LEVEL_COUNTS],
         replay=run.replay if run.replay == Replay.DIVERGED else Replay.ELSEWHERE,
     )
-    return replace(incoming_run, run=logged, log=incoming.logs.put(log))
+    return replace(entry, run=logged, log=incoming.logs.put(log))
 
 
 def _compare_baselines(dataset: Dataset, runs: Sequence[IncomingRun], incoming: Incoming) -> None:
@@ -209,7 +201,7 @@ def _compare_baselines(dataset: Dataset, runs: Sequence[IncomingRun], incoming: 
         return
     rule = Rule(rows[0].choice("rule", [each.value for each in Rule]))
     figures = figures_from([each.attempt for each in runs if each.has_baselines], {}, rule)
-    ours = {(row.game_identifier, row.seed, row.level): row.actions for row in figures.baselines}
+    ours = {row.key: row.actions for row in figures.baselines}
     for row in rows:
         key = (game_of(row), seed_of(row), row.whole_number("level", 1, MAX_LEVELS))
         stated = row.decimal("baseline", 10**9) if row.has("baseline") else 0
@@ -221,7 +213,3 @@ def _compare_baselines(dataset: Dataset, runs: Sequence[IncomingRun], incoming: 
 def _in_words(counts: Sequence[tuple[int, bool]]) -> str:
     levels = ", ".join(f"{actions}{'' if done else ' (not completed)'}" for actions, done in counts)
     return f"{levels} actions per level" if levels else "no actions"
-
-
-def _moment(row: Row, column: str) -> datetime | None:
-    return fields.moment(row.cells.get(column))

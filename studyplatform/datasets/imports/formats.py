@@ -20,9 +20,7 @@ from studyplatform.datasets.imports.incoming import (
 )
 from studyplatform.datasets.imports.level_counts import read_level_counts
 from studyplatform.datasets.imports.recordings import read_recorded_runs
-from studyplatform.datasets.imports.versions import resolve_names
-from studyplatform.datasets.imports.recordings import OnBytes, read_recorded_runs, unknown_format
-from studyplatform.datasets.reader import set_datasets_apart
+from studyplatform.datasets.reader import find_datasets
 from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.engine.folders import game_name
 from studyplatform.files import BadFile, OtherFormat, Source, sources_in
@@ -39,7 +37,7 @@ _OTHER_ARCHIVES = (".gz", ".tgz", ".tar", ".bz2", ".xz", ".zst", ".7z", ".rar")
 
 
 @contextmanager
-def offer_in(
+def read_files(
     paths: Sequence[Path],
     study: Study | None,
     seed: int,
@@ -49,23 +47,22 @@ def offer_in(
     """A bad file does not raise, but is listed in `problems`, so that all are told at once."""
     installed = dict(GameVersion.objects.values_list("identifier", "level_count"))
     # In the data folder, which is private and on disk. It has no name, so it never lingers.
-    with TemporaryFile(dir=settings.HOME) as shelf:
-        incoming = Incoming(ScratchFile(shelf), installed, seed)
+    with TemporaryFile(dir=settings.HOME) as scratch:
+        incoming = Incoming(ScratchFile(scratch), installed, seed)
         try:
             with sources_in(paths, scratch=settings.HOME, on_file=partial(on_progress, 0)) as found:
                 _read_all(found, incoming, on_progress)
         except BadFile as error:
             incoming.problems.append(str(error))
         if not incoming.runs and not incoming.problems:
-            incoming.problems.append(
-                f"{_named(paths)} no recording, level counts or dataset with runs"
-            )
-        resolve_names(incoming, study, games)
+            named = f"{paths[0].name or paths[0]} holds" if len(paths) == 1 else "These files hold"
+            incoming.problems.append(f"{named} no recording, level counts or dataset with runs")
+        _resolve_names(incoming, study, games)
         yield incoming
 
 
 def _read_all(sources: list[Source], incoming: Incoming, on_progress: OnProgress) -> None:
-    datasets, others = set_datasets_apart(sources)
+    datasets, others = find_datasets(sources)
     # Datasets first, as they know most about a run that is also in another file.
     readers = [(each.recordings_size, partial(read_dataset, each)) for each in datasets]
     readers += [(each.size, partial(_read_file, each)) for each in others]
@@ -113,18 +110,14 @@ def _is_recording(opening: str) -> bool:
     return line.startswith("{") and any(key in line for key in ('"frame"', '"action_input"'))
 
 
-def _named(paths: Sequence[Path]) -> str:
-    return f"{paths[0].name or paths[0]} holds" if len(paths) == 1 else "These files hold"
-
-
-def resolve_names(incoming: Incoming, study: Study | None, chosen: Sequence[str]) -> None:
+def _resolve_names(incoming: Incoming, study: Study | None, chosen: Sequence[str]) -> None:
     """Renames the incoming games, or adds a question. `chosen` has the ids that the user gave."""
     answers = {game_name(game): incoming.spelling_of(game) for game in chosen}
     known = _level_counts(incoming, study)
     unversioned = defaultdict(list)
-    for incoming_run in incoming.runs:
-        if "-" not in (game := incoming_run.run.game_identifier) and game not in incoming.installed:
-            unversioned[game].append(incoming_run)
+    for entry in incoming.runs:
+        if "-" not in (game := entry.run.game_identifier) and game not in incoming.installed:
+            unversioned[game].append(entry)
     meant = {}
     for name, runs in unversioned.items():
         versions = sorted(game for game in known if "-" in game and game_name(game) == name.lower())
@@ -141,7 +134,12 @@ def resolve_names(incoming: Incoming, study: Study | None, chosen: Sequence[str]
         elif versions:
             others = [game for game in versions if game not in fitting]
             incoming.questions.append(VersionQuestion(name=name, versions=fitting, others=others))
-    incoming.runs = [_renamed(incoming_run, meant) for incoming_run in incoming.runs]
+    incoming.runs = [
+        replace(entry, run=replace(entry.run, game_identifier=meant[game]))
+        if (game := entry.run.game_identifier) in meant
+        else entry
+        for entry in incoming.runs
+    ]
     incoming.listed_games = {
         (meant.get(game, game), seed): count
         for (game, seed), count in incoming.listed_games.items()
@@ -150,7 +148,7 @@ def resolve_names(incoming: Incoming, study: Study | None, chosen: Sequence[str]
 
 def _level_counts(incoming: Incoming, study: Study | None) -> dict[str, int]:
     """Of every game that is installed, in the study or in the files: 0 if it is not known."""
-    known = {incoming_run.run.game_identifier: 0 for incoming_run in incoming.runs}
+    known = {entry.run.game_identifier: 0 for entry in incoming.runs}
     if study:
         known |= dict.fromkeys(study.runs.values_list("game_identifier", flat=True).distinct(), 0)
         stated = study.imported_games.order_by("level_count")
@@ -159,16 +157,7 @@ def _level_counts(incoming: Incoming, study: Study | None) -> dict[str, int]:
     return known | dict(incoming.installed)
 
 
-def _fits(incoming_run: IncomingRun, level_count: int) -> bool:
-    if level_count and incoming_run.known_level_count:
-        return level_count == incoming_run.known_level_count
-    return len(incoming_run.run.levels) <= (level_count or MAX_LEVELS)
-
-
-def _renamed(incoming_run: IncomingRun, meant: dict[str, str]) -> IncomingRun:
-    game = meant.get(incoming_run.run.game_identifier)
-    return (
-        replace(incoming_run, run=replace(incoming_run.run, game_identifier=game))
-        if game
-        else incoming_run
-    )
+def _fits(entry: IncomingRun, level_count: int) -> bool:
+    if level_count and entry.known_level_count:
+        return level_count == entry.known_level_count
+    return len(entry.run.levels) <= (level_count or MAX_LEVELS)

@@ -50,7 +50,7 @@ class RunFacts:
 class IncomingRun:
     run: CountedRun
     where: str  # its file, with the row or line
-    log: int | None = None  # its place on the shelf
+    log: int | None = None  # its place in `Incoming.logs`
     dataset: str = ""  # where the one that it is part of lies
     hand_reason: str = ""  # if it was excluded by hand
     level_count: int = 0  # of its game, if its file states it
@@ -118,11 +118,11 @@ class Incoming:
     def level_counts(self) -> dict[GameKey, int]:
         """As the files state them. Simulated runs must not shape the real table."""
         counts = dict(self.listed_games)
-        for incoming_run in self.runs:
-            run = incoming_run.run
-            if incoming_run.known_level_count and not run.simulated:
+        for entry in self.runs:
+            run = entry.run
+            if entry.known_level_count and not run.simulated:
                 game = (run.game_identifier, run.seed)
-                counts[game] = max(incoming_run.known_level_count, counts.get(game, 0))
+                counts[game] = max(entry.known_level_count, counts.get(game, 0))
         return counts
 
     def note(self, remark: str, where: str) -> None:

@@ -1,7 +1,6 @@
 """Reads files of level counts: `run, game, level, actions, completed`."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, file_label
@@ -25,7 +24,7 @@ def read_level_counts(source: Source, incoming: Incoming) -> None:
     left_out, runs = 0, []
     with Problems(source.name) as problems:
         faulty = set()  # runs with a bad row, which would seem to have a gap as well
-        for row in rows_of(source, COLUMNS):
+        for row in parse_rows(source.name, source.head(MAX_BYTES + 1), COLUMNS):
             with problems.in_row(row.number):
                 try:
                     if _counts(row):
@@ -38,7 +37,7 @@ def read_level_counts(source: Source, incoming: Incoming) -> None:
         for (name, game), rows in rows_by_run.items():
             if name not in faulty:
                 with problems.in_row(rows[0].number):
-                    runs.append(_offered(name, game, rows, incoming))
+                    runs.append(_incoming_run(name, game, rows, incoming))
     if not runs:
         raise BadFile(f"{source.name} has a header but no runs to import")
     if left_out:
@@ -46,10 +45,6 @@ def read_level_counts(source: Source, incoming: Incoming) -> None:
             "Rows left out because in_baseline is false", f"{left_out:,} in {source.name}"
         )
     incoming.runs += runs
-
-
-def rows_of(source: Source, columns: Collection[str]) -> Iterator[Row]:
-    return parse_rows(source.name, source.head(MAX_BYTES + 1), columns)
 
 
 def game_of(row: Row) -> str:
@@ -99,7 +94,7 @@ def _run_of(row: Row, incoming: Incoming) -> tuple[str, str]:
     return name, game
 
 
-def _offered(name: str, game: str, rows: list[Row], incoming: Incoming) -> IncomingRun:
+def _incoming_run(name: str, game: str, rows: list[Row], incoming: Incoming) -> IncomingRun:
     levels, seed = levels_of(name, rows, incoming, game), seed_of(rows[0], incoming.seed)
     for row in rows:
         if seed_of(row, incoming.seed) != seed:

@@ -29,7 +29,7 @@ class ImportPlan:
 
     @property
     def problems(self) -> list[str]:
-        return [f"{incoming_run.where}: {cause}" for incoming_run, cause in self.refused]
+        return [f"{entry.where}: {cause}" for entry, cause in self.refused]
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class _Known:
         return ours == theirs and self.seed in (None, run.seed)
 
 
-class _Register:
+class _KnownRuns:
     """The runs of a study, under every id that a file might give them."""
 
     def __init__(self, study: Study | None) -> None:
@@ -92,41 +92,39 @@ class _Register:
         return (run.source_id, run.game_identifier.lower()) in self._by_id
 
 
-def plan_import(incoming_runs: Sequence[IncomingRun], study: Study | None) -> ImportPlan:
+def plan_import(entries: Sequence[IncomingRun], study: Study | None) -> ImportPlan:
     """A run is known by its id and its game. Without a study, it is for a new one."""
-    plan, register = ImportPlan(), _Register(study)
-    own_datasets = {o.dataset for o in incoming_runs if o.run.source_id in register.tokens} - {""}
-    simulated = _simulated_among(o.run.source_id for o in incoming_runs if not o.run.simulated)
-    released = _released_among(incoming_runs, study) if study else {}
-    for incoming_run in incoming_runs:
-        run = incoming_run.run
+    plan, known_runs = ImportPlan(), _KnownRuns(study)
+    own_datasets = {e.dataset for e in entries if e.run.source_id in known_runs.tokens} - {""}
+    simulated = _simulated_among(e.run.source_id for e in entries if not e.run.simulated)
+    released = _released_among(entries, study) if study else {}
+    for entry in entries:
+        run = entry.run
         named = f"run {run.source_id!r} of {run.game_identifier}"
-        if released.get(incoming_run) or register.holds(run):
-            plan.already_there.append(incoming_run)
-        elif incoming_run in released or register.has_id_of(run):
+        if released.get(entry) or known_runs.holds(run):
+            plan.already_there.append(entry)
+        elif entry in released or known_runs.has_id_of(run):
             cause = "is already there with other counts; if this is another run, give it another id"
-            plan.refused.append((incoming_run, f"{named} {cause}"))
-        elif incoming_run.dataset in own_datasets:
-            plan.gone.append(incoming_run)
+            plan.refused.append((entry, f"{named} {cause}"))
+        elif entry.dataset in own_datasets:
+            plan.gone.append(entry)
         elif not run.simulated and run.source_id in simulated:
-            plan.refused.append(
-                (incoming_run, f"{named} is simulated, and cannot be taken as real")
-            )
+            plan.refused.append((entry, f"{named} is simulated, and cannot be taken as real"))
         else:
-            register.add(run)
-            plan.new.append(incoming_run)
+            known_runs.add(run)
+            plan.new.append(entry)
     return plan
 
 
-def _released_among(incoming_runs: Sequence[IncomingRun], study: Study) -> dict[IncomingRun, bool]:
+def _released_among(entries: Sequence[IncomingRun], study: Study) -> dict[IncomingRun, bool]:
     """The runs in copies of the study's own releases' counts, each with whether it is unchanged.
 
     Every release uses the same ids, so a file is taken for one only if most of its runs agree.
     """
     files = defaultdict(list)
-    for incoming_run in incoming_runs:
-        if _RELEASED_ID.fullmatch(incoming_run.run.source_id):
-            files[incoming_run.run.source_file].append(incoming_run)
+    for entry in entries:
+        if _RELEASED_ID.fullmatch(entry.run.source_id):
+            files[entry.run.source_file].append(entry)
     found: dict[IncomingRun, bool] = {}
     for release in study.releases.filter(simulated=False) if files else ():
         held = {
@@ -135,10 +133,9 @@ def _released_among(incoming_runs: Sequence[IncomingRun], study: Study) -> dict[
         }
         for runs in files.values():
             agree = {
-                incoming_run: held.get(run.source_id)
-                == (run.game_identifier, run.seed, _counts(run))
-                for incoming_run in runs
-                for run in [incoming_run.run]
+                entry: held.get(run.source_id) == (run.game_identifier, run.seed, _counts(run))
+                for entry in runs
+                for run in [entry.run]
             }
             if 2 * sum(agree.values()) > len(agree):
                 found |= {each: same or found.get(each, False) for each, same in agree.items()}

@@ -1,21 +1,15 @@
 """What an import would do, as figures that name no run."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 
 from pydantic import BaseModel
 
 from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, VersionQuestion
 from studyplatform.datasets.imports.planning import ImportPlan
 from studyplatform.files.problems import MAX_PROBLEMS
-from studyplatform.results.figures import (
-    Attempt,
-    GameKey,
-    attempts_in,
-    by_game,
-    figures_from,
-    level_counts_in,
-)
+from studyplatform.results.figures import GameKey, attempts_in, figures_from, level_counts_in
+from studyplatform.results.games import games_from
 from studyplatform.studies.models import Study
 
 type _Group = tuple[bool, str, int]  # whether simulated, a game id and a seed
@@ -91,14 +85,14 @@ def preview_of(incoming: Incoming, plan: ImportPlan, study: Study | None) -> Imp
     notes = incoming.notes
     if plan.gone:
         notes.append(f"Runs that this study has deleted are not brought back: {len(plan.gone):,}.")
-    if simulated := sum(incoming_run.run.simulated for incoming_run in plan.new):
+    if simulated := sum(entry.run.simulated for entry in plan.new):
         notes.append(f"Simulated runs, which never enter the real figures: {simulated:,}.")
     return ImportPreview(
         games=_games(incoming, plan, study),
         task_sets=_task_sets(plan),
         offered=len(incoming.runs),
         added=len(plan.new),
-        with_log=sum(incoming_run.log is not None for incoming_run in plan.new),
+        with_log=sum(entry.log is not None for entry in plan.new),
         refused=len(plan.refused),
         gone=len(plan.gone),
         notes=notes,
@@ -110,52 +104,31 @@ def preview_of(incoming: Incoming, plan: ImportPlan, study: Study | None) -> Imp
 def _task_sets(plan: ImportPlan) -> list[SetPreview]:
     sets: dict[tuple[bool, str, int], SetPreview] = {}
     for is_new, runs in ((True, plan.new), (False, plan.already_there)):
-        for incoming_run in runs:
-            if not incoming_run.has_baselines:
-                name = (
-                    incoming_run.facts.group
-                    if incoming_run.facts
-                    else incoming_run.run.game_identifier
-                )
-                simulated, trials = incoming_run.run.simulated, incoming_run.run.trials or 0
-                blank = SetPreview(name=name, trials=trials, simulated=simulated)
-                row = sets.setdefault((simulated, name, trials), blank)
-                row.new += is_new
-                row.left_out += is_new and bool(incoming_run.attempt.exclusion)
-                row.already_there += not is_new
+        for entry in (each for each in runs if not each.has_baselines):
+            name = entry.facts.group if entry.facts else entry.run.game_identifier
+            simulated, trials = entry.run.simulated, entry.run.trials or 0
+            blank = SetPreview(name=name, trials=trials, simulated=simulated)
+            row = sets.setdefault((simulated, name, trials), blank)
+            row.new += is_new
+            row.left_out += is_new and bool(entry.attempt.exclusion)
+            row.already_there += not is_new
     return [sets[key] for key in sorted(sets)]
 
 
 def _games(incoming: Incoming, plan: ImportPlan, study: Study | None) -> list[GamePreview]:
-    attempts = [
-        (_group(incoming_run), incoming_run.attempt)
-        for incoming_run in plan.new
-        if incoming_run.has_baselines
-    ]
-    new = Counter(group for group, _ in attempts)
-    there = Counter(
-        _group(incoming_run) for incoming_run in plan.already_there if incoming_run.has_baselines
-    )
-    refused = Counter(
-        _group(incoming_run) for incoming_run, _ in plan.refused if incoming_run.has_baselines
-    )
-    left_out = Counter(group for group, attempt in attempts if attempt.exclusion)
+    new, there = _by_game(plan.new), _by_game(plan.already_there)
+    refused = _by_game(entry for entry, _ in plan.refused)
     groups = sorted({*new, *there, *refused})
-    levels = {
-        simulated: _levels(
-            incoming, [a for g, a in attempts if g[0] == simulated], study, simulated
-        )
-        for simulated in {group[0] for group in groups}
-    }
+    levels = {each: _levels(incoming, plan, study, each) for each in {key[0] for key in groups}}
     return [
         GamePreview(
             game=group[1],
             seed=group[2],
             simulated=group[0],
-            new=new[group],
-            left_out=left_out[group],
-            already_there=there[group],
-            refused=refused[group],
+            new=len(new[group]),
+            left_out=sum(bool(entry.attempt.exclusion) for entry in new[group]),
+            already_there=len(there[group]),
+            refused=len(refused[group]),
             levels=levels[group[0]].get(group[1:], []),
         )
         for group in groups
@@ -163,13 +136,11 @@ def _games(incoming: Incoming, plan: ImportPlan, study: Study | None) -> list[Ga
 
 
 def _levels(
-    incoming: Incoming, added: Sequence[Attempt], study: Study | None, simulated: bool
+    incoming: Incoming, plan: ImportPlan, study: Study | None, simulated: bool
 ) -> dict[GameKey, list[LevelPreview]]:
     stored = attempts_in(study, simulated=simulated) if study else []
-    before = {
-        (row.game_identifier, row.seed, row.level): row.actions
-        for row in figures_from(stored, {}).baselines
-    }
+    added = [e.attempt for e in plan.new if e.has_baselines and e.run.simulated == simulated]
+    before = {row.key: row.actions for row in figures_from(stored, {}).baselines}
     level_counts = incoming.level_counts | (level_counts_in(study, stored) if study else {})
     level_counts |= {
         (attempt.game, attempt.seed): incoming.installed[attempt.game]
@@ -178,19 +149,23 @@ def _levels(
     }
     after = figures_from([*stored, *added], level_counts)
     return {
-        game: [
+        (game.identifier, game.seed): [
             LevelPreview(
                 level=row.level,
-                before=before.get((*game, row.level)),
+                before=before.get(row.key),
                 after=row.actions,
                 n_completed=row.n_completed,
                 n_reached=row.n_reached,
             )
-            for row in rows
+            for row in game.levels
         ]
-        for game, rows in by_game(after.baselines).items()
+        for game in games_from(after.baselines)
     }
 
 
-def _group(incoming_run: IncomingRun) -> _Group:
-    return incoming_run.run.simulated, incoming_run.run.game_identifier, incoming_run.run.seed
+def _by_game(runs: Iterable[IncomingRun]) -> defaultdict[_Group, list[IncomingRun]]:
+    groups = defaultdict(list)
+    for entry in runs:
+        if entry.has_baselines:
+            groups[entry.run.simulated, entry.run.game_identifier, entry.run.seed].append(entry)
+    return groups

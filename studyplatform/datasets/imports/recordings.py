@@ -10,10 +10,7 @@ from django.utils import timezone
 
 from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, Log, file_label
 from studyplatform.engine.contract import State
-from studyplatform.engine.recordings import (
-    Play,
-    plays_in,
-)
+from studyplatform.engine.recordings import Play, plays_in
 from studyplatform.files import BadFile, Source
 from studyplatform.play.models import EndReason, Reason, Replay, Verdict
 from studyplatform.play.services.imports import CountedRun
@@ -48,7 +45,7 @@ def read_recorded_runs(source: Source, incoming: Incoming, on_bytes: OnBytes) ->
     if any(count > 1 for count in sessions.values()):
         remark = "One game has several guids, and each counts as another player’s run"
         incoming.note(remark, source.name)
-    incoming.runs += [_offered(source, play, incoming) for play in plays]
+    incoming.runs += [_incoming_run(source, play, incoming) for play in plays]
 
 
 def log_of(play: Play) -> Log:
@@ -81,7 +78,7 @@ def moments_of(play: Play) -> Iterator[datetime]:
         yield (at := line.at or at)
 
 
-def _offered(source: Source, play: Play, incoming: Incoming) -> IncomingRun:
+def _incoming_run(source: Source, play: Play, incoming: Incoming) -> IncomingRun:
     game, levels = incoming.spelling_of(play.opening.game_id), counts_of(play)
     where = f"{source.name}, line {play.opening.number}"
     most = incoming.installed.get(game) or play.level_count or incoming.most_levels_of(game)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import batched
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
 from studyplatform.datasets.erasure import discard_baselines
 from studyplatform.datasets.exports.stored import recall_exports
-from studyplatform.datasets.imports.formats import OnProgress, offer_in
+from studyplatform.datasets.imports.formats import OnProgress, read_files
 from studyplatform.datasets.imports.incoming import Incoming, IncomingRun
 from studyplatform.datasets.imports.planning import plan_import
 from studyplatform.datasets.imports.previews import ImportPreview, preview_of
@@ -42,22 +41,6 @@ class ImportRefused(BadFile):
         self.preview = preview
 
 
-@dataclass(frozen=True)
-class _Target:
-    slug: str
-    title: str  # if it is given, the study must be new
-    actor: Staff | None
-
-    def find(self) -> Study | None:
-        return None if self.title else Study.objects.filter(slug=self.slug).first()
-
-    def lock_or_create(self) -> Study:
-        found = Study.objects.select_for_update(no_key=True).filter(slug=self.slug).first()
-        if found and not self.title:
-            return found
-        return create_empty_study(slug=self.slug, title=self.title or self.slug, actor=self.actor)
-
-
 def preview_import(
     paths: Sequence[Path],
     study: Study | None,
@@ -67,7 +50,7 @@ def preview_import(
     on_progress: OnProgress = lambda _: None,
 ) -> ImportPreview:
     """What `import_runs` would do. Nothing is stored."""
-    with offer_in(paths, study, seed, games, on_progress) as incoming:
+    with read_files(paths, study, seed, games, on_progress) as incoming:
         return preview_of(incoming, plan_import(incoming.runs, study), study)
 
 
@@ -89,9 +72,9 @@ def import_runs(
     `on_stored` is called inside the transaction in which the runs join the study, and gives the
     upload that they came from. Without it, one is recorded.
     """
-    target = _Target(slug, new_title, actor)
-    found = target.find()
-    with offer_in(
+    existing = Study.objects.none() if new_title else Study.objects.filter(slug=slug)
+    found = existing.first()
+    with read_files(
         paths, found, seed, games, lambda share: on_progress(share * _READING_SHARE)
     ) as incoming:
         plan = plan_import(incoming.runs, found)
@@ -99,7 +82,8 @@ def import_runs(
         if preview.problems or preview.questions:
             raise ImportRefused(preview)
         with _staged(plan.new, incoming, on_progress) as staged, transaction.atomic():
-            study = target.lock_or_create()
+            study = existing.select_for_update(no_key=True).first()
+            study = study or create_empty_study(slug=slug, title=new_title or slug, actor=actor)
             added = _admit(plan.new, staged, incoming, study)
             preview.added = len(added)
             names = [printable(path.name) for path in paths[:_FILES_IN_AUDIT]]
@@ -113,39 +97,36 @@ def import_runs(
 
 @contextmanager
 def _staged(
-    incoming_runs: Sequence[IncomingRun], incoming: Incoming, on_progress: OnProgress
+    entries: Sequence[IncomingRun], incoming: Incoming, on_progress: OnProgress
 ) -> Iterator[dict[IncomingRun, Run]]:
     """Stores them in no study. Those that have joined none when the block ends are deleted."""
     staged: dict[IncomingRun, Run] = {}
     try:
-        for some in batched(incoming_runs, _RUNS_PER_COMMIT):
-            stored = runs.store_counted_runs(None, [incoming_run.run for incoming_run in some])
+        for some in batched(entries, _RUNS_PER_COMMIT):
+            stored = runs.store_counted_runs(None, [entry.run for entry in some])
             staged.update(zip(some, stored, strict=True))
-            for done, incoming_run in enumerate(some, len(staged) - len(some)):
-                on_progress(_READING_SHARE + (1 - _READING_SHARE) * done / len(incoming_runs))
-                if incoming_run.log is not None:
-                    log = (LoggedAction(**fields) for fields in incoming.logs.get(incoming_run.log))
-                    runs.stage_log(staged[incoming_run], log)
+            for done, entry in enumerate(some, len(staged) - len(some)):
+                on_progress(_READING_SHARE + (1 - _READING_SHARE) * done / len(entries))
+                if entry.log is not None:
+                    log = (LoggedAction(**fields) for fields in incoming.logs.get(entry.log))
+                    runs.stage_log(staged[entry], log)
         yield staged
     finally:
         runs.discard_staged_runs(run.pk for run in staged.values())
 
 
 def _admit(
-    incoming_runs: Sequence[IncomingRun],
-    staged: dict[IncomingRun, Run],
-    incoming: Incoming,
-    study: Study,
+    entries: Sequence[IncomingRun], staged: dict[IncomingRun, Run], incoming: Incoming, study: Study
 ) -> dict[IncomingRun, Run]:
-    plan = plan_import(incoming_runs, study)  # another import may have finished meanwhile
+    plan = plan_import(entries, study)  # another import may have finished meanwhile
     if plan.refused:
         raise ImportRefused(preview_of(incoming, plan, study))
-    added = {incoming_run: staged[incoming_run] for incoming_run in plan.new}
+    added = {entry: staged[entry] for entry in plan.new}
     runs.admit_staged_runs(study, [run.pk for run in added.values()])
     HandExclusion.objects.bulk_create(
-        HandExclusion(run=staged[incoming_run], reason=incoming_run.hand_reason)
-        for incoming_run in plan.new
-        if incoming_run.hand_reason
+        HandExclusion(run=staged[entry], reason=entry.hand_reason)
+        for entry in plan.new
+        if entry.hand_reason
     )
     return added
 

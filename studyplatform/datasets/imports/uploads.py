@@ -90,8 +90,8 @@ def confirm_upload(upload: Upload, *, actor: Staff) -> bool:
 def choose_versions(upload: Upload, games: Sequence[str]) -> bool:
     """Answers the preview's questions, and has the files read again. False if it asks none."""
     questions = ImportPreview.model_validate(upload.preview or {}).questions
-    incoming_run = {game for each in questions for game in (each.name, *each.versions)}
-    chosen = [game for game in games if game in incoming_run]
+    asked_about = {game for each in questions for game in (each.name, *each.versions)}
+    chosen = [game for game in games if game in asked_about]
     waiting = Upload.objects.filter(pk=upload.pk, status=Status.PREVIEWED)
     send(Job.WORK_ON_NEXT_UPLOAD)
     return bool(chosen) and bool(

@@ -5,7 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
+from typing import cast
 
 from studyplatform.datasets.exports.files import CHECKSUMS
 from studyplatform.datasets.exports.tables import tables_for
@@ -19,7 +21,6 @@ from studyplatform.datasets.verification.dataset_logs import (
     recording_name,
 )
 from studyplatform.datasets.verification.dataset_tables import (
-    RunRow,
     Tables,
     check_figures,
     format_difference,
@@ -76,7 +77,7 @@ def logged_runs(
             content_hash=run.game_hash or "",
             seed=run.seed,
             log=log,
-            refuses_unavailable=_was_played_in_a_study(run),
+            refuses_unavailable=run.policy == Run.Policy.STUDY and run.participant is not None,
             difference=unreadable or difference,
             rules=run.rules,
         )
@@ -90,12 +91,7 @@ def logged_runs(
         report.add(file.stray())
 
 
-def _was_played_in_a_study(run: RunRow) -> bool:
-    return run.policy == Run.Policy.STUDY and run.participant is not None
-
-
 _CHECKSUM_LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")
-_CHUNK = 2**20
 
 
 def verify_dataset(path: Path, *, workers: int = 1, track: Track = untracked) -> VerifyReport:
@@ -137,9 +133,7 @@ def _check_sums(dataset: Dataset, report: VerifyReport, track: Track) -> None:
             raise Unreadable(f"{CHECKSUMS}, line {number}", "it is not a checksum and a file")
         stated, name = entry.groups()
         with _noting_unreadable(report), dataset.open(name) as file:
-            digest = hashlib.sha256()
-            while chunk := file.read(_CHUNK):
-                digest.update(chunk)
+            digest = hashlib.file_digest(cast(BufferedIOBase, file), "sha256")
             report.checked["checksums compared"] += 1
             if digest.hexdigest() != stated:
                 report.differs(name, f"it has changed: its checksum is not the one in {CHECKSUMS}")

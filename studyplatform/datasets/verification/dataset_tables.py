@@ -16,8 +16,8 @@ from studyplatform.datasets.verification.report import Difference, VerifyReport,
 from studyplatform.engine.contract import MAX_LEVELS, Rules
 from studyplatform.files.columns import as_records, escaped
 from studyplatform.play.models import EndReason
-from studyplatform.results.figures import Attempt, by_game, figures_from
-from studyplatform.results.tables import GameSummary
+from studyplatform.results.figures import Attempt, figures_from
+from studyplatform.results.games import games_from
 from studyplatform.review.selection import Exclusion
 from studyplatform.scoring.counts import LevelCount
 
@@ -163,7 +163,7 @@ def check_figures(dataset: Dataset, options: Options, tables: Tables, report: Ve
     if options.format == 1:  # its solve rates took a run that a fault cut short for a failure
         for baseline in baselines:
             baseline.cut_short = []
-    games = [GameSummary(*game, None, levels) for game, levels in by_game(baselines).items()]
+    games = games_from(baselines)
     report.checked["baselines recomputed"] += len(baselines)
     report.differences += row_differences(dataset, "baselines", baselines)
     report.differences += row_differences(dataset, "games", games)

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pydantic import ValidationError
 
 from studyplatform.datasets.verification.counts import figure_difference, level_difference
-from studyplatform.datasets.verification.report import Difference, VerifyReport, counted
+from studyplatform.datasets.verification.report import Difference, VerifyReport
 from studyplatform.results.figures import Attempt, figures_from, without_hand_exclusions
+from studyplatform.results.formats import counted
 from studyplatform.results.models import Release
 from studyplatform.results.releases.contents import (
     FrozenLevel,

@@ -32,13 +32,16 @@ _MOST_WORKERS = 16  # one process reads the logs, and cannot feed more
 _MOST_ATTEMPTS = 8
 
 
-@dataclass(frozen=True)
-class ReplayJob:
+@dataclass(frozen=True, kw_only=True)
+class LoggedRun:
     run: str
-    blueprint: Blueprint
+    game: str
+    content_hash: str  # empty if it is not known
     seed: int
-    log: Sequence[Recorded]  # from the opening
+    log: Sequence[Recorded]  # from the opening, for as far as it could be read
     refuses_unavailable: bool
+    difference: Difference | None  # what shows without the game
+    rules: Rules = field(default_factory=Rules)
 
 
 def default_workers() -> int:
@@ -47,28 +50,8 @@ def default_workers() -> int:
 
 
 def describe_action(action: Action) -> str:
-    place = (
-        f" at {action.data.get('x')}, {action.data.get('y')}"
-        if action.data.keys() & {"x", "y"}
-        else ""
-    )
-    return action_name(action) + place
-
-
-def replay_all(
-    jobs: Iterable[ReplayJob], workers: int
-) -> Iterator[tuple[ReplayJob, Difference | None]]:
-    """Each job with its first difference, in the order given. Only a few are held at a time."""
-    pool = EnginePool(workers, settings.STEP_TIMEOUT)
-    under_way: deque[tuple[ReplayJob, Future[Difference | None]]] = deque()
-    with _loop_for(pool) as loop:
-        for job in jobs:
-            under_way.append((job, asyncio.run_coroutine_threadsafe(_replay(pool, job), loop)))
-            if len(under_way) > 2 * workers:
-                oldest, result = under_way.popleft()
-                yield oldest, result.result()
-        for job, result in under_way:
-            yield job, result.result()
+    place = f" at {action.data.get('x')}, {action.data.get('y')}"
+    return action_name(action) + (place if action.data.keys() & {"x", "y"} else "")
 
 
 @contextmanager
@@ -94,17 +77,17 @@ def _loop_for(pool: EnginePool) -> Iterator[asyncio.AbstractEventLoop]:
         thread.join()
 
 
-async def _replay(pool: EnginePool, job: ReplayJob) -> Difference | None:
+async def _replay(pool: EnginePool, blueprint: Blueprint, run: LoggedRun) -> Difference | None:
     matched, cause, faults = 0, "", 0
     for attempt in range(_MOST_ATTEMPTS):
         matched, before = 0, None
         try:
             # A batch that fails says nothing of its earlier steps, so a retry takes them singly.
-            async with aclosing(_outcomes(pool, job, singly=attempt > 0)) as outcomes:
+            async with aclosing(_outcomes(pool, blueprint, run, singly=attempt > 0)) as outcomes:
                 async for outcome in outcomes:
-                    recorded = job.log[matched]
-                    if cause := _refusal(job, recorded, before) or _against(recorded, outcome):
-                        return Difference(at_action(job.run, matched), cause)
+                    recorded = run.log[matched]
+                    if cause := _refusal(run, recorded, before) or _against(recorded, outcome):
+                        return Difference(at_action(run.run, matched), cause)
                     matched, before = matched + 1, outcome
             return None
         except WorkerLost as loss:  # another game's doing
@@ -113,14 +96,16 @@ async def _replay(pool: EnginePool, job: ReplayJob) -> Difference | None:
             cause, faults = f"the game fails here: {fault}", faults + 1
             if faults == 2:  # a busy machine can time one step out
                 break
-    return Difference(at_action(job.run, matched), cause)
+    return Difference(at_action(run.run, matched), cause)
 
 
-async def _outcomes(pool: EnginePool, job: ReplayJob, *, singly: bool) -> AsyncGenerator[Outcome]:
-    game, opening = await pool.open(job.blueprint, job.seed)
+async def _outcomes(
+    pool: EnginePool, blueprint: Blueprint, run: LoggedRun, *, singly: bool
+) -> AsyncGenerator[Outcome]:
+    game, opening = await pool.open(blueprint, run.seed)
     try:
         yield opening
-        actions = [recorded.action for recorded in job.log[1:]]
+        actions = [recorded.action for recorded in run.log[1:]]
         for batch in [[action] for action in actions] if singly else [actions]:
             async for outcome in game.replay(batch):
                 yield outcome
@@ -128,8 +113,8 @@ async def _outcomes(pool: EnginePool, job: ReplayJob, *, singly: bool) -> AsyncG
         game.close()
 
 
-def _refusal(job: ReplayJob, recorded: Recorded, before: Outcome | None) -> str:
-    if not (job.refuses_unavailable and before):
+def _refusal(run: LoggedRun, recorded: Recorded, before: Outcome | None) -> str:
+    if not (run.refuses_unavailable and before):
         return ""
     is_offered = recorded.action.id in allowed_actions(before.state, before.available_actions)
     return "" if is_offered else f"the game did not offer {action_name(recorded.action)} here"
@@ -140,33 +125,33 @@ def _against(recorded: Recorded, outcome: Outcome) -> str:
     return gives and f"replaying {describe_action(recorded.action)} gives {gives}"
 
 
-@dataclass(frozen=True, kw_only=True)
-class LoggedRun:
-    run: str
-    game: str
-    content_hash: str  # empty if it is not known
-    seed: int
-    log: Sequence[Recorded]  # from the opening, for as far as it could be read
-    refuses_unavailable: bool
-    difference: Difference | None  # what shows without the game
-    rules: Rules = field(default_factory=Rules)
-
-
 def check_runs(runs: Iterable[LoggedRun], report: VerifyReport, workers: int) -> None:
     """A replay's difference takes the place of any other, which it comes before or explains."""
     found: dict[str, Difference | None] = {}
     earlier = len(report.differences)
+    pool = EnginePool(workers, settings.STEP_TIMEOUT)
+    under_way: deque[tuple[LoggedRun, Future[Difference | None]]] = deque()
+
+    def wait_until(left: int) -> None:
+        while len(under_way) > left:
+            run, replay = under_way.popleft()
+            found[run.run] = replay.result() or found[run.run]
+            report.checked.update({"runs replayed": 1, "actions replayed": len(run.log) - 1})
+
     try:
-        for job, difference in replay_all(_jobs(runs, report, found), workers):
-            report.checked.update({"runs replayed": 1, "actions replayed": len(job.log) - 1})
-            found[job.run] = difference or found[job.run]
+        with _loop_for(pool) as loop:
+            for run, blueprint in _replayable(runs, report, found):
+                replay = asyncio.run_coroutine_threadsafe(_replay(pool, blueprint, run), loop)
+                under_way.append((run, replay))
+                wait_until(2 * workers)  # so that only a few logs are held at a time
+            wait_until(0)
     finally:
         report.differences[earlier:earlier] = filter(None, found.values())
 
 
-def _jobs(
+def _replayable(
     runs: Iterable[LoggedRun], report: VerifyReport, found: dict[str, Difference | None]
-) -> Iterator[ReplayJob]:
+) -> Iterator[tuple[LoggedRun, Blueprint]]:
     @cache
     def installed(identifier: str) -> GameVersion | None:
         return GameVersion.objects.filter(identifier=identifier).first()
@@ -180,9 +165,7 @@ def _jobs(
             what = f"it was played on other code than the installed {version}"
             found[run.run] = Difference(f"run {run.run}", what)
         elif any(recorded.action.id == UNKNOWN_ACTION for recorded in run.log):
-            report.not_replayed["its recording does not say which actions were taken"].append(
-                run.run
-            )
+            why = "its recording does not say which actions were taken"
+            report.not_replayed[why].append(run.run)
         elif run.log:
-            blueprint = version.blueprint.under(run.rules)
-            yield ReplayJob(run.run, blueprint, run.seed, run.log, run.refuses_unavailable)
+            yield run, version.blueprint.under(run.rules)

@@ -59,10 +59,6 @@ def shown(value: object, *, longest: int = 70) -> str:
     return text if text.isprintable() and text == text.strip() else ascii(text)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def printable(line: str) -> str:
     """A dataset's ids are anyone's text, and must not steer the terminal."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)

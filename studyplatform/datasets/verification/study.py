@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from studyplatform.datasets.exports.extract import level_count
 from studyplatform.datasets.verification.counts import (
     figure_difference,
     level_difference,
@@ -16,18 +17,17 @@ from studyplatform.datasets.verification.report import (
     Difference,
     Track,
     VerifyReport,
-    counted,
     untracked,
 )
 from studyplatform.engine.contract import Action
 from studyplatform.engine.replay import Recorded
 from studyplatform.play.models import Replay, Run
 from studyplatform.results.figures import Attempt, attempts_in, level_counts_in
+from studyplatform.results.formats import counted
 from studyplatform.results.releases.contents import FrozenLevel, frozen_levels
 from studyplatform.results.releases.queries import level_changes
 from studyplatform.results.services import inputs_of, stored_table
 from studyplatform.scoring.baselines import Rule
-from studyplatform.scoring.counts import LevelCount
 from studyplatform.studies.models import Study
 
 _ERASED = "erased during the check"
@@ -80,9 +80,7 @@ def _read(run: Run) -> LoggedRun:
 def _miscounted(run: Run, log: list[Recorded]) -> Difference | None:
     if not run.ended_at:  # levels are counted as a run ends
         return None
-    stored = [
-        LevelCount(row.level, row.actions, row.completed, row.resets) for row in run.levels.all()
-    ]
+    stored = list(map(level_count, run.levels.all()))
     return level_difference(run.token, stored, recount(log[1:]), "the database")
 
 

@@ -1,7 +1,7 @@
 """Games in results and datasets. Their figures are the baselines, which every dataset has."""
 
-from studyplatform.datasets.exports.contents import amount
 from studyplatform.datasets.kind_data import KindData
+from studyplatform.results.formats import counted
 from studyplatform.studies.models import Protocol
 
 
@@ -14,10 +14,10 @@ class GameData(KindData):
         if not games.pool:
             return ""
         limits = [f"{games.hard_minutes:g} minutes"] if games.hard_minutes else []
-        limits += [amount(games.action_cap, "action")] if games.action_cap else []
+        limits += [counted(games.action_cap, "action")] if games.action_cap else []
         limited = f"at most {' and '.join(limits)} per game"
         return (
-            f"was offered {amount(protocol.per_person['game'], 'game')} "
+            f"was offered {counted(protocol.per_person['game'], 'game')} "
             f"from a pool of {len(games.pool)}"
             + " after a practice game" * bool(games.practice)
             + ", with one attempt at each and "

@@ -40,7 +40,7 @@ class ChosenSet:
         return Headcount(self.results.figures.people, 0, target_of(self.study))
 
     @cached_property
-    def seats(self) -> dict[str, PlayedBy]:
+    def played_by(self) -> dict[str, PlayedBy]:
         runs = (each.run for task in self.results.tasks for each in task.runs)
         return {
             run.token: PlayedBy(run.participant.pk, run.participant.cohort_id, run.position or 0)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from studyplatform.datasets.exports.contents import DatasetContents, amount
+from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.markdown import plain
-from studyplatform.datasets.kind_data import KindData
+from studyplatform.datasets.kind_data import KindData, KindNotes
 from studyplatform.datasets.models import Upload
 from studyplatform.kinds.tasks import imports
 from studyplatform.kinds.tasks.charts import TASK_CHARTS
@@ -18,7 +18,7 @@ from studyplatform.kinds.tasks.tables import (
     TaskTotals,
 )
 from studyplatform.kinds.tasks.verification import task_differences
-from studyplatform.results.formats import percent, span
+from studyplatform.results.formats import counted, percent, span
 from studyplatform.studies.models import Protocol
 
 _CONVENTIONS = """\
@@ -33,6 +33,10 @@ runs = pd.read_parquet("task_runs.parquet").query("in_results")
 solve_rates = runs.groupby(["task_set", "trials_allowed", "task_id"]).solved.mean()
 fraction_of_tasks_solved = solve_rates.groupby(["task_set", "trials_allowed"]).mean()
 ```"""
+_LEFT_OUT = (
+    "Descriptions of a task’s rule. For tasks that are not public, also the actions and every "
+    "submitted grid, right or wrong. Whether each was right remains."
+)
 
 
 class TaskData(KindData):
@@ -45,11 +49,6 @@ class TaskData(KindData):
     charts = TASK_CHARTS
     tables = (TASK_SETS, TASKS, WRONG_ANSWERS, TASK_RUNS, TASK_TRIALS)
     conventions = _CONVENTIONS
-    example = _EXAMPLE
-    left_out_in_public = (
-        "Descriptions of a task’s rule. For tasks that are not public, also the actions and every "
-        "submitted grid, right or wrong. Whether each was right remains."
-    )
 
     names_in = staticmethod(task_ids_of)
     differences = staticmethod(task_differences)
@@ -68,10 +67,10 @@ class TaskData(KindData):
             return ""
         tasks = protocol.spec.tasks
         return (
-            f"was offered {amount(protocol.per_person['task'], 'task')} "
+            f"was offered {counted(protocol.per_person['task'], 'task')} "
             f"from {protocol.task_count:,} of the set {plain(tasks.set or '')}"
             + " after a tutorial" * bool(protocol.tutorial_id)
-            + f", with {amount(tasks.trials, 'trial')} per test input, right or wrong as the only "
+            + f", with {counted(tasks.trials, 'trial')} per test input, right or wrong as the only "
             + "feedback, and "
             + (
                 f"at most {tasks.hard_minutes:g} minutes each"
@@ -80,35 +79,40 @@ class TaskData(KindData):
             )
         )
 
-    def methods(self, contents: DatasetContents) -> Iterator[str]:
+    def notes_on(self, contents: DatasetContents) -> KindNotes:
         totals = contents.figures(TaskTotals)
-        if not totals.runs:
-            return
-        yield (
-            f"Of {amount(len(totals.runs), 'ended run')} of tasks, {totals.counted:,} count. A "
-            "task is solved only if every test input is, and a run that was left in the middle is "
-            "unsolved."
+        tasks = {task.identifier for task in totals.tasks}
+        return KindNotes(
+            summary=f"solve rates for {counted(len(tasks), 'task')}",
+            methods=list(_methods(totals)) if totals.runs else [],
+            example=_EXAMPLE,
+            left_out_in_public=_LEFT_OUT,
+            effect_in_public=_effect_in_public(totals) if contents.extract.public else "",
         )
-        who = "simulated player" if contents.extract.simulated else "person"
-        yield from (_of_set(each, who) for each in totals.sets if each.figures.runs)
 
-    def summary(self, contents: DatasetContents) -> str:
-        tasks = {task.identifier for task in contents.figures(TaskTotals).tasks}
-        return f"solve rates for {amount(len(tasks), 'task')}"
 
-    def effect_in_public(self, contents: DatasetContents) -> str:
-        counted = contents.figures(TaskTotals).counted
-        in_all = amount(contents.extract.once(TaskTotals.of_whole_study).counted, "counted run")
-        return f"The public figures on tasks rest on {counted:,} of the study’s {in_all} of tasks."
+def _methods(totals: TaskTotals) -> Iterator[str]:
+    yield (
+        f"Of {counted(len(totals.runs), 'ended run')} of tasks, {totals.counted:,} count. A task "
+        "is solved only if every test input is, and a run that was left in the middle is unsolved."
+    )
+    who = "simulated player" if totals.extract.simulated else "person"
+    yield from (_of_set(each, who) for each in totals.sets if each.figures.runs)
+
+
+def _effect_in_public(totals: TaskTotals) -> str:
+    whole = counted(TaskTotals.of_whole_study(totals.extract).counted, "counted run")
+    here = totals.counted
+    return f"The public figures on tasks rest on {here:,} of the study’s {whole} of tasks."
 
 
 def _of_set(results: SetResults, who: str) -> str:
     figures = results.figures
     interval = f"95% interval {span(figures.interval, percent)}, clustered by person; "
     return (
-        f"With {amount(results.trials, 'trial')}, the average {who} solved "
+        f"With {counted(results.trials, 'trial')}, the average {who} solved "
         f"{percent(figures.fraction_of_tasks_solved)} of the "
-        f"{amount(len(figures.attempted), 'attempted task')} of {plain(results.name)} "
+        f"{counted(len(figures.attempted), 'attempted task')} of {plain(results.name)} "
         f"({interval * bool(figures.interval)}bounds for drop-outs "
         f"{span(figures.bounds, percent)}); at least one solved "
         f"{percent(figures.share_solved_by(1))}, and at least two "

@@ -75,10 +75,8 @@ class FactsReader:
     def __init__(self, dataset: Dataset) -> None:
         self._runs = dataset.rows_by_run("task_runs", _RUN_COLUMNS)
         self._trials = dataset.rows_by_run("task_trials", _TRIAL_COLUMNS)
-        self._sets = _sets_in(
-            dataset.rows("tasks", _TASK_COLUMNS),
-            dataset.rows("task_sets", _SET_COLUMNS),
-        )
+        tasks, sets = dataset.rows("tasks", _TASK_COLUMNS), dataset.rows("task_sets", _SET_COLUMNS)
+        self._sets = _sets_in(tasks, sets)
         needed = ("task_runs.csv", "task_trials.csv", "tasks.csv")
         self._lacking = [name for name in needed if name not in dataset.files]
 
@@ -132,9 +130,9 @@ def _facts_of(
 
 
 def store_task_facts(
-    upload: Upload, added: Mapping[IncomingRun, Run], incoming_runs: Sequence[IncomingRun]
+    upload: Upload, added: Mapping[IncomingRun, Run], entries: Sequence[IncomingRun]
 ) -> None:
-    stated = {each: each.facts for each in incoming_runs if isinstance(each.facts, TaskFacts)}
+    stated = {each: each.facts for each in entries if isinstance(each.facts, TaskFacts)}
     facts = {run: stated[each] for each, run in added.items() if each in stated}
     continued = {theirs.task_set for each, theirs in stated.items() if each not in added}
     stored = {
@@ -198,10 +196,6 @@ def _grid(row: Row) -> list[list[int]]:
     return grid
 
 
-# Rebuilds the logs of imported runs of tasks from `actions.csv`, so that they can be watched. A
-# dataset has no recordings of tasks, but the edits and the task give every frame again.
-
-
 type _Row = Mapping[str, str]
 
 _ACTION_IDS = {"RESET": RESET, **{each.name: each.value for each in TaskAction}}
@@ -214,7 +208,10 @@ _MISFITS = (GameFault, ValueError, TypeError, LookupError, OverflowError)
 def task_logs_in(
     dataset: Dataset, runs: Sequence[CountedRun], incoming: Incoming
 ) -> Iterator[tuple[CountedRun, Log]]:
-    """A dataset has no recordings of tasks, but the edits and the task give every frame again."""
+    """Rebuilds logs from `actions.csv`, so that the runs can be watched.
+
+    A dataset has no recordings of tasks, but the edits and the task give every frame again.
+    """
     left = {run.source_id: run for run in runs if run.replay != Replay.DIVERGED}
     source = dataset.files.get("actions.csv")
     for run, log in _logs(source, [*left.values()]) if source else ():

@@ -1,4 +1,4 @@
-"""Which tasks each version of a study's protocol, or an imported dataset's, gave out, and how."""
+"""A study's results on tasks, by the sets that its protocols or imported datasets gave out."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence

@@ -5,9 +5,17 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from studyplatform.datasets.exports.extract import Batch, Extract
-from studyplatform.datasets.exports.table import ExportFigures, FigureTable, RecordTable
+from studyplatform.datasets.exports.table import ExportFigures, Table
 from studyplatform.engine.task import KIND
-from studyplatform.files.columns import BOOLEAN, INTEGER, NUMBER, Column, as_json, as_share
+from studyplatform.files.columns import (
+    BOOLEAN,
+    INTEGER,
+    NUMBER,
+    Column,
+    as_json,
+    as_share,
+    share_column,
+)
 from studyplatform.kinds.tasks.results import (
     SetResults,
     TaskPool,
@@ -24,7 +32,6 @@ from studyplatform.kinds.tasks.runs import (
     task_runs_of,
 )
 from studyplatform.play.models import RuleDescription, Run
-from studyplatform.scoring.baselines import Interval
 from studyplatform.scoring.crossed import FEWEST_TO_VARY
 
 TASK = "The task’s identifier, made from its content. It is `game` in other tables."
@@ -100,7 +107,7 @@ def _trials(batch: Batch) -> Iterator[_TrialRow]:
         yield from (_TrialRow(each, trial, is_shown and bool(trial.shown)) for trial in each.trials)
 
 
-TASK_RUNS = RecordTable[_RunRow](
+TASK_RUNS = Table[_RunRow](
     name="task_runs",
     description="A row per ended run of a task: whether it was solved, and what that took.",
     key=("run",),
@@ -112,57 +119,42 @@ TASK_RUNS = RecordTable[_RunRow](
     notes="`runs` has each one’s provenance and ending. A run that a platform fault cut short does "
     "not count.",
     columns=[
-        Column("run", "The run's id.", lambda row: row.run.token),
-        Column(
-            "participant",
-            "The player's pseudonym.",
-            lambda row: row.run.participant.pseudonym if row.run.participant else None,
-        ),
-        Column("task_set", "The set’s name. Empty for the tutorial.", lambda row: row.set_name),
-        Column("task_id", "The task’s id in that set.", lambda row: row.task_id),
-        Column("task", TASK, lambda row: row.run.game_identifier),
-        Column(
-            "trials_allowed", "For each of its test inputs.", lambda row: row.run.trials, INTEGER
-        ),
-        Column("solved", "Whether every test input was.", lambda row: row.of.solved, BOOLEAN),
+        Column("run", "The run's id.", "run.token"),
+        Column("participant", "The player's pseudonym.", "run.participant.pseudonym"),
+        Column("task_set", "The set’s name. Empty for the tutorial.", "set_name"),
+        Column("task_id", "The task’s id in that set.", "task_id"),
+        Column("task", TASK, "run.game_identifier"),
+        Column("trials_allowed", "For each of its test inputs.", "run.trials", INTEGER),
+        Column("solved", "Whether every test input was.", "of.solved", BOOLEAN),
         Column(
             "solved_on_trial",
             "If so, the most trials that any test input took.",
-            lambda row: row.of.solved_on,
+            "of.solved_on",
             INTEGER,
         ),
         Column(
             "test_inputs_solved",
             "They are taken in order, and using up one’s trials ends the run.",
-            lambda row: row.run.levels_completed,
+            "run.levels_completed",
             INTEGER,
         ),
         Column("trials_used", "On all test inputs.", lambda row: len(row.of.trials), INTEGER),
         Column(
             "interrupted",
             "Whether they left the study, or went silent, in the middle of it.",
-            lambda row: row.of.interrupted,
+            "of.interrupted",
             BOOLEAN,
         ),
-        Column(
-            "seconds",
-            "Time up to its last action, less pauses.",
-            lambda row: row.of.seconds,
-            NUMBER,
-        ),
+        Column("seconds", "Time up to its last action, less pauses.", "of.seconds", NUMBER),
         Column(
             "edits",
             "Actions other than submitting and describing the rule, undo included.",
-            lambda row: row.of.edits,
+            "of.edits",
             INTEGER,
         ),
-        Column(
-            "first_rule",
-            "The rule in their words, before any feedback.",
-            lambda row: row.first_rule,
-        ),
-        Column("final_rule", "The same, at the end.", lambda row: row.final_rule),
-        Column("in_results", "Whether the run counts.", lambda row: row.of.counts, BOOLEAN),
+        Column("first_rule", "The rule in their words, before any feedback.", "first_rule"),
+        Column("final_rule", "The same, at the end.", "final_rule"),
+        Column("in_results", "Whether the run counts.", "of.counts", BOOLEAN),
         Column(
             "imported_player",
             "For an imported run, which has no participant: the same in all of one person’s.",
@@ -171,23 +163,21 @@ TASK_RUNS = RecordTable[_RunRow](
     ],
 )
 
-TASK_TRIALS = RecordTable[_TrialRow](
+TASK_TRIALS = Table[_TrialRow](
     name="task_trials",
     description="A row per grid that was submitted in an ended run of a task.",
     key=("run", "test_input", "trial"),
-    public="""
-        run task test_input trial number correct grid in_results
-    """,
+    public="run task test_input trial number correct grid in_results",
     rows=_trials,
     columns=[
-        Column("run", "The run's id.", lambda row: row.of.run.token),
-        Column("task", TASK, lambda row: row.of.run.game_identifier),
-        Column("test_input", "Which one, from 1.", lambda row: row.trial.test_input, INTEGER),
-        Column("trial", "Which trial of it, from 1.", lambda row: row.trial.number, INTEGER),
-        Column("number", "Its `number` in `actions`.", lambda row: row.trial.action, INTEGER),
-        Column("correct", "Whether it was right.", lambda row: row.trial.correct, BOOLEAN),
+        Column("run", "The run's id.", "of.run.token"),
+        Column("task", TASK, "of.run.game_identifier"),
+        Column("test_input", "Which one, from 1.", "trial.test_input", INTEGER),
+        Column("trial", "Which trial of it, from 1.", "trial.number", INTEGER),
+        Column("number", "Its `number` in `actions`.", "trial.action", INTEGER),
+        Column("correct", "Whether it was right.", "trial.correct", BOOLEAN),
         Column("grid", GRID, lambda row: as_json(row.trial.grid) if row.is_shown else None),
-        Column("in_results", "Whether its run counts.", lambda row: row.of.counts, BOOLEAN),
+        Column("in_results", "Whether its run counts.", "of.counts", BOOLEAN),
     ],
 )
 
@@ -207,15 +197,10 @@ def _wrong_answers(totals: TaskTotals) -> Iterator[_Wrong]:
         yield from (_Wrong(task, answer, is_shown) for answer in task.wrong_answers)
 
 
-def _ends(name: str, meaning: str, read: Callable[[Any], Interval | None]) -> list[Column[Any]]:
-    """`read` is given the row's figures."""
-
-    def end(index: int) -> Callable[[Any], float | None]:
-        return lambda row: as_share(ends[index]) if (ends := read(row.figures)) else None
-
+def _ends(name: str, meaning: str, interval: str) -> list[Column[Any]]:
     return [
-        Column(f"{name}_low", f"{meaning}: the lower end.", end(0), NUMBER),
-        Column(f"{name}_high", "The upper end.", end(1), NUMBER),
+        share_column(f"{name}_low", f"{meaning}: the lower end.", f"figures.{interval}.low"),
+        share_column(f"{name}_high", "The upper end.", f"figures.{interval}.high"),
     ]
 
 
@@ -224,7 +209,7 @@ def _by_trial(trials: int, read: Callable[[int], float | None]) -> str | None:
     return None if None in values else " ".join(map(str, values))
 
 
-TASK_SETS = FigureTable[SetResults, TaskTotals](
+TASK_SETS = Table[SetResults](
     name="task_sets",
     description="A row per set of tasks: the share that the average person solves.",
     key=("task_set", "trials_allowed"),
@@ -240,8 +225,8 @@ TASK_SETS = FigureTable[SetResults, TaskTotals](
     f"{FEWEST_TO_VARY} people and, unless they are for a set whose every task was attempted, "
     f"{FEWEST_TO_VARY} tasks.",
     columns=[
-        Column("task_set", "The set’s name.", lambda row: row.name),
-        Column("trials_allowed", _TRIALS, lambda row: row.trials, INTEGER),
+        Column("task_set", "The set’s name.", "name"),
+        Column("trials_allowed", _TRIALS, "trials", INTEGER),
         Column("n_tasks", "Its tasks in this study.", lambda row: len(row.tasks), INTEGER),
         Column(
             "n_tasks_attempted",
@@ -249,19 +234,18 @@ TASK_SETS = FigureTable[SetResults, TaskTotals](
             lambda row: len(row.figures.attempted),
             INTEGER,
         ),
-        Column("n_people", "People with a counted run.", lambda row: row.figures.people, INTEGER),
-        Column("n_runs", "Counted runs.", lambda row: row.figures.runs, INTEGER),
-        Column(
+        Column("n_people", "People with a counted run.", "figures.people", INTEGER),
+        Column("n_runs", "Counted runs.", "figures.runs", INTEGER),
+        share_column(
             "fraction_of_tasks_solved",
             "By the average person: the mean of the tasks’ solve rates.",
-            lambda row: as_share(row.figures.fraction_of_tasks_solved),
-            NUMBER,
+            "figures.fraction_of_tasks_solved",
         ),
-        *_ends("ci", "Its 95% interval, for these tasks", lambda of: of.interval),
+        *_ends("ci", "Its 95% interval, for these tasks", "interval"),
         *_ends(
             "like_tasks_ci",
             "The same, with the tasks taken as a sample too",
-            lambda of: of.interval_for_like_tasks,
+            "interval_for_like_tasks",
         ),
         Column(
             "fraction_by_trial",
@@ -271,16 +255,16 @@ TASK_SETS = FigureTable[SetResults, TaskTotals](
         Column(
             "n_interrupted",
             "Counted runs that someone left in the middle. They count as unsolved.",
-            lambda row: row.figures.interrupted,
+            "figures.interrupted",
             INTEGER,
         ),
         Column(
             "n_never_begun",
             "Runs that were still to come for those who left early.",
-            lambda row: row.never_begun,
+            "never_begun",
             INTEGER,
         ),
-        *_ends("drop_out", "The share if none or all of those were solved", lambda of: of.bounds),
+        *_ends("drop_out", "The share if none or all of those were solved", "bounds"),
         Column(
             "solved_by_one",
             "The share that at least one person solved.",
@@ -296,7 +280,7 @@ TASK_SETS = FigureTable[SetResults, TaskTotals](
     ],
 )
 
-TASKS = FigureTable[TaskResults, TaskTotals](
+TASKS = Table[TaskResults](
     name="tasks",
     description="A row per task: how many solved it, by which trial, in what time and edits.",
     key=("task_set", "trials_allowed", "task_id"),
@@ -309,66 +293,55 @@ TASKS = FigureTable[TaskResults, TaskTotals](
     rows=lambda totals: totals.tasks,
     notes="Medians are upper medians.",
     columns=[
-        Column("task_set", "The set’s name.", lambda row: row.set_name),
-        Column("trials_allowed", _TRIALS, lambda row: row.trials, INTEGER),
-        Column("task_id", "The task’s id in that set.", lambda row: row.task_id),
-        Column("task", TASK, lambda row: row.identifier),
-        Column("n_attempted", "Counted runs.", lambda row: row.figures.attempted, INTEGER),
-        Column("n_solved", "Those that solved it.", lambda row: row.figures.solved, INTEGER),
+        Column("task_set", "The set’s name.", "set_name"),
+        Column("trials_allowed", _TRIALS, "trials", INTEGER),
+        Column("task_id", "The task’s id in that set.", "task_id"),
+        Column("task", TASK, "identifier"),
+        Column("n_attempted", "Counted runs.", "figures.attempted", INTEGER),
+        Column("n_solved", "Those that solved it.", "figures.solved", INTEGER),
         Column(
             "n_interrupted",
             "Those that someone left in the middle.",
-            lambda row: row.figures.interrupted,
+            "figures.interrupted",
             INTEGER,
         ),
-        Column(
-            "solve_rate",
-            "`n_solved` over `n_attempted`.",
-            lambda row: as_share(row.figures.solve_rate),
-            NUMBER,
-        ),
-        *_ends("solve", "Its 95% Wilson interval", lambda of: of.interval),
+        share_column("solve_rate", "`n_solved` over `n_attempted`.", "figures.solve_rate"),
+        *_ends("solve", "Its 95% Wilson interval", "interval"),
         Column(
             "n_solved_by_trial",
             "How many solved it within 1, 2 and more trials, separated by spaces.",
             lambda row: _by_trial(row.trials, row.figures.solved_within),
         ),
-        Column(
-            "median_seconds", "Of counted runs.", lambda row: row.figures.median_seconds, NUMBER
-        ),
+        Column("median_seconds", "Of counted runs.", "figures.median_seconds", NUMBER),
         Column(
             "median_seconds_solved",
             "Of those that solved it.",
-            lambda row: row.figures.median_seconds_solved,
+            "figures.median_seconds_solved",
             NUMBER,
         ),
-        Column("median_edits", "Of counted runs.", lambda row: row.figures.median_edits, INTEGER),
+        Column("median_edits", "Of counted runs.", "figures.median_edits", INTEGER),
         Column(
             "median_edits_solved",
             "Of those that solved it.",
-            lambda row: row.figures.median_edits_solved,
+            "figures.median_edits_solved",
             INTEGER,
         ),
     ],
 )
 
-WRONG_ANSWERS = FigureTable[_Wrong, TaskTotals](
+WRONG_ANSWERS = Table[_Wrong](
     name="wrong_answers",
     description="A row per distinct wrong grid in counted runs of a task, from the commonest.",
     key=("task_set", "trials_allowed", "task_id", "test_input", "rank"),
-    public="""
-        task_set trials_allowed task_id test_input rank n_people grid
-    """,
+    public="task_set trials_allowed task_id test_input rank n_people grid",
     figures=TaskTotals,
     rows=_wrong_answers,
     columns=[
-        Column("task_set", "The set’s name.", lambda row: row.task.set_name),
-        Column("trials_allowed", _TRIALS, lambda row: row.task.trials, INTEGER),
-        Column("task_id", "The task’s id in that set.", lambda row: row.task.task_id),
-        Column("test_input", "Which one, from 1.", lambda row: row.answer.test_input, INTEGER),
-        Column(
-            "rank", "From 1. Of equals, the earlier is first.", lambda row: row.answer.rank, INTEGER
-        ),
+        Column("task_set", "The set’s name.", "task.set_name"),
+        Column("trials_allowed", _TRIALS, "task.trials", INTEGER),
+        Column("task_id", "The task’s id in that set.", "task.task_id"),
+        Column("test_input", "Which one, from 1.", "answer.test_input", INTEGER),
+        Column("rank", "From 1. Of equals, the earlier is first.", "answer.rank", INTEGER),
         Column("n_people", "How many gave it.", lambda row: len(row.answer.runs), INTEGER),
         Column("grid", GRID, lambda row: as_json(row.answer.grid) if row.is_shown else None),
     ],

@@ -32,25 +32,14 @@ def actions_by_group_chart(comparison: GroupComparison) -> Chart:
     axis.draw(drawing, rows.top, rows.bottom, title, "{:,.12g}×".format)
     _draw_estimates(drawing, axis, rows, [row.ratio for row in shown], 1, _NO_FINISHER)
 
-    table = ChartTable(
-        ["Level", "Group", "Finishers", "Median", "Ratio", "95% interval"],
-        [
-            ChartRow(
-                str(row.level),
-                [
-                    TextCell(row.group.label),
-                    count(row.figures.n_completed),
-                    count(row.figures.median),
-                    *(
-                        _REFERENCE
-                        if row.group == comparison.reference
-                        else cells.estimate(row.ratio, times, _NO_FINISHER)
-                    ),
-                ],
-            )
-            for row in comparison.levels
-        ],
-    )
+    table_rows = []
+    for row in comparison.levels:
+        figures = [count(row.figures.n_completed), count(row.figures.median)]
+        is_reference = row.group == comparison.reference
+        ratio = _REFERENCE if is_reference else cells.estimate(row.ratio, times, _NO_FINISHER)
+        table_rows.append(ChartRow(str(row.level), [TextCell(row.group.label), *figures, *ratio]))
+    columns = ["Level", "Group", "Finishers", "Median", "Ratio", "95% interval"]
+    table = ChartTable(columns, table_rows)
     note = (
         "Each ratio is the median over all pairs of finishers, one from each group "
         "(Hodges–Lehmann), so it need not equal the ratio of the medians. Left of 1× is fewer "
@@ -77,24 +66,12 @@ def completion_by_group_chart(comparison: GroupComparison) -> Chart:
     ]
     drawing, height = draw_differences(shown, "Difference in completion", _NOBODY)
 
-    table = ChartTable(
-        ["Level", "Group", "Completed", "Points", "95% interval"],
-        [
-            ChartRow(
-                str(level or "All"),
-                [
-                    TextCell(group.label),
-                    completed,
-                    *(
-                        _REFERENCE
-                        if group == comparison.reference
-                        else cells.estimate(difference, points, _NOBODY)
-                    ),
-                ],
-            )
-            for level, group, completed, difference in contrasts
-        ],
-    )
+    rows = []
+    for level, group, completed, difference in contrasts:
+        is_reference = group == comparison.reference
+        written = _REFERENCE if is_reference else cells.estimate(difference, points, _NOBODY)
+        rows.append(ChartRow(str(level or "All"), [TextCell(group.label), completed, *written]))
+    table = ChartTable(["Level", "Group", "Completed", "Points", "95% interval"], rows)
     note = (
         "The difference in the share who beat the game, and who completed each level. The "
         f"intervals are Newcombe’s. {_caveats(comparison)}"

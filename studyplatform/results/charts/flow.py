@@ -38,7 +38,7 @@ def _table(flow: Flow) -> ChartTable:
     for step in (*flow.people, *flow.runs):
         rows.append(ChartRow(step.label, [count(step.count), ""]))
         rows += [ChartRow(f"↳ {reason}", ["", count(number)]) for reason, number in step.losses]
-    return ChartTable(["FlowStep", "Number", "Left there"], rows)
+    return ChartTable(["Step", "Number", "Left there"], rows)
 
 
 def _origins(played: int, imported: int) -> list[str]:

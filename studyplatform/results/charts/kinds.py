@@ -31,18 +31,6 @@ class Choices:
 type Draw = Callable[[Results, Choices], Chart]
 
 
-def _solve_rates(results: Results, choices: Choices) -> Chart:
-    return study.solve_rates_chart(results.games)
-
-
-def _flow(results: Results, choices: Choices) -> Chart:
-    return flow_chart(flow_of(results.study, simulated=results.simulated))
-
-
-def _plan(results: Results, choices: Choices) -> Chart:
-    return study.plan_chart(plan_for(results, choices.margin))
-
-
 def _signature(results: Results, choices: Choices) -> Chart:
     return paths.signature_chart(results.game(choices.game, choices.seed), log=choices.log)
 
@@ -70,9 +58,9 @@ def _of_groups(draw: Callable[[GroupComparison], Chart]) -> Draw:
 
 
 CHARTS: dict[str, Draw] = {
-    "solve-rates": _solve_rates,
-    "flow": _flow,
-    "plan": _plan,
+    "solve-rates": lambda results, _: study.solve_rates_chart(results.games),
+    "flow": lambda results, _: flow_chart(flow_of(results.study, simulated=results.simulated)),
+    "plan": lambda results, choices: study.plan_chart(plan_for(results, choices.margin)),
     "signature": _signature,
     "distribution": _of_a_game(levels.distribution_chart),
     "drop-out": _of_a_game(levels.dropout_chart),

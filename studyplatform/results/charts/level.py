@@ -96,20 +96,15 @@ def _shares_table(figures: LevelFigures, alone: _Curve, everyone: _Curve) -> Cha
     stops = {edge - 1 for edge in _bin_edges(counts)[1:]} | {n for n in medians if n is not None}
     # Past the longest attempt the estimate is undefined, unless it has already reached 0.
     known_to = max(counts) if counts and _after(everyone, max(counts)) else max(stops, default=0)
-    return ChartTable(
-        ["After actions", "Still playing", "Finishers only", "Kaplan–Meier"],
-        [
-            ChartRow(
-                count(stop) + medians.get(stop, ""),
-                [
-                    count(sum(each > stop for each in counts)),
-                    f"{_after(alone, stop):.1%}" if alone else MISSING,
-                    f"{_after(everyone, stop):.1%}" if stop <= known_to else MISSING,
-                ],
-            )
-            for stop in sorted(stops)
-        ],
-    )
+    rows = []
+    for stop in sorted(stops):
+        cells = [
+            count(sum(each > stop for each in counts)),
+            f"{_after(alone, stop):.1%}" if alone else MISSING,
+            f"{_after(everyone, stop):.1%}" if stop <= known_to else MISSING,
+        ]
+        rows.append(ChartRow(count(stop) + medians.get(stop, ""), cells))
+    return ChartTable(["After actions", "Still playing", "Finishers only", "Kaplan–Meier"], rows)
 
 
 def _after(curve: _Curve, actions: int) -> float:

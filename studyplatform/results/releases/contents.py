@@ -17,15 +17,16 @@ from studyplatform.results.figures import (
     Attempt,
     GameKey,
     attempts_in,
-    by_game,
     figures_from,
     headcount_of,
     level_counts_in,
     without_hand_exclusions,
 )
+from studyplatform.results.games import games_from
 from studyplatform.results.models import Baseline
 from studyplatform.results.study import target_of
-from studyplatform.results.tables import GAME_COLUMNS, LEVEL_COLUMNS, GameSummary
+from studyplatform.results.tables import GAME_COLUMNS, LEVEL_COLUMNS
+from studyplatform.review.selection import BY_HAND
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.scoring.levels import GameFigures
@@ -111,7 +112,7 @@ class FrozenGame(BaseModel, frozen=True):
 
 def frozen_games(baselines: Iterable[Baseline]) -> list[FrozenGame]:
     columns = [column for column in GAME_COLUMNS if column.name not in _OF_A_DATASET]
-    games = [GameSummary(*game, None, levels) for game, levels in by_game(baselines).items()]
+    games = games_from(baselines)
     return [
         FrozenGame(game=each.identifier, seed=each.seed, counts=each.figures, figures=row)
         for each, row in zip(games, as_records(columns, games), strict=True)
@@ -175,11 +176,7 @@ class ReleaseContents(BaseModel, frozen=True):
 
     @property
     def runs_excluded_by_hand(self) -> int:
-        return sum(runs for reason, runs in self.runs_left_out.items() if is_by_hand(reason))
-
-
-def is_by_hand(exclusion: str | None) -> bool:
-    return (exclusion or "").startswith("hand_")
+        return sum(runs for reason, runs in self.runs_left_out.items() if reason in BY_HAND)
 
 
 def checksum_of(document: str) -> str:
@@ -199,7 +196,7 @@ def freeze(study: Study, rule: Rule, *, simulated: bool) -> Snapshot:
     left_out = Counter(str(attempt.exclusion) for attempt in attempts if attempt.exclusion)
     baselines = figures_from(attempts, level_counts_in(study, attempts), rule).baselines
     unjudged = None
-    if any(map(is_by_hand, left_out)):
+    if left_out.keys() & BY_HAND:
         all_in = without_hand_exclusions(attempts)
         unjudged = frozen_levels(all_in, level_counts_in(study, all_in), rule)
     players = ((each.participant_id, (each.game, each.seed)) for each in counted)
@@ -268,5 +265,5 @@ def _seal(attempt: Attempt, key: str) -> str:
 
 
 def _without_unused_counts(attempt: Attempt) -> Attempt:
-    is_used = not attempt.exclusion or is_by_hand(attempt.exclusion)
+    is_used = not attempt.exclusion or attempt.exclusion in BY_HAND
     return attempt if is_used else replace(attempt, levels=())

@@ -1,4 +1,4 @@
-"""What differs between two sets of frozen figures, and between the runs behind them."""
+"""Reads stored releases, and finds what differs between two of them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -10,8 +10,9 @@ from rich.progress import track
 from studyplatform.cli.management.base import PlatformCommand, whole_number
 from studyplatform.datasets.verification.dataset import verify_dataset
 from studyplatform.datasets.verification.replays import default_workers
-from studyplatform.datasets.verification.report import VerifyReport, counted, printable
+from studyplatform.datasets.verification.report import VerifyReport, printable
 from studyplatform.datasets.verification.study import verify_study
+from studyplatform.results.formats import counted
 from studyplatform.studies.models import Study
 
 _LISTED = 10

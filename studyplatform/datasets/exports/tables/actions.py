@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from studyplatform.datasets.exports.extract import ACTION_NAMES, Batch, read_log
-from studyplatform.datasets.exports.table import RecordTable
+from studyplatform.datasets.exports.table import Table
 from studyplatform.engine.contract import UNKNOWN_ACTION, TaskAction
 from studyplatform.files.columns import BOOLEAN, INTEGER, NUMBER, TIME, Column, as_json, one_of
 from studyplatform.review.selection import exclusion_of
@@ -41,7 +41,7 @@ def _elapsed(row: _ActionRow) -> float | None:
     return round((row.received_at - row.started_at).total_seconds(), 3) if row.started_at else None
 
 
-ACTIONS = RecordTable[_ActionRow](
+ACTIONS = Table[_ActionRow](
     name="actions",
     description="A row per counted action, with its timing and input device.",
     key=("run", "number"),
@@ -54,10 +54,10 @@ ACTIONS = RecordTable[_ActionRow](
     "reported by the browser; everything else is the server's. A press made just before the board "
     "settled is sent as it does, so its `think_ms` is about 0.",
     columns=[
-        Column("run", "The run's id.", lambda row: row.run),
-        Column("game", "The game id.", lambda row: row.game),
-        Column("number", "Its place in the run, from 1.", lambda row: row.number, INTEGER),
-        Column("level", "The level that it counts for.", lambda row: row.level, INTEGER),
+        Column("run", "The run's id.", "run"),
+        Column("game", "The game id.", "game"),
+        Column("number", "Its place in the run, from 1.", "number", INTEGER),
+        Column("level", "The level that it counts for.", "level", INTEGER),
         Column(
             "action",
             "`RESET`, `ACTION1` to `ACTION7`, or `UNKNOWN` if a recording does not say. "
@@ -77,27 +77,17 @@ ACTIONS = RecordTable[_ActionRow](
             lambda row: row.data.get("y") if row.data else None,
             INTEGER,
         ),
-        Column("state", "The game's state after it.", lambda row: row.state),
-        Column(
-            "levels_completed",
-            "Levels completed after it.",
-            lambda row: row.levels_completed,
-            INTEGER,
-        ),
-        Column("received_at", "When the server received it.", lambda row: row.received_at, TIME),
+        Column("state", "The game's state after it.", "state"),
+        Column("levels_completed", "Levels completed after it.", "levels_completed", INTEGER),
+        Column("received_at", "When the server received it.", "received_at", TIME),
         Column(
             "elapsed_seconds", "Since the run's first frame, pauses included.", _elapsed, NUMBER
         ),
-        Column(
-            "think_ms",
-            "The browser's time since the last paint.",
-            lambda row: row.think_ms,
-            INTEGER,
-        ),
-        Column("device", "`keyboard`, `mouse`, `touch` or `pen`.", lambda row: row.device),
-        Column("patterns", "Whether colour patterns were on.", lambda row: row.patterns, BOOLEAN),
-        Column("frame_hash", "A hash of the last frame after it.", lambda row: row.frame_hash),
-        Column("in_baseline", "Whether its run counts.", lambda row: row.in_baseline, BOOLEAN),
+        Column("think_ms", "The browser's time since the last paint.", "think_ms", INTEGER),
+        Column("device", "`keyboard`, `mouse`, `touch` or `pen`.", "device"),
+        Column("patterns", "Whether colour patterns were on.", "patterns", BOOLEAN),
+        Column("frame_hash", "A hash of the last frame after it.", "frame_hash"),
+        Column("in_baseline", "Whether its run counts.", "in_baseline", BOOLEAN),
         Column(
             "edit",
             "On a task, the action’s data as JSON: its size, colour, cells or rows.",

@@ -1,8 +1,9 @@
 """The tables of figures: per level and per game."""
 
-from studyplatform.datasets.exports.table import BaselineFigures, FigureTable
+from studyplatform.datasets.exports.table import BaselineFigures, Table
+from studyplatform.results.games import GameResults
 from studyplatform.results.models import Baseline
-from studyplatform.results.tables import GAME_COLUMNS, LEVEL_COLUMNS, GameSummary
+from studyplatform.results.tables import GAME_COLUMNS, LEVEL_COLUMNS
 
 CAVEATS = (
     "The Kaplan–Meier median also counts unfinished attempts, censored at the actions spent. "
@@ -11,7 +12,7 @@ CAVEATS = (
 )
 
 
-BASELINES = FigureTable[Baseline, BaselineFigures](
+BASELINES = Table[Baseline](
     name="baselines",
     description="A row per level: the baseline, its uncertainty, and the runs that it rests on.",
     key=("game", "seed", "level"),
@@ -29,7 +30,7 @@ BASELINES = FigureTable[Baseline, BaselineFigures](
     columns=LEVEL_COLUMNS,
 )
 
-GAMES = FigureTable[GameSummary, BaselineFigures](
+GAMES = Table[GameResults](
     name="games",
     description="A row per game and seed: how many beat it.",
     key=("game", "seed"),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from studyplatform.datasets.exports.extract import Batch
-from studyplatform.datasets.exports.table import RecordTable
+from studyplatform.datasets.exports.table import Table
 from studyplatform.files.columns import BOOLEAN, INTEGER, TIME, Column, one_of
 from studyplatform.play.models import Run
 from studyplatform.studies.models import Answer, Consent, Participant, Person
@@ -53,7 +53,7 @@ def _is_accepted(reply: _Reply) -> bool | None:
     return reply.answer.value in question.accepted if isinstance(question, Check) else None
 
 
-PARTICIPANTS = RecordTable[Participant](
+PARTICIPANTS = Table[Participant](
     name="participants",
     description="A row per participant: their cohort, consent and outcome.",
     key=("participant",),
@@ -63,16 +63,11 @@ PARTICIPANTS = RecordTable[Participant](
     """,
     rows=lambda batch: batch.participants,
     columns=[
-        Column("participant", "Their pseudonym in this study.", lambda row: row.pseudonym),
-        Column("cohort", COHORT, lambda row: row.cohort.name, in_public=cohort_label),
-        Column("cohort_kind", f"{one_of(CohortKind)}.", lambda row: row.cohort.kind),
-        Column("identity_basis", f"{IDENTITY_BASES}.", lambda row: row.person.basis),
-        Column(
-            "protocol_version",
-            "The protocol that they are on.",
-            lambda row: row.protocol.version,
-            INTEGER,
-        ),
+        Column("participant", "Their pseudonym in this study.", "pseudonym"),
+        Column("cohort", COHORT, "cohort.name", in_public=cohort_label),
+        Column("cohort_kind", f"{one_of(CohortKind)}.", "cohort.kind"),
+        Column("identity_basis", f"{IDENTITY_BASES}.", "person.basis"),
+        Column("protocol_version", "The protocol that they are on.", "protocol.version", INTEGER),
         Column(
             "consent_version",
             "The consent text that they last agreed to.",
@@ -82,59 +77,45 @@ PARTICIPANTS = RecordTable[Participant](
         Column(
             "consented_at", "When they agreed to it.", lambda row: _last_consent(row).given_at, TIME
         ),
-        Column("joined_at", "When they first consented.", lambda row: row.joined_at, TIME),
-        Column(
-            "blind",
-            "False if they had seen a debrief or the arcade.",
-            lambda row: row.blind,
-            BOOLEAN,
-        ),
-        Column("outcome", f"{_OUTCOMES}. Empty until then.", lambda row: row.outcome),
-        Column("finished_at", "When they reached that outcome.", lambda row: row.finished_at, TIME),
+        Column("joined_at", "When they first consented.", "joined_at", TIME),
+        Column("blind", "False if they had seen a debrief or the arcade.", "blind", BOOLEAN),
+        Column("outcome", f"{_OUTCOMES}. Empty until then.", "outcome"),
+        Column("finished_at", "When they reached that outcome.", "finished_at", TIME),
         Column(
             "allows_release",
             "Whether they allow public release. Empty means no.",
-            lambda row: row.allows_release,
+            "allows_release",
             BOOLEAN,
         ),
     ],
 )
 
-ANSWERS = RecordTable[_Reply](
+ANSWERS = Table[_Reply](
     name="answers",
     description="A row per answer to a question or a check.",
     key=("participant", "stage", "key", "turn"),
-    public="""
-        participant stage turn run game key question answer accepted protocol_version
-    """,
+    public="participant stage turn run game key question answer accepted protocol_version",
     rows=_replies,
     notes="Free text is as it was typed, and can name its writer: read it before you share it. "
     "A public dataset has rows only for checks, choices, scales and numbers.",
     columns=[
-        Column("participant", "Their pseudonym.", lambda row: row.answer.participant.pseudonym),
-        Column("stage", f"{one_of(Answer.Stage)}.", lambda row: row.answer.stage),
+        Column("participant", "Their pseudonym.", "answer.participant.pseudonym"),
+        Column("stage", f"{one_of(Answer.Stage)}.", "answer.stage"),
         Column(
             "turn",
             "The game's position, or the try at the comprehension check; else 1.",
-            lambda row: row.answer.turn,
+            "answer.turn",
             INTEGER,
         ),
-        Column("run", "The run that it is about.", lambda row: row.run.token if row.run else None),
-        Column(
-            "game", "That run's game id.", lambda row: row.run.game_identifier if row.run else None
-        ),
-        Column("key", "The question's key in the protocol.", lambda row: row.answer.key),
+        Column("run", "The run that it is about.", "run.token"),
+        Column("game", "That run's game id.", "run.game_identifier"),
+        Column("key", "The question's key in the protocol.", "answer.key"),
         Column("question", "Its wording, as it was put.", lambda row: wording_of(row.answer)),
-        Column(
-            "answer", "The option, number or text. Empty if skipped.", lambda row: row.answer.value
-        ),
+        Column("answer", "The option, number or text. Empty if skipped.", "answer.value"),
         Column("accepted", "For a check, whether the answer passes.", _is_accepted, BOOLEAN),
-        Column("answered_at", "When it was stored.", lambda row: row.answer.answered_at, TIME),
+        Column("answered_at", "When it was stored.", "answer.answered_at", TIME),
         Column(
-            "protocol_version",
-            "The protocol that asked it.",
-            lambda row: row.answer.protocol.version,
-            INTEGER,
+            "protocol_version", "The protocol that asked it.", "answer.protocol.version", INTEGER
         ),
     ],
 )

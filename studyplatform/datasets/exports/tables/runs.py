@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from studyplatform.datasets.exports.extract import Batch, levels_of
-from studyplatform.datasets.exports.table import RecordTable
+from studyplatform.datasets.exports.table import Table
 from studyplatform.datasets.exports.tables.people import COHORT, IDENTITY_BASES, cohort_label
 from studyplatform.files.columns import BOOLEAN, INTEGER, NUMBER, TIME, Column, one_of
 from studyplatform.play.models import EndReason, LevelResult, Replay, Run
@@ -45,7 +45,7 @@ def _seconds(length: timedelta) -> float:
     return round(length.total_seconds(), 3)
 
 
-RUNS = RecordTable[Run](
+RUNS = Table[Run](
     name="runs",
     description="A row per run: its provenance, how it ended, and whether it counts.",
     key=("run",),
@@ -60,76 +60,48 @@ RUNS = RecordTable[Run](
     notes="`stopped` means that they left the study. A run whose replay `failed`, because the game "
     "could not be run again, still counts.",
     columns=[
-        Column("run", "The run's id.", lambda run: run.token),
-        Column(
-            "participant",
-            "The player's pseudonym.",
-            lambda run: run.participant.pseudonym if run.participant else None,
-        ),
+        Column("run", "The run's id.", "token"),
+        Column("participant", "The player's pseudonym.", "participant.pseudonym"),
         Column(
             "cohort",
             COHORT,
-            lambda run: run.participant.cohort.name if run.participant else None,
+            "participant.cohort.name",
             in_public=lambda run: cohort_label(run.participant) if run.participant else None,
         ),
-        Column(
-            "cohort_kind",
-            "That cohort's kind.",
-            lambda run: run.participant.cohort.kind if run.participant else None,
-        ),
-        Column(
-            "outcome",
-            "How the player's participation ended.",
-            lambda run: run.participant.outcome if run.participant else None,
-        ),
+        Column("cohort_kind", "That cohort's kind.", "participant.cohort.kind"),
+        Column("outcome", "How the player's participation ended.", "participant.outcome"),
         Column(
             "allows_release",
             "Whether they allow public release. Empty means no.",
             _allows_release,
             BOOLEAN,
         ),
-        Column("game", "The game id.", lambda run: run.game_identifier),
-        Column(
-            "position",
-            "Which of their measured games it was, from 1.",
-            lambda run: run.position,
-            INTEGER,
-        ),
-        Column("purpose", "`study` or `practice`.", lambda run: run.purpose),
-        Column("verdict", "`first`, `repeat`, `doubtful` or `imported`.", lambda run: run.verdict),
+        Column("game", "The game id.", "game_identifier"),
+        Column("position", "Which of their measured games it was, from 1.", "position", INTEGER),
+        Column("purpose", "`study` or `practice`.", "purpose"),
+        Column("verdict", "`first`, `repeat`, `doubtful` or `imported`.", "verdict"),
         Column(
             "verdict_reasons",
             "Reason codes, separated by spaces.",
             lambda run: " ".join(run.verdict_reasons),
         ),
-        Column(
-            "identity_basis",
-            f"What the verdict rests on: {IDENTITY_BASES}.",
-            lambda run: run.person.basis if run.person else None,
-        ),
-        Column(
-            "played_before", "Their answer after the game.", lambda run: run.played_before, BOOLEAN
-        ),
-        Column(
-            "blind",
-            "False if they had seen a debrief or the arcade.",
-            lambda run: run.blind,
-            BOOLEAN,
-        ),
+        Column("identity_basis", f"What the verdict rests on: {IDENTITY_BASES}.", "person.basis"),
+        Column("played_before", "Their answer after the game.", "played_before", BOOLEAN),
+        Column("blind", "False if they had seen a debrief or the arcade.", "blind", BOOLEAN),
         Column(
             "in_baseline", "Whether the run counts.", lambda run: not exclusion_of(run), BOOLEAN
         ),
         Column("excluded_because", "If it does not count, why.", exclusion_of),
-        Column("actions", "Counted actions on all levels.", lambda run: run.action_count, INTEGER),
-        Column("levels_completed", "Levels completed.", lambda run: run.levels_completed, INTEGER),
+        Column("actions", "Counted actions on all levels.", "action_count", INTEGER),
+        Column("levels_completed", "Levels completed.", "levels_completed", INTEGER),
         Column(
             "level_actions",
             "Actions on each level reached, separated by spaces.",
             lambda run: " ".join(str(result.actions) for result in levels_of(run)),
         ),
-        Column("end_reason", f"{one_of(EndReason)}.", lambda run: run.end_reason),
-        Column("started_at", "When its first frame was stored.", lambda run: run.started_at, TIME),
-        Column("ended_at", "When it ended, or was imported.", lambda run: run.ended_at, TIME),
+        Column("end_reason", f"{one_of(EndReason)}.", "end_reason"),
+        Column("started_at", "When its first frame was stored.", "started_at", TIME),
+        Column("ended_at", "When it ended, or was imported.", "ended_at", TIME),
         Column("paused_seconds", "Time not charged to the player.", _paused_seconds, NUMBER),
         Column(
             "hidden_seconds",
@@ -143,38 +115,24 @@ RUNS = RecordTable[Run](
             lambda run: _seconds(run.longest_hidden),
             NUMBER,
         ),
+        Column("replay", f"How a replay compared with the log: {one_of(Replay)}.", "replay"),
+        Column("game_hash", "The content hash of the game version.", "content_hash"),
+        Column("engine_version", "The engine that began the run.", "engine_version"),
+        Column("seed", "The game's seed.", "seed", INTEGER),
+        Column("policy", "The rules for resets and counting.", "policy"),
         Column(
-            "replay",
-            f"How a replay compared with the log: {one_of(Replay)}.",
-            lambda run: run.replay,
-        ),
-        Column("game_hash", "The content hash of the game version.", lambda run: run.content_hash),
-        Column("engine_version", "The engine that began the run.", lambda run: run.engine_version),
-        Column("seed", "The game's seed.", lambda run: run.seed, INTEGER),
-        Column("policy", "The rules for resets and counting.", lambda run: run.policy),
-        Column(
-            "protocol_version",
-            "The protocol that the run followed.",
-            lambda run: run.protocol.version if run.protocol else None,
-            INTEGER,
+            "protocol_version", "The protocol that the run followed.", "protocol.version", INTEGER
         ),
         Column(
             "consent_version",
             "The consent text that the player agreed to.",
-            lambda run: run.consent.version.version if run.consent else None,
+            "consent.version.version",
             INTEGER,
         ),
+        Column("source_file", "The file that it was imported from.", "source_file"),
+        Column("source_id", "Its id in that file.", "source_id"),
         Column(
-            "source_file",
-            "The file that it was imported from.",
-            lambda run: run.source_file,
-        ),
-        Column("source_id", "Its id in that file.", lambda run: run.source_id),
-        Column(
-            "trials_allowed",
-            "For each test input of a task. Empty for a game.",
-            lambda run: run.trials,
-            INTEGER,
+            "trials_allowed", "For each test input of a task. Empty for a game.", "trials", INTEGER
         ),
         Column(
             "asks_rule",
@@ -185,28 +143,22 @@ RUNS = RecordTable[Run](
     ],
 )
 
-LEVELS = RecordTable[LevelResult](
+LEVELS = Table[LevelResult](
     name="levels",
     description="A row per ended run of a game and level reached. It can be imported again.",
     key=("run", "level"),
-    public="""
-        run game level actions completed resets seconds seed in_baseline
-    """,
+    public="run game level actions completed resets seconds seed in_baseline",
     rows=lambda batch: (level for run in batch.baseline_runs for level in levels_of(run)),
     notes="A level that a platform fault cut short does not count, though the run's others do.",
     columns=[
-        Column("run", "The run's id.", lambda row: row.run.token),
-        Column("game", "The game id.", lambda row: row.run.game_identifier),
-        Column("level", "The level, from 1.", lambda row: row.level, INTEGER),
-        Column(
-            "actions", "Actions on it, resets and undo included.", lambda row: row.actions, INTEGER
-        ),
-        Column("completed", "False if the run ended on it.", lambda row: row.completed, BOOLEAN),
-        Column("resets", "How many of the actions were resets.", lambda row: row.resets, INTEGER),
-        Column(
-            "seconds", "Time up to its last action, less pauses.", lambda row: row.seconds, NUMBER
-        ),
-        Column("seed", "The game's seed.", lambda row: row.run.seed, INTEGER),
+        Column("run", "The run's id.", "run.token"),
+        Column("game", "The game id.", "run.game_identifier"),
+        Column("level", "The level, from 1.", "level", INTEGER),
+        Column("actions", "Actions on it, resets and undo included.", "actions", INTEGER),
+        Column("completed", "False if the run ended on it.", "completed", BOOLEAN),
+        Column("resets", "How many of the actions were resets.", "resets", INTEGER),
+        Column("seconds", "Time up to its last action, less pauses.", "seconds", NUMBER),
+        Column("seed", "The game's seed.", "run.seed", INTEGER),
         Column(
             "in_baseline",
             "Whether this row counts.",
@@ -216,22 +168,16 @@ LEVELS = RecordTable[LevelResult](
     ],
 )
 
-EXCLUSIONS = RecordTable[_LeftOut](
+EXCLUSIONS = Table[_LeftOut](
     name="exclusions",
     description="A row per run that is left out of the baselines, with the reason.",
     key=("run",),
-    public="""
-        run game exclusion reason
-    """,
+    public="run game exclusion reason",
     rows=_left_out,
     columns=[
-        Column("run", "The run's id.", lambda row: row.run.token),
-        Column("game", "The game id.", lambda row: row.run.game_identifier),
-        Column(
-            "exclusion",
-            "Its code, as in the run's `excluded_because`.",
-            lambda row: row.exclusion.value,
-        ),
+        Column("run", "The run's id.", "run.token"),
+        Column("game", "The game id.", "run.game_identifier"),
+        Column("exclusion", "Its code, as in the run's `excluded_because`.", "exclusion.value"),
         Column(
             "reason",
             "The code in words or, if by hand and not in a public dataset, what staff wrote.",

@@ -1,8 +1,10 @@
 """Scores a model's submission: from a study's results, or from the catalogue."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
+from django import forms
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
@@ -10,20 +12,35 @@ from django.utils.http import content_disposition_header
 from studyplatform.accounts.audit_log import audit
 from studyplatform.catalog.models import TaskSet
 from studyplatform.console.access import Scope, StaffRequest, for_designers, for_researchers
+from studyplatform.console.forms import posted
 from studyplatform.files import BadFile
-from studyplatform.kinds.tasks.console.forms import SubmissionForm
-from studyplatform.kinds.tasks.submissions import (
-    Marks,
-    SubmissionComparison,
-    as_document,
-    first_comparison,
-    mark,
-    studies_of,
-)
+from studyplatform.kinds.tasks import submissions
+from studyplatform.kinds.tasks.submissions import Marks, SubmissionComparison
 from studyplatform.results.charts.strips import Rate
 from studyplatform.results.formats import percent
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import studies_read_by
+
+
+class SubmissionForm(forms.Form):
+    submission = forms.FileField(
+        help_text="JSON that maps each task’s id to a list, with an entry for each test input: "
+        '{"attempt_1": GRID, "attempt_2": GRID}. The file is not kept.',
+        widget=forms.FileInput({"accept": ".json,application/json"}),
+    )
+    attempts = forms.IntegerField(
+        label="Attempts for each test input",
+        min_value=1,
+        max_value=submissions.MOST_ATTEMPTS,
+        initial=submissions.DEFAULT_ATTEMPTS,
+    )
+
+    def clean_submission(self) -> dict[str, Any]:
+        file = self.cleaned_data["submission"]
+        try:
+            return submissions.read_submission(file, file.name)
+        except BadFile as error:
+            raise forms.ValidationError(str(error)) from None
 
 
 @for_researchers
@@ -33,57 +50,48 @@ def score_in_study(request: StaffRequest, scope: Scope) -> HttpResponse:
     if not names:
         return redirect(scope.url("study_tasks"))
     name = request.GET["set"] if request.GET.get("set", "") in names else names[0]
-    scoring = _Scoring(request, TaskSet.objects.get(name=name), f"study:{scope.study}")
-    scoring.compare([scope.study], simulated=scope.simulated)
-    return scoring.download() or scope.render(request, "results/tasks/score", scoring.context())
+    task_set = TaskSet.objects.get(name=name)
+    page = partial(scope.render, request, "results/tasks/score")
+    return _score(request, task_set, f"study:{scope.study}", [scope.study], page, scope.simulated)
 
 
 @for_designers
 def score_on_set(request: StaffRequest, name: str) -> HttpResponse:
     task_set = get_object_or_404(TaskSet, name=name)
-    scoring = _Scoring(request, task_set, f"set:{task_set}")
-    studies = studies_of(task_set, studies_read_by(request.user), simulated=False)
-    scoring.compare(studies)
-    return scoring.download() or render(request, "console/score_on_set.html", scoring.context())
+    studies = submissions.studies_of(task_set, studies_read_by(request.user), simulated=False)
+    page = partial(render, request, "console/score_on_set.html")
+    return _score(request, task_set, f"set:{task_set}", studies, page)
 
 
-class _Scoring:
-    """The form, and its marks if it was sent."""
-
-    def __init__(self, request: StaffRequest, task_set: TaskSet, subject: str) -> None:
-        is_sent = request.method == "POST"
-        self._form = SubmissionForm(request.POST, request.FILES) if is_sent else SubmissionForm()
-        self._task_set = task_set
-        self._marks = self._mark() if self._form.is_valid() else None
-        self._comparison: SubmissionComparison | None = None
-        if self._marks:  # audited, since enough marks would give the answers away
-            audit(request.user, "score_tasks", subject, set=task_set.name)
-
-    def compare(self, studies: Sequence[Study], *, simulated: bool = False) -> None:
-        if self._marks:
-            self._comparison = first_comparison(self._marks, studies, simulated=simulated)
-
-    def download(self) -> HttpResponse | None:
-        if not self._marks or self._form.data.get("format") != "json":
-            return None
-        disposition = content_disposition_header(True, f"{self._task_set}-score.json")
-        return JsonResponse(
-            as_document(self._marks, self._comparison),
-            json_dumps_params={"indent": 2},
-            headers={"Content-Disposition": disposition},
-        )
-
-    def context(self) -> dict[str, Any]:
-        shown = _shown(self._marks, self._comparison) if self._marks else {}
-        return {"form": self._form, "task_set": self._task_set, **shown}
-
-    def _mark(self) -> Marks | None:
-        given = self._form.cleaned_data
-        try:
-            return mark(given["submission"], self._task_set, given["attempts"])
-        except BadFile as error:
-            self._form.add_error("submission", str(error))
-            return None
+def _score(
+    request: StaffRequest,
+    task_set: TaskSet,
+    subject: str,
+    studies: Sequence[Study],
+    page: Callable[[dict[str, Any]], HttpResponse],
+    simulated: bool = False,
+) -> HttpResponse:
+    form = SubmissionForm(posted(request), request.FILES or None)
+    context = {"form": form, "task_set": task_set}
+    if not form.is_valid():
+        return page(context)
+    given = form.cleaned_data
+    try:
+        marks = submissions.mark(given["submission"], task_set, given["attempts"])
+    except BadFile as error:
+        form.add_error("submission", str(error))
+        return page(context)
+    # Audited, since enough marks would give the answers away.
+    audit(request.user, "score_tasks", subject, set=task_set.name)
+    comparison = submissions.first_comparison(marks, studies, simulated=simulated)
+    if request.POST.get("format") != "json":
+        return page(context | _shown(marks, comparison))
+    disposition = content_disposition_header(True, f"{task_set}-score.json")
+    return JsonResponse(
+        submissions.as_document(marks, comparison),
+        json_dumps_params={"indent": 2},
+        headers={"Content-Disposition": disposition},
+    )
 
 
 def _shown(marks: Marks, comparison: SubmissionComparison | None) -> dict[str, Any]:

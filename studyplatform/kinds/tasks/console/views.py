@@ -1,5 +1,12 @@
 """The catalogue of static tasks: its sets, adding to them, and a look at each task."""
 
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
@@ -10,9 +17,9 @@ from django.views.decorators.http import require_POST
 
 from studyplatform.catalog.models import SetTask, TaskSet
 from studyplatform.console.access import StaffRequest, for_designers
-from studyplatform.console.forms import posted
+from studyplatform.console.forms import FilesField, posted
 from studyplatform.console.listing import holding
-from studyplatform.kinds.tasks.console.forms import TaskUploadForm
+from studyplatform.kinds.tasks.files import LIMITS
 from studyplatform.kinds.tasks.sets import (
     BUNDLED_SET,
     Added,
@@ -26,6 +33,37 @@ from studyplatform.studies.queries import studies_for
 _ON_A_COVER = 4
 _PER_PAGE = 48
 _REMARKS_SHOWN = 5
+
+
+class TaskUploadForm(forms.Form):
+    name = forms.SlugField(
+        label="Set",
+        max_length=60,
+        help_text="Such as arc-agi-1-evaluation. A name that exists adds to that set.",
+        error_messages={"invalid": "Use the letters a to z, digits, hyphens and underscores."},
+    )
+    uploaded = FilesField(
+        max_bytes=LIMITS.file_bytes, if_larger="Zip them, or use the add_tasks command."
+    )
+    held_out = forms.BooleanField(
+        label="Held out", required=False, help_text="The set’s tasks are not to be published."
+    )
+
+    @contextmanager
+    def saved_files(self) -> Iterator[list[Path]]:
+        """Each in a folder of its own, since a file's name is its task's id and two may clash."""
+        with tempfile.TemporaryDirectory() as scratch:
+            paths = []
+            for upload in self.cleaned_data["uploaded"]:
+                path = Path(tempfile.mkdtemp(dir=scratch), upload.name)
+                try:
+                    with path.open("wb") as copy:
+                        shutil.copyfileobj(upload, copy)
+                except OSError as error:
+                    cause = f"{upload.name} cannot be saved: {error.strerror}."
+                    raise ValidationError(cause) from None
+                paths.append(path)
+            yield paths
 
 
 @for_designers
