@@ -109,7 +109,7 @@ class Scope:
         return f"?data={self.data}" if self.has_simulated else ""
 
     @functools.cached_property
-    def task_ids(self) -> dict[str, str]:
+    def names(self) -> dict[str, str]:
         return {key: name for data in self.kinds for key, name in data.names_in(self.study).items()}
 
     def url(self, name: str, *args: object) -> str:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 KIND = "task"
-NAME_PREFIX = "task"
 MAX_SIDE = 128  # ARC's grids stop at 30, but other sets have long single rows
 MAX_CELLS = 64 * 64
 COLOURS = 10
@@ -50,7 +49,7 @@ class Task:
     @property
     def name(self) -> str:
         """The same for any order of its pairs: having seen one order is having seen the task."""
-        return f"{NAME_PREFIX}{_hashed(_compact(sorted({*self.train, *self.test})))[:16]}"
+        return f"{KIND}{_hashed(_compact(sorted({*self.train, *self.test})))[:16]}"
 
     @property
     def identifier(self) -> str:

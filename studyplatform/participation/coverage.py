@@ -1,14 +1,14 @@
 """How many valid first runs each game and task has."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 
-from studyplatform.catalog.kinds import all_kinds
+from studyplatform.catalog.kinds import Kind, all_kinds
 from studyplatform.jobs.queue import for_each
 from studyplatform.participation.models import RunTally
 from studyplatform.play.models import EndReason, Run
@@ -33,7 +33,6 @@ class Coverage:
     valid: int
     in_progress: int
     target: int | None
-    task_id: str = ""  # empty for a game
 
     @property
     def is_at_target(self) -> bool:
@@ -41,31 +40,32 @@ class Coverage:
 
 
 @dataclass(frozen=True)
-class TaskCoverage:
-    """How first runs lie over a set of tasks, which may be too many to list."""
+class PoolCoverage:
+    """How first runs lie over one kind's pool, which may be too large to list."""
 
-    tasks: list[Coverage]
+    kind: Kind[Any]
+    entries: list[Coverage]
 
     @property
     def target(self) -> int | None:
-        return self.tasks[0].target
+        return self.entries[0].target
 
     @property
     def at_target(self) -> int:
-        return sum(task.is_at_target for task in self.tasks)
+        return sum(each.is_at_target for each in self.entries)
 
     @property
     def in_progress(self) -> int:
-        return sum(task.in_progress for task in self.tasks)
+        return sum(each.in_progress for each in self.entries)
 
     @property
-    def tasks_by_runs(self) -> list[tuple[int, int, int]]:
-        """Bands of valid first runs, by their least and most, and how many tasks are in each."""
-        counts = [task.valid for task in self.tasks]
+    def bands(self) -> list[tuple[int, int, int]]:
+        """Bands of valid first runs, by their least and most, and how many entries are in each."""
+        counts = [each.valid for each in self.entries]
         least = min(counts)
         width = (max(counts) - least) // _BANDS + 1
         bands = Counter(count - (count - least) % width for count in counts)
-        return [(low, low + width - 1, tasks) for low, tasks in sorted(bands.items())]
+        return [(low, low + width - 1, size) for low, size in sorted(bands.items())]
 
 
 def runs_towards_target(protocol: Protocol, *, simulated: bool) -> QuerySet[Run]:
@@ -81,7 +81,6 @@ def runs_towards_target(protocol: Protocol, *, simulated: bool) -> QuerySet[Run]
 
 
 def coverage_of(protocol: Protocol, *, simulated: bool) -> list[Coverage]:
-    """For each entry of the pool: those with no id in a set first."""
     runs = runs_towards_target(protocol, simulated=simulated)
     rows = runs.values_list("game_identifier").annotate(
         valid=Count("pk", filter=Q(ended_at__isnull=False)),
@@ -89,17 +88,19 @@ def coverage_of(protocol: Protocol, *, simulated: bool) -> list[Coverage]:
     )
     counts = {game: (valid, in_progress) for game, valid, in_progress in rows}
     targets = {k.name: k.settings_in(protocol.spec).target_first_runs for k in protocol.kinds}
-    columns = ("game_version__kind", "game_version__identifier", "task_id")
+    columns = ("game_version__kind", "game_version__identifier")
     return [
-        Coverage(kind, game, *counts.get(game, (0, 0)), targets[kind], task_id)
-        for kind, game, task_id in protocol.pool.order_by("task_id", "pk").values_list(*columns)
+        Coverage(kind, game, *counts.get(game, (0, 0)), targets[kind])
+        for kind, game in protocol.pool.order_by("pk").values_list(*columns)
     ]
 
 
-def spread_of(coverage: Iterable[Coverage]) -> TaskCoverage | None:
-    """None if there are no tasks among these."""
-    tasks = [each for each in coverage if each.task_id]
-    return TaskCoverage(tasks) if tasks else None
+def coverage_by_kind(protocol: Protocol, *, simulated: bool) -> list[PoolCoverage]:
+    entries = coverage_of(protocol, simulated=simulated)
+    return [
+        PoolCoverage(kind, [each for each in entries if each.kind == kind.name])
+        for kind in protocol.kinds
+    ]
 
 
 # Counts first runs by game and position, in a time that does not grow with the study. Others wait

@@ -1,6 +1,8 @@
 """A kind that lives in tests/third_kind needs only a line in INSTALLED_APPS."""
 
+import csv
 import json
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -23,6 +25,7 @@ bonus = 0.25
 [[cohorts]]
 name = "Main"
 """
+PASSWORD = "a long and unusual phrase"
 
 
 @pytest.fixture
@@ -47,7 +50,7 @@ class Visitor:
         return self._show(self.session.post(str(self.page.url), self.page.forms[0].hidden | fields))
 
     def _show(self, response):
-        assert response.status_code == 200
+        assert response.status_code == 200, response.url
         self.page = Page(URL(response.url), response.text)
         return " ".join(response.text.split())
 
@@ -78,8 +81,43 @@ def take_part(site, server):
     turns = turn_until_won(server, visitor)
     assert "Had you seen that puzzle before?" in visitor.open(str(visitor.page.url))
     visitor.send(played_before="no")
-    assert visitor.page.step == "finished"
+    assert visitor.page.step == "debrief"
     return turns
+
+
+def sign_in(site, server):
+    account = ("--noinput", "--username", "admin", "--email", "admin@example.org")
+    site.run("createsuperuser", *account, DJANGO_SUPERUSER_PASSWORD=PASSWORD)
+    admin = Visitor(f"{server.url}/staff/login/")
+    admin.send(username="admin", password=PASSWORD)
+    return admin
+
+
+def read_every_page(admin, study):
+    """Follows each link and picture within the study. Returns the answers by their paths."""
+    answers, ahead = {}, [study]
+    while ahead:
+        address = ahead.pop()
+        name = address.path.removeprefix(study.path)
+        if name in answers or not address.path.startswith(study.path):
+            continue
+        answers[name] = admin.open(str(address))
+        links = re.findall(r'(?:href|src)="(/[^"?#]*)', admin.page.html)
+        ahead += [study.with_path(link) for link in links]
+    return answers
+
+
+def pay(admin, study):
+    """Returns the lines of the payment file."""
+    admin.open(f"{study}payment/")
+    (form,) = (form for form in admin.page.forms if "/batches/" in form.action)
+    admin.session.post(str(study.join(URL(form.action))), form.hidden)
+    token = {"csrfmiddlewaretoken": form.hidden["csrfmiddlewaretoken"]}
+    return rows_of(admin.session.post(f"{study}payment/batches/1/download/", token).content)
+
+
+def rows_of(content):
+    return list(csv.DictReader(content.decode("utf-8-sig").splitlines()))
 
 
 def test_it_goes_through_a_whole_study(site, tmp_path):
@@ -95,6 +133,29 @@ def test_it_goes_through_a_whole_study(site, tmp_path):
     with site.serve() as server:
         turns = take_part(site, server)
         eventually(lambda: site.query("SELECT id FROM play_run WHERE replay = 'matched'"))
+        admin, study = sign_in(site, server), URL(f"{server.url}/staff/studies/dials/")
+        assert [(line["bonus"], line["total"]) for line in pay(admin, study)] == [("0.25", "0.25")]
+        pages = read_every_page(admin, study)
         assert "Traceback" not in server.output
+    ((run,),) = site.query("SELECT token FROM play_run")
+    assert {"monitor/", "participants/", "results/", f"runs/{run}/replay/"} <= pages.keys()
+    assert "0.25</strong> per dial completed" in pages["payment/"]
+    assert "Marks found: 1" in pages["results/"]
+    assert f"dial{turns}-1" in pages["runs/"]
+    assert "This run counts in the results." in pages[f"runs/{run}/"]
     stored = site.query("SELECT kind, game_name, verdict, end_reason, action_count FROM play_run")
     assert stored == [("dial", f"dial{turns}", "first", "won", turns)]
+
+    dataset = tmp_path / "dataset"
+    site.run("export", "dials", "--out", dataset)
+    (row,) = rows_of((dataset / "runs.csv").read_bytes())
+    assert (row["run"], row["end_reason"], row["actions"]) == (run, "won", str(turns))
+    (own,) = rows_of((dataset / "dial_runs.csv").read_bytes())
+    assert (own["run"], own["turns"]) == (run, str(turns))
+    site.run("verify", "dials", "--all")
+    site.run("verify", dataset)
+
+    actions = dataset / "actions.csv"
+    actions.write_text(actions.read_text().replace("WIN", "GAME_OVER"))
+    refusal = site.run("verify", dataset, succeeds=False)
+    assert f"run {run}" in refusal.stdout + refusal.stderr

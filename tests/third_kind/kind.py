@@ -35,6 +35,7 @@ class DialKind(Kind[Dials]):
     message = "tests.third_kind.kind.Turn"
     section = "dials"
     settings = Dials
+    data = "tests.third_kind.data.DialData"
 
     def pool_size(self, settings):
         return len(set(settings.marks))

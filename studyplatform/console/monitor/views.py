@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.monitor.forms import CohortFilter
-from studyplatform.participation.coverage import Coverage, coverage_of, spread_of
+from studyplatform.participation.coverage import Coverage, coverage_by_kind
 from studyplatform.participation.presence import PresenceState, presence_in
 from studyplatform.play.models import EndReason
 from studyplatform.results.charts.strips import Strip, stacked_bar
@@ -36,7 +36,7 @@ def monitor(request: StaffRequest, scope: Scope) -> HttpResponse:
     states = Counter(each.state for each in present)
     funnel = funnel_of(cohorts)
     protocol = current_protocol(scope.study)
-    coverage = coverage_of(protocol, simulated=scope.simulated) if protocol else []
+    pools = coverage_by_kind(protocol, simulated=scope.simulated) if protocol else []
     context = {
         "filter": chosen,
         "now": now,
@@ -46,8 +46,8 @@ def monitor(request: StaffRequest, scope: Scope) -> HttpResponse:
         "more_present": len(present[_PLAYERS_SHOWN:]),
         "funnel": _funnel_bars(funnel),
         "seats": [_seat_bar(cohort) for cohort in cohorts],
-        "coverage": _coverage_bars([each for each in coverage if not each.task_id]),
-        "spread": spread_of(coverage),
+        "coverage": _coverage_bars([e for p in pools if p.kind.has_baselines for e in p.entries]),
+        "large_pools": [pool for pool in pools if not pool.kind.has_baselines],
         "flags": _latest(flags_on(runs).filter(status=Flag.Status.WAITING)),
         "reports": _latest(reports_on(runs).filter(settled=None)),
         "faults": _latest(runs.filter(end_reason=EndReason.FAULT)),

@@ -23,7 +23,7 @@ from studyplatform.console.access import (
     for_staff,
 )
 from studyplatform.console.forms import posted, refusals_on
-from studyplatform.participation.coverage import coverage_of, spread_of
+from studyplatform.participation.coverage import coverage_by_kind
 from studyplatform.participation.previews import can_delete
 from studyplatform.participation.progress import progress_of, with_totals
 from studyplatform.payments.hourly import underpaid
@@ -147,10 +147,11 @@ def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
         "title_form": TitleForm(initial={"title": study.title}),
     }
     if protocol:
-        coverage = coverage_of(protocol, simulated=scope.simulated)
         context |= {
-            "coverage": [each for each in coverage if not each.task_id],
-            "spread": spread_of(coverage),
+            "sections": [
+                (pool, [f"{pool.kind.section}/summary.html", "console/coverage.html"])
+                for pool in coverage_by_kind(protocol, simulated=scope.simulated)
+            ],
             "public_warning": public_game_warning(study),
             "underpaid": underpaid(study) if scope.is_admin and not scope.simulated else [],
             "what_tabs_hold": _WHAT_TABS_HOLD.items(),

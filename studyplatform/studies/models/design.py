@@ -1,6 +1,8 @@
 """What a study asks of people."""
 
 from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -90,6 +92,14 @@ class Protocol(models.Model):
             size = kind.frozen_pool_size(self)
             counts[kind.name] = min(kind.settings_in(self.spec).per_person or size, size)
         return counts
+
+    @property
+    def bonuses(self) -> Iterator[tuple[Decimal, str]]:
+        """Each amount, and what it is paid for."""
+        for kind in self.kinds:
+            for bonus in kind.bonuses(self.spec):
+                won = f"{kind.noun} {kind.completed_word}"
+                yield bonus.amount, kind.level_noun if bonus.per_level else won
 
     @property
     def noun(self) -> str:

@@ -1,19 +1,14 @@
 """Static tasks on staff pages."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from itertools import groupby
-from typing import Any, Protocol
+from typing import Any
 
 from django import template
 
-from studyplatform.engine.task import NAME_PREFIX, PALETTE, Grid
+from studyplatform.engine.task import PALETTE, Grid
 
 register = template.Library()
-
-
-class _Scope(Protocol):
-    task_ids: Mapping[str, str]
 
 
 @register.inclusion_tag("console/task_sets/grid.svg")
@@ -37,10 +32,3 @@ def grid_picture(grid: Grid) -> dict[str, Any]:
         "lines": "".join(lines),
         "is_strip": width > 30 and width >= 3 * height,  # as in the editor
     }
-
-
-@register.filter
-def known_as(identifier: str, scope: _Scope) -> str:
-    """A task by its id in the study's set. A game keeps its identifier, at the cost of no query."""
-    is_task = identifier.startswith(NAME_PREFIX)
-    return scope.task_ids.get(identifier, identifier) if is_task else identifier

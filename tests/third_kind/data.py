@@ -1,0 +1,37 @@
+"""What dials add to the staff's pages and to datasets."""
+
+from django.urls import path
+
+from studyplatform.console.access import for_researchers
+from studyplatform.datasets.exports.table import RecordTable
+from studyplatform.datasets.kind_data import KindData
+from studyplatform.files.columns import INTEGER, Column
+
+DIAL_RUNS = RecordTable(
+    name="dial_runs",
+    description="A row per run of a dial.",
+    key=("run",),
+    rows=lambda batch: [run for run in batch.runs if run.kind == "dial"],
+    columns=[
+        Column("run", "The run.", lambda run: run.token),
+        Column("turns", "How often the dial was turned.", lambda run: run.action_count, INTEGER),
+    ],
+)
+
+
+class DialData(KindData):
+    urls = __name__
+    results_pages = (("dial_results", "Dials"),)
+    tables = (DIAL_RUNS,)
+
+    def recognises(self, run):
+        return run["game"].startswith("dial")
+
+
+@for_researchers
+def results(request, scope):
+    found = scope.study.runs.filter(kind="dial", simulated=scope.simulated, end_reason="won")
+    return scope.render(request, "dial_results", {"found": found.count()})
+
+
+urlpatterns = [path("studies/<slug:slug>/results/dials/", results, name="dial_results")]
