@@ -19,6 +19,7 @@ def python(*arguments, cwd=ROOT):
     subprocess.run([sys.executable, "-m", *arguments], cwd=cwd, check=True)
 
 
+@pytest.mark.slow
 def test_the_reference_is_current(tmp_path):
     python("docs.generate", tmp_path)
     pages = list(tmp_path.iterdir())
@@ -27,6 +28,7 @@ def test_the_reference_is_current(tmp_path):
         assert (DOCS / "reference" / page.name).read_text() == page.read_text(), "make reference"
 
 
+@pytest.mark.slow
 def test_the_site_builds_strictly_and_loads_nothing_from_another_host(tmp_path):
     shutil.copytree(DOCS, tmp_path / "docs")
     shutil.copy(ROOT / "mkdocs.yml", tmp_path)
@@ -51,6 +53,14 @@ def test_every_page_that_the_repository_names_exists():
     assert [name for name in named if not (ROOT / name).exists()] == []
 
 
+@pytest.mark.parametrize("page", ["CONTRIBUTING.md", "docs/concepts/architecture.md"])
+def test_every_source_path_that_a_contributor_is_sent_to_exists(page):
+    paths = re.findall(r"`([\w.-]+/[\w./-]*|[\w-]+\.(?:md|py|txt))`", (ROOT / page).read_text())
+    places = (ROOT, ROOT / "studyplatform")
+    assert len(paths) > 20
+    assert [path for path in paths if not any((at / path).exists() for at in places)] == []
+
+
 @pytest.mark.slow
 def test_the_tutorial_ends_with_a_scored_agent(tmp_path):
     blocks = re.findall(r"```sh\n(.*?)```", (DOCS / "tutorial.md").read_text(), re.DOTALL)
@@ -70,4 +80,4 @@ def test_the_tutorial_ends_with_a_scored_agent(tmp_path):
         assert server.printed("Set-up link")
         printed = run("".join(second_terminal).replace("http://127.0.0.1:8000", server.url))
     assert "Released “v1” of pilot (simulated)" in printed
-    assert 0 < float(re.search(r"Score: ([\d.]+)%", printed)[1]) < 100
+    assert 0 < float(re.search(r"Score \(rhae\): ([\d.]+)", printed)[1]) < 100
