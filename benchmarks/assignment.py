@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from studyplatform.participation import admission, coverage, quotas
 from studyplatform.participation.assignment import choose_game
-from studyplatform.participation.progress import intakes_of
+from studyplatform.participation.progress import cohort_progress_in
 from studyplatform.play.models import Run
 from studyplatform.studies.models import Participant, Person
 from tests.support import factories, recruiting
@@ -51,7 +51,7 @@ def test_at_10_000_participants(db):
         "choose a game": lambda: choose_game(newcomer, "game"),
         "check the quota": lambda: admission.require_room(cohort),
         "free abandoned seats": quotas.free_abandoned_seats,
-        "read the cohorts' cards": lambda: intakes_of(study),
+        "read the cohorts' cards": lambda: cohort_progress_in(study),
     }.items():
         timings = [_timed(work) for _ in range(7)]
         clock, processor = (1000 * median(each) for each in zip(*timings, strict=True))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from studyplatform.engine.contract import BOARD_SIZE, CLICK, RESET, Action, State
 from studyplatform.engine.environments import build_environment
-from studyplatform.engine.solutions import parse_solution
+from studyplatform.engine.folders import parse_solution
 
 _LOOP_LENGTH = 40
 

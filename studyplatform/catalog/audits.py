@@ -15,8 +15,8 @@ from studyplatform.bots.audit.plan import AuditPlan
 from studyplatform.bots.audit.runner import AuditFailed, AuditProgress, Findings, run_audit
 from studyplatform.catalog.models import GameAudit, GameVersion
 from studyplatform.catalog.queries import unfinished_audits
+from studyplatform.engine.folders import parse_solution
 from studyplatform.engine.frames import pack_frames
-from studyplatform.engine.solutions import parse_solution
 from studyplatform.jobs.lease import Lease, LongJob
 from studyplatform.jobs.queue import Job, send
 

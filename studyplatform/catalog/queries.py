@@ -30,7 +30,7 @@ def unfinished_audits() -> QuerySet[GameAudit]:
     return GameAudit.objects.filter(status__in=GameAudit.UNFINISHED).order_by("pk")
 
 
-def telling_audits(audits: QuerySet[GameAudit]) -> dict[int, GameAudit]:
+def audits_to_show(audits: QuerySet[GameAudit]) -> dict[int, GameAudit]:
     """By version: its newest audit that found a problem, or else its newest.
 
     A version never changes, so a later and smaller audit must not clear it.

@@ -19,13 +19,13 @@ from studyplatform.engine.folders import (
     KIND,
     BadGame,
     GameFolder,
+    dump_solution,
     find_game_folders,
     game_name,
     read_game_folder,
     read_metadata,
 )
 from studyplatform.engine.pool import EnginePool, runner_for
-from studyplatform.engine.solutions import dump_solution
 from studyplatform.engine.vetting import vet_game
 from studyplatform.jobs.queue import Job, send
 

@@ -168,7 +168,7 @@ def top_up(request: StaffRequest, scope: Scope) -> HttpResponse:
 
 @_payment_button
 def download(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
-    file = files.hand_out(_batch(scope, number), actor=request.user)
+    file = files.download_batch_file(_batch(scope, number), actor=request.user)
     return file_response(file.text, file.name, "text/csv; charset=utf-8")
 
 

@@ -14,7 +14,8 @@ from studyplatform.review.selection import valid_first_runs
 from studyplatform.review.services import exclude_run
 from studyplatform.studies.models import Study
 from studyplatform.studies.services import design
-from studyplatform.studies.services.protocols import freeze_protocol
+from studyplatform.studies.services.design import freeze_protocol
+from studyplatform.studies.spec.protocol import Games, ProtocolSpec
 from studyplatform.studies.spec.questions import Question, When
 
 SLUG = "demo-simulated"
@@ -40,14 +41,12 @@ WAVES = (Wave("Pilot", 50, "pilot"), Wave("Main", 155, "v1"))
 
 
 @transaction.atomic
-def prepare(plan: design.ProtocolPlan) -> Study:
+def prepare(games: Games) -> Study:
     study = Study.objects.filter(slug=SLUG).first()
     if study is None:
         title = "Simulated study: programs, not people"
         study = design.create_empty_study(slug=SLUG, title=title, actor=None)
-        freeze_protocol(
-            study, plan.spec().model_copy(update={"questions": (_QUESTION,)}), actor=None
-        )
+        freeze_protocol(study, ProtocolSpec(games=games, questions=(_QUESTION,)), actor=None)
         for status in (Study.Status.OPEN, Study.Status.CLOSED):
             design.set_study_status(study, status, actor=None)
         for wave in WAVES:

@@ -1,7 +1,6 @@
 """What `demo` starts with: studies to take part in, a simulated one to look at, an account."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 
 from django.conf import settings
 
@@ -11,11 +10,11 @@ from studyplatform.catalog.services import add_bundled_games, set_visibility
 from studyplatform.demo import agents, showcase, task_study
 from studyplatform.home import kept_secret
 from studyplatform.studies.models import Cohort, Study
-from studyplatform.studies.services.design import ProtocolPlan, create_study
+from studyplatform.studies.services.design import create_study
+from studyplatform.studies.spec.protocol import Games, ProtocolSpec
 
 SLUG = "demo"
 USERNAME = "admin"
-_TIME_LIMIT = timedelta(minutes=20)
 
 
 @dataclass(frozen=True)
@@ -34,16 +33,15 @@ def prepare_demo() -> Demo:
     for version in games:
         if version.game.name not in known:  # otherwise its visibility is the operator's choice
             set_visibility(version.game, Game.Visibility.PUBLIC, actor=None)
+    pool = tuple(version.identifier for version in games)
+    section = Games(pool=pool, per_person=2, hard_minutes=20)
     study = Study.objects.filter(slug=SLUG).first()
     if study is None:
         practice = next(version for version in versions if version.is_practice)
-        plan = ProtocolPlan(
-            games=games, practice_game=practice, games_per_person=2, time_limit=_TIME_LIMIT
-        )
-        study = create_study(slug=SLUG, title="Demo study", plan=plan, actor=None)
+        spec = ProtocolSpec(games=section.model_copy(update={"practice": practice.identifier}))
+        study = create_study(slug=SLUG, title="Demo study", spec=spec, actor=None)
     ways_in = _way_into(study), _way_into(task_study.prepare())
-    plan = ProtocolPlan(games=games, games_per_person=2, time_limit=_TIME_LIMIT)
-    simulated = showcase.prepare(plan)
+    simulated = showcase.prepare(section)
     needs_filling = bool(
         task_study.solvers_due()
         or showcase.is_unfinished(simulated)

@@ -5,8 +5,8 @@ from django.db import transaction
 from studyplatform.kinds.tasks.sets import add_bundled_tasks
 from studyplatform.participation import simulation
 from studyplatform.studies.models import Study
-from studyplatform.studies.services.design import ProtocolPlan, create_study
-from studyplatform.studies.spec.protocol import Tasks
+from studyplatform.studies.services.design import create_study
+from studyplatform.studies.spec.protocol import ProtocolSpec, Tasks
 
 SLUG = "demo-tasks"
 COHORT = "Simulated solvers"
@@ -18,8 +18,8 @@ def prepare() -> Study:
     study = Study.objects.filter(slug=SLUG).first()
     if study is None:
         tasks = Tasks(set=add_bundled_tasks().task_set.name, per_person=4, ask_rule=True)
-        plan = ProtocolPlan(games=(), tasks=tasks)
-        study = create_study(slug=SLUG, title="Demo study of tasks", plan=plan, actor=None)
+        spec = ProtocolSpec(tasks=tasks)
+        study = create_study(slug=SLUG, title="Demo study of tasks", spec=spec, actor=None)
         simulation.simulated_cohort(study, COHORT)
     simulation.end_simulated_runs(study)  # those that the last stop cut short
     return study

@@ -9,8 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
-from studyplatform.engine.contract import Blueprint
-from studyplatform.engine.solutions import Solution, parse_solution
+from studyplatform.engine.contract import BOARD_SIZE, CLICK, RESET, UNDO, Action, Blueprint
 from studyplatform.files import BadFile, text_of
 
 KIND = "game"
@@ -20,6 +19,7 @@ DEFAULT_FPS = 5
 MAX_BASELINE = 1_000_000
 GAME_ID = re.compile(r"[A-Za-z0-9_]{1,40}(-[A-Za-z0-9_.-]{1,59})?")
 
+type Solution = list[list[Action]]
 type _Label = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
 
@@ -139,3 +139,31 @@ def _read_json(path: Path) -> Any:
         raise BadGame(f"{path.name}, line {error.lineno}: not JSON ({error.msg})") from None
     except (ValueError, RecursionError):
         raise BadGame(f"{path.name} cannot be read as JSON") from None
+
+
+def parse_solution(content: Any) -> Solution:
+    """From `{"levels": [[action, ...], ...]}`, an action being an id or `[6, x, y]`."""
+    levels = content.get("levels") if isinstance(content, dict) else None
+    if not isinstance(levels, list) or not all(isinstance(each, list) and each for each in levels):
+        raise ValueError('expected {"levels": [[action, ...], ...]} with no empty level')
+    return [
+        [_parse_action(entry, level) for entry in entries]
+        for level, entries in enumerate(levels, start=1)
+    ]
+
+
+def dump_solution(solution: Solution) -> dict[str, Any]:
+    return {"levels": [[_dump_action(action) for action in level] for level in solution]}
+
+
+def _parse_action(entry: Any, level: int) -> Action:
+    match entry:
+        case int() if RESET <= entry <= UNDO and entry != CLICK:
+            return Action(entry)
+        case [6, int(x), int(y)] if 0 <= x < BOARD_SIZE and 0 <= y < BOARD_SIZE:
+            return Action.click(x, y)
+    raise ValueError(f"level {level}: {entry!r} is neither an action id nor [6, x, y] on the board")
+
+
+def _dump_action(action: Action) -> int | list[int]:
+    return [CLICK, action.data["x"], action.data["y"]] if action.id == CLICK else action.id

@@ -30,7 +30,7 @@ class TurnedAway(Exception):
         self.notice = notice
 
 
-def why_shut(cohort: Cohort) -> str | None:
+def closed_notice(cohort: Cohort) -> str | None:
     """The notice for a newcomer, whatever the quota. A study can be simulated in any state."""
     if not cohort.simulated and (notice := _NOTICES.get(cohort.study.status)):
         return notice
@@ -44,7 +44,7 @@ def why_shut(cohort: Cohort) -> str | None:
 
 def require_room(cohort: Cohort) -> None:
     """Raise TurnedAway if a newcomer could not join now. Changes nothing."""
-    if notice := why_shut(cohort):
+    if notice := closed_notice(cohort):
         raise TurnedAway(notice)
     if not quotas.has_room(cohort):
         raise TurnedAway("full")
@@ -77,19 +77,21 @@ def join(
     participant = find_participant(cohort.study, identity)
     if participant is None:
         require_not_erased(cohort.study, identity)
-        if notice := why_shut(cohort):
+        if notice := closed_notice(cohort):
             raise TurnedAway(notice)
         if not quotas.make_room(cohort):
             raise TurnedAway("full")
         participant = people.enrol(cohort, protocol, identity, blind=blind)
         if external_id:
             people.record_identifier(participant, external_id)
-    come_back(participant, browser_token, submission_id=submission_id, invitation=invitation)
+    continue_in_browser(
+        participant, browser_token, submission_id=submission_id, invitation=invitation
+    )
     return participant
 
 
 @transaction.atomic
-def come_back(
+def continue_in_browser(
     participant: Participant,
     browser_token: str,
     *,

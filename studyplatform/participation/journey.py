@@ -12,7 +12,7 @@ from studyplatform.studies.question_pages import COMPREHENSION_TRIES, QuestionPa
 from studyplatform.studies.services import people
 
 
-def settle(participant: Participant) -> Place:
+def advance(participant: Participant) -> Place:
     """Locate a participant, and record what they have passed because nothing of it is left."""
     place = locate(participant)
     if place.step == Step.INSTRUCTIONS and not participant.screened_at:
@@ -54,14 +54,14 @@ def stop(participant: Participant, *, played_before: bool = False) -> None:
     `played_before` is about the game that they have not yet been asked about, if there is one.
     """
     participant = locked(participant)
-    place = settle(participant)
+    place = advance(participant)
     if played_before and place.unasked_run:
         provenance.record_played_before(place.unasked_run, True)
     end_early(participant, Participant.Outcome.STOPPED)
 
 
 @transaction.atomic
-def hand_in(
+def submit_answers(
     participant: Participant,
     questions: QuestionPage,
     replies: Replies,
@@ -83,14 +83,14 @@ def hand_in(
             end_early(participant, Participant.Outcome.SCREENED_OUT)
         case Step.INSTRUCTIONS if passed:
             people.confirm_instructions(participant)
-        case Step.INSTRUCTIONS if questions.turn >= COMPREHENSION_TRIES:
+        case Step.INSTRUCTIONS if questions.number >= COMPREHENSION_TRIES:
             end_early(participant, Participant.Outcome.FAILED_CHECK)
         case Step.QUESTION if place.run:
             provenance.record_played_before(place.run, played_before)
 
 
 @transaction.atomic
-def settle_device(participant: Participant, *, suitable: bool) -> None:
+def record_device_check(participant: Participant, *, suitable: bool) -> None:
     """Once a device has passed, a stale tab on another cannot fail the participant."""
     participant = locked(participant)
     if locate(participant).step != Step.DEVICE:

@@ -19,13 +19,11 @@ from studyplatform.participation.models import Preview
 from studyplatform.play.models import EndReason, Purpose, Run
 from studyplatform.play.services import runs
 from studyplatform.studies.codes import new_token
-from studyplatform.studies.drafts import working_spec
 from studyplatform.studies.models import Cohort, ProtocolGame, Role, Study
-from studyplatform.studies.queries import role_of
+from studyplatform.studies.queries import role_of, working_spec
 from studyplatform.studies.sections import content_mistakes
 from studyplatform.studies.services.cohorts import add_cohort
-from studyplatform.studies.services.design import locked
-from studyplatform.studies.services.protocols import freeze_protocol
+from studyplatform.studies.services.design import freeze_protocol, locked
 from studyplatform.studies.spec.cohort import CohortSpec
 
 KEPT_FOR = timedelta(hours=12)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Count, IntegerField, Model, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
-from studyplatform.participation.admission import why_shut
+from studyplatform.participation.admission import closed_notice
 from studyplatform.play.models import Purpose, Run
 from studyplatform.studies.models import Cohort, Invitation, Participant, Seat, Study
 
@@ -49,7 +49,7 @@ def _per_study[Row: Model](rows: QuerySet[Row]) -> Coalesce:
 
 
 @dataclass(frozen=True)
-class Intake:
+class CohortProgress:
     cohort: Cohort
     completed: int
     under_way: int
@@ -75,10 +75,10 @@ class Intake:
     @property
     def state(self) -> str:
         """The name of the notice that a newcomer gets, or else "open"."""
-        return why_shut(self.cohort) or ("full" if self.free == 0 else "open")
+        return closed_notice(self.cohort) or ("full" if self.free == 0 else "open")
 
 
-def intakes_of(study: Study) -> list[Intake]:
+def cohort_progress_in(study: Study) -> list[CohortProgress]:
     people = study.participants.values_list("cohort").annotate(
         completed=Count("pk", filter=Q(outcome=Participant.Outcome.COMPLETED, withdrawn_at=None)),
         under_way=Count("pk", filter=Q(outcome="")),
@@ -93,7 +93,7 @@ def intakes_of(study: Study) -> list[Intake]:
     seats = Seat.objects.filter(room__study=study).order_by().values_list("room")
     seat_counts = dict(seats.annotate(Count("pk")))
     return [
-        Intake(
+        CohortProgress(
             cohort,
             *by_cohort.get(cohort.pk, (0, 0, 0)),
             *invitations.get(cohort.pk, (0, 0)),

@@ -1,21 +1,16 @@
 """The server's side of a simulation: the way in for simulated players, and clearing up."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from datetime import datetime
 
-import numpy as np
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from filelock import FileLock, Timeout
 
 from studyplatform.accounts.audit_log import audit
-from studyplatform.bots.simulation.solver import AnswerKey
 from studyplatform.datasets.erasure import discard_baselines
 from studyplatform.datasets.exports.stored import forget_simulated_exports
-from studyplatform.engine.frames import hash_frame, unpack_frames
-from studyplatform.engine.solutions import Solution, parse_solution
-from studyplatform.engine.task import KIND, Task
 from studyplatform.play.models import EndReason
 from studyplatform.play.services import runs
 from studyplatform.play.services.imports import discard_simulated_imports
@@ -43,37 +38,6 @@ def simulated_cohort(study: Study, name: str = "") -> Cohort:
     while not name and study.cohorts.filter(name=spec.name).exists():
         spec = CohortSpec(name=f"{spec.name} players")
     return add_cohort(study, spec, simulated=True, actor=None)
-
-
-def solutions_by_first_frame(study: Study) -> dict[str, list[Solution]]:
-    """For handing to players on this machine. The server never tells a client which game it is."""
-    protocol = current_protocol(study)
-    if protocol is None:
-        return {}
-    found = defaultdict(list)  # games may share their first level
-    games = (entry.game_version for entry in protocol.pool.exclude(game_version__solution=None))
-    for version in [protocol.practice_game, *games]:
-        if version and version.solution:
-            first_frame = hash_frame(unpack_frames(bytes(version.opening_frames))[-1])
-            found[first_frame].append(parse_solution(version.solution))
-    return dict(found)
-
-
-def answer_keys_by_first_input(study: Study) -> dict[str, AnswerKey]:
-    """Likewise for tasks, whose answers no page or socket gives."""
-    protocol = current_protocol(study)
-    if protocol is None:
-        return {}
-    sources = [
-        *protocol.pool.filter(game_version__kind=KIND).values_list(
-            "game_version__source", flat=True
-        )
-    ]
-    sources += [protocol.tutorial.source] if protocol.tutorial else []
-    return {
-        hash_frame(np.array(task.test[0].input, np.uint8)): AnswerKey.of(task)
-        for task in map(Task.from_source, sources)
-    }
 
 
 def simulation_lock(study: Study) -> FileLock:

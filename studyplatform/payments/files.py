@@ -44,7 +44,7 @@ def rewarded_twice(batch: PaymentBatch) -> int:
 
 
 @transaction.atomic
-def hand_out(batch: PaymentBatch, *, actor: Staff | None) -> BatchFile:
+def download_batch_file(batch: PaymentBatch, *, actor: Staff | None) -> BatchFile:
     """The same sums every time. From the second on, the file's name says that it is a copy."""
     record_download(batch, actor=actor)
     is_bonus_file = batch.cohort.kind == CohortKind.PROLIFIC

@@ -94,7 +94,7 @@ def at_step(step: str) -> Callable[[StepView], View]:
         @for_participant
         @functools.wraps(view)
         def wrapper(request: HttpRequest, participant: Participant) -> HttpResponse:
-            place = journey.settle(participant)
+            place = journey.advance(participant)
             if place.step != step:
                 return redirect(f"portal:{place.step}", participant.token)
             return view(request, participant, place)
@@ -106,7 +106,7 @@ def at_step(step: str) -> Callable[[StepView], View]:
 
 def onward(participant: Participant) -> HttpResponse:
     participant.refresh_from_db()
-    return redirect(f"portal:{journey.settle(participant).step}", participant.token)
+    return redirect(f"portal:{journey.advance(participant).step}", participant.token)
 
 
 def page(

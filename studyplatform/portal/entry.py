@@ -165,7 +165,7 @@ def _come_back(request: HttpRequest, visit: Visit, participant: Participant) -> 
         if request.method != "POST":  # so that a link scanner's visit changes nothing
             context = {"is_here": is_here, "is_over": has_left_for_good(participant)}
             return render(request, "portal/welcome_back.html", context)
-        admission.come_back(
+        admission.continue_in_browser(
             participant,
             visit.browser,
             submission_id=visit.submission_id,

@@ -75,7 +75,7 @@ def ask(request: HttpRequest, participant: Participant, place: Place) -> HttpRes
     questions = place.questions
     assert questions is not None
     is_reply = request.method == "POST" and (
-        not questions.items or request.POST.get("sheet") == questions.mark
+        not questions.items or request.POST.get("sheet") == questions.form_id
     )
     form = QuestionPageForm(questions, request.POST if is_reply else None)
     if not form.is_valid():
@@ -88,7 +88,7 @@ def ask(request: HttpRequest, participant: Participant, place: Place) -> HttpRes
             for kind in all_kinds()
         ]
         return page(request, participant, place.step, place=place, form=form, blocks=blocks)
-    journey.hand_in(participant, questions, form.replies())
+    journey.submit_answers(participant, questions, form.replies())
     return onward(participant)
 
 
@@ -107,7 +107,9 @@ def after_game(request: HttpRequest, participant: Participant, place: Place) -> 
     if not form.is_valid():
         return kind_page(request, participant, place, "question", form=form)
     played_before = form.cleaned_data["played_before"]
-    journey.hand_in(participant, place.questions, form.replies(), played_before=played_before)
+    journey.submit_answers(
+        participant, place.questions, form.replies(), played_before=played_before
+    )
     return onward(participant)
 
 
@@ -118,7 +120,7 @@ def device(request: HttpRequest, participant: Participant, place: Place) -> Http
     gives_up = "unsuitable" in request.POST
     if not (gives_up or DeviceCheckForm(request.POST).meets(needs)):
         return page(request, participant, "device", needs=needs, tried=request.method == "POST")
-    journey.settle_device(participant, suitable=not gives_up)
+    journey.record_device_check(participant, suitable=not gives_up)
     return onward(participant)
 
 

@@ -7,12 +7,12 @@ from django.conf import settings
 from django.utils.text import get_text_list
 
 from studyplatform.catalog.kinds import all_kinds
-from studyplatform.studies.drafts import fingerprint
 from studyplatform.studies.models import Study
 from studyplatform.studies.sections import content_mistakes, minutes_allowed
 from studyplatform.studies.spec.cohort import CohortKind
 from studyplatform.studies.spec.protocol import PROLIFIC_MINIMUM, ProtocolSpec
 from studyplatform.studies.spec.questions import Check, Question
+from studyplatform.studies.spec.values import fingerprint
 from studyplatform.studies.wording import find_giveaways
 
 

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from studyplatform.catalog.kinds import all_kinds
+from studyplatform.studies.models import Protocol
 from studyplatform.studies.sections import minutes_allowed
 from studyplatform.studies.spec.protocol import ProtocolSpec
 
@@ -87,3 +88,7 @@ def _pay_terms(spec: ProtocolSpec) -> Iterator[str]:
 def _as_text(line: str) -> str:
     """It follows a label on the same line, where only inline markup could take effect."""
     return _INLINE_MARKUP.sub(r"\\\g<0>", " ".join(line.split()))
+
+
+def asks_consent_again(current: Protocol, amended: ProtocolSpec) -> bool:
+    return consent_text(amended) != current.consent_version.text

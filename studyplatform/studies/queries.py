@@ -14,6 +14,7 @@ from studyplatform.studies.models import (
     TeamInvitation,
 )
 from studyplatform.studies.spec.cohort import CohortKind
+from studyplatform.studies.spec.protocol import ProtocolSpec
 
 
 class UnknownStudy(LookupError):
@@ -112,3 +113,11 @@ def participants_in_browser(browser_token: str) -> QuerySet[Participant]:
 
 def find_participant(study: Study, identity: Identity) -> Participant | None:
     return study.participants.filter(person__key_hash=identity.key_hash).first()
+
+
+def working_spec(study: Study) -> ProtocolSpec:
+    """The draft or, while nothing has changed, the current version."""
+    if study.draft is not None:
+        return ProtocolSpec.model_validate(study.draft)
+    protocol = current_protocol(study)
+    return protocol.spec if protocol else ProtocolSpec()

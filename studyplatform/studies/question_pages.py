@@ -20,12 +20,12 @@ class QuestionPage:
     protocol: Protocol
     stage: Answer.Stage
     items: tuple[Check | Question, ...]
-    turn: int = 1
+    number: int = 1  # the run's position, or the try at the comprehension check
 
     @property
-    def mark(self) -> str:
+    def form_id(self) -> str:
         """Sent back with the answers, so that a stale tab's are never taken for another page's."""
-        return f"{self.protocol.version}-{self.stage}-{self.turn}"
+        return f"{self.protocol.version}-{self.stage}-{self.number}"
 
     def is_passed_by(self, replies: Replies) -> bool:
         checks = (item for item in self.items if isinstance(item, Check))

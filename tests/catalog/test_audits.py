@@ -11,7 +11,7 @@ from django.utils import timezone
 from studyplatform.accounts.models import AuditEntry
 from studyplatform.catalog import audits
 from studyplatform.catalog.models import GameAudit
-from studyplatform.catalog.queries import telling_audits
+from studyplatform.catalog.queries import audits_to_show
 from studyplatform.server import tasks
 from tests.support import factories, games
 
@@ -49,7 +49,7 @@ def test_a_later_and_smaller_audit_does_not_clear_a_problem():
         audit_game(version.identifier, "--actions", actions)
     large, small = version.audits.order_by("pk")
     assert (bool(large.report.problems), small.report.problems) == (True, [])
-    assert telling_audits(GameAudit.objects.all()) == {version.pk: large}
+    assert audits_to_show(GameAudit.objects.all()) == {version.pk: large}
 
 
 def test_the_job_finds_a_request_and_a_second_delivery_changes_nothing():

@@ -25,7 +25,7 @@ from django.urls import reverse
 
 from studyplatform.agents.services import keys
 from studyplatform.participation.departure import choose_release
-from studyplatform.payments.files import hand_out
+from studyplatform.payments.files import download_batch_file
 from studyplatform.payments.ledger import make_batch
 from studyplatform.play.services.replays import replay_ended_runs
 from studyplatform.privacy.erasure import erase
@@ -102,7 +102,7 @@ def fill():
         "bonuses": {
             "page": address("payment_batch", study, batch.number),
             "download": address("payment_download", study, batch.number),
-            "file": hand_out(batch, actor=admin).text,
+            "file": download_batch_file(batch, actor=admin).text,
         },
         "returning": {
             "link": cohort_link(first.cohort, "").partition("?")[0] + f"?PROLIFIC_PID={first.pid}",

@@ -6,9 +6,9 @@ from django.urls import reverse
 
 from studyplatform.console.editor.steps import all_steps
 from studyplatform.studies.checklist import protocol_findings
-from studyplatform.studies.drafts import working_spec
 from studyplatform.studies.models import Study
 from studyplatform.studies.protocol_templates import TEMPLATES
+from studyplatform.studies.queries import working_spec
 from studyplatform.studies.spec.protocol import ProtocolSpec
 from tests.support import factories
 from tests.support.editor import OpenPage, draft_study, stored

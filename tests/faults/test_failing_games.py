@@ -51,7 +51,7 @@ def test_a_game_that_cannot_load_lets_the_player_move_on(server):
     GameVersion.objects.filter(pk=run.game_version_id).update(source="import not_installed")
     with Tab(server, run) as tab:
         assert tab.first == {"type": "standing", "ended": "fault"}
-    assert journey.settle(run.participant).step == "finished"
+    assert journey.advance(run.participant).step == "finished"
 
 
 def test_a_step_that_fails_once_is_taken_again_and_stored_once(server, tmp_path):

@@ -48,7 +48,7 @@ from studyplatform.server.serving import claim_address
 from studyplatform.server.tasks import Scheduler, close_studies_at_target, delete_what_has_expired
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import people
-from studyplatform.studies.services.protocols import freeze_protocol
+from studyplatform.studies.services.design import freeze_protocol
 from tests.support import agents, factories, lab, staff
 from tests.support.games import RIGHT, WINNING
 from tests.support.imports import COUNTS

@@ -151,13 +151,13 @@ def test_waves_of_reconnects_stay_within_the_pool_of_connections(web):
     runs, waves, most = new_runs(WAVE), RECONNECTS // WAVE, 0
     assert len(runs) > pool_size
 
-    def come_back(run):
+    def continue_in_browser(run):
         tab = Tab(web, run, tab=factories.TAB, reconnect=True)
         return tab, tab.act(LEFT)["type"]
 
     with ThreadPoolExecutor(WAVE) as threads:
         for _ in range(waves):
-            arrivals = [threads.submit(come_back, run) for run in runs]
+            arrivals = [threads.submit(continue_in_browser, run) for run in runs]
             while not all(each.done() for each in arrivals):
                 most = max(most, len(connections()))
                 time.sleep(0.05)

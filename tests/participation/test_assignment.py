@@ -16,7 +16,7 @@ from studyplatform.server import tasks
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import people
 from studyplatform.studies.services.cohorts import add_cohort
-from studyplatform.studies.services.protocols import freeze_protocol
+from studyplatform.studies.services.design import freeze_protocol
 from studyplatform.studies.spec.cohort import CohortSpec
 from studyplatform.studies.spec.protocol import ProtocolSpec
 from tests.support import factories, recruiting

@@ -45,7 +45,7 @@ def test_practice_has_no_limits_and_no_question():
 def test_a_game_that_never_showed_a_frame_is_not_asked_about():
     participant = factories.participant(factories.study())
     runs.end_run(factories.run(participant).pk, "fault")
-    assert journey.settle(participant).step == Step.FINISHED
+    assert journey.advance(participant).step == Step.FINISHED
     assert participant.completion_code
 
 
@@ -53,9 +53,9 @@ def test_completing_in_two_tabs_gives_one_code_and_leaving_cannot_undo_it():
     run = factories.played(factories.study(), WINNING)
     provenance.record_played_before(run, False)
     one, two = (type(run.participant).objects.get(pk=run.participant_id) for _ in range(2))
-    journey.settle(one)
+    journey.advance(one)
     journey.stop(two)
-    journey.settle(two)
+    journey.advance(two)
     assert (two.outcome, two.completion_code) == ("completed", one.completion_code)
     assert len(one.completion_code) == 8
 

@@ -24,8 +24,8 @@ from studyplatform.play.services import provenance
 from studyplatform.privacy.personal_copy import personal_copy
 from studyplatform.review.flags import findings_about
 from studyplatform.studies.checklist import protocol_findings
-from studyplatform.studies.drafts import working_spec
 from studyplatform.studies.models import Study
+from studyplatform.studies.queries import working_spec
 from studyplatform.studies.spec.protocol import ProtocolSpec
 from studyplatform.studies.wording import default_text, find_giveaways
 from tests.support import factories, tasks
@@ -101,7 +101,7 @@ def test_each_kind_comes_in_a_block_with_its_own_practice_limits_and_numbers(bef
         | {"before_games": before_games},
     )
     participant, met = factories.participant(study), []
-    while (place := journey.settle(participant)).step == "ready":
+    while (place := journey.advance(participant)).step == "ready":
         run = factories.run(participant)
         runs = list(participant.runs.order_by("pk"))
         step = Occupant(Sitting(participant=participant), runs, 0, False, run.created_at).step

@@ -56,7 +56,7 @@ class Walk:
     def end(self, person):
         end_early(person, self.chance.choice(["stopped", "timed_out", "timed_out", "removed"]))
 
-    def come_back(self, person):
+    def continue_in_browser(self, person):
         if person.outcome == "timed_out" and admission.reclaim_seat(person):
             del self.endings[person.pid]
             if cut_short := person.runs.filter(played_before=None).first():
@@ -98,7 +98,9 @@ class Walk:
                 action(batch, actor=None)
 
     def step(self):
-        personal = [self.play, self.come_back] * 3 + [self.end] * 4 + [self.withdraw, self.erase]
+        personal = (
+            [self.play, self.continue_in_browser] * 3 + [self.end] * 4 + [self.withdraw, self.erase]
+        )
         action = self.chance.choice(
             personal + [self.reconcile, self.make_batch, self.settle_batch] * 4
         )
@@ -164,7 +166,7 @@ def test_earned_pay_survives_and_is_paid_once_in_any_order(db, seed):
             ledger.mark_paid(batch, actor=None)
     received = Counter()
     for batch in walk.cohort.payment_batches.filter(status=PaymentBatch.Status.PAID):
-        for row in files.hand_out(batch, actor=None).text.splitlines():
+        for row in files.download_batch_file(batch, actor=None).text.splitlines():
             pid, amount = row.split(",")
             received[pid] += Decimal(amount)
     statuses = {account.external_id: account.status for account in accounts_in(walk.study)}

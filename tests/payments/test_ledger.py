@@ -26,7 +26,7 @@ from studyplatform.studies.models import Identifier
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import people
 from studyplatform.studies.services.cohorts import add_cohort
-from studyplatform.studies.services.protocols import freeze_protocol
+from studyplatform.studies.services.design import freeze_protocol
 from studyplatform.studies.spec.cohort import CohortSpec
 from studyplatform.studies.spec.protocol import Pay
 from tests.support import factories
@@ -93,7 +93,7 @@ def test_each_game_is_paid_under_its_own_version_and_currency(db):
 
     assert earned(joined) == {"GBP": amounts("0", "1.40"), "USD": amounts("5", "0.75")}
     batches = [ledger.make_batch(joined.cohort, each, actor=None) for each in ("GBP", "USD")]
-    texts = [files.hand_out(batch, actor=None).text for batch in batches]
+    texts = [files.download_batch_file(batch, actor=None).text for batch in batches]
     assert texts == [f"{joined.pid},1.40\n", f"{joined.pid},0.75\n"]
 
 
@@ -172,7 +172,7 @@ def test_a_bonus_file_holds_200_people_and_the_next_one_the_rest(staff_client):
     )
     assert "for 200 of 201 people" in staff_client.get(url(study, "payment")).text
     texts = [
-        files.hand_out(ledger.make_batch(cohort, "GBP", actor=None), actor=None).text
+        files.download_batch_file(ledger.make_batch(cohort, "GBP", actor=None), actor=None).text
         for _ in range(2)
     ]
     assert [text.count("\n") for text in texts] == [200, 1]
@@ -221,7 +221,9 @@ def test_admins_who_click_at_once_make_one_batch(committed):
 def test_a_sheet_holds_the_base_and_is_safe_in_a_spreadsheet(db):
     winner = finisher(paying_study(cohort={"kind": "lab", "seats": 1}))
     Identifier.objects.create(participant=winner, external_id="=1+1")
-    sheet = files.hand_out(ledger.make_batch(winner.cohort, "GBP", actor=None), actor=None)
+    sheet = files.download_batch_file(
+        ledger.make_batch(winner.cohort, "GBP", actor=None), actor=None
+    )
     (row,) = csv.DictReader(io.StringIO(sheet.text))
     assert (row["id"], row["code"]) == ("'=1+1", winner.completion_code)
     assert (row["base"], row["total"], row["currency"]) == ("3.00", "4.40", "GBP")

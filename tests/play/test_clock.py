@@ -90,7 +90,7 @@ def recorded(run):
     return [(pause.cause, round(pause.length / MINUTE)) for pause in run.pauses.order_by("pk")]
 
 
-def come_back(run, tab=factories.TAB, heard_at=None):
+def continue_in_browser(run, tab=factories.TAB, heard_at=None):
     arrival = arrivals.Arrival(run.browser, tab, timezone.now(), take_over=tab != factories.TAB)
     arrivals.receive(run.pk, arrival, heard_at)
     return recorded(run)
@@ -101,15 +101,15 @@ def test_the_time_since_a_player_was_last_heard_is_given_back_once_to_any_tab(ta
     run = heard(begun(minutes_ago=40), minutes_ago=31)
     last_beat(minutes_ago=0)
     end_overdue_runs()
-    assert come_back(run, tab) == come_back(run, tab) == [("link", 31)]
+    assert continue_in_browser(run, tab) == continue_in_browser(run, tab) == [("link", 31)]
     assert (minutes_left(run), run.ended_at) == (1, None)
 
 
 def test_an_action_and_this_process_s_own_memory_count_as_hearing():
     acted, remembered = begun(minutes_ago=8), begun(minutes_ago=8)
     acted.actions.filter(number=4).update(received_at=timezone.now() - 2 * MINUTE)
-    assert come_back(acted) == [("link", 2)]
-    assert come_back(remembered, heard_at=timezone.now() - 3 * MINUTE) == [("link", 3)]
+    assert continue_in_browser(acted) == [("link", 2)]
+    assert continue_in_browser(remembered, heard_at=timezone.now() - 3 * MINUTE) == [("link", 3)]
 
 
 def test_a_tab_that_is_turned_away_stops_no_clock():
@@ -124,7 +124,7 @@ def test_an_outage_within_a_lost_link_is_given_back_once_and_abandons_nobody():
     last_beat(minutes_ago=180)  # its deadline had passed by then, with nobody there to see it
     clock.beat()
     end_overdue_runs()
-    assert come_back(run)[:2] == [("outage", 180), ("link", 15)]
+    assert continue_in_browser(run)[:2] == [("outage", 180), ("link", 15)]
     assert (minutes_left(run), run.ended_at) == (5, None)
 
 

@@ -119,7 +119,7 @@ def test_a_try_that_two_requests_both_found_due_counts_once():
     participant = study.participants.get()
     sheet = places.locate(participant).questions
     for _ in range(2):
-        journey.hand_in(participant, sheet, {"rules": "From a manual"})
+        journey.submit_answers(participant, sheet, {"rules": "From a manual"})
     assert (participant.answers.count(), study.participants.get().outcome) == (1, "")
 
 

@@ -142,8 +142,8 @@ def test_erasure_neither_loses_pay_nor_repeats_it(db):
     owed, idle = finisher(study, WINNING[:3]), finisher(study, [], "stopped")
     assert [bool(erase(each, actor=None)) for each in (filed, owed, idle)] == [True, True, False]
     second = ledger.make_batch(filed.cohort, "GBP", actor=None)
-    assert files.hand_out(first, actor=None).text == f"{filed.pid},1.40\n"
-    assert files.hand_out(second, actor=None).text == f"{owed.pid},0.10\n"
+    assert files.download_batch_file(first, actor=None).text == f"{filed.pid},1.40\n"
+    assert files.download_batch_file(second, actor=None).text == f"{owed.pid},0.10\n"
 
 
 def test_an_admin_confirms_by_typing_the_pseudonym(staff_client):
@@ -212,7 +212,7 @@ def test_identifiers_go_when_their_time_is_up_and_the_page_warns_first(staff_cli
     assert Identifier.objects.filter(participant__study=study).count() == 2
     assert old.runs.exists()
     with pytest.raises(ledger.PaymentRefused, match="3 of its 4 ids have been purged"):
-        files.hand_out(batch, actor=None)
+        files.download_batch_file(batch, actor=None)
 
 
 def test_a_roster_is_purged_after_its_study_has_closed(db):

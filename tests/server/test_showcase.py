@@ -3,7 +3,7 @@ import pytest
 from studyplatform.demo import showcase, task_study
 from studyplatform.participation import simulation
 from studyplatform.results.releases.queries import contents_of
-from studyplatform.studies.services.design import ProtocolPlan
+from studyplatform.studies.spec.protocol import Games
 from tests.support import factories
 from tests.support.games import RIGHT
 
@@ -11,8 +11,8 @@ from tests.support.games import RIGHT
 def test_filling_goes_on_after_a_stop_and_removal_lasts(db, monkeypatch):
     waves = (showcase.Wave("Pilot", 2, "pilot"), showcase.Wave("Main", 3, "v1"))
     monkeypatch.setattr(showcase, "WAVES", waves)
-    plan = ProtocolPlan(games=[factories.game_version()])
-    study = showcase.prepare(plan)
+    games = Games(pool=[factories.game_version().identifier], hard_minutes=30)
+    study = showcase.prepare(games)
 
     def simulate(cohort, participants):
         for _ in range(participants):
@@ -22,7 +22,7 @@ def test_filling_goes_on_after_a_stop_and_removal_lasts(db, monkeypatch):
 
     with pytest.raises(KeyboardInterrupt):
         showcase.fill(study, simulate)
-    assert showcase.is_unfinished(showcase.prepare(plan))
+    assert showcase.is_unfinished(showcase.prepare(games))
     showcase.fill(study, simulate)
 
     assert not showcase.is_unfinished(study)
@@ -32,7 +32,7 @@ def test_filling_goes_on_after_a_stop_and_removal_lasts(db, monkeypatch):
     assert study.participants.filter(answers__key="puzzle_games").count() == 5
 
     simulation.remove_simulated_data(study)
-    assert not showcase.is_unfinished(showcase.prepare(plan))
+    assert not showcase.is_unfinished(showcase.prepare(games))
     assert not study.releases.exists()
 
 

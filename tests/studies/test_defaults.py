@@ -11,10 +11,9 @@ from studyplatform.review.flags import inspect_ended_runs
 from studyplatform.review.selection import exclusion_of
 from studyplatform.studies.checklist import checklist, protocol_findings
 from studyplatform.studies.consent_form import consent_text
-from studyplatform.studies.drafts import working_spec
 from studyplatform.studies.models import Study
 from studyplatform.studies.protocol_templates import TEMPLATES
-from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.queries import current_protocol, working_spec
 from studyplatform.studies.services import people
 from studyplatform.studies.services.cohorts import add_cohort
 from studyplatform.studies.services.loading import describe

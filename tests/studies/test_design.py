@@ -2,7 +2,7 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from studyplatform.studies.models import Study
-from studyplatform.studies.services.design import ProtocolPlan, create_study
+from studyplatform.studies.services.design import create_study
 from studyplatform.studies.wording import default_text, find_giveaways, render_markdown
 from tests.support import factories
 
@@ -38,6 +38,10 @@ def test_a_bad_plan_names_the_cause_and_creates_nothing(db):
     for slug, plan, parameter, cause in cases:
         with pytest.raises(ValidationError, match=cause):
             create_study(
-                slug=slug, title="t", plan=ProtocolPlan(**plan), id_parameter=parameter, actor=None
+                slug=slug,
+                title="t",
+                spec=factories.protocol_spec(**plan),
+                id_parameter=parameter,
+                actor=None,
             )
     assert not Study.objects.exists()

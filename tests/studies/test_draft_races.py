@@ -3,8 +3,9 @@ from threading import Barrier
 
 from django.db import connection
 
-from studyplatform.studies.drafts import fingerprint, working_spec
+from studyplatform.studies.queries import working_spec
 from studyplatform.studies.services.drafts import ChangedMeanwhile, change_settings
+from studyplatform.studies.spec.values import fingerprint
 from tests.support.editor import draft_study, stored
 
 

@@ -12,7 +12,8 @@ from studyplatform.console.payments import PreviewedForm
 from studyplatform.datasets.exports.tables import all_tables
 from studyplatform.payments.hourly import underpaid
 from studyplatform.studies.checklist import checklist
-from studyplatform.studies.drafts import fingerprint, working_spec
+from studyplatform.studies.queries import working_spec
+from studyplatform.studies.spec.values import fingerprint
 from tests.support import factories, paying
 from tests.support.staff import PASSWORD, new_account, url
 from tests.support.walker import routes_in

@@ -1,14 +1,14 @@
 """Rows for tests, made through the real services and named so that they never collide."""
 
 import secrets
+from datetime import timedelta
 
 from django.conf import settings
 
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.engine.environments import build_environment
-from studyplatform.engine.folders import read_game_folder
-from studyplatform.engine.solutions import dump_solution
+from studyplatform.engine.folders import dump_solution, read_game_folder
 from studyplatform.engine.task import Pair, Task
 from studyplatform.kinds.tasks.sets import store_set
 from studyplatform.participation import admission, journey, places
@@ -18,9 +18,9 @@ from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.question_pages import unanswered_questions
 from studyplatform.studies.services import people
 from studyplatform.studies.services.cohorts import add_cohort
-from studyplatform.studies.services.design import ProtocolPlan, create_empty_study, create_study
-from studyplatform.studies.services.protocols import freeze_protocol
+from studyplatform.studies.services.design import create_empty_study, create_study, freeze_protocol
 from studyplatform.studies.spec.cohort import CohortSpec
+from studyplatform.studies.spec.mistakes import checked
 from studyplatform.studies.spec.protocol import ProtocolSpec
 from tests.support import games
 
@@ -99,11 +99,23 @@ def bundled_version(name):
     )
 
 
+def protocol_spec(
+    games, practice_game=None, games_per_person=None, time_limit=timedelta(minutes=30), **keys
+):
+    section = {
+        "pool": [version.identifier for version in games],
+        "practice": practice_game and practice_game.identifier,
+        "per_person": games_per_person,
+        "hard_minutes": time_limit and time_limit / timedelta(minutes=1),
+    }
+    return checked(ProtocolSpec, {"games": section | keys})
+
+
 def study(*versions, id_parameter="", **plan):
     return create_study(
         slug=unique("study-"),
         title="Secret title",
-        plan=ProtocolPlan(games=versions or [game_version()], **plan),
+        spec=protocol_spec(versions or [game_version()], **plan),
         id_parameter=id_parameter,
         actor=None,
     )

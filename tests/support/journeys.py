@@ -5,7 +5,7 @@ from yarl import URL
 
 from studyplatform.bots.page import Page
 from studyplatform.studies.queries import current_protocol
-from studyplatform.studies.services.protocols import freeze_protocol
+from studyplatform.studies.services.design import freeze_protocol
 from studyplatform.studies.spec.protocol import ProtocolSpec
 from tests.support import factories
 from tests.support.games import WINNING

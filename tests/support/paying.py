@@ -39,7 +39,7 @@ def arrive(study, cohort=None):
 
 def start_again(participant):
     submission = prolific_id()
-    admission.come_back(participant, participant.cookie, submission_id=submission)
+    admission.continue_in_browser(participant, participant.cookie, submission_id=submission)
     return submission
 
 

@@ -21,7 +21,7 @@ from studyplatform.server.tasks import refresh_stale_baselines
 from studyplatform.studies.models import Role
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import drafts, invitations, people, team
-from studyplatform.studies.services.protocols import freeze_protocol
+from studyplatform.studies.services.design import freeze_protocol
 from studyplatform.studies.spec.protocol import Tasks
 from studyplatform.studies.spec.questions import Question
 from tests.support import agents, factories, paying, review

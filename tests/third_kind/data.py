@@ -3,11 +3,11 @@
 from django.urls import path
 
 from studyplatform.console.access import for_researchers
-from studyplatform.datasets.exports.table import RecordTable
+from studyplatform.datasets.exports.table import Table
 from studyplatform.datasets.kind_data import KindData
 from studyplatform.files.columns import INTEGER, Column
 
-DIAL_RUNS = RecordTable(
+DIAL_RUNS = Table(
     name="dial_runs",
     description="A row per run of a dial.",
     key=("run",),

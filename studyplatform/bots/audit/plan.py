@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from studyplatform.bots.audit.report import AuditPlayer, Tally
 from studyplatform.engine.contract import Blueprint
+from studyplatform.engine.folders import Solution
 from studyplatform.engine.frames import Frame
 from studyplatform.engine.pool import DEFAULT_STEP_TIMEOUT
-from studyplatform.engine.solutions import Solution
 
 DEFAULT_ACTIONS = 5_000
 MAX_ACTIONS = 1_000_000

@@ -12,8 +12,8 @@ from studyplatform.bots.page import Control, Form
 from studyplatform.bots.simulation.player import NoisyPlayer, PlayerEnding, Traits
 from studyplatform.bots.simulation.solver import AnswerKey, attempt
 from studyplatform.engine.contract import CLICK, Action, Rules, TaskAction
+from studyplatform.engine.folders import Solution
 from studyplatform.engine.frames import hash_frame
-from studyplatform.engine.solutions import Solution
 
 type Accepted = Mapping[str, Sequence[str]]  # by field: the values that pass its check
 

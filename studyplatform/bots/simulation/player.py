@@ -12,8 +12,8 @@ from typing import Self
 from studyplatform.bots.agents import RandomAgent, View
 from studyplatform.bots.explorer import Explorer
 from studyplatform.engine.contract import CLICK, RESET, UNDO, Action, State
+from studyplatform.engine.folders import Solution
 from studyplatform.engine.frames import hash_frame
-from studyplatform.engine.solutions import Solution
 
 
 class PlayerEnding(StrEnum):

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 
 from studyplatform.console.access import Scope, StaffRequest, for_admins, site_url
 from studyplatform.console.forms import refusals_as_messages, refusals_on
-from studyplatform.participation.progress import intakes_of
+from studyplatform.participation.progress import cohort_progress_in
 from studyplatform.studies.exits import cohort_link
 from studyplatform.studies.models import Cohort
 from studyplatform.studies.services import cohorts
@@ -140,7 +140,9 @@ def find_cohort(scope: Scope, cohort_id: int, **conditions: object) -> Cohort:
 @for_admins
 def cohort_list(request: StaffRequest, scope: Scope) -> HttpResponse:
     base_url = site_url(request)
-    cards = [(intake, cohort_link(intake.cohort, base_url)) for intake in intakes_of(scope.study)]
+    cards = [
+        (intake, cohort_link(intake.cohort, base_url)) for intake in cohort_progress_in(scope.study)
+    ]
     is_local = request.get_host().startswith(("localhost", "127.", "[::1]"))
     context = {"cards": cards, "links_are_local": is_local and request.get_host() in base_url}
     return scope.render(request, "cohorts/list", context)

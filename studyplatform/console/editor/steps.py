@@ -11,12 +11,12 @@ from studyplatform.catalog.kinds import all_kinds
 from studyplatform.console.access import Scope
 from studyplatform.console.editor import forms
 from studyplatform.studies.checklist import ChecklistItem, protocol_findings
-from studyplatform.studies.drafts import fingerprint
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services.drafts import QuestionList
 from studyplatform.studies.spec.protocol import ProtocolSpec
 from studyplatform.studies.spec.questions import Check, Question
+from studyplatform.studies.spec.values import fingerprint
 
 
 @dataclass(frozen=True)

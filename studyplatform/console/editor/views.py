@@ -29,11 +29,11 @@ from studyplatform.console.editor.steps import (
 from studyplatform.console.forms import posted, refusals_as_messages
 from studyplatform.console.studies.views import StudyFileForm
 from studyplatform.studies.consent_form import consent_text
-from studyplatform.studies.drafts import fingerprint, working_spec
-from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.queries import current_protocol, working_spec
 from studyplatform.studies.services import drafts, loading
 from studyplatform.studies.spec.protocol import ProtocolSpec
 from studyplatform.studies.spec.questions import QUESTION_KINDS, Check, Question
+from studyplatform.studies.spec.values import fingerprint
 from studyplatform.studies.study_file import write_study
 
 

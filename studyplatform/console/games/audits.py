@@ -22,7 +22,7 @@ from studyplatform.bots.audit.report import (
 )
 from studyplatform.catalog import audits
 from studyplatform.catalog.models import GameAudit, GameVersion
-from studyplatform.catalog.queries import game_versions, telling_audits, unfinished_audits
+from studyplatform.catalog.queries import audits_to_show, game_versions, unfinished_audits
 from studyplatform.console.access import StaffRequest, for_designers
 from studyplatform.engine.frames import unpack_frames
 from studyplatform.engine.picture import frame_png
@@ -52,7 +52,7 @@ class AuditRow:
 def audit_context(version: GameVersion, chosen: str | None) -> dict[str, Any]:
     """The audit part of a game's page. `chosen` picks the results of another audit."""
     done = version.audits.filter(status=GameAudit.Status.DONE).order_by("-pk")
-    telling = telling_audits(done).get(version.pk)
+    telling = audits_to_show(done).get(version.pk)
     history = list(done[:_HISTORY])
     audit = next((each for each in history if str(each.pk) == chosen), telling)
     latest = version.audits.order_by("pk").last()

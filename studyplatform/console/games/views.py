@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from studyplatform.catalog.models import Game, GameAudit, GameVersion
-from studyplatform.catalog.queries import game_versions, telling_audits, unfinished_audits
+from studyplatform.catalog.queries import audits_to_show, game_versions, unfinished_audits
 from studyplatform.catalog.services import add_bundled_games
 from studyplatform.console.access import StaffRequest, for_designers, for_staff
 from studyplatform.console.games.audits import audit_context
@@ -108,7 +108,7 @@ def set_visibility(request: StaffRequest, identifier: str) -> HttpResponse:
 
 
 def _rows(versions: list[GameVersion]) -> list[VersionRow]:
-    audits = telling_audits(GameAudit.objects.filter(version__in=versions))
+    audits = audits_to_show(GameAudit.objects.filter(version__in=versions))
     waiting = set(unfinished_audits().values_list("version", flat=True))
     return [VersionRow(each, audits.get(each.pk), each.pk in waiting) for each in versions]
 

@@ -12,9 +12,9 @@ from studyplatform.console.editor.steps import all_steps, render_editor
 from studyplatform.console.forms import refusals_as_messages
 from studyplatform.participation import previews
 from studyplatform.studies.checklist import ChecklistItem, checklist
-from studyplatform.studies.drafts import asks_consent_again, working_spec
+from studyplatform.studies.consent_form import asks_consent_again
 from studyplatform.studies.models import Study
-from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.queries import current_protocol, working_spec
 from studyplatform.studies.services import design, drafts
 
 _NOW_THAT_IT_IS = {

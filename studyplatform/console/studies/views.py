@@ -28,10 +28,14 @@ from studyplatform.participation.previews import can_delete
 from studyplatform.participation.progress import progress_of, with_totals
 from studyplatform.payments.hourly import underpaid
 from studyplatform.studies.checklist import checklist
-from studyplatform.studies.drafts import working_spec
 from studyplatform.studies.models import Role, Study
 from studyplatform.studies.protocol_templates import TEMPLATES
-from studyplatform.studies.queries import current_protocol, public_game_warning, studies_for
+from studyplatform.studies.queries import (
+    current_protocol,
+    public_game_warning,
+    studies_for,
+    working_spec,
+)
 from studyplatform.studies.services import design, drafts, loading
 from studyplatform.studies.spec.protocol import ProtocolSpec
 from studyplatform.studies.study_file import StudyFile

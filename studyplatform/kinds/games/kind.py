@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.kinds import Bonus, Kind, Wording
 from studyplatform.catalog.models import Game, GameAudit, GameVersion
-from studyplatform.catalog.queries import find_game_version, game_versions, telling_audits
+from studyplatform.catalog.queries import audits_to_show, find_game_version, game_versions
 from studyplatform.engine.folders import ADAPTER
 from studyplatform.kinds.games.pool import check_pool, choosable_games, with_exact_games
 from studyplatform.play.models import LevelResult, LoggedAction, Purpose, Run
@@ -86,7 +86,7 @@ class GameKind(Kind[Games]):
                 "official games. Participants can look them up, or may have played elsewhere "
                 "unnoticed."
             )
-        audits = telling_audits(GameAudit.objects.filter(version__in=pool))
+        audits = audits_to_show(GameAudit.objects.filter(version__in=pool))
         for version in pool:
             if (audit := audits.get(version.pk)) and audit.report and audit.report.problems:
                 yield f"{version} failed its audit. {audit.report.problems[0]}"

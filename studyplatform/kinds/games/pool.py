@@ -1,6 +1,6 @@
 """The games of a protocol: which may be chosen, and which make a sound pool."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from django.db.models import Q, QuerySet
@@ -8,7 +8,10 @@ from django.db.models import Q, QuerySet
 from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import GameVersion
 from studyplatform.catalog.queries import find_game_version, game_versions
+from studyplatform.engine.folders import Solution, parse_solution
+from studyplatform.engine.frames import hash_frame, unpack_frames
 from studyplatform.studies.models import ProtocolGame, Study
+from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.spec.mistakes import KeyPath, Mistake, Mistakes
 from studyplatform.studies.spec.protocol import Games, ProtocolSpec
 
@@ -67,3 +70,17 @@ def check_pool(games: Games) -> None:
         )
     if causes:
         raise Mistakes([Mistake(("games", key), cause) for key, cause in causes.items()])
+
+
+def solutions_by_first_frame(study: Study) -> dict[str, list[Solution]]:
+    """For handing to players on this machine. The server never tells a client which game it is."""
+    protocol = current_protocol(study)
+    if protocol is None:
+        return {}
+    found = defaultdict(list)  # games may share their first level
+    games = (entry.game_version for entry in protocol.pool.exclude(game_version__solution=None))
+    for version in [protocol.practice_game, *games]:
+        if version and version.solution:
+            first_frame = hash_frame(unpack_frames(bytes(version.opening_frames))[-1])
+            found[first_frame].append(parse_solution(version.solution))
+    return dict(found)

@@ -3,11 +3,16 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
 from django.db.models import QuerySet
 
 from studyplatform.accounts.models import Staff
+from studyplatform.bots.simulation.solver import AnswerKey
 from studyplatform.catalog.models import SetTask, TaskSet
+from studyplatform.engine.frames import hash_frame
+from studyplatform.engine.task import KIND, Task
 from studyplatform.studies.models import Study
+from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.spec.mistakes import Mistake
 from studyplatform.studies.spec.protocol import ProtocolSpec, Tasks
 
@@ -58,3 +63,20 @@ def task_mistakes(tasks: Tasks, offered: Iterable[TaskSet]) -> list[Mistake]:
         cause = f"Tasks per person must be from 1 to {count:,}, the number of tasks chosen."
         return [Mistake(("tasks", "per_person"), cause)]
     return []
+
+
+def answer_keys_by_first_input(study: Study) -> dict[str, AnswerKey]:
+    """For simulated players on this machine. No page or socket gives the answers."""
+    protocol = current_protocol(study)
+    if protocol is None:
+        return {}
+    sources = [
+        *protocol.pool.filter(game_version__kind=KIND).values_list(
+            "game_version__source", flat=True
+        )
+    ]
+    sources += [protocol.tutorial.source] if protocol.tutorial else []
+    return {
+        hash_frame(np.array(task.test[0].input, np.uint8)): AnswerKey.of(task)
+        for task in map(Task.from_source, sources)
+    }

@@ -26,7 +26,7 @@ def add_cohort(
     _set_identity(cohort, spec)
     _save(cohort, spec)
     audit(actor, "add_cohort", f"study:{study}", name=spec.name, kind=spec.kind)
-    _furnish(cohort, spec, actor)
+    _set_seats_or_invitations(cohort, spec, actor)
     return cohort
 
 
@@ -44,7 +44,7 @@ def change_cohort(cohort: Cohort, spec: CohortSpec, *, actor: Staff | None) -> N
         problem = "People have joined under this id parameter, so it cannot change."
         raise ValidationError({"id_parameter": f"{problem} Add another cohort."})
     _save(cohort, spec)
-    _furnish(cohort, spec, actor)
+    _set_seats_or_invitations(cohort, spec, actor)
     if changed := [key for key, value in spec_of(cohort) if value != getattr(before, key)]:
         audit(actor, "change_cohort", f"study:{cohort.study}", name=spec.name, changed=changed)
 
@@ -107,7 +107,7 @@ def _save(cohort: Cohort, spec: CohortSpec) -> None:
         raise ValidationError({"name": problem}) from None
 
 
-def _furnish(cohort: Cohort, spec: CohortSpec, actor: Staff | None) -> None:
+def _set_seats_or_invitations(cohort: Cohort, spec: CohortSpec, actor: Staff | None) -> None:
     if spec.kind == CohortKind.LAB:
         _set_seats(cohort, spec.seats or cohort.seats.count() or 1)
     elif (

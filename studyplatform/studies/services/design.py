@@ -1,8 +1,4 @@
-"""Creates studies, and opens and closes them."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import timedelta
+"""Creates studies, freezes their protocols, and opens and closes them."""
 
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_slug
@@ -10,17 +6,17 @@ from django.db import transaction
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.catalog.models import GameVersion
+from studyplatform.catalog.kinds import all_kinds
 from studyplatform.jobs.queue import refresh_figures
-from studyplatform.studies.models import Role, Study
+from studyplatform.studies.consent_form import consent_text
+from studyplatform.studies.models import ConsentVersion, Protocol, ProtocolGame, Role, Study
+from studyplatform.studies.queries import current_protocol
+from studyplatform.studies.sections import content_mistakes, with_checked_sections
 from studyplatform.studies.services.cohorts import add_cohort
-from studyplatform.studies.services.protocols import freeze_protocol
 from studyplatform.studies.spec.cohort import CohortKind, CohortSpec
-from studyplatform.studies.spec.mistakes import checked
-from studyplatform.studies.spec.protocol import ProtocolSpec, Tasks
-from studyplatform.studies.wording import default_text
+from studyplatform.studies.spec.mistakes import Mistakes, checked
+from studyplatform.studies.spec.protocol import ProtocolSpec
 
-DEFAULT_TIME_LIMIT = timedelta(minutes=30)
 _MAY_BECOME: dict[str, set[Study.Status]] = {
     Study.Status.DRAFT: {Study.Status.OPEN},
     Study.Status.OPEN: {Study.Status.PAUSED, Study.Status.CLOSED},
@@ -29,40 +25,13 @@ _MAY_BECOME: dict[str, set[Study.Status]] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class ProtocolPlan:
-    games: Sequence[GameVersion]
-    practice_game: GameVersion | None = None
-    games_per_person: int | None = None  # all of them
-    time_limit: timedelta | None = DEFAULT_TIME_LIMIT
-    action_cap: int | None = None
-    seed: int = 0
-    tasks: Tasks = field(default_factory=Tasks)
-    consent: str = field(default_factory=lambda: default_text("consent"))
-    instructions: str = field(default_factory=lambda: default_text("instructions"))
-    debrief: str = field(default_factory=lambda: default_text("debrief"))
-
-    def spec(self) -> ProtocolSpec:
-        games = {
-            "pool": [version.identifier for version in self.games],
-            "practice": self.practice_game.identifier if self.practice_game else None,
-            "per_person": self.games_per_person,
-            "seed": self.seed,
-            "hard_minutes": self.time_limit / timedelta(minutes=1) if self.time_limit else None,
-            "action_cap": self.action_cap,
-        }
-        texts = {"instructions": self.instructions, "debrief": self.debrief}
-        parts = {"consent": {"text": self.consent}, "texts": texts, "games": games}
-        return checked(ProtocolSpec, parts | {"tasks": self.tasks})
-
-
 @transaction.atomic
 def create_study(
-    *, slug: str, title: str, plan: ProtocolPlan, id_parameter: str = "", actor: Staff | None
+    *, slug: str, title: str, spec: ProtocolSpec, id_parameter: str = "", actor: Staff | None
 ) -> Study:
     """A study with its first protocol and one cohort, open at once."""
     study = create_empty_study(slug=slug, title=title, actor=actor)
-    freeze_protocol(study, plan.spec(), actor=actor)
+    freeze_protocol(study, spec, actor=actor)
     if id_parameter:
         cohort = {"name": "Recruited", "kind": CohortKind.RECRUITER, "id_parameter": id_parameter}
     else:
@@ -121,3 +90,37 @@ def set_study_status(study: Study, status: Study.Status, *, actor: Staff | None)
 def locked(study: Study) -> Study:
     """The study as it is now, held until the transaction ends."""
     return Study.objects.select_for_update(no_key=True).get(pk=study.pk)
+
+
+@transaction.atomic
+def freeze_protocol(study: Study, spec: ProtocolSpec, *, actor: Staff | None) -> Protocol:
+    """The study's next version. Its consent is a new version only if the text differs."""
+    if mistakes := content_mistakes(spec):
+        raise Mistakes(mistakes)
+    spec = with_checked_sections(spec).with_fitting_texts()
+    pool: list[ProtocolGame] = []
+    fields: dict[str, object] = {}
+    for kind in all_kinds():
+        pool += kind.pool(kind.settings_in(spec))
+        fields |= kind.protocol_fields(kind.settings_in(spec))
+    previous = current_protocol(study)
+    protocol = Protocol.objects.create(
+        study=study,
+        version=previous.version + 1 if previous else 1,
+        consent_version=_consent_version(study, consent_text(spec)),
+        document=spec.model_dump(mode="json"),
+        **fields,
+    )
+    for entry in pool:
+        entry.protocol = protocol
+    ProtocolGame.objects.bulk_create(pool)
+    refresh_figures(study.pk)  # an amendment can lower a target, or change the seed
+    audit(actor, "freeze_protocol", f"study:{study}", version=protocol.version)
+    return protocol
+
+
+def _consent_version(study: Study, text: str) -> ConsentVersion:
+    last = study.consent_versions.order_by("version").last()
+    if last and last.text == text:
+        return last
+    return study.consent_versions.create(version=last.version + 1 if last else 1, text=text)

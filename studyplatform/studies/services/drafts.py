@@ -14,14 +14,18 @@ from django.db import transaction
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
 from studyplatform.studies.checklist import checklist
-from studyplatform.studies.drafts import fingerprint, working_spec
 from studyplatform.studies.models import Protocol, Study
-from studyplatform.studies.queries import current_protocol
-from studyplatform.studies.services.design import create_empty_study, locked, set_study_status
-from studyplatform.studies.services.protocols import freeze_protocol
+from studyplatform.studies.queries import current_protocol, working_spec
+from studyplatform.studies.services.design import (
+    create_empty_study,
+    freeze_protocol,
+    locked,
+    set_study_status,
+)
 from studyplatform.studies.spec.mistakes import checked
 from studyplatform.studies.spec.protocol import ProtocolSpec
 from studyplatform.studies.spec.questions import Check, Question
+from studyplatform.studies.spec.values import fingerprint
 
 type QuestionList = Literal["eligibility", "comprehension", "questions"]
 

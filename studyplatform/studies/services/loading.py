@@ -7,13 +7,14 @@ from django.db import transaction
 
 from studyplatform.accounts.models import Staff
 from studyplatform.studies.checklist import ChecklistItem, checklist
-from studyplatform.studies.drafts import fingerprint, working_spec
 from studyplatform.studies.models import Study
+from studyplatform.studies.queries import working_spec
 from studyplatform.studies.sections import with_checked_sections
 from studyplatform.studies.services import cohorts, design, drafts
 from studyplatform.studies.services.drafts import publish
 from studyplatform.studies.spec.cohort import CohortSpec
 from studyplatform.studies.spec.mistakes import Mistake, Mistakes
+from studyplatform.studies.spec.values import fingerprint
 from studyplatform.studies.study_file import StudySpec
 
 

@@ -161,7 +161,7 @@ def store_answers(participant: Participant, questions: QuestionPage, replies: Re
             participant=participant,
             protocol=questions.protocol,
             stage=questions.stage,
-            turn=questions.turn,
+            turn=questions.number,
             key=item.key,
             value=replies[item.key],
         )

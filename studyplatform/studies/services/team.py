@@ -11,6 +11,7 @@ from studyplatform.accounts.links import NewLink, Purpose, make_link
 from studyplatform.accounts.models import Staff, StaffLink
 from studyplatform.studies.models import Cohort, Membership, Role, Study, TeamInvitation
 from studyplatform.studies.queries import role_of
+from studyplatform.studies.services.design import locked
 from studyplatform.studies.spec.cohort import CohortKind
 
 
@@ -33,7 +34,7 @@ def revoke_invitation(invitation: TeamInvitation, *, actor: Staff) -> None:
 def accept(invitation: TeamInvitation, staff: Staff) -> None:
     """Adds an account to the team. One that is still unsaved is created."""
     study, link = invitation.study, invitation.link
-    _lock_team(study)
+    locked(study)
     if staff.pk and role_of(staff, study):
         raise ValidationError("You are on this team already.")
     staffing.accept(link, staff)
@@ -67,13 +68,8 @@ def remove_member(membership: Membership, *, actor: Staff) -> None:
     audit(actor, "remove_member", subject, member=str(membership.staff), role=role)
 
 
-def _lock_team(study: Study) -> None:
-    """Or two admins could remove each other at once, and leave none."""
-    Study.objects.select_for_update(no_key=True).get(pk=study.pk)
-
-
 def _current_role(membership: Membership) -> Role:
-    _lock_team(membership.study)
+    locked(membership.study)  # or two admins could remove each other at once, and leave none
     current = Membership.objects.filter(pk=membership.pk).first()
     if current is None:
         raise ValidationError(f"{membership.staff} is no longer on the team.")

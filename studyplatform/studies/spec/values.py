@@ -1,5 +1,7 @@
 """The kinds of value from which a study is described."""
 
+import hashlib
+import json
 import re
 from datetime import datetime
 from decimal import Decimal
@@ -14,6 +16,7 @@ from pydantic import (
     ValidatorFunctionWrapHandler,
     field_validator,
 )
+from pydantic_core import to_jsonable_python
 
 CENT = Decimal("0.01")
 
@@ -59,3 +62,9 @@ type Money = Annotated[
     Field(ge=0, lt=1_000_000, decimal_places=2),
     AfterValidator(lambda amount: abs(amount).quantize(CENT)),
 ]
+
+
+def fingerprint(shown: object) -> str:
+    """Sent back with a form, it tells whether what the form showed has changed since."""
+    text = json.dumps(to_jsonable_python(shown), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

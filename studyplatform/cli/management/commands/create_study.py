@@ -1,4 +1,3 @@
-from datetime import timedelta
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -8,7 +7,9 @@ from studyplatform.catalog.services import add_practice_game
 from studyplatform.cli.management.base import PlatformCommand, whole_number
 from studyplatform.cli.management.links import print_links
 from studyplatform.studies.queries import public_game_warning
-from studyplatform.studies.services.design import ProtocolPlan, create_study
+from studyplatform.studies.services.design import create_study
+from studyplatform.studies.spec.mistakes import checked
+from studyplatform.studies.spec.protocol import ProtocolSpec
 
 
 class Command(PlatformCommand):
@@ -30,18 +31,18 @@ class Command(PlatformCommand):
         )
 
     def handle(self, *args: Any, slug: str, **options: Any) -> None:
-        plan = ProtocolPlan(
-            games=[find_game_version(game) for game in options["games"]],
-            practice_game=None if options["no_practice"] else add_practice_game(),
-            games_per_person=options["games_per_person"],
-            time_limit=timedelta(minutes=options["minutes"]) or None,
-            action_cap=options["action_cap"],
-            seed=options["seed"],
-        )
+        games = {
+            "pool": [find_game_version(game).identifier for game in options["games"]],
+            "practice": None if options["no_practice"] else add_practice_game().identifier,
+            "per_person": options["games_per_person"],
+            "hard_minutes": options["minutes"] or None,
+            "action_cap": options["action_cap"],
+            "seed": options["seed"],
+        }
         study = create_study(
             slug=slug,
             title=options["title"] or slug,
-            plan=plan,
+            spec=checked(ProtocolSpec, {"games": games}),
             id_parameter=options["id_parameter"],
             actor=None,
         )

@@ -13,6 +13,8 @@ from rich.progress import MofNCompleteColumn, Progress
 from studyplatform.bots.simulation.participant import SimulationFailed, Visit, simulate
 from studyplatform.bots.simulation.player import PlayerEnding
 from studyplatform.cli.management.base import PlatformCommand, whole_number
+from studyplatform.kinds.games.pool import solutions_by_first_frame
+from studyplatform.kinds.tasks.pool import answer_keys_by_first_input
 from studyplatform.participation import simulation
 from studyplatform.portal.forms import passing_values
 from studyplatform.results.figures import kinds_in
@@ -61,8 +63,8 @@ class Command(PlatformCommand):
 
     def _simulate(self, study: Study, options: dict[str, Any]) -> list[Visit]:
         cohort = simulation.simulated_cohort(study, options["cohort"])
-        solutions = simulation.solutions_by_first_frame(study)
-        answer_keys = simulation.answer_keys_by_first_input(study)
+        solutions = solutions_by_first_frame(study)
+        answer_keys = answer_keys_by_first_input(study)
         protocol = current_protocol(study)
         accepted = passing_values(protocol.spec) if protocol else {}
         # Numbered on from those already there, so that a second batch is not the first again.
