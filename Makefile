@@ -49,7 +49,7 @@ format: .venv/.dev ## Format Python, templates, JavaScript and CSS
 
 docs: .venv/.dev ## Build the manual into site/, failing on any broken link
 	$(BIN)/zensical build --strict --clean
-	@echo "Open site/index.html in a browser."
+	@echo "Open site/index.html. Its search works only when served, as by $(BIN)/zensical serve."
 
 reference: .venv/.dev ## Write the manual's reference pages from the code
 	$(BIN)/python -m docs.generate docs/reference
