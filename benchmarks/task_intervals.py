@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import norm
 
 from studyplatform.scoring.proportions import wilson_around
-from studyplatform.scoring.tasks import SetFigures, TaskFigures, Try
+from studyplatform.scoring.tasks import SetFigures, TaskAttempt, TaskFigures
 
 MEAN_EASE = 0.8
 DESIGNS = [(10, 8, 8), (200, 8, 8), (200, 120, 10), (200, 400, 5), (30, 400, 5)]
@@ -39,7 +39,7 @@ def _study(chance, people, ease, each):
         given[theirs] += 1
         solved = ability + ease[theirs] + chance.normal(0, 1, each) > 0
         for task, is_solved in zip(theirs.tolist(), solved.tolist(), strict=True):
-            tries[task].append(Try(person, 1 if is_solved else None))
+            tries[task].append(TaskAttempt(person, 1 if is_solved else None))
     return SetFigures(list(map(TaskFigures, tries)))
 
 

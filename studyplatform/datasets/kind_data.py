@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from django.utils.module_loading import import_string
 
 from studyplatform.catalog.kinds import Kind, all_kinds, kind_named
-from studyplatform.results.charts.kinds import CHARTS, Draw
+from studyplatform.results.charts.registry import CHARTS, Draw
 from studyplatform.results.figures import kinds_in
 
 if TYPE_CHECKING:

@@ -96,6 +96,15 @@ class Dataset:
             found[row.text("run")].append(row)
         return found
 
+    def streamed_rows(self, table: str) -> Iterator[dict[str, str]]:
+        """For a table that can have millions, so a row at a time, and with commas only."""
+        with (source := self.files[f"{table}.csv"]).open() as file:
+            try:
+                yield from csv.DictReader(open_text(file))
+            except csv.Error:
+                cause = "has a value that never ends; check its quotes"
+                raise BadFile(f"{source.name} {cause}") from None
+
     # Exactly as it was exported, a few rows at a time. These raise `Unreadable`.
 
     @contextmanager

@@ -16,7 +16,7 @@ from studyplatform.jobs.queue import Job, for_each, send
 from studyplatform.play.models import Run
 from studyplatform.results.figures import compute_figures
 from studyplatform.results.models import Baseline, BaselineTable, ImportedGame
-from studyplatform.review.selection import grounds_among, valid_first_runs
+from studyplatform.review.selection import decisions_among, valid_first_runs
 from studyplatform.studies.models import Study
 
 _OUTDATED = "outdated"
@@ -76,7 +76,7 @@ def _inputs(runs: QuerySet[Run]) -> dict[Population, str]:
     installed = imported.annotate(count=Subquery(level_counts.values("level_count"))).distinct()
     # Exclusions lie outside a run's row, so its revision does not follow them. So does a game's
     # number of levels, which installing it or importing a file can make known.
-    for row in chain(grounds_among(ended), installed.order_by("game_identifier")):
+    for row in chain(decisions_among(ended), installed.order_by("game_identifier")):
         if digest := digests.get(row[:2]):
             digest.update(repr(row[2:]).encode())
     stated = ImportedGame.objects.filter(study__in={study_id for study_id, _ in digests})

@@ -11,7 +11,7 @@ from studyplatform.review.models import Flag, HandExclusion
 from studyplatform.studies.models import Participant, Protocol, Study
 
 DEFAULT_VERDICTS = frozenset({Verdict.FIRST, Verdict.IMPORTED})
-_GROUND = "ground_for_exclusion"
+_DECISION = "exclusion_decision"
 
 
 class Exclusion(models.TextChoices):
@@ -51,7 +51,7 @@ def _unusable() -> dict[Exclusion, Q]:
 
 def with_exclusions(runs: QuerySet[Run]) -> QuerySet[Run]:
     """Read any list of runs through this, so that `exclusion_of` needs no query for each."""
-    return runs.annotate(**{_GROUND: _ground()})
+    return runs.annotate(**{_DECISION: _decision()})
 
 
 def exclusion_of(
@@ -59,13 +59,13 @@ def exclusion_of(
 ) -> Exclusion | None:
     """Why a run does not count. It makes a query unless the run came from `with_exclusions`."""
     is_settled = run.purpose != Purpose.STUDY or not run.ended_at
-    ground = None if is_settled else _ground_of(run)
-    return exclusion_given(run, ground, verdicts, blind_only=blind_only)
+    decision = None if is_settled else _decision_of(run)
+    return exclusion_given(run, decision, verdicts, blind_only=blind_only)
 
 
 def exclusion_given(
     run: Run,
-    ground: Exclusion | None,
+    decision: Exclusion | None,
     verdicts: Collection[str] = DEFAULT_VERDICTS,
     *,
     blind_only: bool = False,
@@ -75,8 +75,8 @@ def exclusion_given(
         return Exclusion(run.purpose)
     if not run.ended_at:
         return Exclusion.IN_PROGRESS
-    if ground == Exclusion.WITHDRAWN:
-        return ground
+    if decision == Exclusion.WITHDRAWN:
+        return decision
     if run.verdict not in verdicts:
         return Exclusion(run.verdict)
     if not run.started_at and not run.is_imported:
@@ -87,9 +87,9 @@ def exclusion_given(
         run.levels_completed and run.env_kind.has_baselines
     ):
         return Exclusion.FAULT
-    if not ground and blind_only and run.blind is False:
+    if not decision and blind_only and run.blind is False:
         return Exclusion.NOT_BLIND
-    return ground
+    return decision
 
 
 def valid_first_runs(study: Study, *, simulated: bool) -> QuerySet[Run]:
@@ -98,7 +98,7 @@ def valid_first_runs(study: Study, *, simulated: bool) -> QuerySet[Run]:
     runs = runs.filter(source_id="")
     for is_unusable in _unusable().values():
         runs = runs.exclude(is_unusable)
-    return runs.alias(ground=_ground()).filter(ground="")
+    return runs.alias(decision=_decision()).filter(decision="")
 
 
 def left_out(runs: QuerySet[Run], why: str = "") -> QuerySet[Run]:
@@ -106,19 +106,19 @@ def left_out(runs: QuerySet[Run], why: str = "") -> QuerySet[Run]:
     reason = Case(
         When(~Q(purpose=Purpose.STUDY), then=F("purpose")),
         When(ended_at=None, then=Value(Exclusion.IN_PROGRESS.value)),
-        When(ground=Exclusion.WITHDRAWN, then=F("ground")),
+        When(decision=Exclusion.WITHDRAWN, then=F("decision")),
         When(~Q(verdict__in=DEFAULT_VERDICTS), then=F("verdict")),
         *(When(holds, then=Value(code.value)) for code, holds in _unusable().items()),
-        default=F("ground"),
+        default=F("decision"),
     )
-    runs = runs.alias(ground=_ground()).alias(reason=reason)
+    runs = runs.alias(decision=_decision()).alias(reason=reason)
     return runs.filter(reason__startswith=why) if why else runs.exclude(reason="")
 
 
-def grounds_among(runs: QuerySet[Run]) -> list[tuple[int | None, bool, int, str]]:
-    """The study, population, id and code of each run left out on any of those grounds."""
-    left_out = runs.annotate(ground=_ground()).exclude(ground="").order_by("pk")
-    return list(left_out.values_list("study_id", "simulated", "pk", "ground"))
+def decisions_among(runs: QuerySet[Run]) -> list[tuple[int | None, bool, int, str]]:
+    """The study, population, id and code of each run left out by withdrawal, rule or hand."""
+    left_out = runs.annotate(decision=_decision()).exclude(decision="").order_by("pk")
+    return list(left_out.values_list("study_id", "simulated", "pk", "decision"))
 
 
 def is_fair_attempt(run: Run, completed: bool) -> bool:
@@ -126,15 +126,15 @@ def is_fair_attempt(run: Run, completed: bool) -> bool:
     return completed or run.end_reason != EndReason.FAULT
 
 
-def _ground_of(run: Run) -> Exclusion | None:
-    code = getattr(run, _GROUND, None)
+def _decision_of(run: Run) -> Exclusion | None:
+    code = getattr(run, _DECISION, None)
     if code is None:
-        code = Run.objects.filter(pk=run.pk).values_list(_ground(), flat=True).first()
+        code = Run.objects.filter(pk=run.pk).values_list(_decision(), flat=True).first()
     return Exclusion(code) if code else None
 
 
-def _ground() -> Case:
-    """The first ground for leaving a run out that its verdict and ending do not show, or ""."""
+def _decision() -> Case:
+    """The first withdrawal, rule or choice of staff that leaves a run out, or ""."""
     outcome = Participant.Outcome
     left_early = [each for each in outcome if each != outcome.COMPLETED]
     by_hand = HandExclusion.objects.filter(lifted_at=None)
@@ -142,7 +142,7 @@ def _ground() -> Case:
     singled_out = Q(pk__in=by_hand.filter(participant=None).values("run"))
     # Rules come before staff, so that `hand_` marks just the runs on which discretion bore.
     # No subquery refers to the outer row, so the database evaluates each once.
-    grounds = {
+    decisions = {
         Exclusion.WITHDRAWN: Q(participant__withdrawn_at__isnull=False),
         Exclusion.RULE_NOT_BLIND: Q(blind=False) & _has_rule("not_blind"),
         Exclusion.RULE_UNFINISHED: Q(participant__outcome__in=left_early) & _has_rule("unfinished"),
@@ -157,7 +157,7 @@ def _ground() -> Case:
         | Q(left_out_as=Exclusion.HAND_PARTICIPANT) & singled_out,
         Exclusion.HAND_RUN: singled_out,
     }
-    cases = [When(holds, then=Value(ground.value)) for ground, holds in grounds.items()]
+    cases = [When(holds, then=Value(decision.value)) for decision, holds in decisions.items()]
     # An imported exclusion by hand holds only until it is lifted. Any other holds for good.
     imported = When(~Q(left_out_as__in=["", *BY_HAND]), then=F("left_out_as"))
     return Case(imported, *cases, default=Value(""))

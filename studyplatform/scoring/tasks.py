@@ -12,7 +12,7 @@ from studyplatform.scoring.proportions import wilson_interval
 
 
 @dataclass(frozen=True, slots=True)
-class Try:
+class TaskAttempt:
     """One person's counted run of one task."""
 
     person: Hashable
@@ -28,14 +28,14 @@ class Try:
 
 @dataclass(frozen=True)
 class TaskFigures:
-    tries: Sequence[Try]
+    tries: Sequence[TaskAttempt]
 
     @property
     def attempted(self) -> int:
         return len(self.tries)
 
     @cached_property
-    def solvers(self) -> list[Try]:
+    def solvers(self) -> list[TaskAttempt]:
         return [each for each in self.tries if each.solved]
 
     @property

@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from studyplatform.accounts.models import AuditEntry
-from studyplatform.console.datasets import forms
+from studyplatform.console import imports
 from studyplatform.datasets.imports import uploads
 from studyplatform.datasets.imports.services import import_runs
 from studyplatform.datasets.models import Upload
@@ -102,7 +102,7 @@ def test_a_refusal_names_the_cause_as_text_and_keeps_no_file(client):
 
 def test_the_form_asks_for_files_within_the_limit(client, monkeypatch):
     assert "Choose at least one file" in client.post(url("imports", "pilot")).text
-    monkeypatch.setattr(forms.UploadForm.base_fields["uploaded"], "max_bytes", 10)
+    monkeypatch.setattr(imports.UploadForm.base_fields["uploaded"], "max_bytes", 10)
     answer = client.post(url("imports", "pilot"), {"uploaded": SimpleUploadedFile(*counts())})
     assert "take more than" in answer.context["form"].errors["uploaded"][0]
 

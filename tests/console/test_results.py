@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from studyplatform.results.charts.kinds import CHARTS
+from studyplatform.results.charts.registry import CHARTS
 from studyplatform.results.releases.services import make_release
 from studyplatform.results.services import store_baselines
 from studyplatform.review.services import exclude_run
@@ -154,7 +154,9 @@ def test_results_are_provisional_until_the_target_have_a_run_that_counts(shown):
     store_baselines(study)
     assert "rest on 1 of the 2 participants" in shown("results", study).text
     assert "Provisional: 1 of 2 participants." in shown("chart", study, "signature").text
-    flow = rows_of(shown("flow", study).context["panel"])
+    panel = shown("flow", study).context["panel"]
+    assert panel.chart.table.columns == ["Step", "Number", "Left there"]
+    flow = rows_of(panel)
     assert flow[-3:] == [["Runs", "2", ""], ["↳ By hand", "", "1"], ["Runs counted", "1", ""]]
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from studyplatform.results.charts import level, levels, paths
 from studyplatform.results.charts.axes import Rows
 from studyplatform.results.charts.drawing import FONT_SIZE, WIDTH, Drawing, width_of
-from studyplatform.results.charts.kinds import CHARTS
+from studyplatform.results.charts.registry import CHARTS
 from studyplatform.results.figures import Attempt, figures_from
 from studyplatform.results.games import games_from
 from studyplatform.scoring.baselines import Rule

@@ -10,7 +10,7 @@ from django.urls import reverse
 from studyplatform.kinds.tasks.analysis import SetContrast, SetPlan
 from studyplatform.kinds.tasks.charts import TASK_CHARTS
 from studyplatform.scoring.proportions import wilson_interval
-from studyplatform.scoring.tasks import SetFigures, TaskFigures, Try
+from studyplatform.scoring.tasks import SetFigures, TaskAttempt, TaskFigures
 from tests.support import factories
 from tests.support.commands import output_of
 from tests.support.task_results import solved_study
@@ -82,7 +82,10 @@ def test_alike_groups_seldom_seem_to_differ_though_people_differ_widely():
         return SetFigures(
             [
                 TaskFigures(
-                    [Try(n, 1 if rng.random() < s * ease else None) for n, s in enumerate(skills)]
+                    [
+                        TaskAttempt(n, 1 if rng.random() < s * ease else None)
+                        for n, s in enumerate(skills)
+                    ]
                 )
                 for ease in (0.4, 0.6, 0.7, 0.8, 0.9, 1, 1, 1)
             ]

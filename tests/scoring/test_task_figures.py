@@ -5,20 +5,20 @@ from scipy import stats
 from benchmarks.task_intervals import coverage
 from studyplatform.scoring.crossed import t_95
 from studyplatform.scoring.proportions import wilson_interval
-from studyplatform.scoring.tasks import SetFigures, TaskFigures, Try
+from studyplatform.scoring.tasks import SetFigures, TaskAttempt, TaskFigures
 
 
 def task(*solved_on):
-    return TaskFigures([Try(person, trial) for person, trial in enumerate(solved_on)])
+    return TaskFigures([TaskAttempt(person, trial) for person, trial in enumerate(solved_on)])
 
 
 def test_a_task_is_counted_by_trial_with_medians_of_all_and_of_solvers():
     figures = TaskFigures(
         [
-            Try("a", 1, seconds=10, edits=4),
-            Try("b", 3, seconds=30, edits=9),
-            Try("c", None, seconds=90, edits=40),
-            Try("d", None, interrupted=True, seconds=50, edits=12),
+            TaskAttempt("a", 1, seconds=10, edits=4),
+            TaskAttempt("b", 3, seconds=30, edits=9),
+            TaskAttempt("c", None, seconds=90, edits=40),
+            TaskAttempt("d", None, interrupted=True, seconds=50, edits=12),
         ]
     )
     assert [figures.rate_within(trial) for trial in (1, 2, 3)] == [0.25, 0.25, 0.5]
@@ -35,7 +35,12 @@ def test_every_attempted_task_weighs_the_same():
 
 
 def test_bounds_take_what_is_missing_as_all_failed_or_all_solved():
-    tries = [Try(1, 1), Try(2, 1), Try(3, None), Try(4, None, interrupted=True)]
+    tries = [
+        TaskAttempt(1, 1),
+        TaskAttempt(2, 1),
+        TaskAttempt(3, None),
+        TaskAttempt(4, None, interrupted=True),
+    ]
     assert SetFigures([TaskFigures(tries)], never_begun=4).bounds == (2 / 8, 7 / 8)
     assert SetFigures([task(1, None)]).bounds == (0.5, 0.5)
 

@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from studyplatform.console.access import Scope, StaffRequest
 from studyplatform.results.charts.chart import Chart
-from studyplatform.results.charts.kinds import CHARTS, Choices
+from studyplatform.results.charts.registry import CHARTS, ChartOptions
 from studyplatform.results.games import GameResults
 from studyplatform.results.planner import WIDEST_MARGIN
 from studyplatform.results.services import refresh_if_stale
@@ -41,13 +41,13 @@ class ChoicesForm(forms.Form):
         return Rule(self.cleaned_data.get("rule") or Rule.UPPER_MEDIAN)
 
     @property
-    def choices(self) -> Choices:
+    def choices(self) -> ChartOptions:
         given: dict[str, Any] = {
             name: value
             for name, value in self.cleaned_data.items()
             if name != "rule" and value not in (None, "")
         }
-        return Choices(**given)
+        return ChartOptions(**given)
 
     @property
     def problems(self) -> list[str]:
@@ -82,7 +82,7 @@ class ResultsPage:
         return game
 
     def panel(self, name: str, chart: Chart | None = None) -> ChartPanel:
-        defaults = asdict(Choices())
+        defaults = asdict(ChartOptions())
         chosen = {
             key: value for key, value in asdict(self.choices).items() if value != defaults[key]
         }

@@ -69,13 +69,13 @@ class IncomingRun:
     @property
     def attempt(self) -> Attempt:
         run = self.run
-        ground = Exclusion(run.left_out_as) if run.left_out_as else None
+        decision = Exclusion(run.left_out_as) if run.left_out_as else None
         return Attempt(
             run=f"incoming {run.source_id}",
             game=run.game_identifier,
             seed=run.seed,
             levels=run.levels,
-            exclusion=exclusion_given(run.as_run(None), ground),
+            exclusion=exclusion_given(run.as_run(None), decision),
             faulted=run.end_reason == EndReason.FAULT,
         )
 

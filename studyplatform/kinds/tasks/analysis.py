@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from studyplatform.kinds.tasks.results import SetResults, TaskResults, results_in
-from studyplatform.results.charts.kinds import Choices
+from studyplatform.results.charts.registry import ChartOptions
 from studyplatform.results.comparison import Group, Grouping, grouping_of, ways_to_group
 from studyplatform.results.figures import Headcount
 from studyplatform.results.study import NotInResults, PlayedBy, target_of
@@ -24,7 +24,7 @@ class ChosenSet:
     results: SetResults
 
     @classmethod
-    def of(cls, study: Study, choices: Choices, *, simulated: bool) -> "ChosenSet":
+    def of(cls, study: Study, choices: ChartOptions, *, simulated: bool) -> "ChosenSet":
         """Unless one is named, the newest that has results."""
         sets = [each for each in results_in(study, simulated=simulated) if each.figures.runs]
         for each in sets:
@@ -93,7 +93,7 @@ def compare_groups(results: SetResults, grouping: Grouping, reference_key: str) 
 
 
 def _among(task: TaskResults, group: Group) -> TaskFigures:
-    return TaskFigures([each.as_try for each in task.runs if each.run.token in group.runs])
+    return TaskFigures([each.as_attempt for each in task.runs if each.run.token in group.runs])
 
 
 @dataclass(frozen=True)

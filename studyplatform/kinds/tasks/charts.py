@@ -10,7 +10,7 @@ from studyplatform.results.charts.axes import Axis, Rows
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.comparison import draw_differences
 from studyplatform.results.charts.drawing import BLUE, WIDTH, Drawing
-from studyplatform.results.charts.kinds import Choices, Draw
+from studyplatform.results.charts.registry import ChartOptions, Draw
 from studyplatform.results.charts.table import ChartRow, ChartTable, TextCell
 from studyplatform.results.formats import MISSING, count, counted, percent, points, span
 from studyplatform.results.study import Results
@@ -119,15 +119,15 @@ def _bars(
     return drawing, rows.chart_height
 
 
-def _of_a_set(draw: Callable[[ChosenSet, Choices], Chart]) -> Draw:
-    def drawn(results: Results, choices: Choices) -> Chart:
+def _of_a_set(draw: Callable[[ChosenSet, ChartOptions], Chart]) -> Draw:
+    def drawn(results: Results, choices: ChartOptions) -> Chart:
         chosen = ChosenSet.of(results.study, choices, simulated=results.simulated)
         return replace(draw(chosen, choices), headcount=chosen.headcount)
 
     return drawn
 
 
-def _groups(chosen: ChosenSet, choices: Choices) -> Chart:
+def _groups(chosen: ChosenSet, choices: ChartOptions) -> Chart:
     compared = compare_groups(chosen.results, chosen.grouping(choices.by), choices.reference)
     return groups_chart(chosen.results, compared)
 

@@ -1,6 +1,5 @@
 """Reads and stores a dataset's runs of static tasks. The tasks need not be installed."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -30,7 +29,6 @@ from studyplatform.engine.task import COLOURS, MAX_SIDE
 from studyplatform.files import BadFile, Source
 from studyplatform.files.sheets import MAX_BYTES
 from studyplatform.files.spreadsheet import Row
-from studyplatform.files.text import open_text
 from studyplatform.kinds.tasks.environment import TaskEnvironment
 from studyplatform.kinds.tasks.results import visible_tasks
 from studyplatform.play.models import EndReason, Replay, RuleDescription, Run
@@ -213,8 +211,7 @@ def task_logs_in(
     A dataset has no recordings of tasks, but the edits and the task give every frame again.
     """
     left = {run.source_id: run for run in runs if run.replay != Replay.DIVERGED}
-    source = dataset.files.get("actions.csv")
-    for run, log in _logs(source, [*left.values()]) if source else ():
+    for run, log in _logs(dataset, [*left.values()]):
         del left[run.source_id]
         yield run, log
     remark = "No replay, as the task is not installed or held out, or its actions are withheld"
@@ -223,22 +220,18 @@ def task_logs_in(
             incoming.note(remark, f"run {name}")
 
 
-def _logs(source: Source, runs: Sequence[CountedRun]) -> Iterator[tuple[CountedRun, Log]]:
+def _logs(dataset: Dataset, runs: Sequence[CountedRun]) -> Iterator[tuple[CountedRun, Log]]:
     """For those whose task is installed and whose actions are not withheld, each with its task."""
     versions = visible_tasks(None).in_bulk(
         list({run.game_identifier for run in runs}), field_name="identifier"
     )
     wanted = {run.source_id: run for run in runs if run.game_identifier in versions}
-    if not wanted:
+    if not wanted or not (source := dataset.files.get("actions.csv")):
         return
-    with source.open() as file:  # a row at a time, as it can have millions
-        try:
-            for name, rows in groupby(csv.DictReader(open_text(file)), lambda row: row.get("run")):
-                if run := wanted.pop(name or "", None):
-                    task = versions[run.game_identifier]
-                    yield replace(run, game_version_id=task.pk), _log(source, run, task, [*rows])
-        except csv.Error:
-            raise BadFile(f"{source.name} has a value that never ends; check its quotes") from None
+    for name, rows in groupby(dataset.streamed_rows("actions"), lambda row: row.get("run")):
+        if run := wanted.pop(name or "", None):
+            task = versions[run.game_identifier]
+            yield replace(run, game_version_id=task.pk), _log(source, run, task, [*rows])
 
 
 def _log(source: Source, run: CountedRun, version: GameVersion, rows: Sequence[_Row]) -> Log:

@@ -176,7 +176,9 @@ def results_from(task_pools: Mapping[int, TaskPool], runs: Iterable[TaskRun]) ->
 def _task(
     terms: tuple[str, int], task_id: str, identifier: str, runs: list[TaskRun]
 ) -> TaskResults:
-    return TaskResults(*terms, task_id, identifier, TaskFigures([run.as_try for run in runs]), runs)
+    return TaskResults(
+        *terms, task_id, identifier, TaskFigures([run.as_attempt for run in runs]), runs
+    )
 
 
 def _never_begun(

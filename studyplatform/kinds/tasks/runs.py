@@ -12,7 +12,7 @@ from studyplatform.engine.task import KIND, Grid, as_grid
 from studyplatform.play.models import EndReason, LevelResult, LoggedAction, RuleDescription, Run
 from studyplatform.results.models import ImportedTaskRun
 from studyplatform.review.selection import exclusion_of, with_exclusions
-from studyplatform.scoring.tasks import Try
+from studyplatform.scoring.tasks import TaskAttempt
 from studyplatform.studies.models import Study
 
 _INTERRUPTED = (EndReason.STOPPED, EndReason.ABANDONED)
@@ -59,9 +59,9 @@ class TaskRun:
         return not exclusion_of(self.run)
 
     @property
-    def as_try(self) -> Try:
+    def as_attempt(self) -> TaskAttempt:
         person = self.run.participant_id or self.imported_player
-        return Try(person, self.solved_on, self.interrupted, self.seconds, self.edits)
+        return TaskAttempt(person, self.solved_on, self.interrupted, self.seconds, self.edits)
 
 
 def task_runs_in(study: Study, *, simulated: bool, task: str = "") -> list[TaskRun]:

@@ -10,7 +10,7 @@ from studyplatform.datasets.verification.dataset_tables import RunRow, row_diffe
 from studyplatform.datasets.verification.report import Difference, shown
 from studyplatform.kinds.tasks.results import SetResults, TaskResults
 from studyplatform.play.models import EndReason
-from studyplatform.scoring.tasks import TaskFigures, Try
+from studyplatform.scoring.tasks import TaskAttempt, TaskFigures
 
 
 class _InSet(BaseModel):
@@ -52,7 +52,7 @@ def task_differences(dataset: Dataset, runs: Sequence[RunRow]) -> Iterator[Diffe
         if row.in_results:
             person = row.participant or row.imported_player
             tries[row.terms, row.task].append(
-                Try(person, row.solved_on_trial, row.interrupted, row.seconds, row.edits)
+                TaskAttempt(person, row.solved_on_trial, row.interrupted, row.seconds, row.edits)
             )
     tasks = defaultdict(list)
     for task in dataset.records("tasks", _TaskRow):

@@ -68,7 +68,7 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class Upright:
+class YAxis:
     """A vertical axis from 0."""
 
     ticks: Sequence[float]

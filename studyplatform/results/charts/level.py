@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from fractions import Fraction
 
-from studyplatform.results.charts.axes import Axis, Upright
+from studyplatform.results.charts.axes import Axis, YAxis
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.drawing import BLUE, INK, ORANGE, QUIET, RIGHT, Drawing, Point
 from studyplatform.results.charts.table import ChartRow, ChartTable
@@ -33,7 +33,7 @@ def histogram_chart(game: GameResults, level: int) -> Chart:
     finished, unfinished = _binned(figures.finished, edges), _binned(figures.unfinished, edges)
     axis = Axis.log(edges, _LEFT, RIGHT)
     tallest = max((finished + unfinished).values(), default=1)
-    runs = Upright(Axis.linear(tallest, 0, 1).ticks, top + 14, top + 14 + _PLOT_HEIGHT)
+    runs = YAxis(Axis.linear(tallest, 0, 1).ticks, top + 14, top + 14 + _PLOT_HEIGHT)
     axis.draw(drawing, runs.top, runs.bottom, "Actions on the level")
     runs.draw(drawing, axis, "Runs")
     rows = []
@@ -66,7 +66,7 @@ def survival_chart(game: GameResults, level: int) -> Chart:
     )
     counts = [max(1, each) for each in (*figures.finished, *figures.unfinished)]
     axis = Axis.log(counts, _LEFT, RIGHT)
-    shares = Upright([0, 0.25, 0.5, 0.75, 1], top, top + _PLOT_HEIGHT)
+    shares = YAxis([0, 0.25, 0.5, 0.75, 1], top, top + _PLOT_HEIGHT)
     axis.draw(drawing, shares.top, shares.bottom, "Actions on the level")
     shares.draw(drawing, axis, "Share who need more", percent)
     drawing.line([(_LEFT, shares.y(0.5)), (RIGHT, shares.y(0.5))], QUIET, stroke_dasharray="2 3")
@@ -112,7 +112,7 @@ def _after(curve: _Curve, actions: int) -> float:
     return float(curve[passed - 1][1]) if passed else 1.0
 
 
-def _steps(curve: _Curve, last: int, axis: Axis, shares: Upright) -> list[Point]:
+def _steps(curve: _Curve, last: int, axis: Axis, shares: YAxis) -> list[Point]:
     corners = [(axis.left, shares.y(1))]
     for actions, share in curve:
         corners += [(axis.x(actions), corners[-1][1]), (axis.x(actions), shares.y(float(share)))]

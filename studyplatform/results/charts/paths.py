@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from studyplatform.results.charts.axes import Axis, Upright
+from studyplatform.results.charts.axes import Axis, YAxis
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.drawing import (
     BLUE,
@@ -61,10 +61,10 @@ class Plot:
         return self.top + _PLOT_HEIGHT
 
     @cached_property
-    def upright(self) -> Upright:
+    def upright(self) -> YAxis:
         ticks = range(self.levels % self._step, self.levels + 1, self._step)
         # Level 0 is lifted off the axis, so that the runs that ended there can be seen.
-        return Upright(ticks, self.top + 8, self.bottom - 14)
+        return YAxis(ticks, self.top + 8, self.bottom - 14)
 
     @property
     def _step(self) -> int:

@@ -6,7 +6,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from studyplatform.cli.management.base import PlatformCommand, add_rule_argument, whole_number
 from studyplatform.datasets.kind_data import all_charts
-from studyplatform.results.charts.kinds import Choices
+from studyplatform.results.charts.registry import ChartOptions
 from studyplatform.results.comparison import BY_COHORT
 from studyplatform.results.planner import DEFAULT_MARGIN, WIDEST_MARGIN
 from studyplatform.results.study import NotInResults, fresh_results
@@ -51,7 +51,9 @@ class Command(PlatformCommand):
         study = find_study(slug)
         inspect_runs_of(study)
         results = fresh_results(study, simulated=options["simulated"], rule=options["rule"])
-        choices = Choices(**{field.name: options[field.name] for field in fields(Choices)})
+        choices = ChartOptions(
+            **{field.name: options[field.name] for field in fields(ChartOptions)}
+        )
         try:
             chart = all_charts()[options["chart"]](results, choices)
             if out:

@@ -17,7 +17,7 @@ from django.views.decorators.http import require_POST
 
 from studyplatform.catalog.models import SetTask, TaskSet
 from studyplatform.console.access import StaffRequest, for_designers
-from studyplatform.console.forms import FilesField, posted
+from studyplatform.console.forms import FilesField, posted, refusals_as_messages
 from studyplatform.console.listing import holding
 from studyplatform.kinds.tasks.files import LIMITS
 from studyplatform.kinds.tasks.sets import (
@@ -94,11 +94,9 @@ def set_list(request: StaffRequest) -> HttpResponse:
 @require_POST
 @for_designers
 def add_bundled(request: StaffRequest) -> HttpResponse:
-    try:
+    with refusals_as_messages(request):
         return _show(request, add_bundled_tasks(actor=request.user))
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
-        return redirect("console:task_sets")
+    return redirect("console:task_sets")
 
 
 @for_designers
@@ -135,13 +133,11 @@ def task_detail(request: StaffRequest, name: str, pk: int) -> HttpResponse:
 @require_POST
 @for_designers
 def delete(request: StaffRequest, name: str) -> HttpResponse:
-    try:
+    with refusals_as_messages(request):
         delete_set(get_object_or_404(TaskSet, name=name), actor=request.user)
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
-        return redirect("console:task_set", name)
-    messages.success(request, f"The set {name} is deleted.")
-    return redirect("console:task_sets")
+        messages.success(request, f"The set {name} is deleted.")
+        return redirect("console:task_sets")
+    return redirect("console:task_set", name)
 
 
 def _show(request: StaffRequest, added: Added) -> HttpResponse:

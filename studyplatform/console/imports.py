@@ -2,23 +2,60 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
+from django.urls import path, reverse
 
 from studyplatform.console.access import Scope, StaffRequest, for_designers, for_researchers
-from studyplatform.console.datasets.forms import NewStudyUploadForm, UploadForm
-from studyplatform.console.forms import posted
+from studyplatform.console.forms import FilesField, posted
 from studyplatform.datasets.imports import uploads
+from studyplatform.datasets.imports.level_counts import MAX_SEED
 from studyplatform.datasets.imports.previews import ImportPreview
 from studyplatform.datasets.imports.services import undo_import
+from studyplatform.datasets.imports.uploads import MAX_UPLOAD_BYTES
 from studyplatform.datasets.models import Upload
+from studyplatform.studies.models import Study
 
 _PER_PAGE = 20
 _GAMES_SHOWN = 300
+
+
+class UploadForm(forms.Form):
+    uploaded = FilesField(
+        max_bytes=MAX_UPLOAD_BYTES,
+        if_larger="Zip them, as recordings pack very well, or use the import_runs command.",
+    )
+    seed = forms.IntegerField(
+        min_value=0,
+        max_value=MAX_SEED,
+        required=False,
+        widget=forms.NumberInput({"placeholder": 0}),
+        help_text="For files that name none. Runs on different seeds are never pooled.",
+    )
+
+    def clean_seed(self) -> int:
+        return self.cleaned_data["seed"] or 0
+
+
+class NewStudyUploadForm(UploadForm):
+    title = forms.CharField(max_length=Study._meta.get_field("title").max_length)
+    slug = forms.SlugField(
+        max_length=Study._meta.get_field("slug").max_length,
+        help_text="Its name in addresses and commands: letters, digits and hyphens.",
+    )
+    field_order = ["title", "slug"]
+
+    def clean_slug(self) -> str:
+        slug: str = self.cleaned_data["slug"]
+        if Study.objects.filter(slug=slug).exists():
+            raise ValidationError(
+                f"There is already a study {slug!r}. To add to it, use Imports in its Results tab."
+            )
+        return slug
 
 
 @for_researchers
@@ -98,3 +135,13 @@ def _shown(upload: Upload, start: str) -> dict[str, Any]:
         "more_games": len(preview.games) - len(games),
         "start": start,
     }
+
+
+urlpatterns = [
+    path("new-study/from-runs/", study_from_runs, name="study_from_runs"),
+    path("new-study/from-runs/<slug:token>/", new_study_import, name="new_study_import"),
+]
+in_a_study = [
+    path("results/imports/", import_list, name="imports"),
+    path("results/imports/<slug:token>/", import_detail, name="import"),
+]

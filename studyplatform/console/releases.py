@@ -1,3 +1,5 @@
+"""Releases of baselines: making, reading, comparing and downloading them."""
+
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby, zip_longest
@@ -7,6 +9,7 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
@@ -201,3 +204,15 @@ def compare(request: StaffRequest, scope: Scope, release_id: int) -> HttpRespons
         "page": Paginator(runs, PAGE_SIZE).get_page(request.GET.get("page")),
     }
     return scope.render(request, "releases/compare", context)
+
+
+_ONE = "results/releases/<int:release_id>/"
+
+in_a_study = [
+    path("results/releases/", release_list, name="releases"),
+    path(_ONE, release_detail, name="release"),
+    path(f"{_ONE}runs/", release_runs, name="release_runs"),
+    path(f"{_ONE}compare/", compare, name="compare_release"),
+    path(f"{_ONE}offer/", offer, name="offer_release"),
+    path(f"{_ONE}files/<str:name>", download, name="download_release"),
+]

@@ -14,7 +14,7 @@ from studyplatform.results.study import NotInResults, Results
 
 
 @dataclass(frozen=True)
-class Choices:
+class ChartOptions:
     """Each chart reads those that bear on it."""
 
     game: str = ""
@@ -28,10 +28,10 @@ class Choices:
     trials: int | None = None
 
 
-type Draw = Callable[[Results, Choices], Chart]
+type Draw = Callable[[Results, ChartOptions], Chart]
 
 
-def _signature(results: Results, choices: Choices) -> Chart:
+def _signature(results: Results, choices: ChartOptions) -> Chart:
     return paths.signature_chart(results.game(choices.game, choices.seed), log=choices.log)
 
 
@@ -40,7 +40,7 @@ def _of_a_game(draw: Callable[[GameResults], Chart]) -> Draw:
 
 
 def _of_a_level(draw: Callable[[GameResults, int], Chart]) -> Draw:
-    def chosen(results: Results, choices: Choices) -> Chart:
+    def chosen(results: Results, choices: ChartOptions) -> Chart:
         game = results.game(choices.game, choices.seed)
         if choices.level is None or not 1 <= choices.level <= len(game.levels):
             raise NotInResults(f"Choose a level of {game.name}, from 1 to {len(game.levels)}.")
@@ -50,7 +50,7 @@ def _of_a_level(draw: Callable[[GameResults, int], Chart]) -> Draw:
 
 
 def _of_groups(draw: Callable[[GroupComparison], Chart]) -> Draw:
-    def chosen(results: Results, choices: Choices) -> Chart:
+    def chosen(results: Results, choices: ChartOptions) -> Chart:
         game = results.game(choices.game, choices.seed)
         return draw(compare(game, grouping_of(results, choices.by), choices.reference))
 

@@ -1,1 +1,0 @@
-"""Importing runs and exporting datasets."""
