@@ -33,7 +33,7 @@ def solve_rates_chart(results: SetResults) -> Chart:
         ["Solve rate", "Tasks"], [ChartRow(label, [told]) for label, _, told in bars]
     )
     note = (
-        f"Of the {counted(len(attempted), 'task')} with a counted run. "
+        f"The chart shows the {counted(len(attempted), 'task')} with a counted run. "
         "A rate from few runs is rough: each task’s interval is in the table of tasks."
     )
     return Chart(f"{results.label}: tasks by solve rate", note, drawing, height, table)
@@ -70,11 +70,11 @@ def groups_chart(results: SetResults, compared: GroupsOnSet) -> Chart:
         )
     table = ChartTable(["Group", "Tasks", "Solved", "Reference", "Points", "95% interval"], rows)
     note = (
-        "The difference in the share that the average person solves, of the tasks that both groups "
-        "attempted. Its interval is for those tasks, allows for one person’s results going "
-        f"together, and needs {FEWEST_TO_VARY} people in each group. Grouped by "
-        f"{compared.grouping.name}, with “{compared.reference.label}” as the reference. The groups "
-        "are observational, and the intervals are not adjusted for many comparisons."
+        "Each mark is the difference in the share that the average person solves, of the tasks "
+        "that both groups attempted. Its interval is for those tasks, allows for one person’s "
+        f"results going together, and needs {FEWEST_TO_VARY} people in each group. People are "
+        f"grouped by {compared.grouping.name}, with “{compared.reference.label}” as the reference. "
+        "The groups are observational, and the intervals are not adjusted for many comparisons."
     )
     return Chart(f"{results.label}: tasks solved by group", note, drawing, height, table)
 
@@ -94,9 +94,10 @@ def plan_chart(results: SetResults, margin: int) -> Chart:
         ["Margin", "Runs per task", "Tasks short of that", "More participants"], rows
     )
     note = (
-        f"Beyond the {counted(results.figures.people, 'participant')} so far, for every task’s 95% "
-        "interval to be at most twice the margin wide, whatever its solve rate. It supposes that "
-        "each gives as many counted runs as so far, on the tasks that have the fewest."
+        f"Each bar shows how many participants you need beyond the {results.figures.people:,} so "
+        "far, for every task’s 95% interval to be at most twice the margin wide, whatever its "
+        "solve rate. It supposes that each gives as many counted runs as people have so far, on "
+        "the tasks that have the fewest."
     )
     return Chart(f"{results.label}: participants needed", note, drawing, height, table)
 
