@@ -83,7 +83,8 @@ def test_the_caveats_and_definitions_stand_wherever_the_figures_do(shown):
     for route, *arguments in [["results"], ["game_results", GAME], ["level_results", GAME, 2]]:
         text = text_of(shown(route, study, *arguments))
         for said in (
-            "It is a sensitivity figure, since giving up is informative",
+            "Use it only as a check on the baseline",
+            "assumes that those who stop were as close to finishing as those who go on",
             "Every figure is conditional on reaching the level",
             "needs 6 finishers, has 3",
             "Execution is the fewest actions known",

@@ -165,7 +165,7 @@ def test_a_tasks_solve_rate(cast, read, tmp_path):
     in_results = cells(rows_of(cast.folder, "task_runs"), "run", in_results="true")
     runs = rows_of(cast.folder, "runs")
     assert in_results == cells(runs, "run", game=cast.task.identifier, in_baseline="true")
-    assert "From 3 counted runs by 3 participants" in read.text("study_tasks")
+    assert "come from 3 counted runs by 3 participants" in read.text("study_tasks")
     assert "t1 1 of 3 33%" in read.text("study_tasks")
     assert "1 of 3" in read.text("study_task", cast.task.identifier)
     (submission := tmp_path / "submission.json").write_text('{"t1": []}')
