@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from studyplatform.agents.services.cards import Opening
+from studyplatform.agents.services.cards import CardOptions
 from studyplatform.agents.services.keys import MAX_CUT_OFF
 from studyplatform.engine.contract import BOARD_SIZE
 
@@ -113,9 +113,9 @@ class OpenRequest(BaseModel):
         self.labels = named | self.labels
         return self
 
-    def as_opening(self) -> Opening:
+    def as_options(self) -> CardOptions:
         tags = self.tags or []
-        return Opening(
+        return CardOptions(
             competition=bool(self.competition_mode),
             tags=tags if {"human", "agent"} & {*tags} else [*tags, "agent"],
             labels=self.labels,

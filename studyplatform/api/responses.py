@@ -38,8 +38,8 @@ class GameInfo(BaseModel):
     )
 
     @classmethod
-    def of(cls, offer: PlayableGame) -> Self:
-        version = offer.version
+    def of(cls, game: PlayableGame) -> Self:
+        version = game.version
         return cls(
             game_id=version.identifier,
             title=version.title,
@@ -47,7 +47,7 @@ class GameInfo(BaseModel):
             tags=version.tags,
             date_downloaded=version.added_at,
             class_name=version.class_name,
-            baseline_actions=offer.baselines,
+            baseline_actions=game.baselines,
         )
 
 

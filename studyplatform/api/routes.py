@@ -12,8 +12,8 @@ from pydantic import BaseModel
 
 from studyplatform.agents import games
 from studyplatform.agents.denials import BadKey
-from studyplatform.agents.live.database import in_database
-from studyplatform.agents.live.rate_limits import get_gate
+from studyplatform.agents.live import in_database
+from studyplatform.agents.live.rate_limits import get_key_limiter
 from studyplatform.agents.live.session import Command
 from studyplatform.agents.live.sessions import get_sessions
 from studyplatform.agents.models import ApiKey
@@ -47,7 +47,7 @@ class KeyAuth(APIKeyHeader):
     async def authenticate(self, request: HttpRequest, key: str | None) -> ApiKey:
         if not key:
             raise BadKey("Send your key in the X-API-Key header.")
-        return await get_gate().admit(key, afresh=self._afresh, counted=self._counted)
+        return await get_key_limiter().admit(key, afresh=self._afresh, counted=self._counted)
 
 
 api = NinjaAPI(
@@ -114,8 +114,8 @@ async def anonymous_key(request: HttpRequest) -> HttpResponse:
 @_route("GET", "/games/{game_id}", responses.GameInfo)
 async def describe_game(request: KeyRequest, game_id: Path[Short]) -> HttpResponse:
     """By its id, or by its name alone. It follows the release of the key's newest open card."""
-    offer = await in_database(games.playable_game_named, request.auth, game_id)
-    return _json(responses.GameInfo.of(offer))
+    game = await in_database(games.playable_game_named, request.auth, game_id)
+    return _json(responses.GameInfo.of(game))
 
 
 @_route("GET", "/games/{game_id}/source", str)
@@ -126,7 +126,7 @@ async def game_source(request: KeyRequest, game_id: Path[Short]) -> HttpResponse
 
 @_route("POST", "/scorecard/open", responses.OpenedCard)
 async def open_scorecard(request: KeyRequest, body: Body[OpenRequest] = _NO_BODY) -> HttpResponse:
-    card = await in_database(cards.open_card, request.auth, body.as_opening())
+    card = await in_database(cards.open_card, request.auth, body.as_options())
     return _json(responses.OpenedCard(card_id=card.token))
 
 

@@ -4,7 +4,7 @@ import asyncio
 import json
 import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -42,7 +42,7 @@ class Client:
             raise ApiFailure("The key holds characters that no key has.")
         self._http = aiohttp.ClientSession(headers={"X-API-Key": key}, timeout=_TIMEOUT)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._http.close()
 
     async def ask(self, path: str, body: dict[str, Any] | None = None) -> Any:
@@ -129,29 +129,26 @@ class AgentResult:
     was_stopped: bool
 
 
-def run_trial(trial: AgentPlan, url: str, key: str, remark: Callable[[str], None]) -> AgentResult:
+def run_agent(plan: AgentPlan, url: str, key: str, remark: Callable[[str], None]) -> AgentResult:
     """Raises `ApiFailure`. Ctrl-C or SIGTERM ends the play early, and the card is still closed."""
 
     async def run() -> AgentResult:
-        client = Client(url, key, remark)
-        try:
-            return await _Player(trial, client, remark).play_card()
-        finally:
-            await client.close()
+        async with aclosing(Client(url, key, remark)) as client:
+            return await _Player(plan, client, remark).play_card()
 
     return asyncio.run(run())
 
 
 class _Player:
-    def __init__(self, trial: AgentPlan, client: Client, remark: Callable[[str], None]) -> None:
-        self._trial, self._client, self._remark = trial, client, remark
+    def __init__(self, plan: AgentPlan, client: Client, remark: Callable[[str], None]) -> None:
+        self._plan, self._client, self._remark = plan, client, remark
 
     async def play_card(self) -> AgentResult:
         with _expecting("list of games"):
             listed = [fields.game_id(game["game_id"]) for game in await self._client.ask("games")]
         # By name under a release, which may be of other versions than those listed.
         games = _chosen(
-            self._trial.games, [*map(game_name, listed)] if self._trial.release else listed
+            self._plan.games, [*map(game_name, listed)] if self._plan.release else listed
         )
         card = await self._open()
         playing = asyncio.create_task(self._play_all(games, card))
@@ -166,11 +163,11 @@ class _Player:
                 playing.result()  # its failure says more than a failure to close
 
     async def _open(self) -> str:
-        trial = self._trial
+        plan = self._plan
         # As tags, which every server takes.
-        labels = trial.labels | ({"release": trial.release} if trial.release else {})
+        labels = plan.labels | ({"release": plan.release} if plan.release else {})
         body: dict[str, Any] = {"tags": [f"{name}:{value}" for name, value in labels.items()]}
-        if trial.competition:  # the toolkit's server takes even false as true
+        if plan.competition:  # the toolkit's server takes even false as true
             body["competition_mode"] = True
         with _expecting("scorecard"):
             return str((await self._client.ask("scorecard/open", body))["card_id"])
@@ -193,11 +190,11 @@ class _Player:
                 self._remark(f"{game}: stopped. {refusal}")
 
     async def _play(self, game: str, card: str) -> None:
-        agent = AGENTS[self._trial.agent](self._trial.seed)
+        agent = AGENTS[self._plan.agent](self._plan.seed)
         run = {"game_id": game, "card_id": card}
         view, run["guid"] = await self._act(run, Action(RESET), None)
         taken = 0
-        while taken < self._trial.actions and view.state != State.WIN:
+        while taken < self._plan.actions and view.state != State.WIN:
             action = agent.choose(view)
             view, _ = await self._act(run, action, agent.reasoning())
             taken += 1
@@ -216,9 +213,9 @@ class _Player:
                 fields.action_ids(answer["available_actions"]),
             )
             guid = fields.guid(answer["guid"])
-        if folder := self._trial.record_in:
+        if folder := self._plan.record_in:
             echo = {"id": action.id, "data": dict(action.data), "reasoning": reasoning}
-            name = f"{run['game_id']}.{self._trial.agent}.{quote(guid, safe='')}.jsonl"
+            name = f"{run['game_id']}.{self._plan.agent}.{quote(guid, safe='')}.jsonl"
             _record(folder / name, answer | {"action_input": echo})
         return view, guid
 

@@ -36,7 +36,7 @@ class CheckOutcome(StrEnum):
 
 class Model(Protocol):
     def predict(self, frame: Grid, action: Action) -> object:
-        """The next frame, or a pair of it and an `CheckOutcome`."""
+        """The next frame, or a pair of it and a `CheckOutcome`."""
 
 
 type ModelClass = Callable[[Grid, int], Model]  # from a level's first frame and its number
@@ -256,10 +256,10 @@ def _enlarged(board: Image.Image) -> Image.Image:
 def _side_by_side(panels: dict[str, Image.Image]) -> Image.Image:
     width = sum(panel.width + _GAP for panel in panels.values()) + _GAP
     height = max(panel.height for panel in panels.values()) + _CAPTION + _GAP
-    sheet = Image.new("RGB", (width, height), "white")
-    pen, left = ImageDraw.Draw(sheet), _GAP
+    canvas = Image.new("RGB", (width, height), "white")
+    pen, left = ImageDraw.Draw(canvas), _GAP
     for name, panel in panels.items():
         pen.text((left, 10), name.capitalize(), "black", ImageFont.load_default(24))
-        sheet.paste(panel, (left, _CAPTION))
+        canvas.paste(panel, (left, _CAPTION))
         left += panel.width + _GAP
-    return sheet
+    return canvas

@@ -1,10 +1,19 @@
 from django.urls import include, path
 
-from studyplatform.console import audit_log, exports, imports, lab, payments, releases, runs, team
+from studyplatform.console import (
+    audit_log,
+    exports,
+    imports,
+    keys,
+    lab,
+    payments,
+    releases,
+    runs,
+    team,
+)
 from studyplatform.console.accounts import urls as accounts
 from studyplatform.console.cohorts import urls as cohorts
 from studyplatform.console.games import urls as games
-from studyplatform.console.keys import urls as keys
 from studyplatform.console.monitor import urls as monitor
 from studyplatform.console.results import urls as results
 from studyplatform.console.scores import urls as scores

@@ -5,7 +5,7 @@ from functools import cache
 from studyplatform.agents.games import offered_releases
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.services.keys import Terms, make_key, offer_release
-from studyplatform.bots.remote import AGENTS, AgentPlan, run_trial
+from studyplatform.bots.remote import AGENTS, AgentPlan, run_agent
 from studyplatform.catalog.models import Game
 from studyplatform.demo.showcase import WAVES
 from studyplatform.engine.folders import game_name
@@ -18,7 +18,7 @@ BUDGETS = (300, 60)
 SEEDS = (0, 1)
 
 
-def trials_due(study: Study) -> list[AgentPlan]:
+def plans_due(study: Study) -> list[AgentPlan]:
     release = _release_of(study)
     if release is None:
         return []
@@ -31,19 +31,19 @@ def trials_due(study: Study) -> list[AgentPlan]:
     )
     playable = released.exclude(visibility=Game.Visibility.HELD_OUT).order_by("name")
     games = list(playable.values_list("name", flat=True))
-    trials = (
+    plans = (
         AgentPlan(agent, actions, seed, games, competition=True)
         for seed in SEEDS
         for actions in BUDGETS
         for agent in AGENTS
     )
-    return [trial for trial in trials if games and trial.labels not in done]
+    return [plan for plan in plans if games and plan.labels not in done]
 
 
 def fill(study: Study, url: str) -> None:
     """Goes on from wherever it was stopped. Nobody ever sees the keys' secrets."""
-    release, trials = _release_of(study), trials_due(study)
-    if release is None or not trials:
+    release, plans = _release_of(study), plans_due(study)
+    if release is None or not plans:
         return
     offer_release(release, actor=None)
 
@@ -52,8 +52,8 @@ def fill(study: Study, url: str) -> None:
         terms = Terms(rate=0, release=release)
         return make_key(f"Reference agent: {agent}", terms, actor=None).secret
 
-    for trial in trials:
-        if run_trial(trial, url, key_of(trial.agent), lambda remark: None).was_stopped:
+    for plan in plans:
+        if run_agent(plan, url, key_of(plan.agent), lambda remark: None).was_stopped:
             raise KeyboardInterrupt
 
 

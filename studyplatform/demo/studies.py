@@ -43,9 +43,7 @@ def prepare_demo() -> Demo:
     ways_in = _way_into(study), _way_into(task_study.prepare())
     simulated = showcase.prepare(section)
     needs_filling = bool(
-        task_study.solvers_due()
-        or showcase.is_unfinished(simulated)
-        or agents.trials_due(simulated)
+        task_study.solvers_due() or showcase.is_unfinished(simulated) or agents.plans_due(simulated)
     )
     return Demo(*ways_in, _prepare_staff(), needs_filling)
 

@@ -4,9 +4,10 @@ import pytest
 
 from studyplatform.agents.denials import Invalid, TooFast
 from studyplatform.agents.live import session as sessions
-from studyplatform.agents.live import sessions as arenas
+from studyplatform.agents.live import sessions as all_sessions
+from studyplatform.agents.live.rate_limits import SharedRateLimit
 from studyplatform.agents.live.session import Command, NoSuchRun, Session
-from studyplatform.agents.live.sessions import AgentSessions, Pace
+from studyplatform.agents.live.sessions import AgentSessions
 from studyplatform.catalog.services import set_visibility
 from studyplatform.engine.pool import EnginePool, runner_for
 from tests.support import agents, factories
@@ -16,15 +17,15 @@ from tests.support.sockets import logged
 
 
 class Stage:
-    """An agent_sessions in this process, with a real worker and an open card."""
+    """Agents' sessions in this process, with a real worker and an open card."""
 
     def __init__(self, runner, pool):
         self.run, self.pool, self.people_play = runner.run, pool, False
         self.version = factories.game_version()
         self.card = agents.card()
-        self.agent_sessions = self.run(self._make_arena())
+        self.agent_sessions = self.run(self._make_sessions())
 
-    async def _make_arena(self):
+    async def _make_sessions(self):
         return AgentSessions(self.pool, lambda: self.people_play)
 
     @property
@@ -52,20 +53,20 @@ class Stage:
 @pytest.fixture
 def stage(committed, settings, monkeypatch):
     settings.AGENT_PACE = 0.1
-    monkeypatch.setattr(arenas, "MAX_LIVE_GAMES", 3)
-    monkeypatch.setattr(arenas, "_SWEEP_SECONDS", 0.01)
+    monkeypatch.setattr(all_sessions, "MAX_LIVE_GAMES", 3)
+    monkeypatch.setattr(all_sessions, "_SWEEP_SECONDS", 0.01)
     pool = EnginePool()
     with runner_for(pool) as runner:
         yield Stage(runner, pool)
 
 
 def test_turns_come_at_the_pace_and_a_refusal_takes_none():
-    pace = Pace(per_second=2)
-    assert [pace.book_turn(100) for _ in range(5)] == [0, 0.5, 1, 1.5, 2]
+    limit = SharedRateLimit(per_second=2)
+    assert [limit.book_turn(100) for _ in range(5)] == [0, 0.5, 1, 1.5, 2]
     with pytest.raises(TooFast, match="Try again in 3 s"):
-        pace.book_turn(100)
-    assert pace.book_turn(101) == 1.5
-    assert [pace.book_turn(500) for _ in range(2)] == [0, 0.5]  # a lull saves up no turns
+        limit.book_turn(100)
+    assert limit.book_turn(101) == 1.5
+    assert [limit.book_turn(500) for _ in range(2)] == [0, 0.5]  # a lull saves up no turns
 
 
 def test_agents_are_paced_only_while_people_play(stage):

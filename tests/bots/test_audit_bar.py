@@ -3,10 +3,9 @@
 import pytest
 from django.conf import settings
 
-from studyplatform.bots.audit.child import TrialRun
+from studyplatform.bots.audit.child import AuditedGame, TrialRun
 from studyplatform.bots.audit.plan import AuditPlan, AuditTrial
 from studyplatform.bots.audit.report import AuditPlayer
-from studyplatform.bots.audit.subject import Subject
 from studyplatform.catalog.models import PRACTICE_TAG
 from studyplatform.engine.folders import find_game_folders, read_game_folder
 
@@ -23,15 +22,15 @@ def test_cut_random_play_wins_no_level_past_the_first(game):
     levels = len(game.solution)
     # With no timeout, since the alarm would end the process that runs the tests.
     plan = AuditPlan("", game.blueprint, levels, game.solution, actions=ACTIONS, step_timeout=0)
-    news = []
-    subject = Subject(plan, news.append)
+    updates = []
+    audited = AuditedGame(plan, updates.append)
     for level in range(2, levels + 1):
-        TrialRun(subject, AuditTrial(AuditPlayer.CUT_RANDOM, range(level, level + 1))).run()
-    subject.tell(job_done=True)
+        TrialRun(audited, AuditTrial(AuditPlayer.CUT_RANDOM, range(level, level + 1))).run()
+    audited.send_update(job_done=True)
 
-    tallies = news[-1].tallies
+    tallies = updates[-1].tallies
     assert {level: tally.wins for level, tally in tallies.items()} == dict.fromkeys(
         range(2, levels + 1), 0
     )
     assert min(tally.actions for tally in tallies.values()) >= ACTIONS
-    assert [crash for each in news for crash in each.crashes] == []
+    assert [crash for each in updates for crash in each.crashes] == []

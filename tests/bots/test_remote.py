@@ -111,7 +111,7 @@ def test_the_client_waits_as_long_as_it_is_told_but_not_for_ever():
             assert await client.ask("games") == {"message": "Hello"}
             with pytest.raises(ApiRefusal, match="429: Hello"):
                 await client.ask("games")
-            await client.close()
+            await client.aclose()
 
     asyncio.run(ask_twice())
     assert times[1] - times[0] >= 0.99
@@ -121,17 +121,17 @@ def test_the_demos_agents_play_what_is_missing_against_its_release(server, monke
     monkeypatch.setattr(agents, "BUDGETS", (3,))
     monkeypatch.setattr(agents, "SEEDS", (0,))
     study = factories.study(factories.game_version())
-    assert not agents.trials_due(study)
+    assert not agents.plans_due(study)
     cohort = simulation.simulated_cohort(study, "")
     factories.played(study, WINNING, cohort=cohort)
     release = make_release(study, showcase.WAVES[-1].release, simulated=True, actor=None)
     agents.fill(study, server.url)
-    assert not agents.trials_due(study)
+    assert not agents.plans_due(study)
     cards = release.cards.filter(competition=True, closing="asked")
     assert sorted(card.labels["model"] for card in cards) == ["explorer", "random"]
     assert [run.action_count for run in Run.objects.filter(on_card__game__card__in=cards)] == [3, 3]
 
     monkeypatch.setattr(agents, "SEEDS", (0, 1))
-    assert [trial.seed for trial in agents.trials_due(study)] == [1, 1]
+    assert [plan.seed for plan in agents.plans_due(study)] == [1, 1]
     withdraw_offer(release, actor=None)
-    assert not agents.trials_due(study)
+    assert not agents.plans_due(study)

@@ -14,9 +14,9 @@ def key(name=None, **terms):
     return keys.make_key(name or factories.unique("key"), keys.Terms(**terms), actor=None).key
 
 
-def card(owner=None, **opening):
+def card(owner=None, **options):
     """It covers the games that exist now."""
-    return cards.open_card(owner or key(), cards.Opening(**opening))
+    return cards.open_card(owner or key(), cards.CardOptions(**options))
 
 
 def play(card, version, actions, reasoning=""):

@@ -1,4 +1,4 @@
-"""Checks keys and their rates, without a query for every action."""
+"""Checks keys and their rates without a query for every action, and the rate that all share."""
 
 import asyncio
 import functools
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from django.utils import timezone
 
 from studyplatform.agents.denials import TooFast
-from studyplatform.agents.live.database import in_database
+from studyplatform.agents.live import in_database
 from studyplatform.agents.models import ApiKey
 from studyplatform.agents.services.keys import (
     LONGEST_WAIT,
@@ -20,53 +20,71 @@ from studyplatform.agents.services.keys import (
 # Revoking a key ends its runs in the database, so a key trusted for this long cannot act.
 TRUST_SECONDS = 1
 _MAX_KEYS_KEPT = 1000
+_LONGEST_SHARED_WAIT_SECONDS = 2
 
 
 @dataclass
-class _Holder:
+class _CachedKey:
     key: ApiKey
     checked_at: float = 0
     allowance: RequestAllowance | None = None
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
-class Gate:
+class KeyRateLimiter:
     def __init__(self) -> None:
-        self._holders: dict[str, _Holder] = {}
+        self._keys: dict[str, _CachedKey] = {}
 
     async def admit(self, secret: str, *, afresh: bool, counted: bool) -> ApiKey:
-        holder = self._holders.get(secret)
-        if afresh or holder is None or time.monotonic() - holder.checked_at > TRUST_SECONDS:
-            holder = await self._check(secret)
-        if counted and holder.key.rate:
-            await _spend(holder)
-        return holder.key
+        cached = self._keys.get(secret)
+        if afresh or cached is None or time.monotonic() - cached.checked_at > TRUST_SECONDS:
+            cached = await self._check(secret)
+        if counted and cached.key.rate:
+            await _spend(cached)
+        return cached.key
 
-    async def _check(self, secret: str) -> _Holder:
+    async def _check(self, secret: str) -> _CachedKey:
         key = await in_database(key_with, secret)
-        holder = self._holders.pop(secret, None) or _Holder(key)
-        if key.rate != holder.key.rate:
-            holder.allowance = None
-        holder.key, holder.checked_at = key, time.monotonic()
-        self._holders[secret] = holder
-        if len(self._holders) > _MAX_KEYS_KEPT:
-            del self._holders[next(iter(self._holders))]
-        return holder
+        cached = self._keys.pop(secret, None) or _CachedKey(key)
+        if key.rate != cached.key.rate:
+            cached.allowance = None
+        cached.key, cached.checked_at = key, time.monotonic()
+        self._keys[secret] = cached
+        if len(self._keys) > _MAX_KEYS_KEPT:
+            del self._keys[next(iter(self._keys))]
+        return cached
 
 
-async def _spend(holder: _Holder) -> None:
-    async with holder.lock:
-        left, now = holder.allowance, timezone.now()
+async def _spend(cached: _CachedKey) -> None:
+    async with cached.lock:
+        left, now = cached.allowance, timezone.now()
         if left is None or (not left.requests and left.turn_at <= now + LONGEST_WAIT):
-            left = holder.allowance = await in_database(draw_allowance, holder.key.pk)
+            left = cached.allowance = await in_database(draw_allowance, cached.key.pk)
         wait = (left.turn_at - timezone.now()).total_seconds()
         if not left.requests:
-            raise TooFast(f"This key may send {holder.key.rate} requests a minute.", wait)
+            raise TooFast(f"This key may send {cached.key.rate} requests a minute.", wait)
         left.requests -= 1
     if wait > 0:
         await asyncio.sleep(wait)
 
 
 @functools.cache
-def get_gate() -> Gate:
-    return Gate()
+def get_key_limiter() -> KeyRateLimiter:
+    return KeyRateLimiter()
+
+
+class SharedRateLimit:
+    """For all agents together, while people are playing."""
+
+    def __init__(self, per_second: float) -> None:
+        self._gap = 1 / per_second
+        self._next_turn = 0.0
+
+    def book_turn(self, now: float) -> float:
+        """The seconds until it comes. A request that is refused takes no turn."""
+        wait = max(0, self._next_turn - now)
+        if wait > _LONGEST_SHARED_WAIT_SECONDS:
+            shared = f"all agents share {1 / self._gap:g} actions a second"
+            raise TooFast(f"People are playing, so {shared}, and too many are waiting.", wait)
+        self._next_turn = now + wait + self._gap
+        return wait

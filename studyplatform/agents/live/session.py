@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from studyplatform.agents.denials import Invalid, NeedsReset, Unavailable
-from studyplatform.agents.live.database import in_database
+from studyplatform.agents.live import in_database
 from studyplatform.agents.models import ApiKey, CardRun, Scorecard
 from studyplatform.agents.services.cards import why_closed
 from studyplatform.agents.services.runs import Restart, game_to_start, require_playable, start_run
@@ -29,14 +29,14 @@ class SessionRun:
     card: Scorecard
     game_id: str
     game_name: str
-    run_id: int
+    pk: int
     number: int
     action: Action
     state: str
     end_reason: str = ""
 
 
-def place_of(guid: str) -> SessionRun | None:
+def _newest_run_of(guid: str) -> SessionRun | None:
     newest = CardRun.objects.filter(guid=guid).select_related("run", "game__card").last()
     if newest is None:
         return None
@@ -48,7 +48,7 @@ def place_of(guid: str) -> SessionRun | None:
         card=newest.game.card,
         game_id=run.game_identifier,
         game_name=run.game_name,
-        run_id=run.pk,
+        pk=run.pk,
         number=run.action_count,
         action=last.action,
         state=last.state,
@@ -85,7 +85,7 @@ class NoSuchRun(Invalid):
 
 
 class Session:
-    """The cached place only saves a query. The commit checks it again."""
+    """The cached run only saves a query. The commit checks it again."""
 
     def __init__(self, guid: str, pool: EnginePool) -> None:
         self.guid = guid
@@ -94,7 +94,7 @@ class Session:
         self._lock = asyncio.Lock()
         self._callers = 0
         self._playable_at = -math.inf
-        self._place: SessionRun | None = None
+        self._run: SessionRun | None = None
         self._game: tuple[int, GameCache] | None = None  # with its run's id
         self._is_shared = False  # another process has been seen to serve this guid
 
@@ -105,7 +105,7 @@ class Session:
 
     @property
     def card(self) -> Scorecard | None:
-        return self._place.card if self._place else None
+        return self._run.card if self._run else None
 
     @property
     def has_game(self) -> bool:
@@ -119,9 +119,9 @@ class Session:
         async with self._turn():
             for _ in range(_ATTEMPTS):
                 try:
-                    return await self._act_at(await self._locate(command), command)
+                    return await self._act_at(await self._current_run(command), command)
                 except Refused as refusal:
-                    self._place = None
+                    self._run = None
                     if refusal.code == Refusal.RETRY:
                         raise
                     self._is_shared = True
@@ -142,48 +142,48 @@ class Session:
         finally:
             self._callers -= 1
 
-    async def _locate(self, command: Command) -> SessionRun:
-        place = self._place
+    async def _current_run(self, command: Command) -> SessionRun:
+        run = self._run
         # A plain step is checked as it is committed. Any other decision needs the truth first.
-        is_plain = place and _is_going(place) and command.action.id != RESET
+        is_plain = run and _is_going(run) and command.action.id != RESET
         if self._is_shared or not is_plain:
-            place = self._place = await in_database(place_of, self.guid)
-        if place is None or place.card.key_id != command.key.pk:
+            run = self._run = await in_database(_newest_run_of, self.guid)
+        if run is None or run.card.key_id != command.key.pk:
             raise NoSuchRun(f"guid {self.guid} not found among this key’s runs.")
-        if command.game_id not in (place.game_id, place.game_name):
-            raise NoSuchRun(f"guid {self.guid} plays {place.game_id}, not {command.game_id}.")
-        if place.card.closed_at:
+        if command.game_id not in (run.game_id, run.game_name):
+            raise NoSuchRun(f"guid {self.guid} plays {run.game_id}, not {command.game_id}.")
+        if run.card.closed_at:
             self.release()
-            raise NoSuchRun(why_closed(place.card))
+            raise NoSuchRun(why_closed(run.card))
         if time.monotonic() - self._playable_at >= _TRUST_GRANT_SECONDS:
-            await in_database(require_playable, command.key, place.game_id)
+            await in_database(require_playable, command.key, run.game_id)
             self._playable_at = time.monotonic()
-        return place
+        return run
 
-    async def _act_at(self, place: SessionRun, command: Command) -> CommandResult:
+    async def _act_at(self, run: SessionRun, command: Command) -> CommandResult:
         action = command.action
-        if action.id != RESET and not _is_going(place):
-            raise NeedsReset(_why_stopped(place))
-        if place.end_reason:
-            if not _may_restart(place):
-                raise Invalid(_why_stopped(place))
-            return await self._restart(place, command)
-        game = await self._game_at(place)
+        if action.id != RESET and not _is_going(run):
+            raise NeedsReset(_why_stopped(run))
+        if run.end_reason:
+            if not _may_restart(run):
+                raise Invalid(_why_stopped(run))
+            return await self._restart(run, command)
+        game = await self._game_at(run)
         try:
-            if action.id == RESET and (await game.outcome_of(place.number)).level_untouched:
-                if not place.card.competition:
-                    return await self._restart(place, command)
-                action = Action.repeat_of(place.action)
-            return await self._take(place, game, action, command.reasoning)
+            if action.id == RESET and (await game.outcome_of(run.number)).level_untouched:
+                if not run.card.competition:
+                    return await self._restart(run, command)
+                action = Action.repeat_of(run.action)
+            return await self._take(run, game, action, command.reasoning)
         except GameFault as fault:
-            logger.warning("Run %s ended on a fault in its game: %s", place.run_id, fault)
-            self._place = None
-            await in_database(end_run, place.run_id, EndReason.FAULT, fault=str(fault))
-            raise Invalid(_why_stopped(replace(place, end_reason=EndReason.FAULT))) from None
+            logger.warning("Run %s ended on a fault in its game: %s", run.pk, fault)
+            self._run = None
+            await in_database(end_run, run.pk, EndReason.FAULT, fault=str(fault))
+            raise Invalid(_why_stopped(replace(run, end_reason=EndReason.FAULT))) from None
 
-    async def _game_at(self, place: SessionRun) -> GameCache:
-        game = self._cache_for(place.run_id)
-        rebuilt = game.prepare(place.number)
+    async def _game_at(self, run: SessionRun) -> GameCache:
+        game = self._cache_for(run.pk)
+        rebuilt = game.prepare(run.number)
         if not rebuilt.done():
             await asyncio.wait([rebuilt], timeout=_REBUILD_SECONDS)
         if not rebuilt.done():
@@ -197,30 +197,28 @@ class Session:
         return self._game[1]
 
     async def _take(
-        self, place: SessionRun, game: GameCache, action: Action, reasoning: str
+        self, run: SessionRun, game: GameCache, action: Action, reasoning: str
     ) -> CommandResult:
-        move = Move(place.number + 1, action, reasoning=reasoning)
+        move = Move(run.number + 1, action, reasoning=reasoning)
         try:
             outcome = await game.step(move.number, action)
-            stored = await get_writer().store(
-                PendingAction(place.run_id, AGENT_HOLDER, move, outcome)
-            )
+            stored = await get_writer().store(PendingAction(run.pk, AGENT_HOLDER, move, outcome))
         except BaseException:
             # The game may be ahead of the log, and a commit that seemed to fail may have landed.
             self.release()
-            self._place = None
+            self._run = None
             raise
         end_reason = stored.run_status.end_reason
-        self._place = replace(
-            place, number=move.number, action=action, state=outcome.state, end_reason=end_reason
+        self._run = replace(
+            run, number=move.number, action=action, state=outcome.state, end_reason=end_reason
         )
         if end_reason:
             self.release()
         return CommandResult(self.guid, outcome)
 
-    async def _restart(self, place: SessionRun, command: Command) -> CommandResult:
-        restart = Restart(place.run_id, place.number)
-        return await self._start_run(command, place.card.token, place.game_id, restart)
+    async def _restart(self, run: SessionRun, command: Command) -> CommandResult:
+        restart = Restart(run.pk, run.number)
+        return await self._start_run(command, run.card.token, run.game_id, restart)
 
     async def _start_run(
         self, command: Command, card_id: str, game_id: str, restart: Restart | None
@@ -235,14 +233,14 @@ class Session:
         except (GameFault, WorkerLost) as fault:
             logger.warning("%s could not be opened: %s", version.identifier, fault)
             raise Unavailable(f"{version.identifier} could not be started.", 5) from None
-        self._place = None
+        self._run = None
         try:
             run_id = await in_database(start_run, pinned, self.guid, move, opening, restart)
         except BaseException:
             game.close()
             raise
         self._cache_for(run_id).adopt(game)
-        self._place = SessionRun(
+        self._run = SessionRun(
             pinned.card,
             version.identifier,
             version.game.name,
@@ -254,20 +252,20 @@ class Session:
         return CommandResult(self.guid, opening, is_new_run=True)
 
 
-def _is_going(place: SessionRun) -> bool:
-    return not place.end_reason and place.state == State.NOT_FINISHED
+def _is_going(run: SessionRun) -> bool:
+    return not run.end_reason and run.state == State.NOT_FINISHED
 
 
-def _may_restart(place: SessionRun) -> bool:
-    return place.end_reason == EndReason.WON or not place.card.competition
+def _may_restart(run: SessionRun) -> bool:
+    return run.end_reason == EndReason.WON or not run.card.competition
 
 
-def _why_stopped(place: SessionRun) -> str:
-    if not place.end_reason:
-        return f"game {place.game_id} is over. Send RESET to try the level again."
-    ended = f"This run of {place.game_id} has ended: {EndReason(place.end_reason).label.lower()}."
-    is_capped = place.end_reason == EndReason.ACTION_CAP
-    cap = f" The cap is {place.card.action_cap:,} actions." if is_capped else ""
-    if _may_restart(place):
+def _why_stopped(run: SessionRun) -> str:
+    if not run.end_reason:
+        return f"game {run.game_id} is over. Send RESET to try the level again."
+    ended = f"This run of {run.game_id} has ended: {EndReason(run.end_reason).label.lower()}."
+    is_capped = run.end_reason == EndReason.ACTION_CAP
+    cap = f" The cap is {run.card.action_cap:,} actions." if is_capped else ""
+    if _may_restart(run):
         return f"{ended} Send RESET to start another.{cap}"
     return f"{ended} A competition scorecard allows no other.{cap}"

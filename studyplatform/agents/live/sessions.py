@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 from django.conf import settings
 
-from studyplatform.agents.denials import Invalid, TooFast
+from studyplatform.agents.denials import Invalid
+from studyplatform.agents.live.rate_limits import SharedRateLimit
 from studyplatform.agents.live.session import Command, CommandResult, NoSuchRun, Session
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.models.cards import new_guid
@@ -15,24 +16,6 @@ from studyplatform.engine.contract import RESET
 from studyplatform.engine.pool import EnginePool
 from studyplatform.play.live.background import see_through, spawn
 from studyplatform.play.live.host import get_host
-
-LONGEST_WAIT_SECONDS = 2
-
-
-class Pace:
-    def __init__(self, per_second: float) -> None:
-        self._gap = 1 / per_second
-        self._next_turn = 0.0
-
-    def book_turn(self, now: float) -> float:
-        """The seconds until it comes. A request that is refused takes no turn."""
-        wait = max(0, self._next_turn - now)
-        if wait > LONGEST_WAIT_SECONDS:
-            shared = f"all agents share {1 / self._gap:g} actions a second"
-            raise TooFast(f"People are playing, so {shared}, and too many are waiting.", wait)
-        self._next_turn = now + wait + self._gap
-        return wait
-
 
 # Beyond these a live game is dropped, and rebuilt from the log if its agent comes back.
 MAX_LIVE_GAMES = 300
@@ -44,12 +27,12 @@ class AgentSessions:
         self._pool = pool
         self._are_people_playing = are_people_playing
         self._sessions: dict[str, Session] = {}
-        self._pace = Pace(settings.AGENT_PACE)
+        self._shared_limit = SharedRateLimit(settings.AGENT_PACE)
         spawn(self._keep_sweeping())
 
     async def perform(self, command: Command, guid: str) -> CommandResult:
         if self._are_people_playing():
-            await asyncio.sleep(self._pace.book_turn(time.monotonic()))
+            await asyncio.sleep(self._shared_limit.book_turn(time.monotonic()))
         return await see_through(self._perform(command, guid))
 
     def forget(self, card: Scorecard) -> None:

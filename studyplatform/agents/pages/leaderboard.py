@@ -19,7 +19,7 @@ from studyplatform.scoring.scores import ScoreRule, total_score
 PAGE_SIZE = 50
 
 
-class ScoreBasis(NamedTuple):
+class PeoplesRow(NamedTuple):
     """People's row. It takes its place among the cards, but no rank."""
 
     first_run_mean: float | None  # none if too few people played
@@ -45,7 +45,7 @@ def leaderboard_page(request: HttpRequest, audience: Audience) -> HttpResponse:
 
 def _with_people(
     results: list[SetResult], game_set: GameSet, rule: ScoreRule
-) -> list[SetResult | ScoreBasis]:
+) -> list[SetResult | PeoplesRow]:
     if not game_set.scored_games:
         return [*results]
     if game_set.release_name:
@@ -53,7 +53,7 @@ def _with_people(
     else:  # with no runs behind them, the baselines stand in: matching each earns 100 by any rule
         theirs = total_score([100] * game_set.scored_games + [None] * len(game_set.unscored_games))
     ahead = sum(theirs is None or (each.first_run_mean or 0) > theirs for each in results)
-    return [*results[:ahead], ScoreBasis(theirs), *results[ahead:]]
+    return [*results[:ahead], PeoplesRow(theirs), *results[ahead:]]
 
 
 def choice_of_set(request: HttpRequest, results: QuerySet[SetResult]) -> dict[str, Any]:

@@ -29,7 +29,7 @@ _GIVE_WAY_SECONDS = 0.1  # SQLite's waiting writers try again this often, and fo
 
 
 @dataclass(frozen=True)
-class Opening:
+class CardOptions:
     """What an agent asks for as it opens a card."""
 
     competition: bool = False
@@ -42,33 +42,33 @@ class Opening:
 
 
 @transaction.atomic
-def open_card(key: ApiKey, opening: Opening) -> Scorecard:
+def open_card(key: ApiKey, options: CardOptions) -> Scorecard:
     key = ApiKey.objects.select_for_update(no_key=True).get(pk=key.pk)
     if key.revoked_at:
         raise BadKey("This key has been revoked.")
     if key.cards.filter(closed_at=None).count() >= MAX_OPEN_CARDS:
         raise Invalid(f"This key has {MAX_OPEN_CARDS} scorecards open. Close one first.")
-    release = offered_release_named(opening.release) if opening.release else key.release
+    release = offered_release_named(options.release) if options.release else key.release
     card = key.cards.create(
-        competition=opening.competition,
+        competition=options.competition,
         release=release,
         release_name=reference_to(release) if release else "",
         action_cap=settings.AGENT_ACTION_CAP,
-        cut_off=min(filter(None, [key.cut_off, opening.cut_off]), default=None),
-        source_url=opening.source_url,
-        tags=list(opening.tags),
-        labels=dict(opening.labels),
-        opaque=opening.opaque,
+        cut_off=min(filter(None, [key.cut_off, options.cut_off]), default=None),
+        source_url=options.source_url,
+        tags=list(options.tags),
+        labels=dict(options.labels),
+        opaque=options.opaque,
     )
     CardGame.objects.bulk_create(
         CardGame(
             card=card,
-            version=offer.version,
-            seed=offer.seed,
-            baselines=offer.baselines,
-            listed=offer.listed,
+            version=game.version,
+            seed=game.seed,
+            baselines=game.baselines,
+            listed=game.listed,
         )
-        for offer in playable_games(key, release)
+        for game in playable_games(key, release)
     )
     return card
 

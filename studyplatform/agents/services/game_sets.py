@@ -12,10 +12,10 @@ from studyplatform.agents.scored import StoredCard, by_visibility
 from studyplatform.scoring.cards import ScoredCard
 from studyplatform.scoring.scores import ScoreRule
 
-type _Place = tuple[GameSet, StoredCard]
+type _Entry = tuple[GameSet, StoredCard]
 
 
-def sets_for(card: Scorecard, scored: StoredCard) -> Iterator[_Place]:
+def sets_for(card: Scorecard, scored: StoredCard) -> Iterator[_Entry]:
     """Each with the card's first runs of its games."""
     if card.is_aborted:
         return
@@ -27,32 +27,32 @@ def sets_for(card: Scorecard, scored: StoredCard) -> Iterator[_Place]:
             yield _own_set(card, visibility, theirs), theirs
 
 
-def _leaderboards_for(card: Scorecard, visibility: str, scored: StoredCard) -> list[_Place]:
+def _leaderboards_for(card: Scorecard, visibility: str, scored: StoredCard) -> list[_Entry]:
     """A competition covers whatever games its key had, and those change with the catalogue.
 
     So it joins every leaderboard whose games it has, and starts one only if it brings more to
     compare: a game with baselines or, where no game has any, a game that it played.
     """
-    games, places, wider = scored.games, list[_Place](), []
+    games, entries, wider = scored.games, list[_Entry](), []
     for board in _leaderboards(card, visibility):
         members = set(board.versions.values_list("pk", flat=True))
         shared = ScoredCard([game for game in games if game.version.pk in members])
         if _fingerprint(card, visibility, shared) == board.fingerprint:
-            places.append((board, shared))
+            entries.append((board, shared))
         elif len(shared.games) == len(games) < len(members):
             wider.append(board)
     telling = {game.pinned for game in games if game.baselines} or {
         game.pinned for game in games if game.runs
     }
     if telling and not any(
-        telling <= {game.pinned for game in shared.games} for _, shared in places
+        telling <= {game.pinned for game in shared.games} for _, shared in entries
     ):
-        places.append((_own_set(card, visibility, scored), scored))
+        entries.append((_own_set(card, visibility, scored), scored))
         # Earlier competitions that have all of its games join it when they are scored again.
         CardResult.objects.filter(
             card__competition=True, card__set_results__game_set__in=wider
         ).delete()
-    return places
+    return entries
 
 
 def _leaderboards(card: Scorecard, visibility: str) -> QuerySet[GameSet]:

@@ -3,48 +3,128 @@
 import gc
 import os
 import random
+import signal
 import sys
+import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from studyplatform.bots.agents import Agent, RandomAgent, View
-from studyplatform.bots.audit.plan import AuditTrial
+from studyplatform.bots.audit.plan import AuditPlan, AuditTrial, AuditUpdate
 from studyplatform.bots.audit.report import CUT_FACTOR, AuditPlayer, Tally
-from studyplatform.bots.audit.subject import Crashed, Subject
 from studyplatform.bots.explorer import Explorer
-from studyplatform.engine.contract import RESET, Action, Observation, State
+from studyplatform.engine.contract import RESET, Action, Environment, Observation, State
+from studyplatform.engine.environments import build_environment, describe_error
 from studyplatform.engine.frames import hash_frame
 
 ENOUGH_WINS = 30  # to show that a level falls; each costs a rebuild of the game
 _ENOUGH_CRASHES = 10
-_PROBE_ACTIONS = 1_000
-_PROBE_RESETS_EVERY = 40
+_CHECKED_ACTIONS = 1_000
+_CHECK_RESETS_EVERY = 40
+_UPDATE_EVERY_SECONDS = 0.2
 
 
-def probe(subject: Subject) -> None:
+class Crashed(Exception):
+    """The game raised. That is in the update already, and the game must be started again."""
+
+
+class AuditedGame:
+    """Every step is timed and guarded."""
+
+    _environment: Environment
+    seen: Observation
+
+    def __init__(self, plan: AuditPlan, send: Callable[[AuditUpdate], None]) -> None:
+        self.plan = plan
+        self.update = AuditUpdate()
+        self._send = send
+        self._update_due = 0.0
+        self._levels_seen: set[int] = set()
+
+    @property
+    def level(self) -> int:
+        return self.seen.levels_completed + 1
+
+    def start(self, level: int = 1) -> None:
+        """Build the game anew, and reach a later level by its solution. Copies would diverge."""
+        self._now_on(1)
+        self._guarded(self._open)
+        for actions in (self.plan.solution or [])[: level - 1]:
+            for action in actions:
+                self.step(action)
+        if self.level != level:
+            self.update.crashes.append((level, "solution.json no longer leads to the level"))
+            raise Crashed
+
+    def step(self, action: Action) -> None:
+        seconds = self._guarded(lambda: self._environment.step(action))
+        self.update.steps_by_ms[float(f"{seconds * 1000:.2g}")] += 1
+
+    def send_update(self, *, job_done: bool = False) -> None:
+        update, update.job_done = self.update, job_done
+        self._send(update)
+        self.update = AuditUpdate(tallies={} if job_done else update.tallies, level=update.level)
+        self._update_due = time.monotonic() + _UPDATE_EVERY_SECONDS
+
+    def _open(self) -> Observation:
+        self._environment = build_environment(self.plan.blueprint, seed=0)
+        return self._environment.open()
+
+    def _guarded(self, call: Callable[[], Observation]) -> float:
+        if time.monotonic() > self._update_due:
+            self.send_update()
+        # The alarm ends this process, which no game can catch or outlast.
+        signal.setitimer(signal.ITIMER_REAL, self.plan.step_timeout)
+        began = time.perf_counter()
+        try:
+            self.seen = call()
+            seconds = time.perf_counter() - began
+        except (Exception, SystemExit) as error:
+            self.update.crashes.append(
+                (self.update.level, describe_error(error, self.plan.blueprint))
+            )
+            raise Crashed from None
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        level = min(self.level, self.plan.level_count)
+        if level not in self._levels_seen:
+            self._levels_seen.add(level)
+            self.update.boards[level] = self.seen.frames[-1]
+        self._now_on(level)
+        return seconds
+
+    def _now_on(self, level: int) -> None:
+        """Say so at once: after a hang, the parent knows only what it has been told."""
+        if level != self.update.level:
+            self.update.level = level
+            self.send_update()
+
+
+def check_determinism(game: AuditedGame) -> None:
     """Play each level at random and then by its solution, noting everything that is shown."""
-    plan = subject.plan
+    plan = game.plan
     agent = RandomAgent(plan.seed)
 
     def take(action: Action) -> None:
-        subject.step(action)
-        subject.news.digests.append(_digest(subject.seen))
+        game.step(action)
+        game.update.digests.append(_digest(game.seen))
 
     levels = plan.solution or [[]]
     for level, solution in enumerate(levels, start=1):
         with suppress(Crashed):
-            subject.start(level)
+            game.start(level)
             if level == 1:
-                subject.news.digests.append(_digest(subject.seen))
+                game.update.digests.append(_digest(game.seen))
             for action in solution:
                 take(action)
-            subject.start(level)
-            for number in range(1, min(_PROBE_ACTIONS, plan.actions) // len(levels) + 1):
-                if subject.seen.state == State.WIN:
+            game.start(level)
+            for number in range(1, min(_CHECKED_ACTIONS, plan.actions) // len(levels) + 1):
+                if game.seen.state == State.WIN:
                     break
-                resets = number % _PROBE_RESETS_EVERY == 0
-                take(Action(RESET) if resets else agent.choose(View.of(subject.seen)))
+                resets = number % _CHECK_RESETS_EVERY == 0
+                take(Action(RESET) if resets else agent.choose(View.of(game.seen)))
 
 
 def _digest(seen: Observation) -> str:
@@ -55,9 +135,9 @@ def _digest(seen: Observation) -> str:
 class TrialRun:
     """Plays through the trial's levels again and again, until the first has had its budget."""
 
-    def __init__(self, subject: Subject, trial: AuditTrial) -> None:
-        self._subject = subject
-        self._plan = subject.plan
+    def __init__(self, game: AuditedGame, trial: AuditTrial) -> None:
+        self._game = game
+        self._plan = game.plan
         self._trial = trial
         self._seeds = random.Random(f"{self._plan.seed} {trial.player} {trial.levels.start}")
 
@@ -68,9 +148,9 @@ class TrialRun:
             kind = Explorer if self._trial.player == AuditPlayer.EXPLORER else RandomAgent
             agent = kind(self._seeds.getrandbits(64))
             try:
-                self._subject.start(first)
-                while self._is_open(self._subject.level) and self._win_level(agent):
-                    if self._subject.seen.state == State.WIN:
+                self._game.start(first)
+                while self._is_open(self._game.level) and self._win_level(agent):
+                    if self._game.seen.state == State.WIN:
                         break
             except Crashed:
                 crashes += 1
@@ -78,21 +158,21 @@ class TrialRun:
     def _is_open(self, level: int) -> bool:
         if level not in self._trial.levels:
             return False
-        tally = self._subject.news.tallies.get(level)
+        tally = self._game.update.tallies.get(level)
         return tally is None or (tally.actions < self._plan.actions and tally.wins < ENOUGH_WINS)
 
     def _win_level(self, agent: Agent) -> bool:
-        level = self._subject.level
-        tally = self._subject.news.tallies.setdefault(level, Tally())
+        level = self._game.level
+        tally = self._game.update.tallies.setdefault(level, Tally())
         while not self._attempt(agent, level, tally):
             if not self._is_open(level):
                 return False
-            self._subject.step(Action(RESET))
+            self._game.step(Action(RESET))
         return True
 
     def _attempt(self, agent: Agent, level: int, tally: Tally) -> bool:
         """Random play's attempt ends with a game over. The explorer's goes on: it has learnt."""
-        subject, player = self._subject, self._trial.player
+        game, player = self._game, self._trial.player
         limit = self._plan.actions - tally.actions
         if player == AuditPlayer.CUT_RANDOM:
             assert self._plan.references
@@ -100,12 +180,12 @@ class TrialRun:
         tally.attempts += 1
         for taken in range(1, limit + 1):
             tally.actions += 1
-            subject.step(agent.choose(View.of(subject.seen)))
-            if subject.level > level or subject.seen.state == State.WIN:
+            game.step(agent.choose(View.of(game.seen)))
+            if game.level > level or game.seen.state == State.WIN:
                 tally.wins += 1
                 tally.shortest_win = min(taken, tally.shortest_win or taken)
                 return True
-            if subject.seen.state == State.GAME_OVER and player != AuditPlayer.EXPLORER:
+            if game.seen.state == State.GAME_OVER and player != AuditPlayer.EXPLORER:
                 break
         return False
 
@@ -114,19 +194,19 @@ def main(parent: Connection) -> None:
     """Do jobs until the parent goes away. Then the next read or write fails, and ends us."""
     os.nice(5)  # people who are playing come first
     gc.freeze()
-    subject = Subject(parent.recv(), parent.send)
+    game = AuditedGame(parent.recv(), parent.send)
     while True:
         job = parent.recv()
-        subject.tell()
+        game.send_update()
         try:
             if isinstance(job, AuditTrial):
-                TrialRun(subject, job).run()
+                TrialRun(game, job).run()
             else:
-                probe(subject)
+                check_determinism(game)
         except Exception:  # the game's own are caught step by step, so this one is ours
             parent.send(traceback.format_exc())
             return
-        subject.tell(job_done=True)
+        game.send_update(job_done=True)
 
 
 if __name__ == "__main__":

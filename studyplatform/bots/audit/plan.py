@@ -1,4 +1,4 @@
-"""What an audit will do, as jobs for a child process, and the news that the child sends back."""
+"""What an audit will do, as jobs for a child process, and the updates that the child sends back."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ MAX_ACTIONS = 1_000_000
 
 
 @dataclass(frozen=True)
-class Probe:
+class DeterminismCheck:
     """Play the solution and then at random, and note what each action showed."""
 
 
@@ -26,7 +26,7 @@ class AuditTrial:
     levels: range
 
 
-type Job = Probe | AuditTrial
+type Job = DeterminismCheck | AuditTrial
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class AuditPlan:
 
 
 @dataclass
-class News:
+class AuditUpdate:
     """What the child has found since it last wrote."""
 
     tallies: dict[int, Tally] = field(default_factory=dict)  # the job's totals so far, by level

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from enum import StrEnum
-from itertools import accumulate
 from typing import Self
 
+import numpy as np
 from pydantic import BaseModel, computed_field
 
 from studyplatform.scoring.proportions import clopper_pearson_upper
@@ -70,17 +70,9 @@ class StepTime(BaseModel):
 
     @classmethod
     def of(cls, steps_by_ms: Counter[float]) -> Self:
-        times = sorted(steps_by_ms)
-        ranks = list(accumulate(steps_by_ms[time] for time in times))
-
-        def quantile(share: float) -> float:
-            return next(
-                t for t, rank in zip(times, ranks, strict=True) if rank >= share * ranks[-1]
-            )
-
-        return cls(
-            steps=ranks[-1], median_ms=quantile(0.5), p99_ms=quantile(0.99), max_ms=times[-1]
-        )
+        times, steps = list(steps_by_ms), list(steps_by_ms.values())
+        median, p99 = np.quantile(times, [0.5, 0.99], weights=steps, method="inverted_cdf")
+        return cls(steps=sum(steps), median_ms=median, p99_ms=p99, max_ms=max(times))
 
 
 class AuditReport(BaseModel):

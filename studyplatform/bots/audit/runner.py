@@ -5,12 +5,12 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import count, takewhile, zip_longest
 from multiprocessing import Pipe
-from typing import Self
 
-from studyplatform.bots.audit.plan import AuditPlan, AuditTrial, Job, News, Probe
+from studyplatform.bots.audit.plan import AuditPlan, AuditTrial, AuditUpdate, DeterminismCheck, Job
 from studyplatform.bots.audit.report import (
     AuditPlayer,
     AuditReport,
@@ -38,8 +38,8 @@ class AuditProcess:
         self._plan = plan
         self._child: subprocess.Popen[bytes] | None = None
 
-    def run(self, job: Job) -> Iterator[News | None]:
-        """The job's news, and None for each silent second. `GameFault` if it hangs or exits."""
+    def run(self, job: Job) -> Iterator[AuditUpdate | None]:
+        """The job's updates, and None for each silent second. `GameFault` if it hangs or exits."""
         hung = f"the game did not answer within {self._plan.step_timeout:g} seconds"
         begun, silent = False, 0
         try:
@@ -50,22 +50,22 @@ class AuditProcess:
                     silent += _POLL_SECONDS
                     yield None
                     continue
-                news = self._pipe.recv()
-                if not isinstance(news, News):
-                    raise AuditFailed(f"The audit broke: {news.strip().splitlines()[-1]}")
+                update = self._pipe.recv()
+                if not isinstance(update, AuditUpdate):
+                    raise AuditFailed(f"The audit broke: {update.strip().splitlines()[-1]}")
                 begun, silent = True, 0
-                yield news
-                if news.job_done:
+                yield update
+                if update.job_done:
                     return
         except (EOFError, OSError):
-            was_alarmed = self.stop() == -signal.SIGALRM
+            was_alarmed = self.close() == -signal.SIGALRM
             cause = hung if was_alarmed else "the game ended the process that ran it"
         else:
-            self.stop()
+            self.close()
             cause = hung
         raise GameFault(cause) if begun else AuditFailed("The audit's process did not start.")
 
-    def stop(self) -> int | None:
+    def close(self) -> int | None:
         """End the child, if there is one, and return its exit status."""
         child, self._child = self._child, None
         if child is None:
@@ -90,12 +90,6 @@ class AuditProcess:
                 )
             self._pipe.send(self._plan)
         self._pipe.send(job)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.stop()
 
 
 _ENOUGH_DEATHS = 5  # each hang costs a whole timeout
@@ -136,10 +130,10 @@ class _Audit:
         self._levels_played = 0
 
     def run(self) -> Findings:
-        with AuditProcess(self._plan) as process:
-            first = self._do(process, Probe())
-            process.stop()
-            second = self._do(process, Probe())
+        with closing(AuditProcess(self._plan)) as process:
+            first = self._do(process, DeterminismCheck())
+            process.close()
+            second = self._do(process, DeterminismCheck())
             determinism = None if self._deaths else _compare(first, second)
             for trial in self._plan.trials:
                 if self._deaths < _ENOUGH_DEATHS:
@@ -149,27 +143,27 @@ class _Audit:
         return Findings(self._report(determinism), [self._boards[level] for level in reached])
 
     def _do(self, process: AuditProcess, job: Job) -> list[str]:
-        """Gather a job's news, and return its digests. What came before a death still counts."""
-        digests, latest = [], News()
+        """Gather a job's updates, and return its digests. What came before a death still counts."""
+        digests, latest = [], AuditUpdate()
         try:
-            for news in process.run(job):
-                if news:
-                    latest = news
-                    digests += news.digests
-                    self._gather(job, news)
+            for update in process.run(job):
+                if update:
+                    latest = update
+                    digests += update.digests
+                    self._gather(job, update)
                 self._on_progress(self._progress(job, latest))
         except GameFault as fault:
             self._deaths += 1
             self._note_crash(latest.level, str(fault))
         return digests
 
-    def _gather(self, job: Job, news: News) -> None:
-        self._steps_by_ms += news.steps_by_ms
-        self._boards = news.boards | self._boards
-        for level, cause in news.crashes:
+    def _gather(self, job: Job, update: AuditUpdate) -> None:
+        self._steps_by_ms += update.steps_by_ms
+        self._boards = update.boards | self._boards
+        for level, cause in update.crashes:
             self._note_crash(level, cause)
         if isinstance(job, AuditTrial):
-            for level, tally in news.tallies.items():
+            for level, tally in update.tallies.items():
                 self._tallies[level][job.player] = tally
 
     def _note_crash(self, level: int, cause: str) -> None:
@@ -179,11 +173,11 @@ class _Audit:
             cause = "other errors"
         self._crashes.setdefault(cause, Crash(cause=cause, level=level, count=0)).count += 1
 
-    def _progress(self, job: Job, news: News) -> AuditProgress:
+    def _progress(self, job: Job, update: AuditUpdate) -> AuditProgress:
         if not isinstance(job, AuditTrial):
             return AuditProgress(0, "Checking determinism")
-        spent = sum(min(1, tally.actions / self._plan.actions) for tally in news.tallies.values())
-        level = max(news.tallies, default=job.levels.start)
+        spent = sum(min(1, tally.actions / self._plan.actions) for tally in update.tallies.values())
+        level = max(update.tallies, default=job.levels.start)
         return AuditProgress(
             (self._levels_played + spent) / self._levels_to_play,
             f"Level {level} of {self._plan.level_count}: {job.player.label.lower()}",

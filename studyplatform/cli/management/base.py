@@ -1,13 +1,15 @@
 """What the platform's commands share."""
 
 from argparse import ArgumentTypeError
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from rich import box
 from rich.console import Console
+from rich.progress import Progress
 from rich.table import Table
 
 from studyplatform.catalog.queries import UnknownGame
@@ -22,6 +24,7 @@ class PlatformCommand(BaseCommand):
     """Results go to standard output, remarks to standard error, and mistakes get one line."""
 
     requires_system_checks = ()
+    mistakes: tuple[type[Exception], ...] = ()  # its own, besides those of every command
     suppressed_base_arguments = {
         *("--version", "--verbosity", "--settings", "--pythonpath"),
         *("--no-color", "--force-color"),
@@ -34,9 +37,18 @@ class PlatformCommand(BaseCommand):
             raise CommandError(" ".join(error.messages)) from error
         except (BadFile, BadGame, CannotServe, UnknownGame, UnknownStudy) as error:
             raise CommandError(error) from error
+        except self.mistakes as error:
+            raise CommandError(error) from error
 
     def remark(self, text: str) -> None:
         self.stderr.write(text, style_func=str)  # not an error, so not in red
+
+    @contextmanager
+    def progress_bar(self) -> Iterator[Callable[[float, str], None]]:
+        """For a terminal. It takes the percentage that is done, and what is being done."""
+        with Progress(console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task("Starting", total=100)
+            yield lambda done, doing: bar.update(task, completed=done, description=doing)
 
 
 def plain_table(name: str, *figures: str, **options: Any) -> Table:
@@ -72,6 +84,12 @@ def add_rule_argument(parser: CommandParser) -> None:
         type=_rule,
         default=Rule.UPPER_MEDIAN,
         help=f"{', '.join(Rule)}; default: {Rule.UPPER_MEDIAN}",
+    )
+
+
+def add_simulated_argument(parser: CommandParser) -> None:
+    parser.add_argument(
+        "--simulated", action="store_true", help="use the simulated runs, not the real ones"
     )
 
 

@@ -3,7 +3,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -24,6 +23,7 @@ from studyplatform.catalog import audits
 from studyplatform.catalog.models import GameAudit, GameVersion
 from studyplatform.catalog.queries import audits_to_show, game_versions, unfinished_audits
 from studyplatform.console.access import StaffRequest, for_designers
+from studyplatform.console.forms import refusals_as_messages
 from studyplatform.engine.frames import unpack_frames
 from studyplatform.engine.picture import frame_png
 from studyplatform.results.charts.strips import Strip, actions_axis, actions_heading, audit_strip
@@ -103,15 +103,13 @@ def _results(audit: GameAudit, report: AuditReport) -> dict[str, Any]:
 def start(request: StaffRequest, identifier: str) -> HttpResponse:
     version = get_object_or_404(game_versions(), identifier=identifier)
     form = AuditForm(request.POST)
-    try:
+    with refusals_as_messages(request):
         if not form.is_valid():
             field = next(field for field in form if field.errors)
             raise ValidationError(f"{field.label}: {field.errors[0]}")
         audits.request_audit(version, **form.cleaned_data, actor=request.user)
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
-        return redirect("console:game", identifier)
-    return redirect(reverse("console:game", args=[identifier]) + "#audit")
+        return redirect(reverse("console:game", args=[identifier]) + "#audit")
+    return redirect("console:game", identifier)
 
 
 @require_POST

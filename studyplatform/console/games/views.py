@@ -1,10 +1,9 @@
-"""Staff try a game in the participants' own player. It counts for nothing but an exposure."""
+"""The list of games, a game's page, and its preview."""
 
 from dataclasses import dataclass
 from itertools import groupby
 
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -13,6 +12,7 @@ from studyplatform.catalog.models import Game, GameAudit, GameVersion
 from studyplatform.catalog.queries import audits_to_show, game_versions, unfinished_audits
 from studyplatform.catalog.services import add_bundled_games
 from studyplatform.console.access import StaffRequest, for_designers, for_staff
+from studyplatform.console.forms import refusals_as_messages
 from studyplatform.console.games.audits import audit_context
 from studyplatform.console.pictures import board_picture, games_shown_to
 from studyplatform.participation import free_play, previews
@@ -98,11 +98,8 @@ def opening(request: StaffRequest, identifier: str) -> HttpResponse:
 @for_designers
 def set_visibility(request: StaffRequest, identifier: str) -> HttpResponse:
     game = get_object_or_404(game_versions(), identifier=identifier).game
-    try:
+    with refusals_as_messages(request):
         free_play.change_visibility(game, request.POST.get("visibility", ""), actor=request.user)
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
-    else:
         messages.success(request, f"Its visibility is now “{game.get_visibility_display()}”.")
     return redirect("console:game", identifier)
 
@@ -115,6 +112,7 @@ def _rows(versions: list[GameVersion]) -> list[VersionRow]:
 
 @for_designers
 def preview(request: StaffRequest, identifier: str) -> HttpResponse:
+    """Staff try a game in the participants' own player. It counts for nothing but an exposure."""
     version = get_object_or_404(game_versions(), identifier=identifier)
     browser = cookies.browser_token(request.COOKIES) or cookies.new_browser_token()
     if request.method == "POST":

@@ -22,6 +22,7 @@ from studyplatform.agents.pages.replay import replay_data, replay_page, watched_
 from studyplatform.agents.queries import cards_awaiting_results, results_of
 from studyplatform.agents.services.cards import set_published
 from studyplatform.console.access import StaffRequest, View, for_designers, for_score_readers
+from studyplatform.console.forms import refusals_as_messages
 from studyplatform.console.listing import holding
 from studyplatform.console.scores.ablation import (
     MEASURES,
@@ -79,13 +80,10 @@ def publish_cards(request: StaffRequest) -> HttpResponse:
         Scorecard.objects.filter(token__in=tokens).order_by("pk").prefetch_related("release")
     )
     publish = request.POST.get("action") == "publish"
-    try:
+    with refusals_as_messages(request):
         if not cards:
             raise ValidationError("Tick at least one scorecard.")
         changed = counted(set_published(cards, publish, actor=request.user), "scorecard")
-    except ValidationError as refusal:
-        messages.error(request, refusal.message)
-    else:
         told = f"Published {changed}." if publish else f"Took {changed} off the public site."
         messages.success(request, told)
     if len(cards) == 1:

@@ -61,9 +61,9 @@ class Command(PlatformCommand):
             only=options["only"] and {find_game_version(game).game for game in options["only"]},
         )
         new = make_key(name, terms, actor=None)
-        offers = listed_to(new.key)
-        self.remark(f"This key reaches: {_names(offers) or 'no game yet'}.")
-        if unscored := _names(offer for offer in offers if not offer.baselines):
+        games = listed_to(new.key)
+        self.remark(f"This key reaches: {_names(games) or 'no game yet'}.")
+        if unscored := _names(game for game in games if not game.baselines):
             self.remark(f"These have no baseline, and so score 0: {unscored}.")
         if withheld := games_withheld_from(new.key):
             grants = " ".join(f"--grant {game}" for game in withheld)
@@ -71,8 +71,8 @@ class Command(PlatformCommand):
         return new.secret
 
 
-def _names(offers: Iterable[PlayableGame]) -> str:
-    return ", ".join(offer.version.game.name for offer in offers)
+def _names(games: Iterable[PlayableGame]) -> str:
+    return ", ".join(game.version.game.name for game in games)
 
 
 def _offered(reference: str) -> Release:

@@ -2,9 +2,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.core.management.base import CommandError, CommandParser
-from rich import box, progress
-from rich.console import Console
+from django.core.management.base import CommandParser
+from rich import box
 from rich.table import Table
 
 from studyplatform.bots.audit.plan import DEFAULT_ACTIONS, MAX_ACTIONS
@@ -12,7 +11,7 @@ from studyplatform.bots.audit.report import AuditPlayer, AuditReport, Tally, as_
 from studyplatform.bots.audit.runner import AuditFailed, AuditProgress
 from studyplatform.catalog.audits import audit_now
 from studyplatform.catalog.queries import find_game_version
-from studyplatform.cli.management.base import PlatformCommand, whole_number
+from studyplatform.cli.management.base import PlatformCommand, as_text, whole_number
 
 
 class Command(PlatformCommand):
@@ -20,6 +19,7 @@ class Command(PlatformCommand):
         "Check a game for determinism, crashes and levels that fall to brute force. "
         "The result is also stored, and shown on the game's staff page."
     )
+    mistakes = (AuditFailed,)
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("game", metavar="GAME", help="a game id, or just its name")
@@ -37,24 +37,21 @@ class Command(PlatformCommand):
 
     def handle(self, *args: Any, game: str, actions: int, seed: int, **options: Any) -> None:
         version = find_game_version(game)
-        try:
-            with self._showing_progress() as show:
-                audit = audit_now(version, actions=actions, seed=seed, on_progress=show)
-        except AuditFailed as error:
-            raise CommandError(error) from error
-        assert audit.report
+        with self._showing_progress() as show:
+            report = audit_now(version, actions=actions, seed=seed, on_progress=show).report
+        assert report
         if options["format"] == "json":
-            self.stdout.write(audit.report.model_dump_json(indent=2))
+            self.stdout.write(report.model_dump_json(indent=2))
         else:
-            self._print_report(audit.report)
+            title = f"{report.game}: {report.actions_per_level:,} actions per agent and level"
+            self.stdout.write(as_text(title, _levels(report), *_summary(report)))
 
     @contextmanager
     def _showing_progress(self) -> Iterator[Callable[[AuditProgress], None]]:
         """A bar in a terminal, and elsewhere a line for each stage."""
         if self.stderr.isatty():
-            with progress.Progress(console=Console(stderr=True), transient=True) as bar:
-                task = bar.add_task("Starting", total=1)
-                yield lambda now: bar.update(task, completed=now.share, description=now.doing)
+            with self.progress_bar() as show:
+                yield lambda now: show(100 * now.share, now.doing)
             return
         announced: set[str] = set()
 
@@ -64,17 +61,6 @@ class Command(PlatformCommand):
                 self.remark(f"{now.share:4.0%}  {now.doing}")
 
         yield announce
-
-    def _print_report(self, report: AuditReport) -> None:
-        console = Console(markup=False, highlight=False)
-        with console.capture() as printed:
-            console.print(
-                f"{report.game}: {report.actions_per_level:,} actions per agent and level"
-            )
-            console.print(_levels(report))
-            for line in _summary(report):
-                console.print(line, soft_wrap=True)
-        self.stdout.write(printed.get())
 
 
 def _levels(report: AuditReport) -> Table:

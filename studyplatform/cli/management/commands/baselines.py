@@ -3,11 +3,14 @@ from argparse import ArgumentTypeError
 from typing import Any
 
 from django.core.management.base import CommandParser
-from rich import box
-from rich.console import Console
-from rich.table import Table
 
-from studyplatform.cli.management.base import PlatformCommand, add_rule_argument
+from studyplatform.cli.management.base import (
+    PlatformCommand,
+    add_rule_argument,
+    add_simulated_argument,
+    as_text,
+    plain_table,
+)
 from studyplatform.datasets.exports.tables.figures import BASELINES, CAVEATS
 from studyplatform.files.columns import as_csv, as_records
 from studyplatform.play.models import Verdict
@@ -43,9 +46,7 @@ class Command(PlatformCommand):
         parser.add_argument(
             "--blind-only", action="store_true", help="leave out players who knew what is measured"
         )
-        parser.add_argument(
-            "--simulated", action="store_true", help="use the simulated runs, not the real ones"
-        )
+        add_simulated_argument(parser)
 
     def handle(self, *args: Any, slug: str, simulated: bool, rule: Rule, **options: Any) -> None:
         study = find_study(slug)
@@ -74,10 +75,8 @@ class Command(PlatformCommand):
             self.remark("This study's simulated runs are not counted. See them with --simulated.")
 
     def _print_table(self, title: str, figures: BaselineSet) -> None:
-        table = Table(box=box.SIMPLE_HEAD, title=title, pad_edge=False, collapse_padding=True)
-        table.add_column("game", overflow="fold")
-        for name in ("seed", "level", "baseline", "95% CI", "KM median", "reached", "completed"):
-            table.add_column(name, justify="right", no_wrap=True)
+        names = ("seed", "level", "baseline", "95% CI", "KM median", "reached", "completed")
+        table = plain_table("game", *names, title=title, collapse_padding=True)
         for row in figures.baselines:
             interval = row.figures.interval
             values = (
@@ -90,8 +89,4 @@ class Command(PlatformCommand):
                 row.n_completed,
             )
             table.add_row(row.game_identifier, *("" if v is None else str(v) for v in values))
-        console = Console(markup=False, highlight=False)
-        with console.capture() as printed:
-            console.print(table)
-            console.print(_INTERVAL, *CAVEATS, sep="\n")
-        self.stdout.write(printed.get())
+        self.stdout.write(as_text(table, _INTERVAL, *CAVEATS))

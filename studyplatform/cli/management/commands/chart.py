@@ -4,7 +4,12 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from studyplatform.cli.management.base import PlatformCommand, add_rule_argument, whole_number
+from studyplatform.cli.management.base import (
+    PlatformCommand,
+    add_rule_argument,
+    add_simulated_argument,
+    whole_number,
+)
 from studyplatform.datasets.kind_data import all_charts
 from studyplatform.results.charts.registry import ChartOptions
 from studyplatform.results.comparison import BY_COHORT
@@ -16,6 +21,7 @@ from studyplatform.studies.queries import find_study
 
 class Command(PlatformCommand):
     help = "Save a chart as SVG, and print its table as Markdown. It needs no running server."
+    mistakes = (NotInResults,)
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("slug", metavar="SLUG")
@@ -41,9 +47,7 @@ class Command(PlatformCommand):
             default=DEFAULT_MARGIN,
             help=f"for plan in per cent, for task-plan in points; default: {DEFAULT_MARGIN}",
         )
-        parser.add_argument(
-            "--simulated", action="store_true", help="use the simulated runs, not the real ones"
-        )
+        add_simulated_argument(parser)
 
     def handle(self, *args: Any, slug: str, out: Path | None, **options: Any) -> None:
         if out and out.suffix.lower() != ".svg":
@@ -54,12 +58,10 @@ class Command(PlatformCommand):
         choices = ChartOptions(
             **{field.name: options[field.name] for field in fields(ChartOptions)}
         )
+        chart = all_charts()[options["chart"]](results, choices)
         try:
-            chart = all_charts()[options["chart"]](results, choices)
             if out:
                 out.write_text(chart.document(results), encoding="utf-8")
-        except NotInResults as error:
-            raise CommandError(error) from error
         except OSError as error:
             raise CommandError(f"{out} cannot be written: {error.strerror}.") from error
         self.stdout.write(chart.table.markdown())

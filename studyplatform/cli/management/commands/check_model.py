@@ -22,6 +22,7 @@ class Command(PlatformCommand):
         "Test a world model against every recorded transition. It runs the model's code on this "
         "computer, with your rights. The exit status is 1 on a mismatch."
     )
+    mistakes = (BadModel,)
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
@@ -55,20 +56,17 @@ class Command(PlatformCommand):
 
     def _check(self, model: Path, paths: list[Path], wanted: str | None) -> ModelCheck:
         games = set()
-        try:
-            with files_in(paths) as sources, model_in(model) as model_class:
-                check = ModelCheck(model_class)
-                for file, play in recorded_plays(sources, self.remark):
-                    games.add(game := play.opening.game_id)
-                    if not wanted or wanted.lower() in (game.lower(), game_name(game)):
-                        if play.has_unknown_actions:
-                            raise CommandError(
-                                f"{file} does not say which actions were taken, so no model can "
-                                "be checked against it."
-                            )
-                        check.add(file, play)
-        except BadModel as error:
-            raise CommandError(error) from error
+        with files_in(paths) as sources, model_in(model) as model_class:
+            check = ModelCheck(model_class)
+            for file, play in recorded_plays(sources, self.remark):
+                games.add(game := play.opening.game_id)
+                if not wanted or wanted.lower() in (game.lower(), game_name(game)):
+                    if play.has_unknown_actions:
+                        raise CommandError(
+                            f"{file} does not say which actions were taken, so no model can "
+                            "be checked against it."
+                        )
+                    check.add(file, play)
         if not check.checked:
             raise CommandError(
                 f"Nothing was checked: no action{f' in {wanted}' if wanted else ''} has frames "

@@ -6,10 +6,12 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError, CommandParser
-from rich.console import Console
-from rich.progress import Progress as Bar
 
-from studyplatform.cli.management.base import PlatformCommand, add_rule_argument
+from studyplatform.cli.management.base import (
+    PlatformCommand,
+    add_rule_argument,
+    add_simulated_argument,
+)
 from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.credits import Credits, clean_licence, clean_line, clean_url
 from studyplatform.datasets.exports.extract import Extract
@@ -51,9 +53,7 @@ class Command(PlatformCommand):
             action="store_true",
             help="keep imported runs in a public dataset, if you have the right to publish them",
         )
-        parser.add_argument(
-            "--simulated", action="store_true", help="use the simulated runs, not the real ones"
-        )
+        add_simulated_argument(parser)
         add_rule_argument(parser)
         parser.add_argument(
             "--no-recordings",
@@ -109,12 +109,8 @@ class Command(PlatformCommand):
                 lambda done, doing: self.remark(f"{doing}: {done}%"), every_seconds=10
             )
             return
-        with Bar(console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task("", total=100)
-            yield ExportProgress(
-                lambda done, doing: bar.update(task, completed=done, description=doing),
-                every_seconds=0.1,
-            )
+        with self.progress_bar() as show:
+            yield ExportProgress(show, every_seconds=0.1)
 
 
 def _hints(contents: DatasetContents) -> Iterator[str]:

@@ -15,6 +15,7 @@ _AT_ONCE = 12  # few, so that the server stays quick for the person who is tryin
 
 class Command(PlatformCommand):
     help = "Play what the demo's simulated study still lacks. `demo` does this by itself."
+    mistakes = (ApiFailure,)
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = Study.objects.filter(slug=showcase.SLUG).first()
@@ -23,12 +24,9 @@ class Command(PlatformCommand):
         showcase.fill(study, partial(self._simulate, showcase.SLUG))
         if solvers := task_study.solvers_due():
             self._simulate(task_study.SLUG, task_study.COHORT, solvers)
-        if agents.trials_due(study):
-            try:
-                with any_server() as url:
-                    agents.fill(study, url)
-            except ApiFailure as failure:
-                raise CommandError(failure) from failure
+        if agents.plans_due(study):
+            with any_server() as url:
+                agents.fill(study, url)
         self.stdout.write("The simulated study has nothing more to play.")
 
     def _simulate(self, slug: str, cohort: str, participants: int) -> None:

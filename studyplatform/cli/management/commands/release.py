@@ -2,7 +2,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from studyplatform.cli.management.base import PlatformCommand, add_rule_argument
+from studyplatform.cli.management.base import (
+    PlatformCommand,
+    add_rule_argument,
+    add_simulated_argument,
+)
 from studyplatform.results.releases.services import make_release
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.queries import find_study
@@ -15,9 +19,7 @@ class Command(PlatformCommand):
         parser.add_argument("slug", metavar="SLUG")
         parser.add_argument("name", metavar="NAME", help="such as v1")
         add_rule_argument(parser)
-        parser.add_argument(
-            "--simulated", action="store_true", help="use the simulated runs, not the real ones"
-        )
+        add_simulated_argument(parser)
 
     def handle(
         self, *args: Any, slug: str, name: str, rule: Rule, simulated: bool, **options: Any

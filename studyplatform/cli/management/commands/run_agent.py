@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from studyplatform.bots.remote import AGENTS, DEFAULT_ACTIONS, AgentPlan, ApiFailure, run_trial
+from studyplatform.bots.remote import AGENTS, DEFAULT_ACTIONS, AgentPlan, ApiFailure, run_agent
 from studyplatform.cli.management.base import PlatformCommand, whole_number
 from studyplatform.cli.management.scorecards import card_as_json, card_as_text
 from studyplatform.scoring.baseline_sources import score_runs
@@ -22,6 +22,7 @@ def _label(text: str) -> tuple[str, str]:
 
 class Command(PlatformCommand):
     help = "Play a reference agent through the API, and print its result. It needs no database."
+    mistakes = (ApiFailure,)
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("agent", choices=list(AGENTS))
@@ -57,7 +58,7 @@ class Command(PlatformCommand):
         parser.add_argument("--format", choices=["table", "json"], default="table")
 
     def handle(self, *args: Any, agent: str, url: str, key: str, **options: Any) -> None:
-        trial = AgentPlan(
+        plan = AgentPlan(
             agent,
             actions=options["actions"],
             seed=options["seed"],
@@ -67,10 +68,7 @@ class Command(PlatformCommand):
             more_labels=dict(options["label"]),
             record_in=options["record"],
         )
-        try:
-            result = run_trial(trial, url, key.strip(), self.remark)
-        except ApiFailure as failure:
-            raise CommandError(failure) from failure
+        result = run_agent(plan, url, key.strip(), self.remark)
         card = ScorecardFile.read(result.card, "The server’s answer")
         rule, source = ScoreRule.RHAE, card.baselines
         scored = score_runs(card.runs, rule, source)

@@ -4,12 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
-from rich import box
-from rich.console import Console
 from rich.table import Table
 
 from studyplatform.catalog.models import TaskSet
-from studyplatform.cli.management.base import PlatformCommand, whole_number
+from studyplatform.cli.management.base import PlatformCommand, as_text, plain_table, whole_number
 from studyplatform.kinds.tasks import submissions
 from studyplatform.kinds.tasks.submissions import (
     Marks,
@@ -58,7 +56,7 @@ class Command(PlatformCommand):
         if options["format"] == "json":
             self.stdout.write(json.dumps(as_document(marks, comparison), indent=2))
         else:
-            self._print(marks, comparison)
+            self.stdout.write(as_text(_table(marks, comparison), *_summary(marks, comparison)))
         if len(marks.missing_tasks) == len(marks.tasks):
             self.remark(f"The submission has no task of {task_set}. Is it for another set?")
 
@@ -74,13 +72,6 @@ class Command(PlatformCommand):
             self.remark(f"{slug} has no {kind} run of a task of {task_set} that counts.")
         return comparison
 
-    def _print(self, marks: Marks, comparison: SubmissionComparison | None) -> None:
-        console = Console(markup=False, highlight=False, emoji=False)
-        with console.capture() as printed:
-            console.print(_table(marks, comparison))
-            console.print(*_summary(marks, comparison), sep="\n", soft_wrap=True)
-        self.stdout.write(printed.get())
-
 
 def _find_set(name: str) -> TaskSet:
     sets = {each.name: each for each in TaskSet.objects.order_by("name")}
@@ -91,10 +82,8 @@ def _find_set(name: str) -> TaskSet:
 
 
 def _table(marks: Marks, comparison: SubmissionComparison | None) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    table.add_column("task", overflow="fold")
-    for name in ("model", "test inputs", *(("people", "rate", "95% CI") if comparison else ())):
-        table.add_column(name, justify="right", no_wrap=True)
+    of_people = ("people", "rate", "95% CI") if comparison else ()
+    table = plain_table("task", "model", "test inputs", *of_people)
     for mark in marks.tasks:
         verdict = "solved" if mark.solved else "missing" if mark.is_missing else "wrong"
         cells = [mark.task_id, verdict, f"{mark.test_inputs_solved} of {len(mark.right)}"]

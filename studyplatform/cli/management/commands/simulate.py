@@ -29,6 +29,7 @@ class Command(PlatformCommand):
         "Rehearse a study with simulated participants. They use the real pages and sockets of "
         "the running server, or of a temporary one. Their data never enters real figures."
     )
+    mistakes = (SimulationFailed,)
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("slug", metavar="SLUG")
@@ -58,8 +59,6 @@ class Command(PlatformCommand):
             raise CommandError(
                 f"A simulation of {slug} is under way. Let it finish first."
             ) from None
-        except SimulationFailed as failure:
-            raise CommandError(failure) from failure
 
     def _simulate(self, study: Study, options: dict[str, Any]) -> list[Visit]:
         cohort = simulation.simulated_cohort(study, options["cohort"])
