@@ -11,10 +11,9 @@ from django.views.decorators.http import require_safe
 from studyplatform.accounts.models import Staff
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.pages.audience import Audience
-from studyplatform.agents.pages.card import card_page, cards_page
-from studyplatform.agents.pages.game import game_page
-from studyplatform.agents.pages.leaderboard import leaderboard_page
-from studyplatform.agents.pages.replay import replay_data, replay_page, watched_run
+from studyplatform.agents.pages.card import cards_page
+from studyplatform.agents.pages.replay import replay_data, watched_run
+from studyplatform.agents.pages.routes import routes_to
 from studyplatform.participation import free_play
 from studyplatform.portal.access import View
 from studyplatform.studies import cookies
@@ -42,13 +41,6 @@ def _public(page: View) -> View:
     return view
 
 
-leaderboard = _public(leaderboard_page)
-scorecards = _public(cards_page)
-scorecard = _public(card_page)
-card_game = _public(game_page)
-card_replay = _public(replay_page)
-
-
 @never_cache
 @require_safe
 def card_replay_data(request: HttpRequest, index: int | None = None, **route: str) -> HttpResponse:
@@ -74,3 +66,6 @@ def card_link(request: HttpRequest, token: str) -> HttpResponse:
         return redirect("portal:scorecard", token)
     address = request.build_absolute_uri(f"/api/scorecard/{token}")
     return render(request, "portal/unpublished_card.html", {"card": card, "address": address})
+
+
+urlpatterns = routes_to(_public, cards_page, card_replay_data)

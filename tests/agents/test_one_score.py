@@ -74,11 +74,11 @@ def test_every_page_file_and_command_gives_the_apis_score(contest, client, staff
 
 
 def test_the_interval_and_peoples_score_count_the_same_zeros(contest, staff_client):
-    def sheet(*games):
+    def shown(*games):
         card = contest.card(5, 5, games=games, competition=False)
         return staff_client.get(url("scorecard", card.token)).context["scored"]
 
-    alone, halved = sheet(contest.public), sheet(contest.public, contest.study_only)
+    alone, halved = shown(contest.public), shown(contest.public, contest.study_only)
     assert [2 * each for each in (halved.score, halved.peoples_score, *halved.interval)] == (
         pytest.approx([alone.score, alone.peoples_score, *alone.interval])
     )

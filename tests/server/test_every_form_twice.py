@@ -10,7 +10,6 @@ from django.test import Client
 from django.urls import resolve, reverse
 
 from studyplatform.accounts.staffing import make_set_up_link
-from studyplatform.agents.pages.routes import routes_to
 from studyplatform.bots.simulation.participant import WORKING_DEVICE
 from studyplatform.catalog.models import Game
 from studyplatform.console import urls as console_urls
@@ -140,7 +139,7 @@ def _make_the_first_account_and_sign_in(client):
 def test_every_participants_form(findings):
     for walk in (_whole_study, _refusals, _task, _lab_seat, _arcade):
         walk(Impatient(findings))
-    findings.reached |= dict(routes_in(routes_to(scores))).keys()  # opened with the staff site's
+    findings.reached |= dict(routes_in(scores.urlpatterns)).keys()  # opened with the staff site's
     findings.assert_complete(portal_urls.urlpatterns)
 
 

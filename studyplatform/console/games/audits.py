@@ -23,6 +23,7 @@ from studyplatform.catalog import audits
 from studyplatform.catalog.models import GameAudit, GameVersion
 from studyplatform.catalog.queries import audits_to_show, game_versions, unfinished_audits
 from studyplatform.console.access import StaffRequest, for_designers
+from studyplatform.console.downloads import file_response
 from studyplatform.console.forms import refusals_as_messages
 from studyplatform.engine.frames import unpack_frames
 from studyplatform.engine.picture import frame_png
@@ -124,11 +125,8 @@ def cancel(request: StaffRequest, identifier: str) -> HttpResponse:
 def download(request: StaffRequest, identifier: str, pk: int) -> HttpResponse:
     results = _finished(identifier, pk).results
     log_access(request.user, "download_audit", f"game:{identifier}", number=pk)
-    return HttpResponse(
-        json.dumps(results, indent=2),
-        content_type="application/json",
-        headers={"Content-Disposition": f'attachment; filename="{identifier}-audit-{pk}.json"'},
-    )
+    name = f"{identifier}-audit-{pk}.json"
+    return file_response(json.dumps(results, indent=2), name, "application/json")
 
 
 @for_designers

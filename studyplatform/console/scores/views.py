@@ -9,19 +9,18 @@ from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.agents.models import Scorecard
 from studyplatform.agents.pages.audience import Audience, chosen_rule
-from studyplatform.agents.pages.card import card_page, cards_page
-from studyplatform.agents.pages.game import game_page
-from studyplatform.agents.pages.leaderboard import choice_of_set, leaderboard_page
-from studyplatform.agents.pages.replay import replay_data, replay_page, watched_run
+from studyplatform.agents.pages.card import cards_page
+from studyplatform.agents.pages.leaderboard import choice_of_set
+from studyplatform.agents.pages.replay import replay_data, watched_run
 from studyplatform.agents.queries import cards_awaiting_results, results_of
 from studyplatform.agents.services.cards import set_published
 from studyplatform.console.access import StaffRequest, View, for_designers, for_score_readers
+from studyplatform.console.downloads import file_response
 from studyplatform.console.forms import refusals_as_messages
 from studyplatform.console.listing import holding
 from studyplatform.console.scores.ablation import (
@@ -35,37 +34,25 @@ from studyplatform.console.scores.ablation import (
 from studyplatform.results.formats import counted
 
 
-def audience_of(request: StaffRequest) -> Audience:
-    return Audience("console", "console/scores/page.html", request.user)
-
-
-def _for_readers(page: Callable[..., HttpResponse]) -> View:
+def for_readers(page: Callable[..., HttpResponse]) -> View:
     @for_score_readers
     @require_safe
     @functools.wraps(page)
     def view(request: StaffRequest, **route: Any) -> HttpResponse:
-        return page(request, audience_of(request), **route)
+        return page(request, Audience("console", "console/scores/page.html", request.user), **route)
 
     return view
 
 
-leaderboard = _for_readers(leaderboard_page)
-scorecard = _for_readers(card_page)
-card_game = _for_readers(game_page)
-card_replay = _for_readers(replay_page)
-
-
-@for_score_readers
-@require_safe
-def card_replay_data(request: StaffRequest, index: int | None = None, **route: str) -> HttpResponse:
-    audience = audience_of(request)
+@for_readers
+def card_replay_data(
+    request: StaffRequest, audience: Audience, index: int | None = None, **route: str
+) -> HttpResponse:
     return replay_data(audience, watched_run(audience, **route), index)
 
 
-@for_score_readers
-@require_safe
-def scorecards(request: StaffRequest) -> HttpResponse:
-    audience, search = audience_of(request), request.GET.get("q", "").replace("\0", "").strip()
+def found_cards_page(request: StaffRequest, audience: Audience) -> HttpResponse:
+    search = request.GET.get("q", "").replace("\0", "").strip()
     # A search of what agents wrote would spell out the names that are masked there.
     written = ("key__name", "labels") if audience.sees_everything else ()
     found = holding(audience.cards(), search, "token", "release_name", *written)
@@ -104,15 +91,14 @@ class Cell:
     places: list[str]  # of the least, the mean and the most, along a bar that all cells share
 
 
-@for_score_readers
-@require_safe
-def ablation(request: StaffRequest) -> HttpResponse:
-    context = _chosen(request)
+@for_readers
+def ablation(request: StaffRequest, audience: Audience) -> HttpResponse:
+    context = _chosen(request, audience)
     # Whole cards compare only if they cover the same games.
     usual = "first_run_mean" if context["are_cards_unlike"] else "score"
     measure = _one_of(request, "measure", [usual, *MEASURES])
     context |= {
-        "awaiting": cards_awaiting_results().filter(pk__in=audience_of(request).cards()).count(),
+        "awaiting": cards_awaiting_results().filter(pk__in=audience.cards()).count(),
         "measures": MEASURES.items(),
         "measure": measure,
         "measure_name": MEASURES[measure],
@@ -120,28 +106,23 @@ def ablation(request: StaffRequest) -> HttpResponse:
     }
     if (pivot := context["pivot"]) and len(pivot.rows) * len(pivot.columns) <= MOST_CELLS:
         context["table"] = _table(pivot, measure)
-    return audience_of(request).render(request, "ablation", context)
+    return audience.render(request, "ablation", context)
 
 
-@for_score_readers
-@require_safe
-def download_ablation(request: StaffRequest) -> HttpResponse:
-    chosen, rule = _chosen(request), chosen_rule(request)
+@for_readers
+def download_ablation(request: StaffRequest, audience: Audience) -> HttpResponse:
+    chosen, rule = _chosen(request, audience), chosen_rule(request)
     pivot, game_set = chosen["pivot"], chosen["game_set"]
     if not pivot or chosen["is_set_missing"]:
         raise Http404
     labels = [pivot.row_label, pivot.column_label]
     audit(request.user, "download_ablation", f"set:{game_set.pk}", rule=rule, labels=labels)
     name = f"ablation-set-{game_set.pk}-{rule}.csv"
-    return HttpResponse(
-        pivot.csv(game_set, rule),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": content_disposition_header(True, name)},
-    )
+    return file_response(pivot.csv(game_set, rule), name, "text/csv; charset=utf-8")
 
 
-def _chosen(request: StaffRequest) -> dict[str, Any]:
-    audience, competitions = audience_of(request), "competitions" in request.GET
+def _chosen(request: StaffRequest, audience: Audience) -> dict[str, Any]:
+    competitions = "competitions" in request.GET
     cards = audience.cards().filter(competition=True) if competitions else audience.cards()
     results = results_of(cards, chosen_rule(request))
     choice = choice_of_set(request, results)
