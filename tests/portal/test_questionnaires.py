@@ -89,7 +89,7 @@ def test_a_bad_number_is_named_and_the_other_answers_stay_filled_in(typed, compl
     )
     tab.answer(hours=typed, why="My long story", pick=1)
     for expected in (complaint, "My long story</textarea>", 'value="1" required checked'):
-        assert expected in tab.text
+        assert expected in " ".join(tab.text.split())
     assert stored(study) == []
     assert tab.answer(hours="2.5", why="So", pick=1).step == "ready"
     assert [value for *_, value in stored(study)] == [2.5, "So", "Two"]

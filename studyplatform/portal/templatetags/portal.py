@@ -1,14 +1,15 @@
 """Tags for a lab's pages and for a participant's private link."""
 
+import qrcode
 from django import template
 from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
+from qrcode.image.svg import SvgPathImage
 
 from studyplatform.lab.models import Sitting
 from studyplatform.lab.queries import open_sittings
 from studyplatform.studies.models import Participant
-from studyplatform.studies.qr import qr_code
 
 register = template.Library()
 
@@ -20,7 +21,10 @@ def sitting_of(participant: Participant) -> Sitting | None:
 
 @register.inclusion_tag("portal/lab/qr.html")
 def qr(text: str, label: str) -> dict[str, object]:
-    return {"code": qr_code(text), "label": label}
+    """As one SVG path, so that it prints sharply and needs no request."""
+    image = qrcode.make(text, image_factory=SvgPathImage)
+    assert image.path is not None
+    return {"side": image.width + 2 * image.border, "path": image.path.get("d"), "label": label}
 
 
 @register.simple_tag
