@@ -38,7 +38,7 @@ def export(tmp_path):
 
 @pytest.fixture
 def study():
-    """With a run of every standing."""
+    """With a run of every verdict and exclusion."""
     study = factories.specified_study(exclusions={"flags": ["tab_hidden"]})
     factories.played(study, [RESET, (CLICK, 5, 7), LOSE, RESET, *WINNING])
     factories.played(study, [LEFT, *WINNING[:4]])

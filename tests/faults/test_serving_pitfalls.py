@@ -178,7 +178,7 @@ def test_monitor_pause_and_withdrawal_follow_the_database(web):
     def monitor():
         return watcher.get(staff.url("monitor", run.study.slug)).text
 
-    def standing_when(holds):
+    def status_when(holds):
         while not holds(message := tab.receive()):
             assert message["type"] == "standing"
         return message
@@ -192,12 +192,12 @@ def test_monitor_pause_and_withdrawal_follow_the_database(web):
         assert "By a proctor" not in monitor()
 
         pauses.pause_run(run.pk)
-        standing_when(lambda message: message.get("paused"))
+        status_when(lambda message: message.get("paused"))
         assert "By a proctor" in monitor()
         pauses.resume_run(run.pk)
-        standing_when(lambda message: "paused" not in message)
+        status_when(lambda message: "paused" not in message)
 
         withdraw(run.participant, actor=None)
-        assert standing_when(lambda message: "ended" in message)["ended"] == "over"
+        assert status_when(lambda message: "ended" in message)["ended"] == "over"
         assert tab.act(RIGHT)["type"] == "refused"
     assert logged(run) == [RIGHT]

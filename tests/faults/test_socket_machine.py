@@ -198,17 +198,17 @@ class Walk(RuleBasedStateMachine):
         answer = self._reply()
         self._expect_frames(answer, "answer", n)
         if is_new:
-            assert _standing(answer) == self.model.run_status
+            assert _status_in(answer) == self.model.run_status
 
     def _reply(self, tab=None):
-        """A standing comes when the server notices a change, so it may fall anywhere."""
+        """A `standing` message comes when the server notices a change, so it may fall anywhere."""
         while (message := (tab or self.tab).receive())["type"] == "standing":
             assert message.get("ended") in (None, self.model.ended)
         return message
 
     def _expect_board(self):
         self._expect_frames(self.tab.first, "board", self.model.n)
-        assert _standing(self.tab.first) == self.model.run_status
+        assert _status_in(self.tab.first) == self.model.run_status
 
     def _expect_frames(self, message, kind, n):
         expected = self.model.answers[n] | {"type": kind, "n": n}
@@ -244,7 +244,7 @@ TOUR = [
 ]
 
 
-def _standing(message):
+def _status_in(message):
     return {name: message[name] for name in ("paused", "ended") if name in message}
 
 

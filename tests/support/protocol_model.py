@@ -28,7 +28,7 @@ class Model:
         return self.answers[-1]["state"]
 
     @property
-    def standing(self):
+    def run_status(self):
         if self.ended:
             return {"ended": self.ended}
         return {"paused": True} if self.paused else {}
