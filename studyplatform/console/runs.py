@@ -24,7 +24,6 @@ from studyplatform.review.models import HandExclusion
 from studyplatform.review.queries import flags_on, reports_on
 from studyplatform.review.selection import Exclusion, exclusion_of, left_out, with_exclusions
 
-_SEARCH = "Run, participant or game"
 _ANY = "any"
 _UNUSED = (Exclusion.FIRST, Exclusion.IMPORTED, Exclusion.NOT_BLIND)  # but by `baselines`’ options
 
@@ -36,9 +35,7 @@ def _kind_choices() -> list[tuple[str, str]]:
 
 
 class RunFilter(CohortFilter):
-    q = forms.CharField(
-        label=_SEARCH, required=False, widget=forms.SearchInput(attrs={"placeholder": _SEARCH})
-    )
+    q = forms.CharField(required=False, widget=forms.SearchInput)
     verdict = forms.ChoiceField(choices=[("", "Any verdict"), *Verdict.choices], required=False)
     ending = forms.ChoiceField(choices=[("", "Any ending"), *EndReason.choices], required=False)
     excluded = forms.ChoiceField(
@@ -56,7 +53,9 @@ class RunFilter(CohortFilter):
     def __init__(self, query: QueryDict, scope: Scope) -> None:
         super().__init__(query, scope)
         self.order_fields(["q", "cohort"])
-        if all(data.kind.has_baselines for data in scope.kinds):
+        search = self.fields["q"]
+        search.label = search.widget.attrs["placeholder"] = f"Run, participant or {scope.noun}"
+        if len(scope.kinds) < 2:
             del self.fields["kind"]
 
     def runs(self) -> QuerySet[Run]:
@@ -70,6 +69,8 @@ class RunFilter(CohortFilter):
         if kind := chosen.get("kind"):
             found = found.filter(kind=kind)
         search = chosen.get("q", "")
+        if identifiers := [key for key, name in self.scope.names.items() if name == search]:
+            return found.filter(game_identifier__in=identifiers)
         # An imported id such as "r1" is part of many others, among which it would be lost.
         if search and (named := found.filter(Q(source_id=search) | Q(earlier_id=search))).exists():
             return named

@@ -24,7 +24,7 @@ _LABELS = {
     _Reach.CONSENT: "Consented",
     _Reach.CHECKS: "Passed the entry checks",
     _Reach.INSTRUCTIONS: "Through the instructions",
-    _Reach.GAMES: "Began a game or task",
+    _Reach.GAMES: "Began a run",
     _Reach.COMPLETION: "Completed",
 }
 

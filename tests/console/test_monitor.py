@@ -136,7 +136,7 @@ def test_staff_judge_flags_of_their_own_study_only():
     study, theirs = factories.study(), flagged(factories.study()).flag
     client, listing = client_of(study, "researcher"), address("flags", study)
     hidden, idle = flagged(study), factories.played(study, [])
-    assert "select on the outcome" not in client.get(listing).text
+    assert "never excludes by itself" not in client.get(listing).text
     performance = flags_of(idle)["no_attempt"]
     assert "never excludes by itself" in client.get(listing).text
 

@@ -194,6 +194,9 @@ def test_staff_pages_know_a_task_by_its_id_and_sum_up_the_set(staff_client):
     assert "Test inputs solved" in pages["monitor"]
     assert f">{task_id}<" in pages["monitor"]
     assert f">{task_id}<" in pages["runs"]
+    assert "Run, participant or task" in pages["runs"]
+    found = staff_client.get(reverse("console:runs", args=[study.slug]), {"q": task_id})
+    assert list(found.context["page"]) == [run]
     assert "per task solved" in pages["payment"]
 
 

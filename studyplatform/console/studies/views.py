@@ -106,7 +106,7 @@ _WHAT_TABS_HOLD = {
     "Lab": "Seat cards and the seat board.",
     "Monitor": "Who is playing, who is stuck, and reported problems.",
     "Participants": "Each person’s timeline and quality flags.",
-    "Results": "Baselines, and the data to download.",
+    "Results": "The figures, and the data to download.",
     "Payment": "What is owed, and the bonus file.",
 }
 
