@@ -1,7 +1,7 @@
 """What a kind of environment adds to results, exports, imports and `verify`.
 
-A kind names its subclass in `Kind.data`. With the defaults, its runs and actions are still
-exported, replayed by `verify`, and imported as counts per level.
+A kind names its subclass in `Kind.data`, and overrides at least `recognises`. Its runs and actions
+are then exported, replayed by `verify`, and imported as counts per level.
 """
 
 from __future__ import annotations

@@ -78,8 +78,8 @@ def solutions_by_first_frame(study: Study) -> dict[str, list[Solution]]:
     if protocol is None:
         return {}
     found = defaultdict(list)  # games may share their first level
-    games = (entry.game_version for entry in protocol.pool.exclude(game_version__solution=None))
-    for version in [protocol.practice_game, *games]:
+    solved = protocol.pool.filter(game_version__solution__isnull=False)
+    for version in [protocol.practice_game, *(entry.game_version for entry in solved)]:
         if version and version.solution:
             first_frame = hash_frame(unpack_frames(bytes(version.opening_frames))[-1])
             found[first_frame].append(parse_solution(version.solution))
