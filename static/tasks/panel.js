@@ -48,9 +48,11 @@ export class Panel {
     element("editor").dataset.using = tools.tool;
     element("editor").toggleAttribute("data-unsaved", this.#attempt.hasUnsaved);
     element("editor").toggleAttribute("data-lost-edits", this.#attempt.hasLostEdits);
-    if (isShut)
-      for (const dialog of elements("dialog.shows-task"))
+    if (isShut) {
+      for (const dialog of elements("dialog.shows-task")) {
         /** @type {HTMLDialogElement} */ (dialog).close();
+      }
+    }
     for (const each of elements("[data-colour]"))
       each.ariaPressed = String(Number(each.dataset.colour) === tools.colour);
     for (const each of elements("[data-tool]"))
