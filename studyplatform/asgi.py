@@ -15,5 +15,5 @@ from studyplatform.server.bodies import limit_bodies  # noqa: E402
 from studyplatform.server.metrics import count_sockets, measure_requests  # noqa: E402
 
 start_heartbeat()
-_http = measure_requests(limit_bodies(api.beside(_pages)))
+_http = measure_requests(limit_bodies(api.in_front_of(_pages)))
 application = ProtocolTypeRouter({"http": _http, "websocket": count_sockets(sockets)})

@@ -22,7 +22,7 @@ _PAGES = {f"{PREFIX}docs", f"{PREFIX}openapi.json"}
 _NO_ROUTE = f"There is no such route. {PREFIX}docs lists them."
 
 
-def beside(pages: Any) -> Any:
+def in_front_of(pages: Any) -> Any:
     """An application for HTTP that answers the API itself and leaves the rest to `pages`."""
 
     async def application(

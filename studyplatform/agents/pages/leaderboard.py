@@ -23,7 +23,7 @@ class PeoplesRow(NamedTuple):
     """People's row. It takes its place among the cards, but no rank."""
 
     first_run_mean: float | None  # none if too few people played
-    is_yardstick: bool = True
+    is_peoples_row: bool = True
 
 
 def leaderboard_page(request: HttpRequest, audience: Audience) -> HttpResponse:

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import aiohttp
@@ -57,16 +57,18 @@ class Visit:
 
 
 class SimulatedParticipant:
+    """The seed fixes who they are. The server still chooses their games."""
+
     def __init__(
         self,
         seed: str,
         solutions: Mapping[str, list[Solution]],
         accepted: Accepted,
-        answer_keys: Mapping[str, AnswerKey] | None = None,
+        answer_keys: Mapping[str, AnswerKey],
     ) -> None:
         self._seed = seed
         self._solutions = solutions
-        self._answer_keys = answer_keys or {}
+        self._answer_keys = answer_keys
         self._accepted = accepted
         self._chance = random.Random(seed)
         self._traits = Traits.draw(self._chance)
@@ -153,29 +155,18 @@ class SimulationFailed(Exception):
 
 
 async def simulate(
-    link: str,
-    solutions: Mapping[str, list[Solution]],
-    *,
-    accepted: Accepted,
-    answer_keys: Mapping[str, AnswerKey] | None = None,
-    players: range,
-    seed: int,
-    at_once: int,
-    on_visit: Callable[[], object] = lambda: None,
+    link: str, waiting: Iterator[SimulatedParticipant], at_once: int, on_visit: Callable[[], object]
 ) -> list[Visit]:
-    """The seed and a player's number fix who they are. The server still chooses their games."""
-    waiting = iter(players)
     visits = []
 
     async def keep_a_seat_filled() -> None:
-        for number in waiting:
-            participant = SimulatedParticipant(f"{seed}:{number}", solutions, accepted, answer_keys)
+        for participant in waiting:
             visits.append(await participant.take_part(link))
             on_visit()
 
     try:
         async with asyncio.TaskGroup() as seats:
-            for _ in range(min(at_once, len(players))):
+            for _ in range(at_once):
                 seats.create_task(keep_a_seat_filled())
     except* (UnexpectedAnswer, aiohttp.ClientError, OSError) as failures:
         cause = str(failures.exceptions[0]) or "the server stopped answering"

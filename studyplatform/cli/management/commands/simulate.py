@@ -2,6 +2,7 @@ import asyncio
 import time
 from collections import Counter
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
@@ -10,7 +11,12 @@ from filelock import Timeout
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from studyplatform.bots.simulation.participant import SimulationFailed, Visit, simulate
+from studyplatform.bots.simulation.participant import (
+    SimulatedParticipant,
+    SimulationFailed,
+    Visit,
+    simulate,
+)
 from studyplatform.bots.simulation.player import PlayerEnding
 from studyplatform.cli.management.base import PlatformCommand, whole_number
 from studyplatform.kinds.games.pool import solutions_by_first_frame
@@ -68,24 +74,17 @@ class Command(PlatformCommand):
         accepted = passing_values(protocol.spec) if protocol else {}
         # Numbered on from those already there, so that a second batch is not the first again.
         first = study.participants.filter(simulated=True).count()
-        players = range(first, first + options["participants"])
+        players = (
+            SimulatedParticipant(f"{options['seed']}:{number}", solutions, accepted, answer_keys)
+            for number in range(first, first + options["participants"])
+        )
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         progress = Progress(*columns, console=Console(stderr=True), disable=options["quiet"])
         try:
             with any_server() as base_url, progress:
-                bar = progress.add_task("Simulated participants", total=len(players))
-                return asyncio.run(
-                    simulate(
-                        cohort_link(cohort, base_url),
-                        solutions,
-                        accepted=accepted,
-                        answer_keys=answer_keys,
-                        players=players,
-                        seed=options["seed"],
-                        at_once=options["at_once"],
-                        on_visit=lambda: progress.advance(bar),
-                    )
-                )
+                bar = progress.add_task("Simulated participants", total=options["participants"])
+                link, advance = cohort_link(cohort, base_url), partial(progress.advance, bar)
+                return asyncio.run(simulate(link, players, options["at_once"], advance))
         except KeyboardInterrupt:
             self.remark(
                 f"Stopped. What was played is kept; `simulate {study} --remove` deletes it."
