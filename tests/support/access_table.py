@@ -357,7 +357,7 @@ def _payment(planted):
         get("payment_batch", ADMINS, batch),
         post("payment_download", ADMINS, batch),
         post("payment_mark_paid", ADMINS, batch),
-        post("payment_unmark_paid", ADMINS, batch),
+        post("payment_unmark_paid", ADMINS, planted.paid_batch.number),
         post("payment_cancel", ADMINS, batch, never_used="yes"),
         get("reconcile", ADMINS),
         post("reconcile", ADMINS, export=(paying.HEADER + export).encode(), **cohort),

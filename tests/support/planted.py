@@ -76,6 +76,9 @@ class PlantedStudy:
         self.reset_link = staffing.make_password_reset_link(self.colleague.staff, actor=operator)
 
     def _plant_online_participants(self):
+        paying.finisher(self.study)
+        self.paid_batch = ledger.make_batch(self.prolific, "GBP", actor=None)
+        ledger.mark_paid(self.paid_batch, actor=None)
         self.paid = paying.finisher(self.study)
         self.batch = ledger.make_batch(self.prolific, "GBP", actor=None)
         self.owed = paying.finisher(self.study)
