@@ -42,7 +42,9 @@ def answer_repeats(get_response: _Handler) -> _Handler:
     """List it above the middleware that sets cookies, since a repeat must get those too."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
-        if request.method != "POST" or "csrfmiddlewaretoken" not in request.POST:
+        # A script may send the cookie's own value, which is the same for every form.
+        no_page = (None, request.COOKIES.get(settings.CSRF_COOKIE_NAME))
+        if request.method != "POST" or request.POST.get("csrfmiddlewaretoken") in no_page:
             return get_response(request)
         form = _Form(request)
         if earlier := _wait_for_turn(form.fingerprint):

@@ -28,6 +28,13 @@ def test_a_reload_shows_the_same_link_and_a_new_page_makes_another(staff_client)
     assert link_in(staff_client.post(url("staff"), FORM | {"csrfmiddlewaretoken": "next"})) != link
 
 
+def test_a_script_that_sends_the_cookies_own_token_means_each_form(staff_client):
+    staff_client.cookies["csrftoken"] = secret = "a" * 32
+    for _ in range(2):
+        staff_client.post(url("staff"), FORM | {"csrfmiddlewaretoken": secret})
+    assert StaffLink.objects.count() == 2
+
+
 def test_days_later_the_answer_is_gone_but_nothing_is_done_again(staff_client):
     staff_client.post(url("staff"), FORM)
     age(timedelta(days=29))
@@ -66,7 +73,7 @@ def test_a_form_whose_server_died_can_be_sent_again(staff_client):
 
 def test_six_at_once_make_one_key_and_all_show_it(server):
     cookies = {"sessionid": client_of(factories.staff()).session.session_key, "csrftoken": "a" * 32}
-    form = {"csrfmiddlewaretoken": "a" * 32, "name": factories.unique("key"), "rate": 600}
+    form = {"csrfmiddlewaretoken": "a" * 64, "name": factories.unique("key"), "rate": 600}
 
     def send(_):
         return requests.post(server.url + url("keys"), form, cookies=cookies, timeout=60).text
