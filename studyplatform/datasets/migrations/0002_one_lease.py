@@ -4,7 +4,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("datasets", "0001_split_apps"), ("analysis", "0005_split_apps")]
+    dependencies = [("datasets", "0001_split_apps")]
 
     operations = [
         migrations.RemoveField("upload", "starts"),
