@@ -1,6 +1,5 @@
 """Which games a key may play, and with which baselines."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -13,6 +12,7 @@ from studyplatform.catalog.queries import game_versions
 from studyplatform.results.models import Release
 from studyplatform.results.releases.contents import FrozenLevel
 from studyplatform.results.releases.queries import contents_of
+from studyplatform.scoring.baselines import whole_actions
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,6 @@ def _released_levels(release: Release) -> dict[str, list[FrozenLevel]]:
 
 
 def _whole_baselines(levels: list[FrozenLevel], version: GameVersion) -> list[int] | None:
-    """The toolkit refuses a fraction, which a mean can be, and needs every level."""
-    baselines = [level.number("baseline") for level in levels]
-    known = [math.floor(each + 0.5) for each in baselines if each is not None]
+    """The toolkit needs every level."""
+    known = whole_actions(level.number("baseline") for level in levels)
     return known if len(known) == len(levels) == version.level_count else None

@@ -10,7 +10,6 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import path
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
 from studyplatform.accounts.audit_log import audit
@@ -18,6 +17,7 @@ from studyplatform.agents.games import offered_releases
 from studyplatform.agents.queries import keys_pinned_to
 from studyplatform.agents.services.keys import offer_release, withdraw_offer
 from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers
+from studyplatform.console.downloads import file_response
 from studyplatform.console.forms import posted, refusals_on
 from studyplatform.console.listing import PAGE_SIZE, page_of
 from studyplatform.datasets.release_files import FILES, download_name, files_of
@@ -150,12 +150,8 @@ def download(request: StaffRequest, scope: Scope, release_id: int, name: str) ->
     if name not in FILES:
         raise Http404
     audit(request.user, "download_release", f"study:{scope.study}", release=release.name, file=name)
-    disposition = content_disposition_header(True, download_name(release, name))
-    return HttpResponse(
-        FILES[name].text(release),
-        content_type="text/csv; charset=utf-8" if name.endswith(".csv") else "application/json",
-        headers={"Content-Disposition": disposition},
-    )
+    content_type = "text/csv; charset=utf-8" if name.endswith(".csv") else "application/json"
+    return file_response(FILES[name].text(release), download_name(release, name), content_type)
 
 
 def _left_out(contents: ReleaseContents) -> Sequence[tuple[str, str, int]]:

@@ -1,6 +1,5 @@
 """Scores runs that were played elsewhere, against baselines from a card, a folder or a study."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from studyplatform.engine.folders import (
     game_name,
     read_metadata,
 )
+from studyplatform.scoring.baselines import whole_actions
 from studyplatform.scoring.cards import AgentRun, ScoredCard, ScoredGame
 from studyplatform.scoring.scores import ScoreRule
 
@@ -92,7 +92,7 @@ def of_levels(
         # As the API does: the seed that most people played, and whole actions.
         usual = max(seeds, key=lambda seed: (seeds[seed][0].reached, seed), default=0)
         found = seeds.get(usual if run.seed is None else run.seed, [])
-        known = [math.floor(each.baseline + 0.5) for each in found if each.baseline is not None]
+        known = whole_actions(each.baseline for each in found)
         return known if len(known) == len(found) else None
 
     return BaselineSource(name, of, lambda game: bool(entry_for(game, is_practice)))

@@ -1,6 +1,7 @@
 """Rules that turn finishers' action counts into a baseline."""
 
 import functools
+import math
 from collections.abc import Iterable
 from enum import StrEnum
 from statistics import median_high
@@ -75,3 +76,8 @@ def interval_rank(n: int) -> int:
         ways = ways * (n - rank + 1) // rank
         tail += ways
     return rank
+
+
+def whole_actions(baselines: Iterable[float | None]) -> list[int]:
+    """Those that are known, with halves rounded up. The toolkit refuses a mean's fraction."""
+    return [math.floor(each + 0.5) for each in baselines if each is not None]

@@ -5,11 +5,11 @@ from typing import Any
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
+from studyplatform.console.downloads import file_response
 from studyplatform.console.pictures import games_shown_to
 from studyplatform.console.results.page import ResultsPage
 from studyplatform.datasets.exports.tables import COMMON_TABLES
@@ -226,13 +226,8 @@ def chart_file(request: StaffRequest, scope: Scope, name: str) -> HttpResponse:
     except NotInResults as error:
         return _refusal(str(error), 404)
     audit(request.user, "download", f"study:{scope.study}", chart=name, simulated=scope.simulated)
-    return HttpResponse(
-        chart.document(page.results),
-        content_type="image/svg+xml",
-        headers={
-            "Content-Disposition": content_disposition_header(True, chart.file_name(page.results))
-        },
-    )
+    document = chart.document(page.results)
+    return file_response(document, chart.file_name(page.results), "image/svg+xml")
 
 
 def _refusal(reason: str, status: int) -> HttpResponse:

@@ -1,7 +1,6 @@
 """A run as the toolkit records one: a line of JSON per action, the opening RESET first."""
 
 import json
-import math
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -12,6 +11,7 @@ from studyplatform.datasets.exports.extract import ACTION_NAMES, Extract, read_l
 from studyplatform.engine.frames import Frame, unpack_frames
 from studyplatform.play.models import Run
 from studyplatform.results.games import GameResults
+from studyplatform.scoring.baselines import whole_actions
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FIELDS = (
@@ -82,6 +82,4 @@ def metadata_of(game: GameResults) -> dict[str, Any]:
             "default_fps": version.fps,
             "class_name": version.class_name,
         }
-    # The toolkit refuses a fraction, which a mean can be.
-    baselines = [level.actions for level in game.levels if level.actions is not None]
-    return metadata | {"baseline_actions": [math.floor(each + 0.5) for each in baselines]}
+    return metadata | {"baseline_actions": whole_actions(level.actions for level in game.levels)}

@@ -1,17 +1,18 @@
 """Scores a model's submission: from a study's results, or from the catalogue."""
 
+import json
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from django import forms
-from django.http import HttpResponse, JsonResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.http import content_disposition_header
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.catalog.models import TaskSet
 from studyplatform.console.access import Scope, StaffRequest, for_designers, for_researchers
+from studyplatform.console.downloads import file_response
 from studyplatform.console.forms import posted
 from studyplatform.files import BadFile
 from studyplatform.kinds.tasks import submissions
@@ -86,12 +87,8 @@ def _score(
     comparison = submissions.first_comparison(marks, studies, simulated=simulated)
     if request.POST.get("format") != "json":
         return page(context | _shown(marks, comparison))
-    disposition = content_disposition_header(True, f"{task_set}-score.json")
-    return JsonResponse(
-        submissions.as_document(marks, comparison),
-        json_dumps_params={"indent": 2},
-        headers={"Content-Disposition": disposition},
-    )
+    document = json.dumps(submissions.as_document(marks, comparison), indent=2)
+    return file_response(document, f"{task_set}-score.json", "application/json")
 
 
 def _shown(marks: Marks, comparison: SubmissionComparison | None) -> dict[str, Any]:
