@@ -55,6 +55,8 @@ class Kind[Settings: Block](ABC):
     noun: str  # what staff pages call one of them
     level_noun: str = "level"
     completed_word: str = "completed"
+    won: str = "Won"  # the ending of a run that completed every level
+    own_endings: Collection[str] = ()  # each `EndReason` that not every kind has
     setback: str = "Game over"  # a cross on the replay viewer's timeline
     wording = Wording()
 

@@ -88,16 +88,16 @@ class Scope:
     @property
     def noun(self) -> str:
         """What its participants play: "game", "task" or "game or task"."""
-        return " or ".join(kind.noun for kind in self._possible_kinds)
+        return " or ".join(kind.noun for kind in self.possible_kinds)
 
     @property
     def progress_heading(self) -> str:
         """For a column that says how far each run got."""
-        each = (f"{kind.level_noun}s {kind.completed_word}" for kind in self._possible_kinds)
+        each = (f"{kind.level_noun}s {kind.completed_word}" for kind in self.possible_kinds)
         return " or ".join(each).capitalize()
 
     @property
-    def _possible_kinds(self) -> Sequence[Kind[Any]]:
+    def possible_kinds(self) -> Sequence[Kind[Any]]:
         return [data.kind for data in self.kinds] or all_kinds()
 
     @property

@@ -1,5 +1,6 @@
 """A study's runs: their list, each one's page, and the replay viewer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import path, reverse
 from django.utils.text import get_text_list
 
-from studyplatform.catalog.kinds import all_kinds
+from studyplatform.catalog.kinds import Kind, all_kinds
 from studyplatform.console import downloads
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.listing import PAGE_SIZE, holding, page_of
@@ -34,10 +35,17 @@ def _kind_choices() -> list[tuple[str, str]]:
     return [(name, words.capitalize()) for name, words in choices.items()]
 
 
+def _ending_choices(kinds: Sequence[Kind[Any]]) -> list[tuple[str, str]]:
+    own = {ending for kind in kinds for ending in kind.own_endings}
+    foreign = {ending for kind in all_kinds() for ending in kind.own_endings} - own
+    labels = {"": "Any ending", **dict(EndReason.choices)}
+    labels[EndReason.WON] = " or ".join(dict.fromkeys(kind.won for kind in kinds)).capitalize()
+    return [(ending, str(label)) for ending, label in labels.items() if ending not in foreign]
+
+
 class RunFilter(CohortFilter):
     q = forms.CharField(required=False, widget=forms.SearchInput)
     verdict = forms.ChoiceField(choices=[("", "Any verdict"), *Verdict.choices], required=False)
-    ending = forms.ChoiceField(choices=[("", "Any ending"), *EndReason.choices], required=False)
     excluded = forms.ChoiceField(
         choices=[
             ("", "Left out or not"),
@@ -52,7 +60,9 @@ class RunFilter(CohortFilter):
 
     def __init__(self, query: QueryDict, scope: Scope) -> None:
         super().__init__(query, scope)
-        self.order_fields(["q", "cohort"])
+        endings = _ending_choices(scope.possible_kinds)
+        self.fields["ending"] = forms.ChoiceField(choices=endings, required=False)
+        self.order_fields(["q", "cohort", "verdict", "ending"])
         search = self.fields["q"]
         search.label = search.widget.attrs["placeholder"] = f"Run, participant or {scope.noun}"
         if len(scope.kinds) < 2:

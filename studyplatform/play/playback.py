@@ -119,7 +119,7 @@ def outline_of(run: Run, *, with_reports: bool = False) -> Outline:
         "levels": [{"actions": count.actions, "completed": count.completed} for count in counts],
         "pauses": _pauses(run),
         "reports": _reports(run) if with_reports else [],
-        "ending": run.get_end_reason_display(),
+        "ending": run.ending,
         "fps": run.game_version.fps if run.game_version else _USUAL_FPS,
     }
     return cast(Outline, outline | run.env_kind.replay_outline(run, with_own_words=with_reports))

@@ -14,7 +14,7 @@ from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import GameVersion
 from studyplatform.jobs.queue import Job, for_each, send
 from studyplatform.play.models import Run
-from studyplatform.results.figures import compute_figures
+from studyplatform.results.figures import compute_figures, kinds_with_baselines
 from studyplatform.results.models import Baseline, BaselineTable, ImportedGame
 from studyplatform.review.selection import decisions_among, valid_first_runs
 from studyplatform.studies.models import Study
@@ -109,4 +109,4 @@ def stored_table(study: Study, *, simulated: bool) -> BaselineTable | None:
 
 def count_first_runs_not_blind(study: Study, *, simulated: bool) -> int:
     counted = valid_first_runs(study, simulated=simulated).filter(ended_at__isnull=False)
-    return counted.filter(blind=False, trials=None).count()
+    return counted.filter(blind=False, kind__in=kinds_with_baselines()).count()

@@ -2,6 +2,7 @@ from django.db.models import QuerySet
 
 from studyplatform.accounts.models import AuditEntry, Staff, StaffLink
 from studyplatform.catalog.models import Game
+from studyplatform.catalog.queries import game_versions
 from studyplatform.studies.identity import Identity, hash_browser_token
 from studyplatform.studies.models import (
     Browser,
@@ -91,7 +92,9 @@ def public_game_warning(study: Study) -> str | None:
     protocol = current_protocol(study)
     if protocol is None or study.status != Study.Status.OPEN:
         return None
-    public = protocol.pool.filter(game_version__game__visibility=Game.Visibility.PUBLIC)
+    public = protocol.pool.filter(
+        game_version__in=game_versions().filter(game__visibility=Game.Visibility.PUBLIC)
+    )
     names = sorted(public.values_list("game_version__game__name", flat=True))
     if not names:
         return None

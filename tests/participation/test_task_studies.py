@@ -13,6 +13,7 @@ from django.urls import reverse
 from django.utils.html import strip_tags
 from PIL import Image
 
+from studyplatform.catalog.models import Game
 from studyplatform.engine.task import Task
 from studyplatform.kinds.tasks.sets import store_set
 from studyplatform.lab.board import Occupant
@@ -25,7 +26,7 @@ from studyplatform.privacy.personal_copy import personal_copy
 from studyplatform.review.flags import findings_about
 from studyplatform.studies.checklist import protocol_findings
 from studyplatform.studies.models import Study
-from studyplatform.studies.queries import working_spec
+from studyplatform.studies.queries import public_game_warning, working_spec
 from studyplatform.studies.spec.protocol import ProtocolSpec
 from studyplatform.studies.wording import default_text, find_giveaways
 from tests.support import factories, tasks
@@ -213,6 +214,24 @@ def test_a_run_of_a_task_is_shown_in_the_colours_and_words_of_tasks(staff_client
     assert picture.tobytes().hex() == "0000000074d9"
     assert "Task tutorial<" in get("replay").text
     assert not re.search("Level|Resets|baselines|Game hash", strip_tags(get("run").text))
+
+
+def test_staff_pages_of_a_study_of_tasks_hold_nothing_that_only_games_have(staff_client):
+    study = factories.task_study(set_of(1))
+    version = study.protocols.get().pool.get().game_version
+    win(tasks.task_run(version, factories.participant(study)))
+    Game.objects.filter(versions=version).update(visibility=Game.Visibility.PUBLIC)
+    runs, protocol = (
+        staff_client.get(reverse(f"console:{name}", args=[study.slug])).text
+        for name in ("runs", "protocol")
+    )
+    assert "<td>Solved</td>" in runs
+    assert "Used every trial" in runs
+    assert not re.search("Won|action cap|Restarted|scorecard", strip_tags(runs))
+    assert "Target of participants" in protocol
+    assert not re.search("Action cap|Practice game|Seed", protocol)
+    assert study.status == Study.Status.OPEN
+    assert public_game_warning(study) is None
 
 
 def test_the_editor_sets_tasks_and_only_standard_texts_follow(staff_client):

@@ -29,6 +29,8 @@ class SpecForm(forms.Form):
 
 class SettingsForm(SpecForm):
     part: ClassVar[str]
+    # Of a kind's settings, those that an outline keeps while the protocol has none of that kind.
+    always_outlined: ClassVar[Collection[str]] = ()
 
     def __init__(self, data: Any, spec: ProtocolSpec, study: Study, staff: Staff) -> None:
         super().__init__(data, initial=self.values_in(spec))

@@ -30,10 +30,11 @@ def outline(
 
 def entries_of(step: EditorStep, spec: ProtocolSpec) -> list[OutlineItem]:
     entries = []
-    if step.name == "tasks" and step.is_unused(spec):
-        return [OutlineItem("Task set", "")]
     if step.form:
-        for key, value in step.form.values_in(spec).items():
+        values = step.form.values_in(spec)
+        if step.form.always_outlined and not getattr(spec, step.form.part).is_used:
+            values = {key: values[key] for key in step.form.always_outlined}
+        for key, value in values.items():
             field = step.form.base_fields[key]
             is_prose = isinstance(value, str) and isinstance(field.widget, forms.Textarea)
             entries.append(

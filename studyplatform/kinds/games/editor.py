@@ -20,6 +20,7 @@ from studyplatform.studies.spec.protocol import DEFAULT_TARGET_PARTICIPANTS, Gam
 
 class GamesForm(SettingsForm):
     part = "games"
+    always_outlined = ("pool",)
     pool = forms.MultipleChoiceField(label="Game pool", required=False)
     practice = forms.TypedChoiceField(
         label="Practice game",
@@ -60,6 +61,7 @@ class GamesForm(SettingsForm):
 
 class LimitsForm(SettingsForm):
     part = "games"
+    always_outlined = ("target_participants",)  # which holds for every kind
     soft_minutes = MinutesField(
         label="Soft limit, in minutes", required=False, help_text="They are invited to move on."
     )

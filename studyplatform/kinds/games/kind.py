@@ -14,7 +14,7 @@ from studyplatform.catalog.models import Game, GameAudit, GameVersion
 from studyplatform.catalog.queries import audits_to_show, find_game_version, game_versions
 from studyplatform.engine.folders import ADAPTER
 from studyplatform.kinds.games.pool import check_pool, choosable_games, with_exact_games
-from studyplatform.play.models import LevelResult, LoggedAction, Purpose, Run
+from studyplatform.play.models import EndReason, LevelResult, LoggedAction, Purpose, Run
 from studyplatform.review import rules
 from studyplatform.review.flags import LET_GO
 from studyplatform.review.models import Flag
@@ -35,6 +35,12 @@ _OFFICIAL_GAMES = re.compile(
 class GameKind(Kind[Games]):
     name = "game"
     noun = "game"
+    own_endings = (
+        EndReason.ACTION_CAP,
+        EndReason.CUT_OFF,
+        EndReason.RESTARTED,
+        EndReason.CARD_CLOSED,
+    )
     wording = Wording(
         title=gettext_lazy("Games"),
         begun=gettext_lazy("Games begun"),

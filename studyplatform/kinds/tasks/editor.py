@@ -28,6 +28,7 @@ class _Ids(forms.CharField):
 
 class TasksForm(SettingsForm):
     part = "tasks"
+    always_outlined = ("set",)
     set = forms.TypedChoiceField(label="Task set", required=False, empty_value=None)
     per_person = whole_number("Tasks per person", "Empty for all of them.")
     trials = whole_number(

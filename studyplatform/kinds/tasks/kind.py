@@ -29,6 +29,8 @@ class TaskKind(Kind[Tasks]):
     noun = "task"
     level_noun = "test input"
     completed_word = "solved"
+    won = "Solved"
+    own_endings = (EndReason.OUT_OF_TRIALS,)
     setback = "Wrong trial"
     wording = Wording(
         title=gettext_lazy("Tasks"),

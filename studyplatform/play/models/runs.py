@@ -197,6 +197,11 @@ class Run(models.Model):
         return kind_named(self.kind)
 
     @property
+    def ending(self) -> str:
+        is_won = self.end_reason == EndReason.WON
+        return self.env_kind.won if is_won else self.get_end_reason_display()
+
+    @property
     def terms(self) -> tuple[str, object]:
         return self.env_kind.run_terms(self)
 
