@@ -43,7 +43,7 @@ def check_password(username: str, password: str, caller: Caller) -> Staff:
 
 def check_code(staff: Staff, code: str) -> None:
     """The second step. Knowing the password does not refill this budget."""
-    attempt = Guess(_code_budget(staff))
+    attempt = Guess(Budget(f"code {staff.pk}", FAILURES_PER_ACCOUNT))
     if not second_factor.spend_code(staff, code):
         _record(attempt, "fail_code", staff.subject)
         raise ValidationError(
@@ -75,10 +75,6 @@ def _budgets(username: str, caller: Caller) -> list[Budget]:
 
 def _account_budget(username: str) -> Budget:
     return Budget(f"account {username}", FAILURES_PER_ACCOUNT)
-
-
-def _code_budget(staff: Staff) -> Budget:
-    return Budget(f"code {staff.pk}", FAILURES_PER_ACCOUNT)
 
 
 def _record(attempt: Guess, verb: str, subject: str) -> None:

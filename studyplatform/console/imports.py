@@ -5,13 +5,13 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 
 from studyplatform.console.access import Scope, StaffRequest, for_designers, for_researchers
 from studyplatform.console.forms import FilesField, posted
+from studyplatform.console.listing import paged
 from studyplatform.datasets.imports import uploads
 from studyplatform.datasets.imports.level_counts import MAX_SEED
 from studyplatform.datasets.imports.previews import ImportPreview
@@ -64,7 +64,7 @@ def import_list(request: StaffRequest, scope: Scope) -> HttpResponse:
     if form.is_valid():
         upload = uploads.receive_upload(**form.cleaned_data, study=scope.study, actor=request.user)
         return redirect(scope.url("import", upload.token))
-    page = Paginator(uploads.uploads_of(scope.study), _PER_PAGE).get_page(request.GET.get("page"))
+    page = paged(request.GET, uploads.uploads_of(scope.study), _PER_PAGE)
     return scope.render(request, "imports/list", {"form": form, "page": page})
 
 

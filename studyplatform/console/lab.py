@@ -8,13 +8,13 @@ from typing import Any, Concatenate
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import path, reverse
 
 from studyplatform.console.access import Scope, StaffRequest, View, for_proctors, site_url
+from studyplatform.console.listing import paged
 from studyplatform.lab import board, proctoring
 from studyplatform.lab.models import Sitting
 from studyplatform.lab.queries import free_seats, is_room_paused, open_sittings, short_code
@@ -161,7 +161,7 @@ def room(request: StaffRequest, scope: Scope, room: Cohort) -> HttpResponse:
         "seated": sum(place.state not in ("free", "expected") for place in places),
         "taken": quotas.seats_taken(room),
         "left": [(sitting, pay.get(sitting.participant_id)) for sitting in left],
-        "page": Paginator(board.notes_in(room), _NOTES_PER_PAGE).get_page(request.GET.get("page")),
+        "page": paged(request.GET, board.notes_in(room), _NOTES_PER_PAGE),
         "note": note,
         "problems": problems,
         "has_other_rooms": rooms_for(request.user, scope.study).count() > 1,

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.paginator import Page, Paginator
 from django.db.models import Model, Q, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 
 PAGE_SIZE = 50
 
@@ -17,8 +17,15 @@ def search_and_page(
     A search for an identifier is `posted`: an address is kept by proxies and the browser's history.
     """
     asked = request.POST if posted else request.GET
-    search = asked.get("q", "").replace("\0", "").strip()
-    return {"page": _page(holding(rows, search, *searched), asked.get("page")), "search": search}
+    search = typed(asked, "q")
+    return {
+        "page": paged(asked, holding(rows, search, *searched).order_by("-pk")),
+        "search": search,
+    }
+
+
+def typed(asked: QueryDict, name: str) -> str:
+    return asked.get(name, "").replace("\0", "").strip()
 
 
 def holding[Row: Model](rows: QuerySet[Row], search: str, *searched: str) -> QuerySet[Row]:
@@ -31,8 +38,9 @@ def holding[Row: Model](rows: QuerySet[Row], search: str, *searched: str) -> Que
 
 
 def page_of[Row: Model](request: HttpRequest, rows: QuerySet[Row]) -> "Page[Row]":
-    return _page(rows, request.GET.get("page"))
+    return paged(request.GET, rows.order_by("-pk"))
 
 
-def _page[Row: Model](rows: QuerySet[Row], number: str | None) -> "Page[Row]":
-    return Paginator(rows.order_by("-pk"), PAGE_SIZE).get_page(number)
+def paged(asked: QueryDict, rows: Any, size: int = PAGE_SIZE) -> "Page[Any]":
+    """The page that was asked for, of rows that are in order already."""
+    return Paginator(rows, size).get_page(asked.get("page"))

@@ -7,7 +7,6 @@ from django import forms
 from django.contrib import messages
 from django.core import signing
 from django.core.exceptions import BadRequest
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
@@ -17,7 +16,7 @@ from django.views.decorators.http import require_POST
 from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, View, for_admins
 from studyplatform.console.downloads import file_response
-from studyplatform.console.listing import PAGE_SIZE
+from studyplatform.console.listing import paged
 from studyplatform.files.spreadsheet import MAX_BYTES, BadFile
 from studyplatform.payments import files, hourly, ledger, overview
 from studyplatform.payments.accounts import accounts_in
@@ -126,7 +125,7 @@ def people(request: StaffRequest, scope: Scope) -> HttpResponse:
     search = request.POST.get("q", "").strip()  # it may be an id, so it stays out of the address
     accounts = [] if scope.simulated else accounts_in(scope.study)
     found = [account for account in reversed(accounts) if account.is_known_as(search)]
-    page = Paginator(found, PAGE_SIZE).get_page(request.POST.get("page"))
+    page = paged(request.POST, found)
     audit(request.user, "view_identifiers", f"study:{scope.study}", page="pay by person")
     return scope.render(request, "payment/people", {"page": page, "search": search})
 
@@ -138,7 +137,7 @@ def batch(request: StaffRequest, scope: Scope, number: int) -> HttpResponse:
     audit(request.user, "view_identifiers", f"study:{scope.study}", page=str(shown))
     context = {
         "batch": shown,
-        "page": Paginator(lines, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": paged(request.GET, lines),
         "rewarded_twice": files.rewarded_twice(shown),
         "most_lines": ledger.BONUS_FILE_LINES,
     }

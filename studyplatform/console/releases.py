@@ -6,7 +6,6 @@ from itertools import groupby, zip_longest
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import path
@@ -19,7 +18,7 @@ from studyplatform.agents.services.keys import offer_release, withdraw_offer
 from studyplatform.console.access import Scope, StaffRequest, for_admins, for_researchers
 from studyplatform.console.downloads import file_response
 from studyplatform.console.forms import posted, refusals_on
-from studyplatform.console.listing import PAGE_SIZE, page_of
+from studyplatform.console.listing import page_of, paged
 from studyplatform.datasets.release_files import FILES, download_name, files_of
 from studyplatform.results.charts.strips import moves_of
 from studyplatform.results.formats import percent, span
@@ -197,7 +196,7 @@ def compare(request: StaffRequest, scope: Scope, release_id: int) -> HttpRespons
             for name, side in zip(names, (before, after), strict=True)
             if (count := erased_from(side))
         ],
-        "page": Paginator(runs, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": paged(request.GET, runs),
     }
     return scope.render(request, "releases/compare", context)
 

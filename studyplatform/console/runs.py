@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from django import forms
-from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
@@ -15,7 +14,7 @@ from django.utils.text import get_text_list
 from studyplatform.catalog.kinds import Kind, all_kinds
 from studyplatform.console import downloads
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
-from studyplatform.console.listing import PAGE_SIZE, holding, page_of
+from studyplatform.console.listing import holding, page_of, paged, typed
 from studyplatform.console.monitor.forms import CohortFilter
 from studyplatform.console.pictures import board_picture
 from studyplatform.play.models import EndReason, Run, Verdict
@@ -140,7 +139,7 @@ class StudyPane(Pane):
 @for_researchers
 def replay(request: StaffRequest, scope: Scope, token: str) -> HttpResponse:
     run = get_object_or_404(scope.study.runs.annotate(has_log=HAS_LOG), token=token)
-    asked_for = _typed(request, "beside")
+    asked_for = typed(request.GET, "beside")
     beside = peers_of(run).filter(token=asked_for).first() if asked_for else None
     context = review_of(run) | {
         "panes": [_pane(scope, each) for each in (run, beside) if each],
@@ -154,13 +153,13 @@ def replay(request: StaffRequest, scope: Scope, token: str) -> HttpResponse:
 @for_researchers
 def choose_beside(request: StaffRequest, scope: Scope, token: str) -> HttpResponse:
     run = get_object_or_404(scope.study.runs, token=token)
-    search = _typed(request, "q")
+    search = typed(request.GET, "q")
     others = peers_of(run).exclude(pk=run.pk)
     found = holding(others, search, "token", "participant__pseudonym", "source_id", "earlier_id")
-    page = Paginator(_best_first(found), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = paged(request.GET, _best_first(found))
     context = {
         "run": run,
-        "action": _typed(request, "action"),
+        "action": typed(request.GET, "action"),
         "search": search,
         "peers": peers_by_level(run),
         "page": page,
@@ -186,10 +185,6 @@ def piece(request: StaffRequest, scope: Scope, token: str, index: int) -> HttpRe
 def _pane(scope: Scope, run: Run) -> StudyPane:
     address = reverse("console:replay", args=[scope.study.slug, run.token])
     return StudyPane(run, address, exclusion_of(run))
-
-
-def _typed(request: StaffRequest, name: str) -> str:
-    return request.GET.get(name, "").replace("\0", "").strip()
 
 
 def _best_first(runs: QuerySet[Run]) -> QuerySet[Run]:

@@ -118,10 +118,7 @@ def admit_browser(participant: Participant, browser_token: str) -> None:
 @transaction.atomic
 def reclaim_seat(participant: Participant) -> bool:
     """Let someone who timed out carry on, if there is room. True if they are now under way."""
-    cohort = locked_cohort(participant.cohort_id)
-    if _may_come_back(locked(participant), Participant.Outcome.TIMED_OUT) and quotas.make_room(
-        cohort
-    ):
+    if _finds_seat_again(participant, Participant.Outcome.TIMED_OUT):
         people.undo_time_out(participant)
     participant.refresh_from_db(fields=["finished_at", "outcome"])
     return not participant.outcome
@@ -130,19 +127,18 @@ def reclaim_seat(participant: Participant) -> bool:
 @transaction.atomic
 def rejoin(participant: Participant, protocol: Protocol) -> bool:
     """Record the new consent of someone who left early, if there is room. True if under way."""
-    cohort = locked_cohort(participant.cohort_id)
-    if _may_come_back(locked(participant), Participant.Outcome.STOPPED) and quotas.make_room(
-        cohort
-    ):
+    if _finds_seat_again(participant, Participant.Outcome.STOPPED):
         choose_release(participant, False)  # they will be asked again, and no answer means no
         people.undo_leaving(participant, protocol)
     participant.refresh_from_db()
     return not participant.outcome
 
 
-def _may_come_back(participant: Participant, after: Participant.Outcome) -> bool:
+def _finds_seat_again(participant: Participant, after: Participant.Outcome) -> bool:
     """Not after the retention period: their id is gone by then, so they could not be paid."""
+    cohort = locked_cohort(participant.cohort_id)
+    participant = locked(participant)
     if participant.outcome != after or participant.withdrawn_at or not participant.finished_at:
         return False
     retention = timedelta(days=participant.protocol.spec.consent.retention_days)
-    return timezone.now() - participant.finished_at < retention
+    return timezone.now() - participant.finished_at < retention and quotas.make_room(cohort)

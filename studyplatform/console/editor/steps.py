@@ -106,10 +106,6 @@ def find_step(scope: Scope, name: str) -> EditorStep:
     raise Http404
 
 
-def can_edit(scope: Scope) -> bool:
-    return scope.is_admin and scope.study.status != Study.Status.CLOSED
-
-
 def render_editor(
     request: HttpRequest, scope: Scope, spec: ProtocolSpec, page: str, context: dict[str, Any]
 ) -> HttpResponse:
@@ -118,7 +114,7 @@ def render_editor(
     shared = {
         "spec": spec,
         "protocol": current_protocol(scope.study),
-        "can_edit": can_edit(scope),
+        "can_edit": scope.is_admin and scope.study.status != Study.Status.CLOSED,
         "whole_draft": fingerprint(spec),
         "steps": [(step, _state(step, spec, findings)) for step in steps_for(scope)],
         "findings": [f for f in findings if "step" in context and f.step == context["step"].name],

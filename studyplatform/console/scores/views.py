@@ -22,7 +22,7 @@ from studyplatform.agents.services.cards import set_published
 from studyplatform.console.access import StaffRequest, View, for_designers, for_score_readers
 from studyplatform.console.downloads import file_response
 from studyplatform.console.forms import refusals_as_messages
-from studyplatform.console.listing import holding
+from studyplatform.console.listing import holding, typed
 from studyplatform.console.scores.ablation import (
     MEASURES,
     Heading,
@@ -52,7 +52,7 @@ def card_replay_data(
 
 
 def found_cards_page(request: StaffRequest, audience: Audience) -> HttpResponse:
-    search = request.GET.get("q", "").replace("\0", "").strip()
+    search = typed(request.GET, "q")
     # A search of what agents wrote would spell out the names that are masked there.
     written = ("key__name", "labels") if audience.sees_everything else ()
     found = holding(audience.cards(), search, "token", "release_name", *written)

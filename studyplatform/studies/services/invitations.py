@@ -72,10 +72,10 @@ def forget_invitation(participant: Participant) -> None:
 
 
 @transaction.atomic
-def purge_roster_identifiers(study: Study, *, actor: Staff | None = None) -> int:
+def purge_roster_identifiers(study: Study) -> int:
     """Blank the study's rosters, unused entries too. Returns how many ids went."""
     if count := _named_in(study.pk).update(external_id=""):
-        audit(actor, "purge_roster_identifiers", f"study:{study}", count=count)
+        audit(None, "purge_roster_identifiers", f"study:{study}", count=count)
     return count
 
 

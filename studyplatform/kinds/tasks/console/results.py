@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
+from studyplatform.console.listing import paged
 from studyplatform.console.results.page import ResultsPage
 from studyplatform.engine.task import Task
 from studyplatform.kinds.tasks.analysis import ChosenSet, SetPlan, compare_groups
@@ -63,7 +63,7 @@ def set_results(request: StaffRequest, scope: Scope) -> HttpResponse:
         tasks = sorted(
             results.tasks, key=lambda task: (not task.runs, _ORDERS[order](task.figures))
         )
-        page = Paginator(tasks, _TASKS_PER_PAGE).get_page(request.GET.get("page"))
+        page = paged(request.GET, tasks, _TASKS_PER_PAGE)
         charts = ResultsPage(request, scope)
         charts.choose(set=results.name, trials=results.trials)
         context |= _of_set(results) | {

@@ -9,7 +9,6 @@ from pathlib import Path
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.core.paginator import Paginator
 from django.db.models import Count, Prefetch
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -18,7 +17,7 @@ from django.views.decorators.http import require_POST
 from studyplatform.catalog.models import SetTask, TaskSet
 from studyplatform.console.access import StaffRequest, for_designers
 from studyplatform.console.forms import FilesField, posted, refusals_as_messages
-from studyplatform.console.listing import holding
+from studyplatform.console.listing import holding, paged, typed
 from studyplatform.kinds.tasks.files import LIMITS
 from studyplatform.kinds.tasks.sets import (
     BUNDLED_SET,
@@ -102,14 +101,14 @@ def add_bundled(request: StaffRequest) -> HttpResponse:
 @for_designers
 def set_detail(request: StaffRequest, name: str) -> HttpResponse:
     task_set = get_object_or_404(TaskSet, name=name)
-    search = request.GET.get("q", "").replace("\0", "").strip()
+    search = typed(request.GET, "q")
     entries = holding(task_set.tasks.select_related("version__game"), search, "task_id")
     users = studies_using(task_set)
     context = {
         "task_set": task_set,
         "size": task_set.tasks.count(),
         "search": search,
-        "page": Paginator(entries, _PER_PAGE).get_page(request.GET.get("page")),
+        "page": paged(request.GET, entries, _PER_PAGE),
         "is_used": users.exists(),
         "studies": studies_for(request.user).filter(pk__in=users).order_by("-created_at"),
     }
