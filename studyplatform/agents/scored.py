@@ -11,10 +11,9 @@ from studyplatform.play.queries import counts_from_log, level_counts_by_run
 from studyplatform.results.models import Release
 from studyplatform.results.releases.queries import contents_of
 from studyplatform.scoring.baselines import Rule
-from studyplatform.scoring.cards import NOBODY, AgentRun, Panel, ScoredCard, ScoredGame
+from studyplatform.scoring.cards import AgentRun, ScoredCard, ScoredGame
 from studyplatform.scoring.counts import LevelCount
-from studyplatform.scoring.people import HumanRun, People
-from studyplatform.scoring.resampling import Resampling
+from studyplatform.scoring.panels import NOBODY, GameKey, Panel
 from studyplatform.scoring.scores import ScoreRule
 
 _BULKY = ("version__source", "version__opening_frames", "version__solution")
@@ -36,6 +35,10 @@ class StoredGame(ScoredGame[StoredRun]):
     @property
     def version(self) -> GameVersion:
         return self.pinned.version
+
+    @property
+    def study_game(self) -> GameKey:
+        return self.id, self.pinned.seed
 
     @property
     def baselines(self) -> list[int]:
@@ -69,9 +72,7 @@ def scored_card(
             if game.listed and game.version.game_id not in begun
         }
 
-    panel = (
-        _panel_of(card.release, card.release.checksum) if with_people and card.release else NOBODY
-    )
+    panel = panel_of(card.release) if with_people and card.release else NOBODY
     games = [
         StoredGame(
             id=game.version.identifier,
@@ -80,7 +81,6 @@ def scored_card(
             # A study measures nobody on its practice game, whose 0 would lower every pinned score.
             is_practice=bool(card.release_name) and game.version.is_practice and not game.baselines,
             panel=panel,
-            seed=game.seed,
             pinned=game,
         )
         for game, played in runs.items()
@@ -112,14 +112,13 @@ def _stored_run(entry: CardRun, game: CardGame, levels: list[LevelCount]) -> Sto
     )
 
 
+def panel_of(release: Release) -> Panel:
+    return _panel_of(release, release.checksum)
+
+
 @functools.lru_cache(maxsize=4)
 def _panel_of(release: Release, checksum: str) -> Panel:
     """The checksum is for the cache: a deleted release's id can be used again."""
     contents = contents_of(release)
-    runs = defaultdict(list)
-    for participant, played in enumerate(contents.players):
-        for run in played:
-            levels = [LevelCount(*level) for level in run.levels]
-            runs[run.game, run.seed].append(HumanRun(participant, levels, run.cut_short))
-    games = {game: People(theirs, Rule(contents.rule)) for game, theirs in runs.items()}
-    return Panel(games, Resampling(len(contents.players)))
+    levels = (level.key for level in contents.levels)
+    return Panel(contents.unlinked_attempts(), levels, Rule(contents.rule))

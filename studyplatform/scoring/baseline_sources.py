@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from studyplatform.engine.folders import (
     METADATA,
@@ -15,6 +14,7 @@ from studyplatform.engine.folders import (
 )
 from studyplatform.scoring.baselines import whole_actions
 from studyplatform.scoring.cards import AgentRun, ScoredCard, ScoredGame
+from studyplatform.scoring.panels import NOBODY, GameKey, Panel
 from studyplatform.scoring.scores import ScoreRule
 
 
@@ -24,13 +24,14 @@ class BaselineSource:
     of: Callable[[AgentRun], Sequence[float] | None]
     is_practice: Callable[[str], bool] = lambda game: False
     are_the_cards: bool = False
+    panel: Panel = NOBODY  # the runs behind the baselines, which a population score needs
 
 
 def score_runs(
     runs: Iterable[AgentRun], rule: ScoreRule, source: BaselineSource
 ) -> ScoredCard[ScoredGame[AgentRun]]:
     by_game = defaultdict(list)
-    for run in sorted(runs, key=lambda run: (run.game, run.actions)):  # the shortest wins a tie
+    for run in sorted(runs, key=lambda run: run.game):
         baselines = source.of(run) or ()
         # Levels are weighted by their number, so baselines for some of them give no score.
         fits = run.levels_completed <= len(baselines) and run.level_count in (0, len(baselines))
@@ -39,11 +40,18 @@ def score_runs(
                 run,
                 baselines=baselines if fits else (),
                 has_other_baselines=not source.are_the_cards,
+                study_game=_study_game(run, source.panel),
             )
         )
     return ScoredCard(
         [
-            ScoredGame(id=game, runs=theirs, rule=rule, is_practice=source.is_practice(game))
+            ScoredGame(
+                id=game,
+                runs=theirs,
+                rule=rule,
+                is_practice=source.is_practice(game),
+                panel=source.panel,
+            )
             for game, theirs in by_game.items()
         ]
     )
@@ -73,29 +81,29 @@ def of_folder(root: Path) -> BaselineSource:
     return BaselineSource(f"baseline_actions in {root}", of)
 
 
-class LevelBaseline(NamedTuple):
-    game: str
-    seed: int
-    baseline: float | None
-    reached: float
-
-
-def of_levels(
-    name: str, levels: Iterable[LevelBaseline], is_practice: Mapping[str, bool]
+def of_panel(
+    name: str, panel: Panel, is_practice: Mapping[str, bool] | None = None
 ) -> BaselineSource:
-    games: defaultdict[str, dict[int, list[LevelBaseline]]] = defaultdict(dict)
-    for level in levels:
-        games[level.game].setdefault(level.seed, []).append(level)
+    """The baselines that a study's runs make, in whole actions as the API gives them."""
 
     def of(run: AgentRun) -> Sequence[float] | None:
-        seeds = entry_for(run.game, games) or {}
-        # As the API does: the seed that most people played, and whole actions.
-        usual = max(seeds, key=lambda seed: (seeds[seed][0].reached, seed), default=0)
-        found = seeds.get(usual if run.seed is None else run.seed, [])
-        known = whole_actions(each.baseline for each in found)
-        return known if len(known) == len(found) else None
+        if not (game := _study_game(run, panel)):
+            return None
+        levels = range(1, panel.level_counts[game] + 1)
+        finishes = map(panel.games[game].finishes, levels)
+        known = whole_actions(panel.rule.apply(x.actions for x in each) for each in finishes)
+        return known if len(known) == len(levels) else None
 
-    return BaselineSource(name, of, lambda game: bool(entry_for(game, is_practice)))
+    return BaselineSource(
+        name, of, lambda game: bool(entry_for(game, is_practice or {})), panel=panel
+    )
+
+
+def _study_game(run: AgentRun, panel: Panel) -> GameKey | None:
+    """As the API does, a run that names no seed has the one that most people played."""
+    name = entry_for(run.game, {name: name for name, _ in panel.games})
+    games = [game for game in panel.games if game[0] == name and run.seed in (None, game[1])]
+    return max(games, key=lambda game: (panel.games[game].reached(1), game), default=None)
 
 
 def entry_for[Entry](game: str, entries: Mapping[str, Entry]) -> Entry | None:

@@ -3,18 +3,17 @@
 The pages, the API and the `score` command all take their figures from here.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from statistics import fmean
 from typing import Any, Self
 
-import numpy as np
-
-from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Interval
+from studyplatform.scoring.estimates import ESTIMATED_RULES
+from studyplatform.scoring.panels import NOBODY, GameKey, Panel
 from studyplatform.scoring.people import People
-from studyplatform.scoring.resampling import DRAWS, Resampling, interval_of_mean
+from studyplatform.scoring.population import PopulationScore
 from studyplatform.scoring.scores import ScoreRule, efficiency, level_scores, run_score, total_score
 
 
@@ -26,15 +25,13 @@ class GameNote(StrEnum):
     WITHHELD = "levels withheld"  # it has only the score that its card states
 
 
-@dataclass(frozen=True)
-class Panel:
-    """The people behind the baselines."""
+class NoPopulation(StrEnum):
+    """Why a card has no population score."""
 
-    games: Mapping[tuple[str, int], People]  # by id and seed
-    resampling: Resampling
-
-
-NOBODY = Panel({}, Resampling(0))
+    NO_RUNS = "the baselines come without the runs behind them"
+    RULE = "the baselines are the fewest actions, which keep falling as a study grows"
+    NO_FINISHER = "nobody in the study completed a level of these games"
+    WITHHELD = "the scorecard withholds its levels"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +47,7 @@ class AgentRun:
     is_withheld: bool = False  # its card does not list its levels, so `completed` is empty
     stated_score: float | None = None  # under `rhae`, against its card's own baselines
     has_other_baselines: bool = False
+    study_game: GameKey | None = None  # what its name and seed stand for in a panel
 
     def score(self, rule: ScoreRule) -> float | None:
         if not self.is_withheld:
@@ -67,18 +65,18 @@ class ScoredGame[Run: AgentRun]:
     rule: ScoreRule
     is_practice: bool = False  # and so left out, if it has no baselines
     panel: Panel = NOBODY
-    seed: int = 0
 
     def only(self, *runs: Run) -> Self:
         return replace(self, runs=runs)
 
     @cached_property
     def run(self) -> Run | None:
-        """The best. Of equal scores, or with none, the one that went furthest; then the first."""
+        """The best. Of equal scores, or with none, the furthest, and then the quickest."""
 
-        def merit(run: Run) -> tuple[float, int]:
-            score = run.score(self.rule)
-            return -1 if score is None else score, run.levels_completed
+        def merit(run: Run) -> tuple[float, int, int, Sequence[int]]:
+            score, taken = run.score(self.rule), [*run.completed]
+            # The counts settle the last tie, so that the order of the runs moves no figure.
+            return -1 if score is None else score, run.levels_completed, -sum(taken), taken
 
         return max(self.runs, key=merit, default=None)
 
@@ -129,8 +127,28 @@ class ScoredGame[Run: AgentRun]:
         return ScoredCard([self])
 
     @property
+    def study_game(self) -> GameKey | None:
+        return self.run.study_game if self.run else None
+
+    @property
     def people(self) -> People | None:
-        return self.panel.games.get((self.id, self.seed))
+        people = self.panel.games.get(self.study_game) if self.study_game else None
+        return people if people and people.runs else None
+
+    @property
+    def are_levels_unknown(self) -> bool:
+        return bool(self.run and self.run.is_withheld and self.run.levels_completed)
+
+    @cached_property
+    def population(self) -> PopulationScore | None:
+        """Of the officially best run. It needs a finisher of some level, not of every one."""
+        if not (self.study_game and self.people) or self.are_levels_unknown:
+            return None
+        studied = self.panel.level_counts[self.study_game]
+        levels = self.level_count or studied
+        if levels < studied:  # so it is not the game that people played
+            return None
+        return self.panel.population.game_score(self.rule, self.study_game, levels, self.completed)
 
     @cached_property
     def peoples_scores(self) -> list[float]:
@@ -139,13 +157,6 @@ class ScoredGame[Run: AgentRun]:
             return []
         own = self.people.own_scores(self.rule, len(self.baselines))
         return [each.score for each in own if each.score is not None]
-
-    @property
-    def thin_levels(self) -> int:
-        if not (people := self.people):
-            return 0
-        finishers = (len(people.finishes(place + 1)) for place in range(len(self.baselines)))
-        return sum(each < FEWEST_FOR_INTERVAL for each in finishers)
 
 
 @dataclass(frozen=True)
@@ -185,17 +196,28 @@ class ScoredCard[Game: ScoredGame[Any]]:
         return total_score(game.score for game in self.counted)
 
     @cached_property
-    def interval(self) -> Interval | None:
-        draws = [np.zeros(DRAWS) for _ in self.unscored_games]
-        for game in self.scored:
-            resampling = game.panel.resampling
-            if not game.people or resampling.participants < 2:
-                return None
-            draws.append(
-                resampling.game_scores(game.rule, game.people, game.baselines, game.completed)
-            )
-        score = self.score
-        return interval_of_mean(draws, score) if self.scored and score is not None else None
+    def why_no_population(self) -> NoPopulation | None:
+        panel = self.games[0].panel if self.games else NOBODY
+        if panel is NOBODY:
+            return NoPopulation.NO_RUNS
+        if panel.rule not in ESTIMATED_RULES:
+            return NoPopulation.RULE
+        if any(game.are_levels_unknown and game.people for game in self.counted):
+            return NoPopulation.WITHHELD
+        return None if any(game.population for game in self.counted) else NoPopulation.NO_FINISHER
+
+    @cached_property
+    def population(self) -> PopulationScore | None:
+        """What `score` would be against an unlimited study's baselines, with its interval."""
+        if self.why_no_population:
+            return None
+        return PopulationScore.mean_of(game.population for game in self.counted)
+
+    @property
+    def unestimated_games(self) -> list[str]:
+        """Those that count as 0 in the population score."""
+        games = self.counted if self.population else []
+        return sorted(game.id for game in games if not game.population)
 
     @property
     def peoples_score(self) -> float | None:
@@ -222,10 +244,6 @@ class ScoredCard[Game: ScoredGame[Any]]:
     def level_count(self) -> int | None:
         counts = [game.level_count for game in self.games]
         return sum(counts) if all(counts) else None
-
-    @property
-    def thin_levels(self) -> int:
-        return sum(game.thin_levels for game in self.games)
 
     @property
     def actions(self) -> int:

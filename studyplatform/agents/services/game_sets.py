@@ -73,7 +73,7 @@ def _own_set(card: Scorecard, visibility: str, scored: StoredCard) -> GameSet:
         "scored_games": len(games) - len(unscored),
         "unscored_games": unscored,
         "level_count": scored.level_count,
-        "thin_levels": scored.thin_levels,
+        "thin_levels": 0,
         "peoples_scores": {rule: scored.under(rule).peoples_score for rule in ScoreRule},
     }
     with transaction.atomic():
@@ -86,6 +86,6 @@ def _own_set(card: Scorecard, visibility: str, scored: StoredCard) -> GameSet:
 
 
 def _fingerprint(card: Scorecard, visibility: str, scored: StoredCard) -> str:
-    members = sorted((game.version.pk, game.seed, game.baselines) for game in scored.games)
+    members = sorted((game.version.pk, game.pinned.seed, game.baselines) for game in scored.games)
     facts = json.dumps([visibility, card.release_id, card.release_name, members])
     return hashlib.sha256(facts.encode()).hexdigest()

@@ -64,7 +64,7 @@ def _set_results(
         used, is_wider = TokenUsage(**card.usage), len(runs) < runs_on_card
     for rule in ScoreRule:
         first = first_runs.under(rule)
-        low, high = first.interval or (None, None)
+        low, high = first.population.interval if first.population else (None, None)
         yield SetResult(
             card=card,
             game_set=game_set,

@@ -5,19 +5,20 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
 from studyplatform.agents.games import reference_to, release_named
+from studyplatform.agents.scored import panel_of
 from studyplatform.catalog.queries import game_versions
 from studyplatform.cli.management.base import PlatformCommand
 from studyplatform.cli.management.scorecards import card_as_json, card_as_text
-from studyplatform.results.figures import compute_figures
-from studyplatform.results.releases.queries import contents_of
+from studyplatform.results.figures import attempts_in, figures_from, level_counts_in
 from studyplatform.scoring.baseline_sources import (
     BaselineSource,
-    LevelBaseline,
     entry_for,
     of_folder,
-    of_levels,
+    of_panel,
     score_runs,
 )
+from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.panels import Panel
 from studyplatform.scoring.recordings import files_in, recorded_plays, run_of
 from studyplatform.scoring.scorecard_files import ScorecardFile, card_among
 from studyplatform.scoring.scores import ScoreRule
@@ -103,19 +104,13 @@ def _of_study(reference: str) -> BaselineSource:
     study = find_study(slug)
     is_practice = {version.identifier: version.is_practice for version in game_versions()}
     if not name:
-        current = (
-            LevelBaseline(row.game_identifier, row.seed, row.actions, row.n_reached)
-            for row in compute_figures(study).baselines
-        )
-        return of_levels(f"{study.slug}, as they are now", current, is_practice)
+        attempts = attempts_in(study)
+        rows = figures_from(attempts, level_counts_in(study, attempts)).baselines
+        levels = ((row.game_identifier, row.seed, row.level) for row in rows)
+        panel = Panel((each for each in attempts if not each.exclusion), levels, Rule.UPPER_MEDIAN)
+        return of_panel(f"{study.slug}, as they are now", panel, is_practice)
     release = release_named(reference, study.releases.all())
     if release is None:
         known = ", ".join(study.releases.order_by("pk").values_list("name", flat=True))
         raise CommandError(f"{slug} has no release {name!r}. It has: {known or 'none'}.")
-    frozen = (
-        LevelBaseline(
-            level.game, level.seed, level.number("baseline"), level.number("n_reached") or 0
-        )
-        for level in contents_of(release).levels
-    )
-    return of_levels(f"release {reference_to(release)}", frozen, is_practice)
+    return of_panel(f"release {reference_to(release)}", panel_of(release), is_practice)
