@@ -55,7 +55,7 @@ def _counts(release: Release) -> str:
     is_marked = bool(contents.games)  # a release from before solve rates did not note faults
     rows = (
         (
-            *(run.participant_id, run.run, run.game, run.seed),
+            *(run.person, run.run, run.game, run.seed),
             *(each.level, each.actions, each.completed, run.faulted if is_marked else None),
         )
         for run in contents.unlinked_attempts()

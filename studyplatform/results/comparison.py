@@ -5,11 +5,10 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from studyplatform.results.figures import game_figures
 from studyplatform.results.games import GameResults
-from studyplatform.results.models import Baseline
 from studyplatform.results.study import NotInResults, PlayedBy, Results
 from studyplatform.scoring.comparison import Estimate, count_ratio, rate_difference
+from studyplatform.scoring.figures import LevelRuns, game_figures
 from studyplatform.scoring.levels import GameFigures, LevelFigures
 from studyplatform.studies.models import Answer, Study
 from studyplatform.studies.spec.questions import Question, When
@@ -194,7 +193,7 @@ def compare(game: GameResults, grouping: Grouping, reference_key: str = "") -> G
     return GroupComparison(game, grouping.name, reference, solving, levels)
 
 
-def _contrasts(level: Baseline, others: Sequence[Group], reference: Group) -> list[LevelContrast]:
+def _contrasts(level: LevelRuns, others: Sequence[Group], reference: Group) -> list[LevelContrast]:
     theirs = _level_among(level, reference)
     rows = [LevelContrast(level.level, reference, theirs, None, None)]
     for group in others:
@@ -213,7 +212,7 @@ def _solve_difference(ours: GameFigures, theirs: GameFigures) -> Estimate | None
     return rate_difference((ours.beaten, ours.played), (theirs.beaten, theirs.played))
 
 
-def _level_among(level: Baseline, group: Group) -> LevelFigures:
+def _level_among(level: LevelRuns, group: Group) -> LevelFigures:
     def counts(by_run: Mapping[str, int]) -> list[int]:
         return [count for run, count in by_run.items() if run in group.runs]
 

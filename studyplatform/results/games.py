@@ -6,10 +6,9 @@ from functools import cached_property
 from itertools import accumulate, groupby, takewhile
 
 from studyplatform.catalog.models import GameVersion
-from studyplatform.results.figures import game_figures
 from studyplatform.results.formats import LEVELS_UNKNOWN
-from studyplatform.results.models import Baseline
 from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.figures import LevelRuns, game_figures
 from studyplatform.scoring.levels import GameFigures
 
 
@@ -30,7 +29,7 @@ class RunPath:
 class GameResults:
     identifier: str
     seed: int
-    levels: Sequence[Baseline]
+    levels: Sequence[LevelRuns]
     version: GameVersion | None = None  # for a dataset, if it is installed
 
     @property
@@ -39,7 +38,7 @@ class GameResults:
 
     @property
     def rule(self) -> Rule:
-        return Rule(self.levels[0].rule)
+        return self.levels[0].rule
 
     @cached_property
     def figures(self) -> GameFigures:
@@ -90,7 +89,7 @@ class GameResults:
 
 
 def games_from(
-    baselines: Iterable[Baseline], installed: Mapping[str, GameVersion] | None = None
+    baselines: Iterable[LevelRuns], installed: Mapping[str, GameVersion] | None = None
 ) -> list[GameResults]:
     games = groupby(sorted(baselines, key=lambda row: row.key), key=lambda row: row.key[:2])
     return [

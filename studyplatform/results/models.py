@@ -1,12 +1,11 @@
-from functools import cached_property
-
 from django.db import models
 from django.db.models.functions import Lower
 
 from studyplatform.accounts.models import Staff
 from studyplatform.play.models import Run
 from studyplatform.scoring.baselines import Rule
-from studyplatform.scoring.levels import LevelFigures
+from studyplatform.scoring.estimates import LevelEstimate
+from studyplatform.scoring.figures import LevelRuns
 from studyplatform.studies.models import Study
 
 
@@ -30,14 +29,19 @@ class BaselineTable(models.Model):
         return f"baselines of {self.study}"
 
 
+STORED_AS_THEY_ARE = (
+    *("game_identifier", "seed", "level", "finishers", "non_finishers", "seconds", "resets"),
+    *("fewest_known", "cut_short", "level_count"),
+)
+
+
 class Baseline(models.Model):
-    """One level's runs, from which its figures follow."""
+    """Stores one `LevelRuns`."""
 
     table = models.ForeignKey(BaselineTable, models.CASCADE, related_name="baselines")
     game_identifier = models.CharField(max_length=100)
     seed = models.PositiveIntegerField()
     level = models.PositiveSmallIntegerField()
-    rule = models.CharField(max_length=40)
     finishers = models.JSONField(help_text="Actions by run, for the runs that completed it.")
     non_finishers = models.JSONField(help_text="Actions by run, for the runs that ended on it.")
     seconds = models.JSONField(help_text="The finishers' times, where known, in rising order.")
@@ -47,6 +51,7 @@ class Baseline(models.Model):
         default=list, help_text="The finishers whose runs a platform fault ended later."
     )
     level_count = models.PositiveSmallIntegerField(null=True, help_text="The game's, if known.")
+    estimates = models.JSONField(default=dict, help_text="By rule, each with its interval.")
 
     class Meta:
         ordering = ["game_identifier", "seed", "level"]
@@ -54,36 +59,14 @@ class Baseline(models.Model):
     def __str__(self) -> str:
         return f"{self.game_identifier}, level {self.level}"
 
-    @cached_property
-    def figures(self) -> LevelFigures:
-        return LevelFigures(
-            finished=list(self.finishers.values()),
-            unfinished=list(self.non_finishers.values()),
-            seconds=self.seconds,
-            resets=self.resets,
-            fewest_known=self.fewest_known,
-            rule=Rule(self.rule),
+    def as_level(self, rule: Rule = Rule.UPPER_MEDIAN) -> LevelRuns:
+        """The same counts serve every rule."""
+        stored = self.estimates.get(rule)
+        return LevelRuns(
+            **{name: getattr(self, name) for name in STORED_AS_THEY_ARE},
+            rule=rule,
+            find_estimate=lambda: LevelEstimate(*stored) if stored else None,
         )
-
-    @property
-    def key(self) -> tuple[str, int, int]:
-        return self.game_identifier, self.seed, self.level
-
-    @property
-    def runs(self) -> list[str]:
-        return [*self.finishers, *self.non_finishers]
-
-    @property
-    def actions(self) -> float | None:
-        return Rule(self.rule).apply(self.finishers.values())
-
-    @property
-    def n_completed(self) -> int:
-        return len(self.finishers)
-
-    @property
-    def n_reached(self) -> int:
-        return len(self.finishers) + len(self.non_finishers)
 
 
 MAX_NAME_LENGTH = 60

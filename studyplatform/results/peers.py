@@ -51,7 +51,7 @@ def peers_by_level(run: Run) -> list[LevelPeers]:
         seed=run.seed,
     )
     found = []
-    for row in baselines:
+    for row in map(Baseline.as_level, baselines):
         finishers = {token: count for token, count in row.finishers.items() if token in watchable}
         if finishers:
             at_baseline = None if row.actions is None else _nearest(finishers, row.actions, run)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from studyplatform.results.games import GameResults
-from studyplatform.results.models import Baseline
 from studyplatform.results.study import Results
+from studyplatform.scoring.figures import LevelRuns
 from studyplatform.scoring.planning import MOST_FINISHERS, finishers_needed, participants_needed
 
 DEFAULT_MARGIN, WIDEST_MARGIN = 20, 99  # per cent
@@ -12,7 +12,7 @@ DEFAULT_MARGIN, WIDEST_MARGIN = 20, 99  # per cent
 
 @dataclass(frozen=True)
 class LevelPlan:
-    baseline: Baseline
+    baseline: LevelRuns
     finishers: int | None  # needed in all
     more: int | None  # participants
 
@@ -78,7 +78,7 @@ class SamplePlan:
 def plan_for(results: Results, per_cent: int) -> SamplePlan:
     so_far = results.headcount.total
 
-    def planned(level: Baseline) -> LevelPlan:
+    def planned(level: LevelRuns) -> LevelPlan:
         finishers = finishers_needed(level.figures.finished, per_cent / 100)
         if finishers is None:
             return LevelPlan(level, None, None)

@@ -1,6 +1,6 @@
 """Keeps each study's stored baselines up to date with its runs.
 
-A run that ends sends the job that calls `store_stale_baselines`. `results.figures` computes them.
+A run that ends sends the job that calls `store_stale_baselines`. `scoring.figures` computes them.
 """
 
 from hashlib import sha256
@@ -14,9 +14,16 @@ from studyplatform.accounts.models import Staff
 from studyplatform.catalog.models import GameVersion
 from studyplatform.jobs.queue import Job, for_each, send
 from studyplatform.play.models import Run
-from studyplatform.results.figures import compute_figures, kinds_with_baselines
-from studyplatform.results.models import Baseline, BaselineTable, ImportedGame
-from studyplatform.review.selection import decisions_among, valid_first_runs
+from studyplatform.results.figures import level_counts_in
+from studyplatform.results.models import STORED_AS_THEY_ARE, Baseline, BaselineTable, ImportedGame
+from studyplatform.review.selection import (
+    attempts_in,
+    decisions_among,
+    kinds_with_baselines,
+    valid_first_runs,
+)
+from studyplatform.scoring.estimates import ESTIMATED_RULES
+from studyplatform.scoring.figures import figures_from
 from studyplatform.studies.models import Study
 
 _OUTDATED = "outdated"
@@ -45,7 +52,16 @@ def store_baselines(study: Study, *, simulated: bool = False) -> None:
     """Replace the stored table. Doing so twice, or twice at once, leaves one table."""
     # Read first: a run that ends during the computation leaves the table stale, never wrong.
     inputs = inputs_of(study, simulated=simulated)
-    figures = compute_figures(study, simulated=simulated)
+    attempts = attempts_in(study, simulated=simulated)
+    figures = figures_from(attempts, level_counts_in(study, attempts))
+    rows = [
+        Baseline(**{name: getattr(level, name) for name in STORED_AS_THEY_ARE})
+        for level in figures.baselines
+    ]
+    for rule in ESTIMATED_RULES:
+        estimates = figures.estimates_by(rule)
+        for row in rows:
+            row.estimates[rule] = estimates.of((row.game_identifier, row.seed), row.level)
     with transaction.atomic():
         table, _ = BaselineTable.objects.update_or_create(
             study=study,
@@ -53,9 +69,9 @@ def store_baselines(study: Study, *, simulated: bool = False) -> None:
             defaults={"inputs": inputs, "exclusions": figures.exclusions},
         )
         table.baselines.all().delete()
-        for baseline in figures.baselines:
-            baseline.table = table
-        Baseline.objects.bulk_create(figures.baselines)
+        for row in rows:
+            row.table = table
+        Baseline.objects.bulk_create(rows)
 
 
 @transaction.atomic

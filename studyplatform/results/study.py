@@ -6,9 +6,10 @@ from functools import cached_property
 from studyplatform.engine.folders import game_name
 from studyplatform.results.figures import Headcount, compute_figures, headcount_of
 from studyplatform.results.games import GameResults, games_from
-from studyplatform.results.models import Baseline, BaselineTable
+from studyplatform.results.models import BaselineTable
 from studyplatform.results.services import stored_table
 from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.figures import LevelRuns
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.spec.protocol import DEFAULT_TARGET_PARTICIPANTS
@@ -50,7 +51,7 @@ class Results:
         raise NotInResults(f"Choose one of the games with results: {names}.")
 
     @property
-    def levels(self) -> list[Baseline]:
+    def levels(self) -> list[LevelRuns]:
         return [level for game in self.games for level in game.levels]
 
     @property
@@ -96,9 +97,7 @@ def target_of(study: Study) -> int:
 def stored_results(study: Study, *, simulated: bool, rule: Rule = Rule.UPPER_MEDIAN) -> Results:
     """From the table that the scheduled job keeps, whose counts serve every rule."""
     table = stored_table(study, simulated=simulated)
-    baselines = list(table.baselines.all()) if table else []
-    for baseline in baselines:
-        baseline.rule = rule
+    baselines = [row.as_level(rule) for row in table.baselines.all()] if table else []
     return Results(study, simulated, rule, games_from(baselines), table)
 
 

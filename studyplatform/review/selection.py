@@ -1,13 +1,16 @@
 """Which runs enter a baseline, and why the others do not."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
 from django.db import models
 from django.db.models import Case, F, Q, QuerySet, Value, When
 
 from studyplatform.catalog.kinds import all_kinds
-from studyplatform.play.models import EndReason, Purpose, Replay, Run, Verdict
+from studyplatform.play.models import EndReason, LevelResult, Purpose, Replay, Run, Verdict
 from studyplatform.review.models import Flag, HandExclusion
+from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.figures import Attempt
 from studyplatform.studies.models import Participant, Protocol, Study
 
 DEFAULT_VERDICTS = frozenset({Verdict.FIRST, Verdict.IMPORTED})
@@ -47,6 +50,42 @@ def _unusable() -> dict[Exclusion, Q]:
         Exclusion.FAULT: Q(end_reason=EndReason.FAULT)
         & (Q(kind__in=lost_to_a_fault) | Q(levels_completed=0)),
     }
+
+
+def kinds_with_baselines() -> list[str]:
+    return [kind.name for kind in all_kinds() if kind.has_baselines]
+
+
+def attempts_in(
+    study: Study,
+    *,
+    simulated: bool = False,
+    verdicts: Collection[str] = DEFAULT_VERDICTS,
+    blind_only: bool = False,
+) -> list[Attempt]:
+    """Each ended run's level counts, and why it is left out if it is. No action is read."""
+    kinds = kinds_with_baselines()
+    ended = study.runs.filter(simulated=simulated, ended_at__isnull=False, kind__in=kinds)
+    # Runs first: one that ends between the two queries then has levels but is not listed.
+    runs = list(with_exclusions(ended).order_by("pk"))
+    results = LevelResult.objects.filter(
+        run__study=study, run__simulated=simulated, run__kind__in=kinds
+    )
+    levels = defaultdict(list)
+    for row in results.order_by("run_id", "level").values_list(
+        "run_id", "level", "actions", "completed", "resets", "seconds"
+    ):
+        levels[row[0]].append(LevelCount(*row[1:]))
+    return [
+        attempt_of(run, levels[run.pk], exclusion_of(run, verdicts, blind_only=blind_only))
+        for run in runs
+    ]
+
+
+def attempt_of(run: Run, levels: Sequence[LevelCount], exclusion: Exclusion | None) -> Attempt:
+    faulted = run.end_reason == EndReason.FAULT
+    person = run.participant_id
+    return Attempt(run.token, run.game_identifier, run.seed, levels, exclusion, faulted, person)
 
 
 def with_exclusions(runs: QuerySet[Run]) -> QuerySet[Run]:

@@ -10,8 +10,9 @@ from studyplatform.datasets.imports.services import ImportRefused, import_runs, 
 from studyplatform.datasets.models import Upload
 from studyplatform.datasets.release_files import FILES
 from studyplatform.play.models import Run
-from studyplatform.results.figures import attempts_in, level_counts_in
+from studyplatform.results.figures import level_counts_in
 from studyplatform.results.releases.services import make_release
+from studyplatform.review.selection import attempts_in
 from studyplatform.review.services import exclude_run
 from studyplatform.server.tasks import refresh_stale_baselines
 from studyplatform.studies.models import Study

@@ -12,10 +12,10 @@ from studyplatform.results.charts import level, levels, paths
 from studyplatform.results.charts.axes import Rows
 from studyplatform.results.charts.drawing import FONT_SIZE, WIDTH, Drawing, width_of
 from studyplatform.results.charts.registry import CHARTS
-from studyplatform.results.figures import Attempt, figures_from
 from studyplatform.results.games import games_from
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.figures import Attempt, figures_from
 from tests.support.commands import output_of
 from tests.support.results import GAME, imported_study, words_in
 

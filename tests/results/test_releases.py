@@ -12,12 +12,12 @@ from studyplatform.play.services.imports import CountedRun, store_counted_runs
 from studyplatform.play.services.provenance import record_played_before
 from studyplatform.privacy.erasure import erase
 from studyplatform.privacy.withdrawal import withdraw
-from studyplatform.results.figures import figures_from
 from studyplatform.results.releases.queries import contents_of
 from studyplatform.results.releases.services import make_release
 from studyplatform.review.services import exclude_run
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.figures import figures_from
 from tests.support import factories
 from tests.support.commands import output_of
 from tests.support.games import LEFT, RIGHT, WINNING

@@ -29,17 +29,17 @@ from studyplatform.results.comparison import compare, default_grouping, grouping
 from studyplatform.results.flow import flow_of
 from studyplatform.results.formats import clock, count, percent, span
 from studyplatform.results.games import GameResults
-from studyplatform.results.models import Baseline
 from studyplatform.results.planner import WIDEST_MARGIN, plan_for
 from studyplatform.results.services import count_first_runs_not_blind, mark_baselines_outdated
 from studyplatform.results.study import NotInResults
 from studyplatform.review.selection import Exclusion
 from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.figures import LevelRuns
 
 
 @dataclass(frozen=True)
 class LevelRow:
-    level: Baseline
+    level: LevelRuns
     baseline: Cell
     interval: Cell
     km_median: Cell

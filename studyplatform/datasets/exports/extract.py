@@ -18,11 +18,11 @@ from studyplatform.datasets.kind_data import KindData, data_of, kind_data_in
 from studyplatform.engine.contract import Action, action_name
 from studyplatform.play.models import LevelResult, LoggedAction, Reason, Run
 from studyplatform.play.services.erasure import copies_of
-from studyplatform.results.figures import Attempt
 from studyplatform.review.models import HandExclusion
-from studyplatform.review.selection import exclusion_of, with_exclusions
+from studyplatform.review.selection import attempt_of, exclusion_of, with_exclusions
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.figures import Attempt
 from studyplatform.studies.models import Answer, Consent, Participant, Protocol, Study
 
 _BATCH = 50
@@ -171,7 +171,7 @@ class Batch(_ReadOnce):
     @property
     def attempts(self) -> list[Attempt]:
         return [
-            Attempt.of(run, list(map(level_count, levels_of(run))), exclusion_of(run))
+            attempt_of(run, list(map(level_count, levels_of(run))), exclusion_of(run))
             for run in self.baseline_runs
             if run.ended_at
         ]

@@ -10,8 +10,8 @@ from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.exports.methods import methods
 from studyplatform.datasets.exports.tables.figures import CAVEATS
 from studyplatform.results.formats import counted
-from studyplatform.results.models import Baseline
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule
+from studyplatform.scoring.figures import LevelRuns
 
 _SIMULATED = "**Simulated data.** Programs played these runs. They say nothing about people."
 _NOT_PUBLIC = """\
@@ -161,7 +161,7 @@ def _public_section(contents: DatasetContents) -> Iterator[str]:
         yield markdown.table(("Game", "Seed", "Level", "Whole study", "This dataset"), rows)
 
 
-def _differing(contents: DatasetContents) -> Iterator[tuple[Baseline, Baseline | None]]:
+def _differing(contents: DatasetContents) -> Iterator[tuple[LevelRuns, LevelRuns | None]]:
     """Each level of the whole study whose baseline is another in this dataset, with that one."""
     public = {level.key: level for game in contents.games for level in game.levels}
     for whole in (level for game in contents.whole_study for level in game.levels):
@@ -170,14 +170,14 @@ def _differing(contents: DatasetContents) -> Iterator[tuple[Baseline, Baseline |
             yield whole, here
 
 
-def _in_whole(level: Baseline) -> str:
+def _in_whole(level: LevelRuns) -> str:
     """A figure from so few would all but publish the counts of those who refused."""
     if 0 < level.n_completed < FEWEST_FOR_INTERVAL:
         return f"withheld (under {FEWEST_FOR_INTERVAL} finishers)"
     return _described(level)
 
 
-def _described(level: Baseline | None) -> str:
+def _described(level: LevelRuns | None) -> str:
     if level is None or level.actions is None:
         return "none"
     return f"{round(level.actions, 2)} ({counted(level.n_completed, 'finisher')})"

@@ -8,9 +8,11 @@ from typing import Any, Self
 
 from studyplatform.datasets.exports.extract import Batch, Extract
 from studyplatform.files.columns import BOOLEAN, Column, as_csv
-from studyplatform.results.figures import Attempt, attempts_in, figures_from, level_counts_in
+from studyplatform.results.figures import level_counts_in
 from studyplatform.results.games import GameResults, games_from
+from studyplatform.review.selection import attempts_in
 from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.figures import Attempt, figures_from
 from studyplatform.studies.models import Study
 
 

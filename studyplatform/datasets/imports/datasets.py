@@ -17,11 +17,11 @@ from studyplatform.files.sheets import MAX_BYTES
 from studyplatform.files.spreadsheet import Row
 from studyplatform.play.models import EndReason, Purpose, Reason, Replay, Verdict
 from studyplatform.play.services.imports import CountedRun
-from studyplatform.results.figures import figures_from
 from studyplatform.review.selection import BY_HAND, Exclusion, exclusion_given
 from studyplatform.review.services import MAX_REASON_LENGTH
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.figures import figures_from
 from studyplatform.scoring.recordings import OnBytes, counts_of, recording_in
 
 MAX_TRIALS = 100

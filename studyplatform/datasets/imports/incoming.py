@@ -13,8 +13,8 @@ from studyplatform.catalog.kinds import kind_named
 from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.play.models import EndReason
 from studyplatform.play.services.imports import CountedRun
-from studyplatform.results.figures import Attempt, GameKey
 from studyplatform.review.selection import Exclusion, exclusion_given
+from studyplatform.scoring.figures import Attempt, GameKey
 
 _EXAMPLES = 3
 

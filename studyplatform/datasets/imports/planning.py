@@ -10,8 +10,8 @@ from studyplatform.datasets.imports.incoming import IncomingRun
 from studyplatform.engine.folders import game_name
 from studyplatform.play.models import EndReason, LevelResult, Run
 from studyplatform.play.services.imports import CountedRun
-from studyplatform.results.figures import Attempt
 from studyplatform.results.releases.queries import contents_of
+from studyplatform.scoring.figures import Attempt
 from studyplatform.studies.models import Study
 
 type _Name = tuple[str, str]  # a run's id and its game

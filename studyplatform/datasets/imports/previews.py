@@ -8,8 +8,10 @@ from pydantic import BaseModel
 from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, VersionQuestion
 from studyplatform.datasets.imports.planning import ImportPlan
 from studyplatform.files.problems import MAX_PROBLEMS
-from studyplatform.results.figures import GameKey, attempts_in, figures_from, level_counts_in
+from studyplatform.results.figures import level_counts_in
 from studyplatform.results.games import games_from
+from studyplatform.review.selection import attempts_in
+from studyplatform.scoring.figures import GameKey, figures_from
 from studyplatform.studies.models import Study
 
 type _Group = tuple[bool, str, int]  # whether simulated, a game id and a seed

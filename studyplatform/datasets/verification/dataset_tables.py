@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, model_validator
@@ -16,10 +16,10 @@ from studyplatform.datasets.verification.report import Difference, VerifyReport,
 from studyplatform.engine.contract import MAX_LEVELS, Rules
 from studyplatform.files.columns import as_records, escaped
 from studyplatform.play.models import EndReason
-from studyplatform.results.figures import Attempt, figures_from
 from studyplatform.results.games import games_from
 from studyplatform.review.selection import Exclusion
 from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.figures import Attempt, figures_from
 
 
 class RunRow(BaseModel):
@@ -85,6 +85,7 @@ class Tables:
                 levels=self.counts_of(run),
                 exclusion=run.excluded_because,
                 faulted=run.end_reason == EndReason.FAULT,
+                person=run.participant,
             )
             for run in self.runs
             if run.has_level_rows
@@ -161,8 +162,7 @@ def check_figures(dataset: Dataset, options: Options, tables: Tables, report: Ve
     level_counts = {(row.game, row.seed): row.levels for row in rows if row.levels}
     baselines = figures_from(tables.attempts(), level_counts, options.rule).baselines
     if options.format == 1:  # its solve rates took a run that a fault cut short for a failure
-        for baseline in baselines:
-            baseline.cut_short = []
+        baselines = [replace(baseline, cut_short=[]) for baseline in baselines]
     games = games_from(baselines)
     report.checked["baselines recomputed"] += len(baselines)
     report.differences += row_differences(dataset, "baselines", baselines)

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from studyplatform.datasets.verification.counts import figure_difference, level_difference
 from studyplatform.datasets.verification.report import Difference, VerifyReport
-from studyplatform.results.figures import Attempt, figures_from, without_hand_exclusions
+from studyplatform.results.figures import without_hand_exclusions
 from studyplatform.results.formats import counted
 from studyplatform.results.models import Release
 from studyplatform.results.releases.contents import (
@@ -20,6 +20,7 @@ from studyplatform.results.releases.contents import (
 )
 from studyplatform.results.releases.queries import contents_of, level_changes, released_attempts
 from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.figures import Attempt, figures_from
 
 
 def check_release(release: Release, current: Mapping[str, Attempt], report: VerifyReport) -> None:
@@ -96,7 +97,7 @@ def _level_differences(
         if linked - frozen or (frozen - linked).total() > release.erased_runs:
             yield Difference(place, "its level counts are not those of its runs")
         if level := change.before:
-            recomputed = FrozenLevel.of(level.recomputed(rule))
+            recomputed = FrozenLevel.of(level.recomputed(Rule(rule)))
             if difference := figure_difference(place, level.figures, recomputed.figures):
                 yield difference
 

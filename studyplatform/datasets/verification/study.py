@@ -22,12 +22,14 @@ from studyplatform.datasets.verification.report import (
 from studyplatform.engine.contract import Action
 from studyplatform.engine.replay import Recorded
 from studyplatform.play.models import Replay, Run
-from studyplatform.results.figures import Attempt, attempts_in, level_counts_in
+from studyplatform.results.figures import level_counts_in
 from studyplatform.results.formats import counted
 from studyplatform.results.releases.contents import FrozenLevel, frozen_levels
 from studyplatform.results.releases.queries import level_changes
 from studyplatform.results.services import inputs_of, stored_table
+from studyplatform.review.selection import attempts_in
 from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.figures import Attempt
 from studyplatform.studies.models import Study
 
 _ERASED = "erased during the check"
@@ -103,7 +105,7 @@ def _check_table(study: Study, simulated: bool, report: VerifyReport) -> list[At
     """Compares the baselines that the Results tab shows. Returns the attempts behind them."""
     name = "simulated baselines" if simulated else "baselines"
     table = stored_table(study, simulated=simulated)
-    stored = list(map(FrozenLevel.of, table.baselines.all())) if table else []
+    stored = [FrozenLevel.of(row.as_level()) for row in table.baselines.all()] if table else []
     attempts = attempts_in(study, simulated=simulated)
     recomputed = frozen_levels(attempts, level_counts_in(study, attempts), Rule.UPPER_MEDIAN)
     report.checked["baselines recomputed"] += len(recomputed) if attempts else 0

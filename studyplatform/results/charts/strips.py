@@ -17,9 +17,9 @@ from studyplatform.bots.audit.report import AuditPlayer, LevelReport
 from studyplatform.results.charts.axes import Axis
 from studyplatform.results.charts.drawing import Drawing
 from studyplatform.results.formats import percent, signed_percent, span
-from studyplatform.results.models import Baseline
 from studyplatform.results.releases.queries import LevelChange
 from studyplatform.scoring.baselines import Interval
+from studyplatform.scoring.figures import LevelRuns
 
 _ROUND_NUMBERS = [digit * 10**power for power in range(10) for digit in (1, 3)]
 _MAX_RADIUS = 9
@@ -86,7 +86,7 @@ def actions_heading(axis: Axis, *, tens_only: bool = False) -> Strip:
     return _heading(axis, {tick: f"{tick:,}" for tick in axis.ticks[:: 1 + tens_only]})
 
 
-def level_strip(axis: Axis, level: Baseline) -> Strip:
+def level_strip(axis: Axis, level: LevelRuns) -> Strip:
     """A dot for each distinct count of actions, larger where more runs share it."""
     strip = Strip(axis, 34, f"Actions taken on level {level.level}")
     strip.grid(axis.ticks)

@@ -13,22 +13,15 @@ from typing import Literal, NamedTuple, Self
 from pydantic import BaseModel
 
 from studyplatform.files.columns import as_records
-from studyplatform.results.figures import (
-    Attempt,
-    GameKey,
-    attempts_in,
-    figures_from,
-    headcount_of,
-    level_counts_in,
-    without_hand_exclusions,
-)
+from studyplatform.results.figures import headcount_of, level_counts_in, without_hand_exclusions
 from studyplatform.results.games import games_from
-from studyplatform.results.models import Baseline
 from studyplatform.results.study import target_of
-from studyplatform.results.tables import GAME_COLUMNS, LEVEL_COLUMNS
-from studyplatform.review.selection import BY_HAND
+from studyplatform.results.tables import GAME_COLUMNS
+from studyplatform.review.selection import BY_HAND, attempts_in
 from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.columns import LEVEL_COLUMNS
 from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.figures import Attempt, GameKey, LevelRuns, figures_from
 from studyplatform.scoring.levels import GameFigures
 from studyplatform.studies.models import Study
 
@@ -64,7 +57,7 @@ class FrozenLevel(BaseModel, frozen=True):
     figures: dict[str, Figure]  # a row of baselines.csv, as it was computed then
 
     @classmethod
-    def of(cls, baseline: Baseline) -> Self:
+    def of(cls, baseline: LevelRuns) -> Self:
         counts = Counts(
             finished=sorted(baseline.finishers.values()),
             unfinished=sorted(baseline.non_finishers.values()),
@@ -88,18 +81,19 @@ class FrozenLevel(BaseModel, frozen=True):
         figure = self.figures.get(name)
         return figure if isinstance(figure, int | float) else None
 
-    def recomputed(self, rule: str) -> Baseline:
+    def recomputed(self, rule: Rule) -> LevelRuns:
         """What today's code makes of the counts. It is for checking, never for showing."""
-        return Baseline(
+        return LevelRuns(
             game_identifier=self.game,
             seed=self.seed,
             level=self.level,
             rule=rule,
-            finishers=dict(enumerate(self.counts.finished)),
-            non_finishers=dict(enumerate(self.counts.unfinished)),
+            finishers={str(run): count for run, count in enumerate(self.counts.finished)},
+            non_finishers={str(run): count for run, count in enumerate(self.counts.unfinished)},
             seconds=self.counts.seconds,
             resets=self.counts.resets,
             fewest_known=self.counts.fewest_known,
+            find_estimate=lambda: None,
         )
 
 
@@ -110,7 +104,7 @@ class FrozenGame(BaseModel, frozen=True):
     figures: dict[str, Figure]  # a row of games.csv, as it was computed then
 
 
-def frozen_games(baselines: Iterable[Baseline]) -> list[FrozenGame]:
+def frozen_games(baselines: Iterable[LevelRuns]) -> list[FrozenGame]:
     columns = [column for column in GAME_COLUMNS if column.name not in _OF_A_DATASET]
     games = games_from(baselines)
     return [
@@ -163,7 +157,7 @@ class ReleaseContents(BaseModel, frozen=True):
                 seed=run.seed,
                 levels=[LevelCount(*level) for level in run.levels],
                 faulted=run.cut_short,
-                participant_id=player,
+                person=player,
             )
             for player, runs in enumerate(self.players, start=1)
             for place, run in enumerate(runs, start=1)
@@ -199,7 +193,7 @@ def freeze(study: Study, rule: Rule, *, simulated: bool) -> Snapshot:
     if left_out.keys() & BY_HAND:
         all_in = without_hand_exclusions(attempts)
         unjudged = frozen_levels(all_in, level_counts_in(study, all_in), rule)
-    players = ((each.participant_id, (each.game, each.seed)) for each in counted)
+    players = ((each.person, (each.game, each.seed)) for each in counted)
     headcount = headcount_of(players, target_of(study))
     contents = ReleaseContents(
         study=study.slug,
@@ -228,7 +222,7 @@ def frozen_levels(
 def unlinked_players(counted: Sequence[Attempt]) -> list[list[UnlinkedRun]]:
     players = defaultdict(list)
     for attempt in counted:
-        players[attempt.participant_id or attempt.run].append(UnlinkedRun.of(attempt))
+        players[attempt.person or attempt.run].append(UnlinkedRun.of(attempt))
     in_order = (sorted(runs, key=_by_counts) for runs in players.values())
     return sorted(in_order, key=lambda runs: list(map(_by_counts, runs)))
 
@@ -239,8 +233,8 @@ def seals_of(study: Study, attempts: Sequence[Attempt]) -> list[str]:
     Each is keyed with the participant's token, which no export holds and erasure deletes. After
     that, not even someone with an old copy of the run can tell which seal was its own.
     """
-    keys: dict[int | None, str] = dict(study.participants.values_list("pk", "token"))
-    return [_seal(attempt, keys.get(attempt.participant_id, "")) for attempt in attempts]
+    keys: dict[int | str | None, str] = dict(study.participants.values_list("pk", "token"))
+    return [_seal(attempt, keys.get(attempt.person, "")) for attempt in attempts]
 
 
 def level_rows(attempt: Attempt) -> list[list[float | None]]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
-from studyplatform.results.figures import Attempt
 from studyplatform.results.models import Release, ReleasedRun
 from studyplatform.results.releases.contents import FrozenLevel, LevelKey, ReleaseContents, Snapshot
 from studyplatform.review.selection import Exclusion
 from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.figures import Attempt
 from studyplatform.studies.models import Participant, Study
 
 
@@ -46,9 +46,9 @@ def released_attempts(release: Release) -> list[Attempt]:
             game=game,
             seed=seed,
             levels=[LevelCount(*row) for row in levels],
-            exclusion=Exclusion(exclusion) if exclusion else None,
+            exclusion=exclusion or None,
             faulted=faulted,
-            participant_id=participant_id,
+            person=participant_id,
         )
         for token, game, seed, participant_id, levels, exclusion, faulted in rows
     ]
@@ -118,4 +118,4 @@ def _only_in(side: Snapshot, other: Snapshot, *, came: bool) -> Iterable[RunChan
         if attempt.run not in exclusions:
             yield RunChange(attempt, came, "")
         elif exclusion := exclusions[attempt.run]:
-            yield RunChange(attempt, came, exclusion.label)
+            yield RunChange(attempt, came, Exclusion(exclusion).label)

@@ -14,10 +14,11 @@ from studyplatform.cli.management.base import (
 from studyplatform.datasets.exports.tables.figures import BASELINES, CAVEATS
 from studyplatform.files.columns import as_csv, as_records
 from studyplatform.play.models import Verdict
-from studyplatform.results.figures import BaselineSet, compute_figures, kinds_in
+from studyplatform.results.figures import compute_figures, kinds_in
 from studyplatform.review.flags import inspect_runs_of
 from studyplatform.review.selection import DEFAULT_VERDICTS
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule
+from studyplatform.scoring.figures import BaselineSet
 from studyplatform.studies.queries import find_study
 
 _INTERVAL = f"The 95% interval is for the median, and needs {FEWEST_FOR_INTERVAL} finishers."

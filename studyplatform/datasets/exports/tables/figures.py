@@ -2,8 +2,9 @@
 
 from studyplatform.datasets.exports.table import BaselineFigures, Table
 from studyplatform.results.games import GameResults
-from studyplatform.results.models import Baseline
-from studyplatform.results.tables import GAME_COLUMNS, LEVEL_COLUMNS
+from studyplatform.results.tables import GAME_COLUMNS
+from studyplatform.scoring.columns import LEVEL_COLUMNS
+from studyplatform.scoring.figures import LevelRuns
 
 CAVEATS = (
     "The Kaplan–Meier median also counts unfinished attempts, censored at the actions spent. "
@@ -12,7 +13,7 @@ CAVEATS = (
 )
 
 
-BASELINES = Table[Baseline](
+BASELINES = Table[LevelRuns](
     name="baselines",
     description="A row per level: the baseline, its uncertainty, and the runs that it rests on.",
     key=("game", "seed", "level"),

@@ -1,0 +1,179 @@
+"""From runs' level counts to the figures of each level and game.
+
+`figures_from` sorts the counts by level, and a rule of `scoring.baselines` picks the baseline.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.estimates import Estimates, LevelEstimate, estimate_levels
+from studyplatform.scoring.levels import GameFigures, LevelFigures
+
+type GameKey = tuple[str, int]  # a game id and a seed: what is never pooled
+type _Level = tuple[str, int, int]  # game id, seed, level
+
+# Any other run, counted or not, shows that a level can be done in so few actions.
+NO_EVIDENCE = ("withdrawn", "replay_diverged")
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One ended run."""
+
+    run: str
+    game: str
+    seed: int
+    levels: Sequence[LevelCount]
+    exclusion: str | None = None  # the code of the reason why it does not count
+    faulted: bool = False
+    person: int | str | None = None  # only tells which runs are one person's
+
+
+@dataclass(frozen=True, kw_only=True)
+class LevelRuns:
+    """One level's counted runs, from which its figures follow."""
+
+    game_identifier: str
+    seed: int
+    level: int
+    rule: Rule
+    finishers: dict[str, int]  # actions by run, for the runs that completed it
+    non_finishers: dict[str, int]  # and for those that ended on it
+    seconds: Sequence[float]  # the finishers', where known, in rising order
+    resets: Sequence[int]  # likewise
+    fewest_known: int | None  # from any run, counted or not
+    cut_short: Sequence[str] = ()  # the finishers whose runs a platform fault ended later
+    level_count: int | None = None  # the game's, if known
+    # An estimate rests on the whole study, so it is computed only for those who read it.
+    find_estimate: Callable[[], LevelEstimate | None] = field(compare=False, repr=False)
+
+    @cached_property
+    def estimate(self) -> LevelEstimate | None:
+        return self.find_estimate()
+
+    @cached_property
+    def figures(self) -> LevelFigures:
+        return LevelFigures(
+            finished=list(self.finishers.values()),
+            unfinished=list(self.non_finishers.values()),
+            seconds=self.seconds,
+            resets=self.resets,
+            fewest_known=self.fewest_known,
+            rule=self.rule,
+        )
+
+    @property
+    def key(self) -> tuple[str, int, int]:
+        return self.game_identifier, self.seed, self.level
+
+    @property
+    def runs(self) -> list[str]:
+        return [*self.finishers, *self.non_finishers]
+
+    @property
+    def actions(self) -> float | None:
+        return self.rule.apply(self.finishers.values())
+
+    @property
+    def n_completed(self) -> int:
+        return len(self.finishers)
+
+    @property
+    def n_reached(self) -> int:
+        return len(self.finishers) + len(self.non_finishers)
+
+
+@dataclass(frozen=True)
+class BaselineSet:
+    attempts: Sequence[Attempt]
+    rule: Rule
+    baselines: list[LevelRuns]
+
+    @property
+    def exclusions(self) -> dict[str, str]:
+        return {each.run: each.exclusion for each in self.attempts if each.exclusion}
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        """Its games are `GameKey`s."""
+        return self.estimates_by(self.rule)
+
+    def estimates_by(self, rule: Rule) -> Estimates:
+        people = _people(self.attempts)
+        finishers: dict[tuple[Hashable, int], dict[Hashable, int]] = {
+            (row.key[:2], row.level): {people[run]: count for run, count in row.finishers.items()}
+            for row in self.baselines
+        }
+        return estimate_levels(finishers, rule)
+
+
+def figures_from(
+    attempts: Sequence[Attempt], level_counts: Mapping[GameKey, int], rule: Rule = Rule.UPPER_MEDIAN
+) -> BaselineSet:
+    """A baseline for every level in `level_counts`, and any other that a counted run reached."""
+    counted: defaultdict[_Level, dict[str, LevelCount]] = defaultdict(dict)
+    fewest: dict[_Level, int] = {}
+    for attempt in attempts:
+        for count in attempt.levels:
+            key = (attempt.game, attempt.seed, count.level)
+            if count.completed and attempt.exclusion not in NO_EVIDENCE:
+                fewest[key] = min(count.actions, fewest.get(key, count.actions))
+            # A level cut short by the platform's fault is not the player's failure to finish it.
+            if not attempt.exclusion and (count.completed or not attempt.faulted):
+                counted[key][attempt.run] = count
+    faulted = {attempt.run for attempt in attempts if attempt.faulted}
+    # A run that goes past a game's last level shows that one of the two is wrong.
+    level_counts = {
+        game: total for game, total in level_counts.items() if (*game, total + 1) not in counted
+    }
+    known = {(*game, level + 1) for game, total in level_counts.items() for level in range(total)}
+
+    def estimate(key: _Level) -> LevelEstimate | None:
+        return figures.estimates.of(key[:2], key[2])
+
+    def level_runs(key: _Level) -> LevelRuns:
+        finished = {run: count for run, count in counted[key].items() if count.completed}
+        return LevelRuns(
+            game_identifier=key[0],
+            seed=key[1],
+            level=key[2],
+            rule=rule,
+            finishers={run: count.actions for run, count in finished.items()},
+            non_finishers={run: x.actions for run, x in counted[key].items() if not x.completed},
+            seconds=sorted(x.seconds for x in finished.values() if x.seconds is not None),
+            resets=sorted(x.resets for x in finished.values() if x.resets is not None),
+            fewest_known=fewest.get(key),
+            cut_short=[run for run in finished if run in faulted],
+            level_count=level_counts.get(key[:2]),
+            find_estimate=partial(estimate, key),
+        )
+
+    figures = BaselineSet(attempts, rule, list(map(level_runs, sorted({*counted, *known}))))
+    return figures
+
+
+def game_figures(levels: Sequence[LevelRuns], among: Set[str] | None = None) -> GameFigures:
+    """The one source of a game's solve rate, from its levels in order: of all runs, or of some."""
+    first = levels[0]
+    runs = {*first.runs} if among is None else {*first.runs} & among
+    played = runs - {*first.cut_short}
+    beaten = None
+    if first.level_count:
+        beaten = len(played & {*levels[first.level_count - 1].finishers})
+    return GameFigures(first.level_count, len(played), beaten, cut_short=len(runs - played))
+
+
+def _people(attempts: Sequence[Attempt]) -> dict[str, Hashable]:
+    """By counted run. One that names nobody stands alone, as do a person's runs of one game."""
+    counted = [each for each in attempts if not each.exclusion]
+    plays = Counter((each.person, each.game, each.seed) for each in counted)
+    return {
+        each.run: (each.run,)
+        if each.person is None or plays[each.person, each.game, each.seed] > 1
+        else each.person
+        for each in counted
+    }
