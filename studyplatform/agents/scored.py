@@ -13,7 +13,8 @@ from studyplatform.results.releases.queries import contents_of
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.cards import AgentRun, ScoredCard, ScoredGame
 from studyplatform.scoring.counts import LevelCount
-from studyplatform.scoring.panels import NOBODY, GameKey, Panel
+from studyplatform.scoring.figures import GameKey
+from studyplatform.scoring.panels import NOBODY, Panel
 from studyplatform.scoring.scores import ScoreRule
 
 _BULKY = ("version__source", "version__opening_frames", "version__solution")

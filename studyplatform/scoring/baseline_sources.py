@@ -14,7 +14,8 @@ from studyplatform.engine.folders import (
 )
 from studyplatform.scoring.baselines import whole_actions
 from studyplatform.scoring.cards import AgentRun, ScoredCard, ScoredGame
-from studyplatform.scoring.panels import NOBODY, GameKey, Panel
+from studyplatform.scoring.figures import GameKey
+from studyplatform.scoring.panels import NOBODY, Panel
 from studyplatform.scoring.scores import ScoreRule
 
 

@@ -11,7 +11,8 @@ from statistics import fmean
 from typing import Any, Self
 
 from studyplatform.scoring.estimates import ESTIMATED_RULES
-from studyplatform.scoring.panels import NOBODY, GameKey, Panel
+from studyplatform.scoring.figures import GameKey
+from studyplatform.scoring.panels import NOBODY, Panel
 from studyplatform.scoring.people import People
 from studyplatform.scoring.population import PopulationScore
 from studyplatform.scoring.scores import ScoreRule, efficiency, level_scores, run_score, total_score

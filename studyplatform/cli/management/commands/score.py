@@ -9,7 +9,8 @@ from studyplatform.agents.scored import panel_of
 from studyplatform.catalog.queries import game_versions
 from studyplatform.cli.management.base import PlatformCommand
 from studyplatform.cli.management.scorecards import card_as_json, card_as_text
-from studyplatform.results.figures import attempts_in, figures_from, level_counts_in
+from studyplatform.results.figures import level_counts_in
+from studyplatform.review.selection import attempts_in
 from studyplatform.scoring.baseline_sources import (
     BaselineSource,
     entry_for,
@@ -18,6 +19,7 @@ from studyplatform.scoring.baseline_sources import (
     score_runs,
 )
 from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.figures import figures_from
 from studyplatform.scoring.panels import Panel
 from studyplatform.scoring.recordings import files_in, recorded_plays, run_of
 from studyplatform.scoring.scorecard_files import ScorecardFile, card_among
