@@ -15,7 +15,7 @@ import aiohttp
 
 from tests.support.installation import eventually
 
-PRACTICE_GAME = Path(__file__).parents[2] / "games" / "warm"
+PRACTICE_GAME = Path(__file__).parents[1] / "games" / "warm"
 _SERVE = """
 import logging, sys
 from arc_agi import Arcade, OperationMode
