@@ -80,6 +80,13 @@ def estimate_levels(
     return Estimates({each: n for n, each in enumerate(ids)}, sample.sizes, middle, covariance)
 
 
+def spreads_of(levels: Mapping[LevelId, Finishers]) -> Floats:
+    """What the estimates take each level's standard deviation to be, in the order given."""
+    if not any(levels.values()):
+        return np.full(len(levels), SPREAD)
+    return _spreads(_Sample(list(levels), list(levels.values())))
+
+
 class _Sample:
     def __init__(self, ids: Sequence[LevelId], levels: Sequence[Finishers]) -> None:
         games: dict[Hashable, int] = {}
