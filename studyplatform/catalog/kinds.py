@@ -71,7 +71,7 @@ class Kind[Settings: Block](ABC):
     editor_steps: str = ""  # the `EditorStep`s in which staff fill that table in
     steps: Mapping[str, str] = {}  # by name, the views of the pages that `step_after` can ask for
 
-    patience: int = 1  # how many times longer than in a game someone may take before seeming stuck
+    stuck_time_factor: int = 1  # someone seems stuck after this many times as long as in a game
     repeating_actions: Collection[int] = ()  # a held key sends these, so their pace is no sign
     has_resets: bool = True
 

@@ -99,7 +99,7 @@ def for_each[Row](rows: Iterable[Row], work: Callable[[Row], object]) -> None:
         raise ExceptionGroup("A job failed on some of its rows, and did the rest", failures)
 
 
-def take_turn[Row](
+def work_through_backlog[Row](
     job: Job, rows: Iterable[Row], work: Callable[[Row], object], seconds: float
 ) -> None:
     """Start on no row after `seconds`. The job comes back for as long as it gets any done."""

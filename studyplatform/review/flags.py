@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.accounts.models import Staff
-from studyplatform.jobs.queue import Job, refresh_figures, take_turn
+from studyplatform.jobs.queue import Job, refresh_figures, work_through_backlog
 from studyplatform.play.models import EndReason, LoggedAction, Purpose, Run
 from studyplatform.review import rules
 from studyplatform.review.models import Flag, Inspection
@@ -19,7 +19,7 @@ from studyplatform.review.services import exclude_run, naming
 from studyplatform.studies.models import Participant, Study
 
 # Leaving the study is a right, and a fault or a cap is not the player's doing.
-LET_GO = (EndReason.GAVE_UP, EndReason.TIME_LIMIT, EndReason.ABANDONED)
+STOPPED_BY_PLAYER = (EndReason.GAVE_UP, EndReason.TIME_LIMIT, EndReason.ABANDONED)
 
 
 def findings_about(run: Run) -> dict[Flag.Kind, Finding]:
@@ -72,7 +72,7 @@ def _others_in_their_browsers(run: Run) -> int:
 
 def inspect_ended_runs(seconds: float) -> None:
     """Inspect the runs that await it, oldest first, starting none after `seconds`."""
-    take_turn(Job.INSPECT_ENDED_RUNS, _waiting(Run.objects.all()), _inspect, seconds)
+    work_through_backlog(Job.INSPECT_ENDED_RUNS, _waiting(Run.objects.all()), _inspect, seconds)
 
 
 def inspect_runs_of(study: Study, heartbeat: Callable[[], None] = lambda: None) -> None:

@@ -1,15 +1,12 @@
-"""The rules that raise quality flags. They read nothing but their arguments.
+"""The quality rules for every kind of run. They read nothing but their arguments.
 
 The thresholds are judgements, set so that a flag is rare. The guide to monitoring lists them.
 """
 
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median, quantiles
 from typing import NamedTuple
-
-from studyplatform.scoring.counts import LevelCount
 
 TIMED_ACTIONS = 30  # a shorter burst can be anyone's
 FAST_MS = 80
@@ -22,15 +19,7 @@ HIDDEN_SPELL_SECONDS = 120
 HIDDEN_TOTAL_SECONDS = 60
 HIDDEN_SHARE = 0.25
 
-FEW_ACTIONS = 10
-BRIEF_SECONDS = 20
-REPEATED_ACTIONS = 30
-REPEATED_SHARE = 0.95
-
-TUTORIAL_ACTIONS = 5
-TELLING_LEVELS = 3
-TELLING_ACTIONS = 30
-SPARE_PERCENT = 10
+BRIEF_SECONDS = 20  # too short for an attempt of any kind
 
 
 @dataclass(frozen=True)
@@ -91,8 +80,8 @@ def _overclaimed(timings: Sequence[Timing]) -> Finding | None:
     if claimed <= OVERCLAIM_FACTOR * elapsed + OVERCLAIM_SECONDS:
         return None
     return Finding(
-        f"The browser reported {_span(claimed)} of thinking, "
-        f"but all the actions reached the server within {_span(elapsed)}.",
+        f"The browser reported {duration(claimed)} of thinking, "
+        f"but all the actions reached the server within {duration(elapsed)}.",
         {"claimed_seconds": round(claimed), "elapsed_seconds": round(elapsed)},
     )
 
@@ -103,8 +92,8 @@ def tab_hidden(hidden: float, longest: float, lasted: float) -> Finding | None:
     if not is_much and longest < HIDDEN_SPELL_SECONDS:
         return None
     return Finding(
-        f"The tab was hidden for {_span(hidden)} of the run’s {_span(max(lasted, hidden))}. "
-        f"The longest spell was {_span(longest)}.",
+        f"The tab was hidden for {duration(hidden)} of the run’s {duration(max(lasted, hidden))}. "
+        f"The longest spell was {duration(longest)}.",
         {
             "hidden_seconds": round(hidden),
             "longest_seconds": round(longest),
@@ -124,64 +113,7 @@ def shared_browser(others: int) -> Finding | None:
     )
 
 
-def no_attempt(actions: Sequence[Hashable], levels_completed: int, lasted: float) -> Finding | None:
-    """For a run that its player gave up or let run out. `lasted` is in seconds."""
-    if levels_completed:
-        return None
-    count = len(actions)
-    figures: dict[str, float] = {"actions": count, "run_seconds": round(lasted)}
-    if count < FEW_ACTIONS or lasted < BRIEF_SECONDS:
-        took = "1 action" if count == 1 else f"{count:,} actions"
-        return Finding(f"It ended after {took} in {_span(lasted)}, on the first level.", figures)
-    ((_, repeats),) = Counter(actions).most_common(1)
-    if count >= REPEATED_ACTIONS and repeats >= REPEATED_SHARE * count:
-        return Finding(
-            f"{repeats:,} of its {count:,} actions were the same one, and no level was completed.",
-            figures | {"repeats": repeats},
-        )
-    return None
-
-
-def no_attempt_at_task(edits: int, trials: int, solved: int, lasted: float) -> Finding | None:
-    """For an unsolved task. Long thought with nothing drawn is an attempt, unlike in a game."""
-    figures: dict[str, float] = {"edits": edits, "trials": trials, "run_seconds": round(lasted)}
-    if solved:
-        return None
-    if lasted < BRIEF_SECONDS:
-        return Finding(f"It ended unsolved after {_span(lasted)}.", figures)
-    if trials and not edits:
-        return Finding("The output was submitted without a single edit.", figures)
-    return None
-
-
-def could_be_near_optimal(levels: Sequence[LevelCount]) -> bool:
-    """Whether the fewest actions known are worth looking up."""
-    completed = [level for level in levels if level.completed]
-    return len(completed) >= TELLING_LEVELS and not any(level.resets for level in completed)
-
-
-def near_optimal(levels: Sequence[LevelCount], fewest: dict[int, int]) -> Finding | None:
-    """`fewest` holds the fewest actions known for each level that has such a figure."""
-    if not could_be_near_optimal(levels) or 1 not in fewest:
-        return None  # the first level is where a newcomer has to explore
-    compared = [each for each in levels if each.completed and each.level in fewest]
-    telling = [fewest[each.level] for each in compared if fewest[each.level] > TUTORIAL_ACTIONS]
-    if len(telling) < TELLING_LEVELS or sum(telling) < TELLING_ACTIONS:
-        return None
-    best = sum(fewest[each.level] for each in compared)
-    # A short cut on one level does not cancel exploring on another.
-    spare = sum(max(0, each.actions - fewest[each.level]) for each in compared)
-    if 100 * spare > SPARE_PERCENT * best:
-        return None
-    taken = sum(each.actions for each in compared)
-    return Finding(
-        f"{len(compared)} levels, the first among them, took {taken:,} actions and no reset. "
-        f"The fewest known for them is {best:,}, which leaves little room for finding the rules.",
-        {"levels": len(compared), "actions": taken, "fewest_known": best},
-    )
-
-
-def _span(seconds: float) -> str:
+def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     if not minutes:
         return f"{rest} s"

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import pytest
 
+from studyplatform.kinds.games import flags as game_flags
 from studyplatform.review import rules
 from studyplatform.review.rules import Timing
 from studyplatform.scoring.counts import LevelCount
@@ -61,7 +62,7 @@ def test_a_hidden_tab(hidden, longest, lasted, is_flagged):
     ],
 )
 def test_no_real_attempt(actions, levels, seconds, is_flagged):
-    assert bool(rules.no_attempt(list(actions), levels, seconds)) == is_flagged
+    assert bool(game_flags.no_attempt(list(actions), levels, seconds)) == is_flagged
 
 
 def completed(*counts, resets=0):
@@ -82,7 +83,7 @@ def completed(*counts, resets=0):
     ],
 )
 def test_near_optimal_play(levels, fewest, is_flagged):
-    assert bool(rules.near_optimal(levels, dict(enumerate(fewest, start=1)))) == is_flagged
+    assert bool(game_flags.near_optimal(levels, dict(enumerate(fewest, start=1)))) == is_flagged
 
 
 def test_near_optimal_play_is_rare_among_real_first_runs(human_data):
@@ -100,5 +101,5 @@ def test_near_optimal_play_is_rare_among_real_first_runs(human_data):
             fewest = {}
             for each in (count for other in runs.values() if other is not own for count in other):
                 fewest[each.level] = min(each.actions, fewest.get(each.level, each.actions))
-            findings.append(rules.near_optimal(own, fewest))
+            findings.append(game_flags.near_optimal(own, fewest))
     assert (sum(map(bool, findings)), len(findings)) == (3, 209)

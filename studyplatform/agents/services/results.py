@@ -8,7 +8,7 @@ from studyplatform.agents.models import CardResult, GameSet, Scorecard, SetResul
 from studyplatform.agents.queries import cards_awaiting_results, exposures_before
 from studyplatform.agents.scored import StoredCard, scored_card
 from studyplatform.agents.services.game_sets import sets_for
-from studyplatform.jobs.queue import Job, take_turn
+from studyplatform.jobs.queue import Job, work_through_backlog
 from studyplatform.play.models import LoggedAction
 from studyplatform.scoring.scores import ScoreRule
 from studyplatform.scoring.usage import TokenUsage, total_usage, usage_in
@@ -18,7 +18,9 @@ type _UsageByRun = Mapping[int, TokenUsage | None]
 
 def store_awaited_results(*, seconds: float) -> None:
     awaiting = cards_awaiting_results().select_related("key", "release").defer("release__document")
-    take_turn(Job.SCORE_CLOSED_CARDS, awaiting.order_by("pk")[:500], store_results, seconds)
+    work_through_backlog(
+        Job.SCORE_CLOSED_CARDS, awaiting.order_by("pk")[:500], store_results, seconds
+    )
 
 
 def store_results(card: Scorecard) -> None:

@@ -3,7 +3,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version as package_version
 from typing import Any
 
-from django.db.models import Count, Min, Q
 from django.utils.text import get_text_list
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -13,17 +12,14 @@ from studyplatform.catalog.kinds import Bonus, Kind, Wording
 from studyplatform.catalog.models import Game, GameAudit, GameVersion
 from studyplatform.catalog.queries import audits_to_show, find_game_version, game_versions
 from studyplatform.engine.folders import ADAPTER
+from studyplatform.kinds.games.flags import findings_about
 from studyplatform.kinds.games.pool import check_pool, choosable_games, with_exact_games
-from studyplatform.play.models import EndReason, LevelResult, LoggedAction, Purpose, Run
-from studyplatform.review import rules
-from studyplatform.review.flags import LET_GO
+from studyplatform.play.models import EndReason, LoggedAction, Run
 from studyplatform.review.models import Flag
-from studyplatform.scoring.counts import LevelCount
+from studyplatform.review.rules import Finding
 from studyplatform.studies.models import Protocol, ProtocolGame, Study
 from studyplatform.studies.spec.protocol import Games, ProtocolSpec
 
-# Without a solution, the best of fewer runs than this says little about what is possible.
-FINISHERS_FOR_A_RECORD = 10
 # ARC-AGI-3's public games. Solutions, replays and source code of all of them are on the web.
 _OFFICIAL_GAMES = re.compile(
     "ar25|bp35|cd82|cn04|dc22|ft09|g50t|ka59|lf52|lp85|ls20|m0r0|r11l|re86|s5i5|sb26|sc25|sk48|"
@@ -117,32 +113,5 @@ class GameKind(Kind[Games]):
 
     def findings(
         self, run: Run, log: Sequence[LoggedAction], seconds: float
-    ) -> Mapping[Flag.Kind, rules.Finding | None]:
-        found = {}
-        if run.end_reason in LET_GO:
-            actions = [(each.action_id, repr(each.data)) for each in log[1:]]
-            found[Flag.Kind.NO_ATTEMPT] = rules.no_attempt(actions, run.levels_completed, seconds)
-        counts = run.levels.values_list("level", "actions", "completed", "resets")
-        levels = [LevelCount(*row) for row in counts]
-        if rules.could_be_near_optimal(levels):
-            found[Flag.Kind.NEAR_OPTIMAL] = rules.near_optimal(levels, _fewest_known(run))
-        return found
-
-
-def _fewest_known(run: Run) -> dict[int, int]:
-    """By level: from the game's solution, the arcade, and the study's other runs."""
-    solution = GameVersion.objects.values_list("solution", flat=True).get(runs=run)
-    # A solution is checked under seed 0 only.
-    steps = solution["levels"] if solution and run.seed == 0 else []
-    fewest = {level: len(actions) for level, actions in enumerate(steps, start=1)}
-    others = LevelResult.objects.filter(
-        Q(run__study=run.study_id, run__simulated=run.simulated) | Q(run__purpose=Purpose.ARCADE),
-        run__game_version=run.game_version_id,
-        run__seed=run.seed,
-        completed=True,
-    ).exclude(run=run)
-    records = others.values_list("level").annotate(Min("actions"), Count("pk")).order_by()
-    for level, record, finishers in records:
-        if level in fewest or finishers >= FINISHERS_FOR_A_RECORD:
-            fewest[level] = min(record, fewest.get(level, record))
-    return fewest
+    ) -> Mapping[Flag.Kind, Finding | None]:
+        return findings_about(run, log, seconds)

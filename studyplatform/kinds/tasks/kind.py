@@ -14,9 +14,9 @@ from studyplatform.kinds.tasks.pool import choosable_sets, chosen_tasks, task_mi
 from studyplatform.kinds.tasks.sets import add_tutorial
 from studyplatform.play.models import EndReason, LoggedAction, Purpose, RuleDescription, Run
 from studyplatform.play.playback import Remark
-from studyplatform.review.flags import LET_GO
+from studyplatform.review.flags import STOPPED_BY_PLAYER
 from studyplatform.review.models import Flag
-from studyplatform.review.rules import Finding, no_attempt_at_task
+from studyplatform.review.rules import BRIEF_SECONDS, Finding, duration
 from studyplatform.studies.models import Protocol, ProtocolGame, Study
 from studyplatform.studies.spec.mistakes import Mistakes
 from studyplatform.studies.spec.protocol import ProtocolSpec, Tasks, usual_trials
@@ -53,7 +53,7 @@ class TaskKind(Kind[Tasks]):
     editor_steps = "studyplatform.kinds.tasks.editor.STEPS"
     steps = {"rule": "studyplatform.kinds.tasks.final_rule.final_rule"}
     # A task is studied before anything is drawn, and has one long step where a game has several.
-    patience = 2
+    stuck_time_factor = 2
     repeating_actions = (TaskAction.UNDO, TaskAction.REDO)
     has_resets = False
     data = "studyplatform.kinds.tasks.data.TaskData"
@@ -108,11 +108,11 @@ class TaskKind(Kind[Tasks]):
     def findings(
         self, run: Run, log: Sequence[LoggedAction], seconds: float
     ) -> Mapping[Flag.Kind, Finding | None]:
-        if run.end_reason not in (*LET_GO, EndReason.OUT_OF_TRIALS):
+        if run.end_reason not in (*STOPPED_BY_PLAYER, EndReason.OUT_OF_TRIALS):
             return {}
         actions = [each.action_id for each in log[1:] if each.action_id != TaskAction.DESCRIBE]
         trials = actions.count(TaskAction.SUBMIT)
-        finding = no_attempt_at_task(len(actions) - trials, trials, run.levels_completed, seconds)
+        finding = _no_attempt(len(actions) - trials, trials, run.levels_completed, seconds)
         return {Flag.Kind.NO_ATTEMPT: finding}
 
     def run_terms(self, run: Run) -> tuple[str, object]:
@@ -136,3 +136,15 @@ def _descriptions(run: Run) -> list[Remark]:
         {"after": after[each.moment] or 0, "text": f"{each.get_moment_display()}: “{each.text}”"}
         for each in run.descriptions.exclude(text="").order_by("pk")
     ]
+
+
+def _no_attempt(edits: int, trials: int, solved: int, lasted: float) -> Finding | None:
+    """For an unsolved task. Long thought with nothing drawn is an attempt, unlike in a game."""
+    figures: dict[str, float] = {"edits": edits, "trials": trials, "run_seconds": round(lasted)}
+    if solved:
+        return None
+    if lasted < BRIEF_SECONDS:
+        return Finding(f"It ended unsolved after {duration(lasted)}.", figures)
+    if trials and not edits:
+        return Finding("The output was submitted without a single edit.", figures)
+    return None

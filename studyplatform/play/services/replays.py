@@ -7,7 +7,7 @@ from studyplatform.engine.contract import GameFault
 from studyplatform.engine.pool import EnginePool, runner_for
 from studyplatform.engine.process import WorkerLost
 from studyplatform.engine.replay import Diverged, rebuild
-from studyplatform.jobs.queue import Job, refresh_figures, take_turn
+from studyplatform.jobs.queue import Job, refresh_figures, work_through_backlog
 from studyplatform.play.models import Replay, Run
 from studyplatform.play.queries import Recipe, recipe_of
 from studyplatform.play.refusals import Refused
@@ -37,7 +37,7 @@ def replay_ended_runs(seconds: float) -> None:
             if result == Replay.DIVERGED:
                 refresh_figures(study_id)
 
-        take_turn(Job.REPLAY_ENDED_RUNS, list(oldest[:_RUNS_PER_TURN]), check, seconds)
+        work_through_backlog(Job.REPLAY_ENDED_RUNS, list(oldest[:_RUNS_PER_TURN]), check, seconds)
 
 
 async def _replay(pool: EnginePool, recipe: Recipe) -> tuple[Replay, str]:
