@@ -13,11 +13,11 @@ from studyplatform.console.access import Scope, StaffRequest, for_designers, for
 from studyplatform.console.forms import FilesField, posted
 from studyplatform.console.listing import paged
 from studyplatform.datasets.imports import uploads
-from studyplatform.datasets.imports.level_counts import MAX_SEED
 from studyplatform.datasets.imports.previews import ImportPreview
 from studyplatform.datasets.imports.services import undo_import
 from studyplatform.datasets.imports.uploads import MAX_UPLOAD_BYTES
 from studyplatform.datasets.models import Upload
+from studyplatform.scoring.count_files import MAX_SEED
 from studyplatform.studies.models import Study
 
 _PER_PAGE = 20

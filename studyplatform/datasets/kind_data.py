@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from studyplatform.datasets.exports.table import Table
     from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, Log, RunFacts
     from studyplatform.datasets.models import Upload
-    from studyplatform.datasets.reader import Dataset
     from studyplatform.datasets.verification.dataset_tables import RunRow
     from studyplatform.datasets.verification.report import Difference
+    from studyplatform.files.datasets import Dataset
     from studyplatform.files.spreadsheet import Row
     from studyplatform.play.models import Run
     from studyplatform.play.services.imports import CountedRun

@@ -22,6 +22,22 @@ class OtherFormat(BadFile):
     """It is no faulty copy of what was wanted. In a folder, such a file is passed over."""
 
 
+def shown(value: object, *, longest: int = 70) -> str:
+    """A value from a file or a table, safe to print and short enough to read."""
+    match value:
+        case None | "":
+            return "empty"
+        case bool():
+            return str(value).lower()
+        case list():
+            return f"[{', '.join(map(shown, value))}]"
+        case float() if value.is_integer():
+            return str(int(value))
+    text = str(value)
+    text = text if len(text) <= longest else f"{text[: longest - 1]}…"
+    return text if text.isprintable() and text == text.strip() else ascii(text)
+
+
 class Problems:
     """Reading goes on after a bad row. The block ends by raising one `BadFile` for them all."""
 

@@ -105,6 +105,7 @@ def parse_rows(
     content: bytes,
     required: Collection[str],
     aliases: Mapping[str, str] | None = None,
+    optional: Collection[str] = (),
 ) -> Iterator[Row]:
     """The rows of a CSV or xlsx file, below the header that holds the `required` columns.
 
@@ -112,6 +113,8 @@ def parse_rows(
     """
     names_in = partial(_names, aliases=aliases or {})
     table, header_line, header = _find_header(file_name, content, required, names_in)
+    if repeated := [name for name in (*required, *optional) if header.count(name) > 1]:
+        raise BadFile(f"{file_name}, row {header_line}: the column {repeated[0]} appears twice")
     for line, cells in table():
         if line <= header_line or not any(cells) or names_in(cells) == header:
             continue
@@ -155,6 +158,4 @@ def _find_header(
         other is not table and {*names} >= {*required} for other, _, names in candidates
     ):
         raise BadFile(f"{file_name} has the table on several sheets; put it all on one")
-    if repeated := [name for name in required if header.count(name) > 1]:
-        raise BadFile(f"{file_name}, row {line}: the column {repeated[0]} appears twice")
     return table, line, header

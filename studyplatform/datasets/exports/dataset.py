@@ -19,6 +19,7 @@ from studyplatform.datasets.exports.readme import readme
 from studyplatform.datasets.exports.recordings import metadata_of, recording_of, recording_path
 from studyplatform.datasets.exports.table import Table
 from studyplatform.files.columns import Column, ColumnType, Value, as_blocks, csv_header, csv_lines
+from studyplatform.files.datasets import CROISSANT, DATA_PACKAGE
 from studyplatform.review.flags import inspect_runs_of
 
 _ROWS_PER_GROUP = 50_000
@@ -129,5 +130,5 @@ def _write_documents(contents: DatasetContents, folder: Folder) -> None:
             folder.write_json(game.metadata_path, metadata_of(game))
     folder.write_text("README.md", readme(contents))
     folder.write_text("codebook.md", codebook(contents))
-    folder.write_json(descriptors.DATA_PACKAGE, descriptors.data_package(contents, folder.digests))
-    folder.write_json(descriptors.CROISSANT, descriptors.croissant(contents, folder.digests))
+    folder.write_json(DATA_PACKAGE, descriptors.data_package(contents, folder.digests))
+    folder.write_json(CROISSANT, descriptors.croissant(contents, folder.digests))

@@ -13,8 +13,6 @@ from studyplatform.files.columns import ColumnType
 
 type Json = dict[str, Any]
 
-DATA_PACKAGE = "datapackage.json"
-CROISSANT = "croissant.json"
 FORMAT = 2  # raised when a figure's meaning changes, so that `verify` checks older ones by theirs
 
 _MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/x-parquet"}

@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-CHECKSUMS = "checksums.sha256"
+from studyplatform.files.datasets import CHECKSUMS
+
 SPARE_BYTES = 200 * 2**20  # the database may be on the same disk, and people may be playing
 _CHUNK = 2**20
 

@@ -15,10 +15,10 @@ from studyplatform.accounts.audit_log import audit
 from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.credits import Credits
 from studyplatform.datasets.exports.dataset import Outdated, write_dataset
-from studyplatform.datasets.exports.descriptors import DATA_PACKAGE
 from studyplatform.datasets.exports.extract import Extract
-from studyplatform.datasets.exports.files import CHECKSUMS, Folder
+from studyplatform.datasets.exports.files import Folder
 from studyplatform.datasets.exports.progress import ExportProgress
+from studyplatform.files.datasets import CHECKSUMS, DATA_PACKAGE
 
 _TRIES = 3
 

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from studyplatform.catalog.kinds import kind_named
 from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, Log, file_label
-from studyplatform.datasets.imports.level_counts import COLUMNS, game_of, levels_of, seed_of
 from studyplatform.datasets.imports.recordings import log_of
 from studyplatform.datasets.kind_data import all_kind_data, kind_of_row
-from studyplatform.datasets.reader import Dataset
 from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.engine.recordings import Play, fields
 from studyplatform.files import BadFile, Problems, Source
+from studyplatform.files.datasets import Dataset
 from studyplatform.files.sheets import MAX_BYTES
 from studyplatform.files.spreadsheet import Row
 from studyplatform.play.models import EndReason, Purpose, Reason, Replay, Verdict
@@ -20,6 +19,7 @@ from studyplatform.play.services.imports import CountedRun
 from studyplatform.review.selection import BY_HAND, Exclusion, exclusion_given
 from studyplatform.review.services import MAX_REASON_LENGTH
 from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.count_files import COLUMNS, game_of, levels_of, seed_of
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.scoring.figures import figures_from
 from studyplatform.scoring.recordings import OnBytes, counts_of, recording_in

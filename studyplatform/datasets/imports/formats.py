@@ -11,20 +11,25 @@ from tempfile import TemporaryFile
 from django.conf import settings
 
 from studyplatform.catalog.models import GameVersion
+from studyplatform.datasets.exports.tables import all_tables
 from studyplatform.datasets.imports.datasets import read_dataset
 from studyplatform.datasets.imports.incoming import (
     Incoming,
     IncomingRun,
     ScratchFile,
     VersionQuestion,
+    file_label,
 )
-from studyplatform.datasets.imports.level_counts import read_level_counts
 from studyplatform.datasets.imports.recordings import read_recorded_runs
-from studyplatform.datasets.reader import find_datasets
 from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.engine.folders import game_name
 from studyplatform.files import BadFile, OtherFormat, Source, sources_in
+from studyplatform.files.datasets import find_datasets
 from studyplatform.files.problems import MAX_PROBLEMS
+from studyplatform.files.sheets import MAX_BYTES
+from studyplatform.play.models import EndReason
+from studyplatform.play.services.imports import CountedRun
+from studyplatform.scoring.count_files import runs_in_table
 from studyplatform.scoring.recordings import OnBytes, unknown_format
 from studyplatform.studies.models import Study
 
@@ -48,7 +53,7 @@ def read_files(
     installed = dict(GameVersion.objects.values_list("identifier", "level_count"))
     # In the data folder, which is private and on disk. It has no name, so it never lingers.
     with TemporaryFile(dir=settings.HOME) as scratch:
-        incoming = Incoming(ScratchFile(scratch), installed, seed)
+        incoming = Incoming(ScratchFile(scratch), installed=installed, seed=seed)
         try:
             with sources_in(paths, scratch=settings.HOME, on_file=partial(on_progress, 0)) as found:
                 _read_all(found, incoming, on_progress)
@@ -62,7 +67,7 @@ def read_files(
 
 
 def _read_all(sources: list[Source], incoming: Incoming, on_progress: OnProgress) -> None:
-    datasets, others = find_datasets(sources)
+    datasets, others = find_datasets(sources, all_tables())
     # Datasets first, as they know most about a run that is also in another file.
     readers = [(each.recordings_size, partial(read_dataset, each)) for each in datasets]
     readers += [(each.size, partial(_read_file, each)) for each in others]
@@ -96,13 +101,22 @@ def _read_file(source: Source, incoming: Incoming, on_bytes: OnBytes) -> None:
         elif suffix == ".json" or opening.startswith(("{", "[{")):
             raise unknown_format(source)
         elif source.is_named or suffix in _TABLES or "completed" in opening.partition("{")[0]:
-            read_level_counts(source, incoming)
+            _read_level_counts(source, incoming)
         else:
             raise unknown_format(source)
     except OtherFormat:
         if source.is_named:
             raise
         incoming.note("Passed over, as it is in an unknown format", source.name)
+
+
+def _read_level_counts(source: Source, incoming: Incoming) -> None:
+    for each in runs_in_table(source.name, source.head(MAX_BYTES + 1), incoming):
+        run = CountedRun(
+            *(each.name, file_label(source.name), each.game, each.seed, each.levels),
+            end_reason=EndReason.FAULT if each.cut_short else EndReason.IMPORTED,
+        )
+        incoming.runs.append(IncomingRun(run, each.where, level_count=each.level_count))
 
 
 def _is_recording(opening: str) -> bool:

@@ -2,21 +2,17 @@
 
 import io
 import pickle
-from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import IO
 
 from pydantic import BaseModel
 
 from studyplatform.catalog.kinds import kind_named
-from studyplatform.engine.contract import MAX_LEVELS
 from studyplatform.play.models import EndReason
 from studyplatform.play.services.imports import CountedRun
 from studyplatform.review.selection import Exclusion, exclusion_given
+from studyplatform.scoring.count_files import Reading
 from studyplatform.scoring.figures import Attempt, GameKey
-
-_EXAMPLES = 3
 
 
 class ScratchFile[Value]:
@@ -94,25 +90,13 @@ class VersionQuestion(BaseModel):
 
 
 @dataclass
-class Incoming:
+class Incoming(Reading):
     logs: ScratchFile[Log]
-    installed: Mapping[str, int]  # how many levels each game in the catalogue has
-    seed: int  # for files that name none
     runs: list[IncomingRun] = field(default_factory=list)
     # As a dataset states them, even of a game that nobody played.
     listed_games: dict[GameKey, int] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     questions: list[VersionQuestion] = field(default_factory=list)
-    _noted: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-
-    def __post_init__(self) -> None:
-        self._spellings = {game.lower(): game for game in self.installed}
-
-    def spelling_of(self, game: str) -> str:
-        return self._spellings.get(game.lower(), game.lower())
-
-    def most_levels_of(self, game: str) -> int:
-        return self.installed.get(game, MAX_LEVELS)
 
     @property
     def level_counts(self) -> dict[GameKey, int]:
@@ -124,19 +108,6 @@ class Incoming:
                 game = (run.game_identifier, run.seed)
                 counts[game] = max(entry.known_level_count, counts.get(game, 0))
         return counts
-
-    def note(self, remark: str, where: str) -> None:
-        """A remark is made once, however many files it applies to."""
-        self._noted[remark].append(where)
-
-    @property
-    def notes(self) -> list[str]:
-        return [f"{remark}: {_listed(places)}." for remark, places in self._noted.items()]
-
-
-def _listed(places: list[str]) -> str:
-    more = len(places) - _EXAMPLES
-    return ", ".join(places[:_EXAMPLES]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def file_label(name: str) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from studyplatform.datasets.verification.report import Difference, at_action, shown
+from studyplatform.datasets.verification.report import Difference, at_action
 from studyplatform.engine.contract import RESET, State
 from studyplatform.engine.replay import Recorded
+from studyplatform.files.problems import shown
 from studyplatform.results.formats import counted
 from studyplatform.scoring.counts import CountedAction, LevelCount, count_levels
 

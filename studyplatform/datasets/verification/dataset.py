@@ -9,10 +9,10 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import cast
 
-from studyplatform.datasets.exports.files import CHECKSUMS
-from studyplatform.datasets.exports.tables import tables_for
+from django.conf import settings
+
+from studyplatform.datasets.exports.tables import all_tables, tables_for
 from studyplatform.datasets.kind_data import all_kind_data, data_of
-from studyplatform.datasets.reader import Dataset, Options, Unreadable, open_dataset
 from studyplatform.datasets.verification.counts import level_difference, misplaced_action, recount
 from studyplatform.datasets.verification.dataset_logs import (
     ActionRows,
@@ -21,10 +21,9 @@ from studyplatform.datasets.verification.dataset_logs import (
     recording_name,
 )
 from studyplatform.datasets.verification.dataset_tables import (
-    Tables,
+    RunRow,
     check_figures,
     format_difference,
-    read_tables,
     summary_differences,
 )
 from studyplatform.datasets.verification.replays import LoggedRun, check_runs
@@ -35,12 +34,14 @@ from studyplatform.datasets.verification.report import (
     VerifyReport,
     untracked,
 )
+from studyplatform.files.datasets import CHECKSUMS, Dataset, Unreadable, open_dataset
 from studyplatform.files.text import open_text
 from studyplatform.play.models import Replay, Run
+from studyplatform.scoring.study_files import Options, Tables, options_of, read_tables
 
 
 def logged_runs(
-    dataset: Dataset, options: Options, tables: Tables, report: VerifyReport, track: Track
+    dataset: Dataset, options: Options, tables: Tables[RunRow], report: VerifyReport, track: Track
 ) -> Iterator[LoggedRun]:
     files = (
         ActionRows("actions.csv", dataset.csv_rows("actions")),
@@ -64,7 +65,7 @@ def logged_runs(
         try:
             lines = recorded_lines(dataset, run) if is_recorded else None
         except Unreadable as failure:
-            unreadable = failure.difference
+            unreadable = Difference(failure.where, failure.what)
         log, difference = agreed_log(run, in_csv, in_parquet, lines)
         if not difference:
             difference = misplaced_action(run.run, [1, *(row.get("level") for row in in_csv)], log)
@@ -97,9 +98,9 @@ _CHECKSUM_LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")
 def verify_dataset(path: Path, *, workers: int = 1, track: Track = untracked) -> VerifyReport:
     """Checksums come last: they tell only that a file changed, and the other checks tell where."""
     report = VerifyReport()
-    with open_dataset(path) as dataset:
+    with open_dataset(path, all_tables(), settings.HOME) as dataset:
         with _noting_unreadable(report):
-            options, tables = dataset.options(), read_tables(dataset)
+            options, tables = options_of(dataset), read_tables(dataset, RunRow)
             with _noting_unreadable(report):
                 check_runs(logged_runs(dataset, options, tables, report, track), report, workers)
             with _noting_unreadable(report):
@@ -145,5 +146,5 @@ def _noting_unreadable(report: VerifyReport) -> Iterator[None]:
     try:
         yield
     except Unreadable as failure:
-        if failure.difference not in report.differences:
-            report.add(failure.difference)
+        if (difference := Difference(failure.where, failure.what)) not in report.differences:
+            report.add(difference)

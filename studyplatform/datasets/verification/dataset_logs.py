@@ -9,14 +9,15 @@ from pydantic import TypeAdapter
 from pydantic import ValidationError as Mismatch
 
 from studyplatform.datasets.exports.extract import ACTION_NAMES
-from studyplatform.datasets.reader import Dataset, Record, Unreadable
 from studyplatform.datasets.verification.counts import numbering_difference
 from studyplatform.datasets.verification.dataset_tables import RunRow, cell_difference
 from studyplatform.datasets.verification.replays import describe_action
-from studyplatform.datasets.verification.report import Difference, at_action, shown
+from studyplatform.datasets.verification.report import Difference, at_action
 from studyplatform.engine.contract import RESET, Action, State
 from studyplatform.engine.recordings import BadRecording, Line, read_recording
 from studyplatform.engine.replay import Recorded
+from studyplatform.files.datasets import Dataset, Record, Unreadable
+from studyplatform.files.problems import shown
 
 _ACTION_IDS = {name: number for number, name in ACTION_NAMES.items()}
 _LOOK_AHEAD = 50_000
@@ -81,7 +82,7 @@ def agreed_log(
         try:
             log.append(_agreed(run, number, in_csv, in_parquet, lines, log[-1] if log else None))
         except Unreadable as failure:
-            return log, failure.difference
+            return log, Difference(failure.where, failure.what)
     lengths = {"actions.csv": len(in_csv), "actions.parquet": len(in_parquet)}
     if lines:
         lengths["its recording"] = len(lines) - 1

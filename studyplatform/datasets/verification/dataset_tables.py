@@ -1,37 +1,32 @@
 """Checks a dataset's tables against each other, and recomputes its figures from its counts."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import zip_longest
 
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BaseModel, NonNegativeInt, PositiveInt, model_validator
 
 from studyplatform.catalog.kinds import kind_named
 from studyplatform.datasets.exports.recordings import metadata_of
 from studyplatform.datasets.kind_data import kind_of_row
-from studyplatform.datasets.reader import Dataset, Options, Record
 from studyplatform.datasets.verification.counts import figure_difference
-from studyplatform.datasets.verification.report import Difference, VerifyReport, shown
-from studyplatform.engine.contract import MAX_LEVELS, Rules
+from studyplatform.datasets.verification.report import Difference, VerifyReport
+from studyplatform.engine.contract import Rules
 from studyplatform.files.columns import as_records, escaped
+from studyplatform.files.datasets import Dataset, Record
+from studyplatform.files.problems import shown
 from studyplatform.play.models import EndReason
 from studyplatform.results.games import games_from
 from studyplatform.review.selection import Exclusion
-from studyplatform.scoring.counts import LevelCount
-from studyplatform.scoring.figures import Attempt, figures_from
+from studyplatform.scoring.figures import figures_from
+from studyplatform.scoring.study_files import ExportedRun, Options, Tables, level_counts_of
 
 
-class RunRow(BaseModel):
+class RunRow(ExportedRun):
     kind: str
-    run: str
-    participant: str | None
-    game: str
     game_hash: str | None
-    seed: NonNegativeInt
     policy: str | None
     replay: str | None
-    end_reason: str | None
     actions: NonNegativeInt
     levels_completed: NonNegativeInt
     level_actions: str | None
@@ -55,51 +50,7 @@ class RunRow(BaseModel):
         return Rules(self.trials_allowed, bool(self.asks_rule)) if self.trials_allowed else Rules()
 
 
-class _LevelRow(BaseModel):
-    run: str
-    level: PositiveInt
-    actions: NonNegativeInt
-    completed: bool
-    resets: NonNegativeInt | None
-    seconds: float | None
-    in_baseline: bool
-
-
-@dataclass(frozen=True)
-class Tables:
-    runs: list[RunRow]
-    levels: defaultdict[str, list[_LevelRow]]
-
-    def counts_of(self, run: RunRow) -> list[LevelCount]:
-        return [
-            LevelCount(row.level, row.actions, row.completed, row.resets, row.seconds)
-            for row in self.levels[run.run]
-        ]
-
-    def attempts(self) -> list[Attempt]:
-        return [
-            Attempt(
-                run=run.run,
-                game=run.game,
-                seed=run.seed,
-                levels=self.counts_of(run),
-                exclusion=run.excluded_because,
-                faulted=run.end_reason == EndReason.FAULT,
-                person=run.participant,
-            )
-            for run in self.runs
-            if run.has_level_rows
-        ]
-
-
-def read_tables(dataset: Dataset) -> Tables:
-    levels = defaultdict(list)
-    for row in dataset.records("levels", _LevelRow):
-        levels[row.run].append(row)
-    return Tables(list(dataset.records("runs", RunRow)), levels)
-
-
-def summary_differences(dataset: Dataset, tables: Tables) -> Iterator[Difference]:
+def summary_differences(dataset: Dataset, tables: Tables[RunRow]) -> Iterator[Difference]:
     """Between `runs`, `levels` and `exclusions`, which say some things twice."""
     left_out = {row["run"]: row.get("exclusion") for row in dataset.csv_rows("exclusions")}
     for run in tables.runs:
@@ -146,21 +97,15 @@ def cell_difference(table: str, in_csv: Record, in_parquet: Record) -> str:
     return ""
 
 
-class _GameRow(BaseModel):
-    game: str
-    seed: int
-    levels: int | None = Field(ge=1, le=MAX_LEVELS)
-
-
 class _Metadata(BaseModel):
     game_id: str
     baseline_actions: list[float]
 
 
-def check_figures(dataset: Dataset, options: Options, tables: Tables, report: VerifyReport) -> None:
-    rows = dataset.records("games", _GameRow)
-    level_counts = {(row.game, row.seed): row.levels for row in rows if row.levels}
-    baselines = figures_from(tables.attempts(), level_counts, options.rule).baselines
+def check_figures(
+    dataset: Dataset, options: Options, tables: Tables[RunRow], report: VerifyReport
+) -> None:
+    baselines = figures_from(tables.attempts(), level_counts_of(dataset), options.rule).baselines
     if options.format == 1:  # its solve rates took a run that a fault cut short for a failure
         baselines = [replace(baseline, cut_short=[]) for baseline in baselines]
     games = games_from(baselines)

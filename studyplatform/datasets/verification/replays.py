@@ -13,7 +13,7 @@ from functools import cache
 from django.conf import settings
 
 from studyplatform.catalog.models import GameVersion
-from studyplatform.datasets.verification.report import Difference, VerifyReport, at_action, shown
+from studyplatform.datasets.verification.report import Difference, VerifyReport, at_action
 from studyplatform.engine.contract import (
     UNKNOWN_ACTION,
     Action,
@@ -27,6 +27,7 @@ from studyplatform.engine.contract import (
 from studyplatform.engine.pool import EnginePool
 from studyplatform.engine.process import WorkerLost
 from studyplatform.engine.replay import Recorded
+from studyplatform.files.problems import shown
 
 _MOST_WORKERS = 16  # one process reads the logs, and cannot feed more
 _MOST_ATTEMPTS = 8

@@ -43,22 +43,6 @@ def at_action(run: str, number: int) -> str:
     return f"run {run}, action {number}" + ("" if number else " (the opening)")
 
 
-def shown(value: object, *, longest: int = 70) -> str:
-    """A value from a file or a table, safe to print and short enough to read."""
-    match value:
-        case None | "":
-            return "empty"
-        case bool():
-            return str(value).lower()
-        case list():
-            return f"[{', '.join(map(shown, value))}]"
-        case float() if value.is_integer():
-            return str(int(value))
-    text = str(value)
-    text = text if len(text) <= longest else f"{text[: longest - 1]}…"
-    return text if text.isprintable() and text == text.strip() else ascii(text)
-
-
 def printable(line: str) -> str:
     """A dataset's ids are anyone's text, and must not steer the terminal."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)

@@ -14,7 +14,6 @@ from studyplatform.catalog.models import GameVersion
 from studyplatform.datasets.imports.datasets import MAX_TRIALS
 from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, Log, RunFacts
 from studyplatform.datasets.models import Upload
-from studyplatform.datasets.reader import Dataset
 from studyplatform.engine.contract import (
     MAX_LEVELS,
     RESET,
@@ -27,6 +26,7 @@ from studyplatform.engine.contract import (
 from studyplatform.engine.recordings import fields
 from studyplatform.engine.task import COLOURS, MAX_SIDE
 from studyplatform.files import BadFile, Source
+from studyplatform.files.datasets import Dataset
 from studyplatform.files.sheets import MAX_BYTES
 from studyplatform.files.spreadsheet import Row
 from studyplatform.kinds.tasks.environment import TaskEnvironment

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
-from studyplatform.datasets.reader import Dataset
 from studyplatform.datasets.verification.dataset_tables import RunRow, row_differences
-from studyplatform.datasets.verification.report import Difference, shown
+from studyplatform.datasets.verification.report import Difference
+from studyplatform.files.datasets import Dataset
+from studyplatform.files.problems import shown
 from studyplatform.kinds.tasks.results import SetResults, TaskResults
 from studyplatform.play.models import EndReason
 from studyplatform.scoring.tasks import TaskAttempt, TaskFigures

@@ -1,39 +1,40 @@
-"""Finds exported datasets in folders and zips, and reads them, for imports and for `verify`."""
+"""Finds exported datasets in folders and zips, and reads them."""
 
 import csv
+import io
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from django.conf import settings
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from pydantic import ValidationError as Mismatch
 
-from studyplatform.datasets.exports.descriptors import CROISSANT, DATA_PACKAGE
-from studyplatform.datasets.exports.files import CHECKSUMS
-from studyplatform.datasets.exports.tables import all_tables
-from studyplatform.datasets.verification.report import Difference, shown
 from studyplatform.files import BadFile, Limits, Source, sources_in, text_of
-from studyplatform.files.columns import ColumnType
+from studyplatform.files.columns import Column, ColumnType
+from studyplatform.files.problems import shown
 from studyplatform.files.sources import DAMAGE
 from studyplatform.files.spreadsheet import MAX_BYTES, Row, parse_rows
 from studyplatform.files.text import open_text
-from studyplatform.scoring.baselines import Rule
 
 type Record = dict[str, Any]
+
+DATA_PACKAGE = "datapackage.json"
+CROISSANT = "croissant.json"
+CHECKSUMS = "checksums.sha256"
 
 _ROWS_AT_A_TIME = 5000
 # Either shows a dataset, whose recordings must not be taken for runs with no verdict.
 _MARKS = {"runs.csv": "excluded_because", DATA_PACKAGE: '"studyplatform"'}
 _DOCUMENTS = ("README.md", "codebook.md", DATA_PACKAGE, CROISSANT, CHECKSUMS)
-# Verifying stores nothing, so it takes a dataset of any size that an export can write.
-_ANY_SIZE = Limits(files=10**7, file_bytes=2**50, total_bytes=2**50, packing=1100)
+# For readers that store nothing, and so take a dataset of any size that an export can write.
+ANY_SIZE = Limits(files=10**7, file_bytes=2**50, total_bytes=2**50, packing=1100)
 _PARSERS: dict[ColumnType, Callable[[str], object]] = {
     ColumnType.TEXT: str,
     ColumnType.INTEGER: int,
@@ -43,28 +44,50 @@ _PARSERS: dict[ColumnType, Callable[[str], object]] = {
 }
 
 
-class Unreadable(Exception):
+class Unreadable(BadFile):
     def __init__(self, where: str, what: str) -> None:
-        self.difference = Difference(where, what)
+        super().__init__(f"{where}: {what}")
+        self.where, self.what = where, what
 
 
-class Options(BaseModel):
-    """How the dataset was exported."""
+class Schema(Protocol):
+    """A table's."""
 
-    format: int = 1
-    public: bool
-    rule: Rule
-    recordings: bool
+    @property
+    def key(self) -> Sequence[str]: ...
+    @property
+    def columns(self) -> Sequence[Column[Any]]: ...
 
 
-class _Package(BaseModel):
-    studyplatform: Options
+@dataclass(frozen=True)
+class _StatedSchema:
+    key: Sequence[str]
+    columns: Sequence[Column[Any]]
+
+
+class _Field(BaseModel):
+    name: str
+    type: ColumnType
+
+
+class _TableSchema(BaseModel):
+    fields: list[_Field]
+    key: list[str] = Field(alias="primaryKey")
+
+
+class _Resource(BaseModel):
+    name: str
+    table: _TableSchema | None = Field(None, alias="schema")
+
+
+class _Resources(BaseModel):
+    resources: list[_Resource]
 
 
 class Dataset:
-    def __init__(self) -> None:
+    def __init__(self, tables: Mapping[str, Schema]) -> None:
         self.files: dict[str, Source] = {}  # by their paths inside it
-        self.tables = all_tables()
+        self.tables = tables
 
     @property
     def recordings_size(self) -> int:
@@ -119,18 +142,24 @@ class Dataset:
 
     def document[Shape: BaseModel](self, name: str, shape: type[Shape]) -> Shape:
         with self.open(name) as file:
-            text = open_text(file, "strict").read()
-        try:
-            return shape.model_validate_json(text)
-        except Mismatch as error:
-            raise Unreadable(name, _first_mistake(error)) from None
+            return document_in(name, file.read(), shape)
 
-    def options(self) -> Options:
-        return self.document(DATA_PACKAGE, _Package).studyplatform
+    def stated_tables(self) -> dict[str, Schema]:
+        """As its own descriptor gives them."""
+        return {
+            each.name: _StatedSchema(
+                each.table.key, [Column(x.name, "", x.name, x.type) for x in each.table.fields]
+            )
+            for each in self.document(DATA_PACKAGE, _Resources).resources
+            if each.table
+        }
 
     def csv_rows(self, table: str) -> Iterator[Record]:
         """A cell that is not of its column's kind stays text, and so differs where it stands."""
-        kinds = {each.name: each.kind for each in self.tables[table].columns_for(simulated=False)}
+        if table not in self.tables:
+            raise Unreadable(DATA_PACKAGE, f"it does not describe the table {table}")
+        kinds = {each.name: each.kind for each in self.tables[table].columns}
+        kinds["simulated"] = ColumnType.BOOLEAN
         with self.open(name := f"{table}.csv") as file:
             lines = csv.reader(open_text(file, "strict"))
             header = next(lines, [])
@@ -158,15 +187,17 @@ class Dataset:
                 raise Unreadable(where, _first_mistake(error)) from None
 
 
-def find_datasets(sources: Sequence[Source]) -> tuple[list[Dataset], list[Source]]:
+def find_datasets(
+    sources: Sequence[Source], tables: Mapping[str, Schema]
+) -> tuple[list[Dataset], list[Source]]:
     """The datasets, and the files that are part of none."""
     datasets = {
-        source.place.parent: Dataset()
+        source.place.parent: Dataset(tables)
         for source in sources
         if (mark := _MARKS.get(source.place.name)) and mark in source.opening(2**16)
     }
-    tables = (f"{table}.{extension}" for table in all_tables() for extension in ("csv", "parquet"))
-    parts, others = {*tables, *_DOCUMENTS, "recordings", "games"}, []
+    names = (f"{table}.{extension}" for table in tables for extension in ("csv", "parquet"))
+    parts, others = {*names, *_DOCUMENTS, "recordings", "games"}, []
     for source in sources:
         root = next((folder for folder in source.place.parents if folder in datasets), None)
         path = source.place.relative_to(root) if root else None
@@ -178,20 +209,33 @@ def find_datasets(sources: Sequence[Source]) -> tuple[list[Dataset], list[Source
 
 
 @contextmanager
-def open_dataset(path: Path) -> Iterator[Dataset]:
-    """The only one in a folder or a zip."""
-    with sources_in([path], scratch=settings.HOME, limits=_ANY_SIZE) as sources:
+def open_dataset(path: Path, tables: Mapping[str, Schema], scratch: Path) -> Iterator[Dataset]:
+    with sources_in([path], scratch=scratch, limits=ANY_SIZE) as sources:
         if any(source.is_named for source in sources):
             raise BadFile(f"{path} is not a dataset's folder or zip file.")
-        found = [each for each in find_datasets(sources)[0] if DATA_PACKAGE in each.files]
-        if not found:
+        if not (dataset := only_dataset(path, sources, tables)):
             raise BadFile(f"{path} is not an exported dataset: it has no {DATA_PACKAGE}.")
-        # A dataset's own folder may also hold a zip of it.
-        outermost = min(len(each.files[DATA_PACKAGE].place.parts) for each in found)
-        found = [each for each in found if len(each.files[DATA_PACKAGE].place.parts) == outermost]
-        if len(found) > 1:
-            raise BadFile(f"{path} holds {len(found)} datasets. Name one of them.")
-        yield found[0]
+        yield dataset
+
+
+def only_dataset(
+    path: Path, sources: Sequence[Source], tables: Mapping[str, Schema]
+) -> Dataset | None:
+    """The one whole dataset among the files of a folder or a zip."""
+    found = [each for each in find_datasets(sources, tables)[0] if DATA_PACKAGE in each.files]
+    # A dataset's own folder may also hold a zip of it.
+    depths = [len(each.files[DATA_PACKAGE].place.parts) for each in found]
+    found = [each for each, depth in zip(found, depths, strict=True) if depth == min(depths)]
+    if len(found) > 1:
+        raise BadFile(f"{path} holds {len(found)} datasets. Name one of them.")
+    return found[0] if found else None
+
+
+def document_in[Shape: BaseModel](name: str, content: bytes, shape: type[Shape]) -> Shape:
+    try:
+        return shape.model_validate_json(open_text(io.BytesIO(content), "strict").read())
+    except Mismatch as error:
+        raise Unreadable(name, _first_mistake(error)) from None
 
 
 def _parsed(parse: Callable[[str], object], cell: str) -> object:
