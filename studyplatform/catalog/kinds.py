@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Collection, Iterable, Mapping, Sequence
     from decimal import Decimal
 
+    from django.db.models import QuerySet
     from django_stubs_ext import StrOrPromise
 
     from studyplatform.accounts.models import Staff
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from studyplatform.play.models import LoggedAction, Run
     from studyplatform.review.models import Flag
     from studyplatform.review.rules import Finding
+    from studyplatform.scoring.abilities import Played
     from studyplatform.studies.models import Protocol, ProtocolGame, Study
     from studyplatform.studies.spec.protocol import Block, ProtocolSpec
 
@@ -140,6 +142,10 @@ class Kind[Settings: Block](ABC):
     ) -> Mapping[Flag.Kind, Finding | None]:
         """Its own quality flags, beside those on timing, hidden tabs and shared browsers."""
         return {}
+
+    def played(self, study: Study, runs: Sequence[Run], among: QuerySet[Run]) -> Iterable[Played]:
+        """These counted runs, for the model of people and items. The query `among` finds them."""
+        return ()
 
     def run_terms(self, run: Run) -> tuple[str, object]:
         """A label and a value for the staff's page of a run."""

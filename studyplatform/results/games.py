@@ -7,6 +7,7 @@ from itertools import accumulate, groupby, takewhile
 
 from studyplatform.catalog.models import GameVersion
 from studyplatform.results.formats import LEVELS_UNKNOWN
+from studyplatform.scoring.abilities import game_group
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.figures import LevelRuns, game_figures
 from studyplatform.scoring.levels import GameFigures
@@ -34,7 +35,7 @@ class GameResults:
 
     @property
     def name(self) -> str:
-        return f"{self.identifier}, seed {self.seed}" if self.seed else self.identifier
+        return game_group(self.identifier, self.seed)
 
     @property
     def rule(self) -> Rule:

@@ -28,6 +28,16 @@ class Played(NamedTuple):
     position: int | None  # among the person's runs, from 1
 
 
+def game_group(game: str, seed: int) -> str:
+    """Seeds are never pooled."""
+    return f"{game}, seed {seed}" if seed else game
+
+
+def set_group(task_set: str, trials: int) -> str:
+    """Nor are runs that were allowed different numbers of trials."""
+    return f"{task_set}, {trials} trial{'s' * (trials != 1)}"
+
+
 def played_game(
     person: str | None,
     game: str,

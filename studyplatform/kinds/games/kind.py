@@ -3,6 +3,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version as package_version
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils.text import get_text_list
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -14,9 +15,11 @@ from studyplatform.catalog.queries import audits_to_show, find_game_version, gam
 from studyplatform.engine.folders import ADAPTER
 from studyplatform.kinds.games.flags import findings_about
 from studyplatform.kinds.games.pool import check_pool, choosable_games, with_exact_games
-from studyplatform.play.models import EndReason, LoggedAction, Run
+from studyplatform.play.models import EndReason, LevelResult, LoggedAction, Run
+from studyplatform.play.queries import level_counts_by_run
 from studyplatform.review.models import Flag
 from studyplatform.review.rules import Finding
+from studyplatform.scoring.abilities import Played, game_group, played_game
 from studyplatform.studies.models import Protocol, ProtocolGame, Study
 from studyplatform.studies.spec.protocol import Games, ProtocolSpec
 
@@ -110,6 +113,17 @@ class GameKind(Kind[Games]):
 
     def run_fields(self, settings: Games, *, is_measured: bool) -> dict[str, Any]:
         return {"action_cap": settings.action_cap} if is_measured else {}
+
+    def played(self, study: Study, runs: Sequence[Run], among: QuerySet[Run]) -> Iterator[Played]:
+        levels = level_counts_by_run(LevelResult.objects.filter(run__in=among))
+        for run in runs:
+            yield played_game(
+                run.participant.pseudonym if run.participant else None,
+                game_group(run.game_identifier, run.seed),
+                levels[run.pk],
+                run.position,
+                cut_short=run.end_reason == EndReason.FAULT,
+            )
 
     def findings(
         self, run: Run, log: Sequence[LoggedAction], seconds: float

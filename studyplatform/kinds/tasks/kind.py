@@ -2,6 +2,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -11,12 +12,14 @@ from studyplatform.catalog.models import GameVersion
 from studyplatform.engine import task
 from studyplatform.engine.contract import TaskAction
 from studyplatform.kinds.tasks.pool import choosable_sets, chosen_tasks, task_mistakes
+from studyplatform.kinds.tasks.results import played_tasks
 from studyplatform.kinds.tasks.sets import add_tutorial
 from studyplatform.play.models import EndReason, LoggedAction, Purpose, RuleDescription, Run
 from studyplatform.play.playback import Remark
 from studyplatform.review.flags import STOPPED_BY_PLAYER
 from studyplatform.review.models import Flag
 from studyplatform.review.rules import BRIEF_SECONDS, Finding, duration
+from studyplatform.scoring.abilities import Played
 from studyplatform.studies.models import Protocol, ProtocolGame, Study
 from studyplatform.studies.spec.mistakes import Mistakes
 from studyplatform.studies.spec.protocol import ProtocolSpec, Tasks, usual_trials
@@ -114,6 +117,9 @@ class TaskKind(Kind[Tasks]):
         trials = actions.count(TaskAction.SUBMIT)
         finding = _no_attempt(len(actions) - trials, trials, run.levels_completed, seconds)
         return {Flag.Kind.NO_ATTEMPT: finding}
+
+    def played(self, study: Study, runs: Sequence[Run], among: QuerySet[Run]) -> Iterator[Played]:
+        return played_tasks(study, runs, among)
 
     def run_terms(self, run: Run) -> tuple[str, object]:
         return "Trials", f"{run.trials} for each test input"

@@ -1,7 +1,7 @@
 """A study's results on tasks, by the sets that its protocols or imported datasets gave out."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,9 +11,10 @@ from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.engine import task
 from studyplatform.engine.task import Grid, Pair
 from studyplatform.kinds.tasks.runs import TaskRun, task_runs_in
-from studyplatform.play.models import Purpose
+from studyplatform.play.models import EndReason, Purpose, Run
 from studyplatform.results.formats import counted
 from studyplatform.results.models import ImportedTaskRun, ImportedTaskSet
+from studyplatform.scoring.abilities import Played, played_task, set_group
 from studyplatform.scoring.tasks import SetFigures, TaskFigures
 from studyplatform.studies.models import Participant, ProtocolGame, Study
 
@@ -134,7 +135,7 @@ class SetResults:
 
     @property
     def label(self) -> str:
-        return f"{self.name}, {counted(self.trials, 'trial')}"
+        return set_group(self.name, self.trials)
 
     @cached_property
     def figures(self) -> SetFigures:
@@ -151,9 +152,7 @@ def results_in(study: Study, *, simulated: bool, task: str = "") -> list[SetResu
 
 def results_from(task_pools: Mapping[int, TaskPool], runs: Iterable[TaskRun]) -> list[SetResults]:
     """The set of the newest protocol comes first."""
-    ids: defaultdict[tuple[str, int], dict[str, str]] = defaultdict(dict)
-    for _, pool in sorted(task_pools.items(), reverse=True):
-        ids[pool.terms] |= pool.task_ids
+    ids = _ids_by_terms(task_pools)
     measured = [each for each in runs if each.run.purpose == Purpose.STUDY]
     by_task = defaultdict(list)
     for each in measured:
@@ -171,6 +170,28 @@ def results_from(task_pools: Mapping[int, TaskPool], runs: Iterable[TaskRun]) ->
         )
         for terms, tasks in ids.items()
     ]
+
+
+def played_tasks(study: Study, runs: Sequence[Run], among: QuerySet[Run]) -> Iterator[Played]:
+    """Under the names that `results_from` gives them, but without reading a log."""
+    task_pools = task_pools_in(study)
+    ids = _ids_by_terms(task_pools)
+    facts = ImportedTaskRun.objects.filter(run__in=among).values_list("run", "task_set", "player")
+    imported = {run_id: (-(task_set or 0), player) for run_id, task_set, player in facts}
+    for run in runs:
+        pool_id, player = imported.get(run.pk, (run.protocol_id or 0, ""))
+        pool = task_pools.get(pool_id)
+        if pool and (task_id := ids[pool.terms].get(run.game_identifier)):
+            person = run.participant.pseudonym if run.participant else player or None
+            solved = run.end_reason == EndReason.WON
+            yield played_task(person, set_group(*pool.terms), task_id, solved, run.position)
+
+
+def _ids_by_terms(task_pools: Mapping[int, TaskPool]) -> dict[tuple[str, int], dict[str, str]]:
+    ids: defaultdict[tuple[str, int], dict[str, str]] = defaultdict(dict)
+    for _, pool in sorted(task_pools.items(), reverse=True):
+        ids[pool.terms] |= pool.task_ids
+    return ids
 
 
 def _task(
