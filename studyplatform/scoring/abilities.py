@@ -66,6 +66,10 @@ class Figure(NamedTuple):
     low: float
     high: float
 
+    @classmethod
+    def of(cls, *parts: float) -> "Figure":
+        return cls(*(round(float(part), 3) + 0.0 for part in parts))  # adding 0 turns -0.0 into 0.0
+
 
 class Advice(StrEnum):
     TOO_EASY = "too_easy"
@@ -80,7 +84,7 @@ class Advice(StrEnum):
     @property
     def explanation(self) -> str:
         return {
-            Advice.TOO_EASY: "An average person solves it more than 9 times in 10.",
+            Advice.TOO_EASY: "An average person solves it more than 19 times in 20.",
             Advice.TOO_HARD: "An average person solves it less than 1 time in 5.",
             Advice.UNINFORMATIVE: "Strong and weak players do about equally well on it.",
             Advice.OUT_OF_ORDER: "It is clearly harder than the level after it.",

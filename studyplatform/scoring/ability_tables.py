@@ -23,6 +23,7 @@ def _figure_columns(name: str, description: str) -> list[Column[Any]]:
 DIFFICULTY_COLUMNS: Sequence[Column[Item]] = [
     Column("kind", f"{one_of(['game', 'level', 'task'])}.", "kind"),
     Column("group", "The game, or the set of tasks.", "group"),
+    Column("item", "Its name, which is unique within the group.", "name"),
     Column("level", "The level, from 1. Empty for a whole game or a task.", "level", INTEGER),
     Column("task", "The task id. Empty for a game or a level.", "task"),
     Column("n_attempted", "People who reached it.", "attempts", INTEGER),
