@@ -1,8 +1,13 @@
+from functools import cached_property
+
 from django.db import models
 from django.db.models.functions import Lower
+from django.utils import timezone
 
 from studyplatform.accounts.models import Staff
+from studyplatform.jobs.lease import Leased
 from studyplatform.play.models import Run
+from studyplatform.scoring.abilities import Scale
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.estimates import LevelEstimate
 from studyplatform.scoring.figures import LevelRuns
@@ -67,6 +72,41 @@ class Baseline(models.Model):
             rule=rule,
             find_estimate=lambda: LevelEstimate(*stored) if stored else None,
         )
+
+
+class ScaleFit(Leased):
+    """A study's people and items on one scale, as last fitted.
+
+    It names participants. Withdrawal and erasure delete the table of baselines, and this with it.
+    """
+
+    table = models.OneToOneField(BaselineTable, models.CASCADE, related_name="+")
+    asked_at = models.DateTimeField(help_text="When the runs were last found to have changed.")
+    fitted_for = models.DateTimeField(null=True, help_text="The `asked_at` that it answers.")
+    rests_until = models.DateTimeField(default=timezone.now)
+    document = models.TextField(blank=True, help_text="Its Scale as JSON, if there is one.")
+    has_failed = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            # A fit holds a worker thread, and other jobs need the rest. `percent` is always 0.
+            models.UniqueConstraint(
+                fields=["percent"],
+                condition=models.Q(heard_at__isnull=False),
+                name="one_fit_at_once",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"scale fit {self.pk}"
+
+    @property
+    def is_stale(self) -> bool:
+        return self.fitted_for != self.asked_at
+
+    @cached_property
+    def scale(self) -> Scale | None:
+        return Scale.model_validate_json(self.document) if self.document else None
 
 
 MAX_NAME_LENGTH = 60

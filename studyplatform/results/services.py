@@ -15,7 +15,13 @@ from studyplatform.catalog.models import GameVersion
 from studyplatform.jobs.queue import Job, for_each, send
 from studyplatform.play.models import Run
 from studyplatform.results.figures import level_counts_in
-from studyplatform.results.models import STORED_AS_THEY_ARE, Baseline, BaselineTable, ImportedGame
+from studyplatform.results.models import (
+    STORED_AS_THEY_ARE,
+    Baseline,
+    BaselineTable,
+    ImportedGame,
+    ScaleFit,
+)
 from studyplatform.review.selection import (
     attempts_in,
     decisions_among,
@@ -72,6 +78,8 @@ def store_baselines(study: Study, *, simulated: bool = False) -> None:
         for row in rows:
             row.table = table
         Baseline.objects.bulk_create(rows)
+        ScaleFit.objects.update_or_create(table=table, defaults={"asked_at": table.computed_at})
+        send(Job.FIT_NEXT_SCALE)
 
 
 @transaction.atomic

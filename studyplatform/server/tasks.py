@@ -29,6 +29,7 @@ from studyplatform.participation.quotas import free_abandoned_seats
 from studyplatform.play.services import replays
 from studyplatform.play.services.clock import end_overdue_runs
 from studyplatform.privacy.retention import enforce_retention
+from studyplatform.results import scale
 from studyplatform.results.services import store_stale_baselines
 from studyplatform.review import flags
 from studyplatform.server import health
@@ -72,6 +73,11 @@ def inspect_ended_runs() -> None:
 @shared_task
 def refresh_stale_baselines(study_id: int | None = None) -> None:
     store_stale_baselines(study_id)
+
+
+@shared_task
+def fit_next_scale() -> None:
+    scale.fit_next_scale(should_stop=_shutting_down.is_set)
 
 
 @shared_task

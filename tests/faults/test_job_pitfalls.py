@@ -63,6 +63,11 @@ def a_won_run(**games):
     return factories.played(study, WINNING)
 
 
+def two_peoples_baselines():
+    factories.played(study := a_won_run().study, [RIGHT])
+    store_stale_baselines(study.pk)
+
+
 def an_overdue_run():
     factories.played(study := factories.study(), [RIGHT] * 4, end=None)
     study.runs.update(abandon_at=LONG_AGO)
@@ -122,6 +127,7 @@ WORK = [
     (Job.END_WHAT_IS_OVERDUE, an_abandoned_seat),
     (Job.END_WHAT_IS_OVERDUE, an_idle_card),
     (Job.END_WHAT_IS_OVERDUE, an_overdue_run),
+    (Job.FIT_NEXT_SCALE, two_peoples_baselines),
     (Job.INSPECT_ENDED_RUNS, a_won_run),
     (Job.PULSE, lambda: Pulse.objects.all().delete()),
     (Job.REFRESH_STALE_BASELINES, a_won_run),
