@@ -83,8 +83,8 @@ class RunFilter(CohortFilter):
         # An imported id such as "r1" is part of many others, among which it would be lost.
         if search and (named := found.filter(Q(source_id=search) | Q(earlier_id=search))).exists():
             return named
-        searched = ("token", "participant__pseudonym", "game_identifier", "source_id", "earlier_id")
-        return holding(found, search, *searched)
+        ids = ("token", "participant__pseudonym", "imported_player", "source_id", "earlier_id")
+        return holding(found, search, "game_identifier", *ids)
 
 
 @for_researchers

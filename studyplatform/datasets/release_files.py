@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
+from django.db.models.functions import Coalesce
+
 from studyplatform.files.columns import Column, Value, as_csv
 from studyplatform.results.models import Release
 from studyplatform.results.releases.contents import ReleaseContents
@@ -65,11 +67,12 @@ def _counts(release: Release) -> str:
 
 
 def _runs(release: Release) -> str:
+    pseudonym = Coalesce("run__participant__pseudonym", "run__imported_player")
     rows = (
         listed_runs(release)
         .order_by("run_id")
         .values_list(
-            *("run__token", "run__participant__pseudonym", "run__game_identifier", "run__seed"),
+            *("run__token", pseudonym, "run__game_identifier", "run__seed"),
             *("exclusion", "levels"),
         )
     )

@@ -104,6 +104,10 @@ def escaped(text: str) -> str:
     return f"'{text}" if text.startswith(_FORMULA_STARTS) else str(text)
 
 
+def unescaped(text: str) -> str:
+    return text[1:] if text.startswith("'") and text.startswith(_FORMULA_STARTS, 1) else text
+
+
 def _cells(values: Sequence[Value]) -> Iterable[Value]:
     """One column's. Numbers need no work, and codes repeat, which matters in millions of rows."""
     types = set(map(type, values))

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import islice
 
 from studyplatform.files import BadFile, OtherFormat
+from studyplatform.files.columns import unescaped
 from studyplatform.files.sheets import MAX_BYTES, Candidate, candidate_tables, not_utf8
 from studyplatform.files.text import UNREADABLE
 
@@ -61,8 +62,7 @@ class Row:
 
     def label(self, column: str, max_length: int) -> str:
         """Text in one of our exports, which puts an apostrophe before what looks like a formula."""
-        text = self.optional_text(column, max_length + 1)
-        return (text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text)[:max_length]
+        return unescaped(self.optional_text(column, max_length + 1))[:max_length]
 
     def whole_number(self, column: str, lowest: int, highest: int) -> int:
         value = self.text(column)

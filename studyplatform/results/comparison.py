@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from studyplatform.results.figures import headcount_of
 from studyplatform.results.games import GameResults
 from studyplatform.results.study import NotInResults, PlayedBy, Results
 from studyplatform.scoring.comparison import Estimate, count_ratio, rate_difference
@@ -13,7 +14,7 @@ from studyplatform.scoring.levels import GameFigures, LevelFigures
 from studyplatform.studies.models import Answer, Study
 from studyplatform.studies.spec.questions import Question, When
 
-BY_COHORT = "cohort"
+BY_COHORT, BY_CONDITION = "cohort", "condition"
 _BY_ANSWER = "answer:"  # a question may have the key `cohort`
 _AFTER_EACH_RUN = (When.AFTER_GAME, When.AFTER_TASK)
 
@@ -60,8 +61,11 @@ class CountedRuns(Protocol):
 
 
 def ways_to_group(study: Study, *, whole_people: bool = False) -> dict[str, str]:
-    """Each value of `by`, with its label. A question after each run can split a person."""
-    return {BY_COHORT: "Cohort"} | {
+    """Each value of `by`, with its label. A condition or a later question can split a person."""
+    ways = {BY_COHORT: "Cohort"}
+    if not whole_people and study.runs.exclude(condition="").exists():
+        ways[BY_CONDITION] = "Condition"
+    return ways | {
         by: question.text
         for by, question in _questions_that_group(study).items()
         if not (whole_people and question.when in _AFTER_EACH_RUN)
@@ -71,16 +75,20 @@ def ways_to_group(study: Study, *, whole_people: bool = False) -> dict[str, str]
 def grouping_of(results: CountedRuns, by: str) -> Grouping:
     if by == BY_COHORT:
         return Grouping("cohort", _groups_by_cohort(results))
-    questions = _questions_that_group(results.study)
-    if not (question := questions.get(by)):
-        raise NotInResults(f"Group by one of: {', '.join([BY_COHORT, *questions])}.")
+    if by == BY_CONDITION:
+        names = sorted({each.condition for each in results.played_by.values()} - {""})
+        labels = {name: name for name in names}
+        return Grouping("condition", _groups(results, labels, lambda player: player.condition))
+    if not (question := _questions_that_group(results.study).get(by)):
+        raise NotInResults(f"Group by one of: {', '.join(ways_to_group(results.study))}.")
     return Grouping(f"the answer to “{question.text}”", _groups_by_answer(results, question))
 
 
 def default_grouping(results: Results, game: GameResults) -> str:
-    """By cohort if two played the game, and otherwise by the first question."""
-    if len(grouping_of(results, BY_COHORT).that_played(game)) > 1:
-        return BY_COHORT
+    """By cohort or condition if two played the game, and otherwise by the first question."""
+    for by in (BY_COHORT, BY_CONDITION):
+        if len(grouping_of(results, by).that_played(game)) > 1:
+            return by
     return next(iter(_questions_that_group(results.study)), BY_COHORT)
 
 
@@ -107,13 +115,13 @@ def _groups_by_answer(results: CountedRuns, question: Question) -> list[Group]:
     per_game = question.when in _AFTER_EACH_RUN
 
     def label_of(player: PlayedBy) -> str | None:
-        answer = answers.get((player.participant_id, player.position if per_game else 1))
+        answer = answers.get((player.player, player.position if per_game else 1))
         return None if answer is None else labels[answer]
 
     return _groups(results, {label: label for label in labels.values()}, label_of)
 
 
-def _answers(results: CountedRuns, question: Question) -> dict[tuple[int, int], Any]:
+def _answers(results: CountedRuns, question: Question) -> dict[tuple[object, int], Any]:
     """By participant and turn. An amendment may have given the key to another sort of question."""
     alike = [
         protocol.pk
@@ -121,7 +129,7 @@ def _answers(results: CountedRuns, question: Question) -> dict[tuple[int, int], 
         if any(_sort_of(each) == _sort_of(question) for each in protocol.spec.questions)
     ]
     rows = Answer.objects.filter(protocol__in=alike, stage=question.when, key=question.key)
-    counted = {player.participant_id for player in results.played_by.values()}
+    counted = {player.player for player in results.played_by.values()}
     return {
         (who, turn): value
         for who, turn, value in rows.values_list("participant", "turn", "value")
@@ -144,7 +152,7 @@ def _groups(
             key,
             label,
             frozenset(members[key]),
-            len({each.participant_id for each in members[key].values()}),
+            headcount_of(((x.player, x.game) for x in members[key].values()), target=0).total,
         )
         for key, label in labels.items()
         if members[key]

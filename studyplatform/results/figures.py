@@ -1,7 +1,7 @@
 """A study's figures as they are now, and what else the database knows about its games."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -54,7 +54,7 @@ def level_counts_in(study: Study, attempts: Iterable[Attempt]) -> dict[GameKey, 
 @dataclass(frozen=True)
 class Headcount:
     participants: int  # with a run that counts
-    imported: int  # the fewest people who can have played the imported runs, which name nobody
+    imported: int  # the fewest people who can have played the imported runs that name nobody
     target: int
 
     def __str__(self) -> str:
@@ -81,7 +81,7 @@ def compute_figures(
     return figures_from(attempts, level_counts_in(study, attempts), rule)
 
 
-def headcount_of(counted: Iterable[tuple[int | str | None, GameKey]], target: int) -> Headcount:
+def headcount_of(counted: Iterable[tuple[int | str | None, Hashable]], target: int) -> Headcount:
     """From the participant, if any, and the game of each counted run."""
     runs = list(counted)
     imported = Counter(game for participant, game in runs if participant is None)

@@ -114,7 +114,7 @@ def _tally(cohorts: Sequence[Cohort]) -> Counter[tuple[int, str]]:
 
 _FIELDS_READ = (
     *("study", "participant", "purpose", "verdict", "replay", "blind", "source_id"),
-    *("started_at", "ended_at", "end_reason", "levels_completed", "kind"),
+    *("started_at", "ended_at", "end_reason", "levels_completed", "kind", "imported_player"),
 )
 
 type Loss = tuple[str, int]  # a reason, and how many it applies to
@@ -159,14 +159,14 @@ def flow_of(study: Study, *, simulated: bool) -> Flow:
 
     runs = study.runs.filter(simulated=simulated, purpose=Purpose.STUDY).only(*_FIELDS_READ)
     reasons: Counter[Exclusion] = Counter()
-    counted: list[int | None] = []
+    counted: list[int | str | None] = []
     imported = 0
     for run in with_exclusions(runs).iterator():
         imported += run.participant_id is None
         if reason := exclusion_of(run):
             reasons[reason] += 1
         else:
-            counted.append(run.participant_id)
+            counted.append(run.player)
     losses = [(reason.label, reasons[reason]) for reason in Exclusion if reasons[reason]]
     return Flow(
         people=people if people[0].count else [],

@@ -23,9 +23,11 @@ class NotInResults(LookupError):
 class PlayedBy:
     """Who played a run, and which of their games it was."""
 
-    participant_id: int
-    cohort_id: int
+    player: int | str | None  # as in `Run.player`
+    game: str
+    cohort_id: int | None  # none if imported
     position: int
+    condition: str
 
 
 @dataclass(frozen=True)
@@ -60,33 +62,27 @@ class Results:
 
     @cached_property
     def played_by(self) -> dict[str, PlayedBy]:
-        """Of the counted runs that were played here."""
+        """Of the counted runs. A stored table can name one that has just been erased."""
         counted = {run for game in self.games for run in game.runs}
+        rows = self.study.runs.filter(simulated=self.simulated).values_list(
+            *("token", "participant", "imported_player", "game_identifier"),
+            *("participant__cohort", "position", "condition"),
+        )
         return {
-            run: player for run, player in self._every_player.items() if player and run in counted
+            run: PlayedBy(who or imported or None, game, cohort, at or 0, condition)
+            for run, who, imported, game, cohort, at, condition in rows
+            if run in counted
         }
 
     @cached_property
     def headcount(self) -> Headcount:
-        played_by = self._every_player
         counted = (
-            (
-                player.participant_id if (player := played_by[run]) else None,
-                (game.identifier, game.seed),
-            )
+            (self.played_by[run].player, (game.identifier, game.seed))
             for game in self.games
             for run in game.runs
-            if run in played_by  # a stored table can be a moment older than an erasure
+            if run in self.played_by
         )
         return headcount_of(counted, target_of(self.study))
-
-    @cached_property
-    def _every_player(self) -> dict[str, PlayedBy | None]:
-        runs = self.study.runs.filter(simulated=self.simulated)
-        rows = runs.values_list("token", "participant", "participant__cohort", "position")
-        return {
-            run: PlayedBy(who, cohort, at or 0) if who else None for run, who, cohort, at in rows
-        }
 
 
 def target_of(study: Study) -> int:

@@ -84,8 +84,7 @@ def attempts_in(
 
 def attempt_of(run: Run, levels: Sequence[LevelCount], exclusion: Exclusion | None) -> Attempt:
     faulted = run.end_reason == EndReason.FAULT
-    person = run.participant_id
-    return Attempt(run.token, run.game_identifier, run.seed, levels, exclusion, faulted, person)
+    return Attempt(run.token, run.game_identifier, run.seed, levels, exclusion, faulted, run.player)
 
 
 def with_exclusions(runs: QuerySet[Run]) -> QuerySet[Run]:

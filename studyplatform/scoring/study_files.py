@@ -15,6 +15,7 @@ from studyplatform.files.datasets import (
     ANY_SIZE,
     DATA_PACKAGE,
     Dataset,
+    Unreadable,
     document_in,
     only_dataset,
 )
@@ -46,6 +47,7 @@ class StudyFiles:
     level_counts: Mapping[GameKey, int]
     rule: Rule = Rule.UPPER_MEDIAN
     simulated: bool
+    is_dataset: bool = False
     notes: Sequence[str] = ()  # on what was not read as it stood
     listed: Sequence[TableRun] = ()  # the run behind each attempt, unless this is a dataset
     frozen: Mapping[_Level, Mapping[str, object]] = field(default_factory=dict)  # by a release
@@ -148,7 +150,10 @@ class _Release(BaseModel):
 
 def _of_release(source: Source) -> StudyFiles:
     with source.open() as file:
-        release = document_in(source.name, file.read(), _Release)
+        try:
+            release = document_in(source.name, file.read(), _Release)
+        except Unreadable as error:
+            raise BadFile(f"{source.name} is not a release: {error.what}") from None
     runs = [
         TableRun(
             name=f"{player}-{place}",
@@ -278,4 +283,5 @@ def _of_dataset(dataset: Dataset) -> StudyFiles:
         level_counts=level_counts_of(dataset),
         rule=options_of(dataset).rule,
         simulated=dataset.is_marked_simulated,
+        is_dataset=True,
     )

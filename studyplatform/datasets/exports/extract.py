@@ -66,6 +66,11 @@ class Extract(_ReadOnce):
     def kinds(self) -> list[KindData]:
         return kind_data_in(self.study)
 
+    @cached_property
+    def condition_numbers(self) -> dict[str, int]:
+        """Filled as runs are read."""
+        return {}
+
     def participants(self) -> QuerySet[Participant]:
         everyone = self.study.participants.filter(simulated=self.simulated)
         remaining = everyone.filter(withdrawn_at=None)
@@ -98,8 +103,11 @@ class Extract(_ReadOnce):
         people = self.participants().select_related("cohort", "person")
         for page in _pages(people.prefetch_related("protocol", Prefetch("consents", consents))):
             yield Batch(self, page, Run.objects.filter(participant__in=page))
-        for imported in _pages(self.imported_runs().only("pk")):
-            yield Batch(self, [], Run.objects.filter(pk__in=[run.pk for run in imported]))
+        seen = {""}
+        for imported in _pages(self.imported_runs().only("imported_player")):
+            players = sorted({run.imported_player for run in imported} - seen)
+            seen.update(players)
+            yield Batch(self, [], Run.objects.filter(pk__in=[run.pk for run in imported]), players)
 
     def still_holds(self, participant_ids: Set[int], imported_ids: Set[int]) -> bool:
         """False if a player has since withdrawn, been erased or taken back their permission."""
@@ -112,8 +120,13 @@ class Batch(_ReadOnce):
     """Some participants with their records, or some imported runs. Each part is read once."""
 
     def __init__(
-        self, extract: Extract, participants: Sequence[Participant], runs: QuerySet[Run]
+        self,
+        extract: Extract,
+        participants: Sequence[Participant],
+        runs: QuerySet[Run],
+        imported_players: Sequence[str] = (),
     ) -> None:
+        self.imported_players = imported_players  # whom no earlier batch named
         self.extract = extract
         self.participants = participants
         self._by_id = {participant.pk: participant for participant in participants}
@@ -132,6 +145,9 @@ class Batch(_ReadOnce):
         for run in runs:
             if run.participant_id:
                 run.participant = self._by_id[run.participant_id]
+            if run.condition and self.extract.public:  # it is free text
+                numbers = self.extract.condition_numbers
+                run.condition = f"condition {numbers.setdefault(run.condition, len(numbers) + 1)}"
         return runs
 
     @cached_property

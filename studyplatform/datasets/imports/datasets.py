@@ -19,12 +19,20 @@ from studyplatform.play.services.imports import CountedRun
 from studyplatform.review.selection import BY_HAND, Exclusion, exclusion_given
 from studyplatform.review.services import MAX_REASON_LENGTH
 from studyplatform.scoring.baselines import Rule
-from studyplatform.scoring.count_files import COLUMNS, game_of, levels_of, seed_of
+from studyplatform.scoring.count_files import (
+    COLUMNS,
+    condition_of,
+    game_of,
+    levels_of,
+    participant_of,
+    seed_of,
+)
 from studyplatform.scoring.counts import LevelCount
 from studyplatform.scoring.figures import figures_from
 from studyplatform.scoring.recordings import OnBytes, counts_of, recording_in
 
 MAX_TRIALS = 100
+_MAX_POSITION = 2**15 - 1
 _RUN_COLUMNS = ("run", "game", "purpose", "verdict", "excluded_because", "end_reason", "actions")
 
 
@@ -67,6 +75,7 @@ def _runs(dataset: Dataset, incoming: Incoming) -> list[IncomingRun]:
                     incoming.note("Left out, as it was still being played", f"run {name}")
                     continue
                 run = _with_exclusion(_run(row, levels[name], is_simulated, incoming), row)
+                run = incoming.played_by(participant_of(row), condition_of(row), run)
                 reason = _hand_reason(run, reasons[name])
                 facts = readers[run.kind](run, row)
                 runs.append(
@@ -102,6 +111,7 @@ def _run(row: Row, level_rows: list[Row], is_simulated: bool, incoming: Incoming
         replay=Replay.DIVERGED if has_diverged else Replay.NO_LOG,
         purpose=row.choice("purpose", (Purpose.STUDY, Purpose.PRACTICE)),
         simulated=is_simulated or bool(row.optional_truth("simulated")),
+        position=row.whole_number("position", 1, _MAX_POSITION) if row.has("position") else None,
         earlier_id=row.label("source_id", 200),
         release_refused=_is_release_refused(row),
         blind=row.optional_truth("blind"),
@@ -130,7 +140,8 @@ def _levels_in(row: Row) -> list[LevelCount]:
 def _is_release_refused(row: Row) -> bool:
     """A participant who gave no answer has refused. An imported run's player was never asked."""
     allowed = row.optional_truth("allows_release")
-    return row.has("participant") if allowed is None else not allowed
+    was_imported = "identity_basis" in row.cells and not row.has("identity_basis")
+    return row.has("participant") and not was_imported if allowed is None else not allowed
 
 
 def _with_exclusion(run: CountedRun, row: Row) -> CountedRun:

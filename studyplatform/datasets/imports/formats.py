@@ -116,6 +116,7 @@ def _read_level_counts(source: Source, incoming: Incoming) -> None:
             *(each.name, file_label(source.name), each.game, each.seed, each.levels),
             end_reason=EndReason.FAULT if each.cut_short else EndReason.IMPORTED,
         )
+        run = incoming.played_by(each.participant, each.condition, run)
         incoming.runs.append(IncomingRun(run, each.where, level_count=each.level_count))
 
 

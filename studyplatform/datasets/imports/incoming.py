@@ -2,7 +2,8 @@
 
 import io
 import pickle
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
 from typing import IO
 
 from pydantic import BaseModel
@@ -13,6 +14,7 @@ from studyplatform.play.services.imports import CountedRun
 from studyplatform.review.selection import Exclusion, exclusion_given
 from studyplatform.scoring.count_files import Reading
 from studyplatform.scoring.figures import Attempt, GameKey
+from studyplatform.studies.codes import new_pseudonym
 
 
 class ScratchFile[Value]:
@@ -73,6 +75,7 @@ class IncomingRun:
             levels=run.levels,
             exclusion=exclusion_given(run.as_run(None), decision),
             faulted=run.end_reason == EndReason.FAULT,
+            person=run.imported_player or None,
         )
 
 
@@ -97,6 +100,14 @@ class Incoming(Reading):
     listed_games: dict[GameKey, int] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     questions: list[VersionQuestion] = field(default_factory=list)
+    _pseudonyms: defaultdict[str, str] = field(default_factory=lambda: defaultdict(new_pseudonym))
+
+    def played_by(self, participant: str, condition: str, run: CountedRun) -> CountedRun:
+        """The pseudonym is random, so that nobody can test an id against it."""
+        pseudonym = self._pseudonyms[participant] if participant else ""
+        return replace(
+            run, source_participant=participant, imported_player=pseudonym, condition=condition
+        )
 
     @property
     def level_counts(self) -> dict[GameKey, int]:

@@ -3,14 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import batched, product
 
 from studyplatform.datasets.imports.incoming import IncomingRun
 from studyplatform.engine.folders import game_name
-from studyplatform.play.models import EndReason, LevelResult, Run
+from studyplatform.play.models import EndReason, LevelResult, Reason, Run, Verdict
 from studyplatform.play.services.imports import CountedRun
 from studyplatform.results.releases.queries import contents_of
+from studyplatform.scoring.count_files import repeats_among
 from studyplatform.scoring.figures import Attempt
 from studyplatform.studies.models import Study
 
@@ -25,6 +26,7 @@ class ImportPlan:
     new: list[IncomingRun] = field(default_factory=list)
     already_there: list[IncomingRun] = field(default_factory=list)
     gone: list[IncomingRun] = field(default_factory=list)  # the study's own, erased since
+    repeats: list[IncomingRun] = field(default_factory=list)  # among the new, and found so here
     refused: list[tuple[IncomingRun, str]] = field(default_factory=list)
 
     @property
@@ -113,7 +115,29 @@ def plan_import(entries: Sequence[IncomingRun], study: Study | None) -> ImportPl
         else:
             known_runs.add(run)
             plan.new.append(entry)
+    repeats = {entry: _as_repeat(entry) for entry in _repeats_among(plan.new, study)}
+    plan.new, plan.repeats = [repeats.get(each, each) for each in plan.new], [*repeats.values()]
     return plan
+
+
+def _repeats_among(entries: Sequence[IncomingRun], study: Study | None) -> list[IncomingRun]:
+    """A run that comes with a verdict, from a dataset, keeps it."""
+    stored = study.runs.exclude(source_participant="") if study else Run.objects.none()
+    earlier = stored.exclude(verdict=Verdict.REPEAT)  # its first run's import may have been undone
+    found = repeats_among(
+        (
+            (entry, entry.run.source_participant, entry.run.game_identifier)
+            for entry in entries
+            if entry.has_baselines and entry.run.verdict != Verdict.REPEAT
+        ),
+        earlier.values_list("source_participant", "game_identifier"),
+    )
+    return [entry for entry in found if entry.run.verdict == Verdict.IMPORTED]
+
+
+def _as_repeat(entry: IncomingRun) -> IncomingRun:
+    reasons = [*entry.run.verdict_reasons, Reason.LISTED_AGAIN]
+    return replace(entry, run=replace(entry.run, verdict=Verdict.REPEAT, verdict_reasons=reasons))
 
 
 def _released_among(entries: Sequence[IncomingRun], study: Study) -> dict[IncomingRun, bool]:

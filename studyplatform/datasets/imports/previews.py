@@ -1,6 +1,6 @@
 """What an import would do, as figures that name no run."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from pydantic import BaseModel
@@ -11,6 +11,7 @@ from studyplatform.files.problems import MAX_PROBLEMS
 from studyplatform.results.figures import level_counts_in
 from studyplatform.results.games import games_from
 from studyplatform.review.selection import attempts_in
+from studyplatform.scoring.count_files import REPEATED, note_on
 from studyplatform.scoring.figures import GameKey, figures_from
 from studyplatform.studies.models import Study
 
@@ -59,6 +60,8 @@ class ImportPreview(BaseModel):
     offered: int = 0
     added: int = 0
     with_log: int = 0
+    participants: int = 0  # whom the new runs name
+    conditions: list[tuple[str, int]] = []  # each with its new runs
     refused: int = 0
     gone: int = 0
     notes: list[str] = []
@@ -89,12 +92,24 @@ def preview_of(incoming: Incoming, plan: ImportPlan, study: Study | None) -> Imp
         notes.append(f"Runs that this study has deleted are not brought back: {len(plan.gone):,}.")
     if simulated := sum(entry.run.simulated for entry in plan.new):
         notes.append(f"Simulated runs, which never enter the real figures: {simulated:,}.")
+    if plan.repeats:
+        notes.append(note_on(REPEATED, [entry.where for entry in plan.repeats]))
+    named = {entry.run.source_participant for entry in plan.new} - {""}
+    known = study.runs.values_list("source_participant", flat=True) if study and named else ()
+    if returning := len(named.intersection(known)):
+        notes.append(
+            f"Participants whose ids an earlier import has, and who are taken for the same people: "
+            f"{returning:,}."
+        )
+    conditions = Counter(entry.run.condition for entry in plan.new if entry.run.condition)
     return ImportPreview(
         games=_games(incoming, plan, study),
         task_sets=_task_sets(plan),
         offered=len(incoming.runs),
         added=len(plan.new),
         with_log=sum(entry.log is not None for entry in plan.new),
+        participants=len(named),
+        conditions=sorted(conditions.items()),
         refused=len(plan.refused),
         gone=len(plan.gone),
         notes=notes,

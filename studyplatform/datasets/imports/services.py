@@ -119,10 +119,12 @@ def _admit(
     entries: Sequence[IncomingRun], staged: dict[IncomingRun, Run], incoming: Incoming, study: Study
 ) -> dict[IncomingRun, Run]:
     plan = plan_import(entries, study)  # another import may have finished meanwhile
-    if plan.refused:
+    if any(entry not in staged for entry in plan.new):  # it has since become a repeat
+        incoming.problems.append("Another import has just added runs of these people; try again")
+    if plan.refused or incoming.problems:
         raise ImportRefused(preview_of(incoming, plan, study))
     added = {entry: staged[entry] for entry in plan.new}
-    runs.admit_staged_runs(study, [run.pk for run in added.values()])
+    runs.admit_staged_runs(study, [*added.values()])
     HandExclusion.objects.bulk_create(
         HandExclusion(run=staged[entry], reason=entry.hand_reason)
         for entry in plan.new

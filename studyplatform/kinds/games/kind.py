@@ -118,7 +118,7 @@ class GameKind(Kind[Games]):
         levels = level_counts_by_run(LevelResult.objects.filter(run__in=among))
         for run in runs:
             yield played_game(
-                run.participant.pseudonym if run.participant else None,
+                run.pseudonym,
                 game_group(run.game_identifier, run.seed),
                 levels[run.pk],
                 run.position,

@@ -43,7 +43,13 @@ class ChosenSet:
     def played_by(self) -> dict[str, PlayedBy]:
         runs = (each.run for task in self.results.tasks for each in task.runs)
         return {
-            run.token: PlayedBy(run.participant.pk, run.participant.cohort_id, run.position or 0)
+            run.token: PlayedBy(
+                run.player,
+                run.game_identifier,
+                run.participant.cohort_id,
+                run.position or 0,
+                run.condition,
+            )
             for run in runs
             if run.participant
         }

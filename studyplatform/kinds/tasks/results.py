@@ -182,7 +182,7 @@ def played_tasks(study: Study, runs: Sequence[Run], among: QuerySet[Run]) -> Ite
         pool_id, player = imported.get(run.pk, (run.protocol_id or 0, ""))
         pool = task_pools.get(pool_id)
         if pool and (task_id := ids[pool.terms].get(run.game_identifier)):
-            person = run.participant.pseudonym if run.participant else player or None
+            person = run.pseudonym or player or None
             solved = run.end_reason == EndReason.WON
             yield played_task(person, set_group(*pool.terms), task_id, solved, run.position)
 

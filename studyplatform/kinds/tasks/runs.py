@@ -60,7 +60,7 @@ class TaskRun:
 
     @property
     def as_attempt(self) -> TaskAttempt:
-        person = self.run.participant_id or self.imported_player
+        person = self.run.player or self.imported_player
         return TaskAttempt(person, self.solved_on, self.interrupted, self.seconds, self.edits)
 
 

@@ -120,7 +120,7 @@ TASK_RUNS = Table[_RunRow](
     "not count.",
     columns=[
         Column("run", "The run's id.", "run.token"),
-        Column("participant", "The player's pseudonym.", "run.participant.pseudonym"),
+        Column("participant", "The player's pseudonym.", "run.pseudonym"),
         Column("task_set", "The set’s name. Empty for the tutorial.", "set_name"),
         Column("task_id", "The task’s id in that set.", "task_id"),
         Column("task", TASK, "run.game_identifier"),
@@ -157,7 +157,7 @@ TASK_RUNS = Table[_RunRow](
         Column("in_results", "Whether the run counts.", "of.counts", BOOLEAN),
         Column(
             "imported_player",
-            "For an imported run, which has no participant: the same in all of one person’s.",
+            "For an imported run: the same in all of one person’s.",
             lambda row: row.of.imported_player or None,
         ),
     ],

@@ -42,6 +42,7 @@ class Reason(models.TextChoices):
     LEVEL_COUNTS = "level_counts", "Imported as level counts, with no log of actions."
     RECORDING = "recording", "Imported from a recording, so nothing is known about the player."
     RESTARTED = "restarted", "Its recording shows an earlier play of the game in the same session."
+    LISTED_AGAIN = "listed_again", "Its participant has an earlier imported run of the game."
     REASONING = "reasoning", "Its recording carries reasoning, as an agent’s does."
 
 
@@ -93,6 +94,13 @@ class Run(models.Model):
     )
     source_id = models.CharField(max_length=200, blank=True)
     source_file = models.CharField(max_length=255, blank=True)
+    source_participant = models.CharField(
+        max_length=254, blank=True, help_text="As its file named them. It may be a recruiter’s id."
+    )
+    imported_player = models.CharField(
+        max_length=20, blank=True, help_text="The pseudonym that stands for that id in its study."
+    )
+    condition = models.CharField(max_length=200, blank=True, help_text="As its file named it.")
     earlier_id = models.CharField(
         max_length=200, blank=True, help_text="Its source id in the dataset that it came from."
     )
@@ -208,6 +216,15 @@ class Run(models.Model):
     @property
     def rules(self) -> Rules:
         return Rules() if self.trials is None else Rules(self.trials, self.asks_rule)
+
+    @property
+    def player(self) -> int | str | None:
+        """Tells which of a study's runs are one person's. An imported run may name nobody."""
+        return self.participant_id or self.imported_player or None
+
+    @property
+    def pseudonym(self) -> str | None:
+        return self.participant.pseudonym if self.participant else self.imported_player or None
 
     @property
     def is_imported(self) -> bool:

@@ -4,6 +4,7 @@ A large import is staged: its runs are stored a few at a time with no study, whe
 for them, and then join their study in one short transaction.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -52,6 +53,10 @@ class CountedRun:
     replay: str = Replay.NO_LOG
     purpose: str = Purpose.STUDY
     simulated: bool = False
+    source_participant: str = ""
+    imported_player: str = ""
+    condition: str = ""
+    position: int | None = None
     earlier_id: str = ""
     left_out_as: str = ""
     release_refused: bool = False
@@ -108,10 +113,19 @@ def store_descriptions(described: Mapping[Run, Mapping[str, str]]) -> None:
 
 
 @transaction.atomic
-def admit_staged_runs(study: Study, run_ids: Sequence[int]) -> None:
-    batches = batched(run_ids, _IDS_PER_QUERY)
+def admit_staged_runs(study: Study, runs: Sequence[Run]) -> None:
+    """Under the study's lock. Someone whose id it already knows keeps their pseudonym."""
+    named = study.runs.exclude(source_participant="")
+    pseudonyms = dict(named.values_list("source_participant", "imported_player"))
+    returning = defaultdict(list)
+    for run in runs:
+        if pseudonym := pseudonyms.get(run.source_participant):
+            returning[pseudonym].append(run.pk)
+    for pseudonym, theirs in returning.items():
+        _staged().filter(pk__in=theirs).update(imported_player=pseudonym)
+    batches = batched((run.pk for run in runs), _IDS_PER_QUERY)
     admitted = sum(_staged().filter(pk__in=ids).update(study=study) for ids in batches)
-    if admitted != len(run_ids):
+    if admitted != len(runs):
         raise RuntimeError("An import took so long that its staged runs were cleared away.")
     send(Job.REPLAY_ENDED_RUNS)
     refresh_figures(study.pk)

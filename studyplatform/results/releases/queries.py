@@ -38,7 +38,7 @@ def released_attempts(release: Release) -> list[Attempt]:
     """Its runs as they were frozen, each with its participant. Erased ones are missing."""
     rows = release.runs.order_by("run_id").values_list(
         *("run__token", "run__game_identifier", "run__seed", "run__participant"),
-        *("levels", "exclusion", "faulted"),
+        *("run__imported_player", "levels", "exclusion", "faulted"),
     )
     return [
         Attempt(
@@ -48,9 +48,9 @@ def released_attempts(release: Release) -> list[Attempt]:
             levels=[LevelCount(*row) for row in levels],
             exclusion=exclusion or None,
             faulted=faulted,
-            person=participant_id,
+            person=participant_id or imported or None,
         )
-        for token, game, seed, participant_id, levels, exclusion, faulted in rows
+        for token, game, seed, participant_id, imported, levels, exclusion, faulted in rows
     ]
 
 

@@ -9,6 +9,7 @@ from studyplatform.datasets.imports.incoming import VersionQuestion
 from studyplatform.datasets.imports.previews import ImportPreview
 from studyplatform.datasets.imports.services import ImportRefused, import_runs, preview_import
 from studyplatform.engine.folders import GAME_ID
+from studyplatform.files.sources import printable
 from studyplatform.studies.models import Study
 
 
@@ -80,6 +81,10 @@ class Command(PlatformCommand):
         )
 
     def _list_games(self, preview: ImportPreview) -> None:
+        if preview.participants:
+            self.stdout.write(f"Participants: {preview.participants}")
+        for name, runs in preview.conditions:
+            self.stdout.write(f"Condition {printable(name)}: {runs} new")
         for each in preview.task_sets:
             self.stdout.write(
                 f"{each.name or 'The tutorial'}, {each.trials} trials"

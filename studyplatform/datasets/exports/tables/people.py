@@ -18,6 +18,21 @@ _OUTCOMES = one_of(each for each in Participant.Outcome if each != Participant.O
 
 
 @dataclass(frozen=True)
+class _Player:
+    pseudonym: str
+    here: Participant | None = None  # none if their runs were imported
+
+    @property
+    def consent(self) -> Consent | None:
+        return list(self.here.consents.all())[-1] if self.here else None
+
+
+def _players(batch: Batch) -> Iterator[_Player]:
+    yield from (_Player(each.pseudonym, each) for each in batch.participants)
+    yield from map(_Player, batch.imported_players)
+
+
+@dataclass(frozen=True)
 class _Reply:
     answer: Answer
     run: Run | None  # the game that it is about
@@ -44,16 +59,12 @@ def _replies(batch: Batch) -> Iterator[_Reply]:
         yield _Reply(answer, run)
 
 
-def _last_consent(participant: Participant) -> Consent:
-    return list(participant.consents.all())[-1]
-
-
 def _is_accepted(reply: _Reply) -> bool | None:
     question = question_behind(reply.answer)
     return reply.answer.value in question.accepted if isinstance(question, Check) else None
 
 
-PARTICIPANTS = Table[Participant](
+PARTICIPANTS = Table[_Player](
     name="participants",
     description="A row per participant: their cohort, consent and outcome.",
     key=("participant",),
@@ -61,30 +72,36 @@ PARTICIPANTS = Table[Participant](
         participant cohort cohort_kind identity_basis protocol_version consent_version blind outcome
         allows_release
     """,
-    rows=lambda batch: batch.participants,
+    rows=_players,
+    notes="Someone whose runs were imported has only a pseudonym.",
     columns=[
         Column("participant", "Their pseudonym in this study.", "pseudonym"),
-        Column("cohort", COHORT, "cohort.name", in_public=cohort_label),
-        Column("cohort_kind", f"{one_of(CohortKind)}.", "cohort.kind"),
-        Column("identity_basis", f"{IDENTITY_BASES}.", "person.basis"),
-        Column("protocol_version", "The protocol that they are on.", "protocol.version", INTEGER),
+        Column(
+            "cohort",
+            COHORT,
+            "here.cohort.name",
+            in_public=lambda row: cohort_label(row.here) if row.here else None,
+        ),
+        Column("cohort_kind", f"{one_of(CohortKind)}.", "here.cohort.kind"),
+        Column("identity_basis", f"{IDENTITY_BASES}.", "here.person.basis"),
+        Column(
+            "protocol_version", "The protocol that they are on.", "here.protocol.version", INTEGER
+        ),
         Column(
             "consent_version",
             "The consent text that they last agreed to.",
-            lambda row: _last_consent(row).version.version,
+            "consent.version.version",
             INTEGER,
         ),
-        Column(
-            "consented_at", "When they agreed to it.", lambda row: _last_consent(row).given_at, TIME
-        ),
-        Column("joined_at", "When they first consented.", "joined_at", TIME),
-        Column("blind", "False if they had seen a debrief or the arcade.", "blind", BOOLEAN),
-        Column("outcome", f"{_OUTCOMES}. Empty until then.", "outcome"),
-        Column("finished_at", "When they reached that outcome.", "finished_at", TIME),
+        Column("consented_at", "When they agreed to it.", "consent.given_at", TIME),
+        Column("joined_at", "When they first consented.", "here.joined_at", TIME),
+        Column("blind", "False if they had seen a debrief or the arcade.", "here.blind", BOOLEAN),
+        Column("outcome", f"{_OUTCOMES}. Empty until then.", "here.outcome"),
+        Column("finished_at", "When they reached that outcome.", "here.finished_at", TIME),
         Column(
             "allows_release",
             "Whether they allow public release. Empty means no.",
-            "allows_release",
+            "here.allows_release",
             BOOLEAN,
         ),
     ],

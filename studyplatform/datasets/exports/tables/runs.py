@@ -11,6 +11,9 @@ from studyplatform.files.columns import BOOLEAN, INTEGER, NUMBER, TIME, Column, 
 from studyplatform.play.models import EndReason, LevelResult, Replay, Run
 from studyplatform.review.selection import Exclusion, exclusion_of, is_fair_attempt
 
+_PARTICIPANT = "The player's pseudonym. Empty for an imported run that names nobody."
+_CONDITION = "An imported run's condition. A public dataset numbers it instead."
+
 
 @dataclass(frozen=True)
 class _LeftOut:
@@ -54,14 +57,14 @@ RUNS = Table[Run](
         verdict_reasons identity_basis played_before blind in_baseline excluded_because actions
         levels_completed level_actions end_reason paused_seconds hidden_seconds
         longest_hidden_seconds replay game_hash engine_version seed policy protocol_version
-        consent_version trials_allowed asks_rule
+        consent_version trials_allowed asks_rule condition
     """,
     rows=lambda batch: batch.runs,
     notes="`stopped` means that they left the study. A run whose replay `failed`, because the game "
     "could not be run again, still counts.",
     columns=[
         Column("run", "The run's id.", "token"),
-        Column("participant", "The player's pseudonym.", "participant.pseudonym"),
+        Column("participant", _PARTICIPANT, "pseudonym"),
         Column(
             "cohort",
             COHORT,
@@ -140,6 +143,7 @@ RUNS = Table[Run](
             lambda run: run.asks_rule if run.trials else None,
             BOOLEAN,
         ),
+        Column("condition", _CONDITION, lambda run: run.condition or None),
     ],
 )
 
@@ -147,7 +151,7 @@ LEVELS = Table[LevelResult](
     name="levels",
     description="A row per ended run of a game and level reached. It can be imported again.",
     key=("run", "level"),
-    public="run game level actions completed resets seconds seed in_baseline",
+    public="run game level actions completed resets seconds seed in_baseline participant condition",
     rows=lambda batch: (level for run in batch.baseline_runs for level in levels_of(run)),
     notes="A level that a platform fault cut short does not count, though the run's others do.",
     columns=[
@@ -165,6 +169,8 @@ LEVELS = Table[LevelResult](
             lambda row: not exclusion_of(row.run) and is_fair_attempt(row.run, row.completed),
             BOOLEAN,
         ),
+        Column("participant", _PARTICIPANT, "run.pseudonym"),
+        Column("condition", _CONDITION, lambda row: row.run.condition or None),
     ],
 )
 
