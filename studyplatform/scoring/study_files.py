@@ -216,6 +216,10 @@ class ExportedRun(BaseModel):
     end_reason: str | None
     excluded_because: str | None
 
+    @property
+    def is_cut_short(self) -> bool:
+        return self.end_reason == _FAULT
+
 
 class _LevelRow(BaseModel):
     run: str
@@ -253,7 +257,7 @@ class Tables[Run: ExportedRun]:
                 seed=run.seed,
                 levels=self.counts_of(run),
                 exclusion=run.excluded_because,
-                faulted=run.end_reason == _FAULT,
+                faulted=run.is_cut_short,
                 person=run.participant,
             )
             for run in self.runs

@@ -1,0 +1,49 @@
+"""What the model of people and items is given, from an exported dataset's rows."""
+
+from pydantic import BaseModel, PositiveInt
+
+from studyplatform.files.columns import unescaped
+from studyplatform.files.datasets import Dataset
+from studyplatform.scoring.abilities import Played, game_group, played_game, played_task, set_group
+from studyplatform.scoring.study_files import ExportedRun, read_tables
+
+
+class _Run(ExportedRun):
+    position: PositiveInt | None
+
+
+class _TaskRun(BaseModel):
+    run: str
+    participant: str | None
+    imported_player: str | None = None
+    task_set: str | None  # none for the tutorial
+    task_id: str | None
+    trials_allowed: PositiveInt
+    solved: bool
+    in_results: bool
+
+
+def played_rows(dataset: Dataset) -> list[Played]:
+    """Its counted runs, of games and of tasks."""
+    tables = read_tables(dataset, _Run)
+    positions = {run.run: run.position for run in tables.runs}
+    games = [
+        played_game(
+            *(each.participant, game_group(each.game, each.seed), counts, each.position),
+            cut_short=each.is_cut_short,
+        )
+        for each in tables.runs
+        if not each.excluded_because and (counts := tables.counts_of(each))
+    ]
+    rows = dataset.records("task_runs", _TaskRun) if "task_runs.csv" in dataset.files else ()
+    return games + [
+        played_task(
+            row.participant or row.imported_player,
+            set_group(unescaped(row.task_set), row.trials_allowed),
+            unescaped(row.task_id),
+            row.solved,
+            positions.get(row.run),
+        )
+        for row in rows
+        if row.in_results and row.task_set and row.task_id
+    ]
