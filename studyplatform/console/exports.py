@@ -23,7 +23,7 @@ from studyplatform.datasets.exports.credits import (
     institution_of,
 )
 from studyplatform.datasets.exports.extract import Extract
-from studyplatform.datasets.exports.tables import tables_for
+from studyplatform.datasets.exports.tables import ONLY_OF_GAMES, tables_for
 from studyplatform.datasets.models import Export
 from studyplatform.scoring.baselines import Rule
 
@@ -123,7 +123,11 @@ def exports(request: StaffRequest, scope: Scope) -> HttpResponse:
         "allowing": Extract(scope.study, scope.simulated, public=True).participants().count(),
         "has_runs": everyone.runs().exists(),
         "licences": COMMON_LICENCES,
-        "tables": tables_for(scope.kinds),
+        "tables": {
+            name: table
+            for name, table in tables_for(scope.kinds).items()
+            if scope.has_baselines or name not in ONLY_OF_GAMES
+        },
         "kept_days": stored.KEPT_FOR.days,
     }
     return scope.render(request, "results/exports", context)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.utils.module_loading import import_string
 
@@ -30,13 +30,20 @@ if TYPE_CHECKING:
     from studyplatform.studies.models import Protocol, Study
 
 
+class Example(NamedTuple):
+    """The same lines in two languages. They may use `pd` in one, and `read_table` in the other."""
+
+    python: str
+    r: str
+
+
 @dataclass(frozen=True)
 class KindNotes:
     """What a dataset's README and descriptors say about its runs of one kind."""
 
     summary: str = ""  # its figures in a few words, as in "solve rates for 3 tasks"
     methods: Sequence[str] = ()  # sentences
-    example: str = ""  # code that reads its tables
+    example: Example | None = None  # code that reads its tables
     left_out_in_public: str = ""
     effect_in_public: str = ""  # how a public dataset's figures differ from the whole study's
 

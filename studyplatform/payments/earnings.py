@@ -51,6 +51,7 @@ class Earner:
     code: str
     external_id: str
     terms: Pay  # of the version that they finished under
+    is_on_paid_terms: bool  # that version promises something, though they may not have earned it
     took: timedelta
     purge_at: datetime | None  # none while they are taking part
     won: Counter[str] = field(default_factory=Counter)  # runs, by their kind's name
@@ -77,6 +78,7 @@ def earners_in(study: Study, among: QuerySet[Participant] | None = None) -> dict
     specs = {protocol.pk: protocol.spec for protocol in study.protocols.all()}
     named = ("pk", "cohort_id", "pseudonym", "outcome", "completion_code")
     further = ("identifier__external_id", "protocol_id", "joined_at", "finished_at")
+    paying = {pk for pk, spec in specs.items() if _promises_pay(spec)}
     earners = {}
     for row in finished.order_by("pk").values_list(*named, *further):
         pk, cohort_id, pseudonym, outcome, code, external_id, protocol_id, joined, ended = row
@@ -84,10 +86,14 @@ def earners_in(study: Study, among: QuerySet[Participant] | None = None) -> dict
         purge_at = ended and ended + timedelta(days=spec.consent.retention_days)
         took = ended - joined if ended else timedelta()
         who = (pk, cohort_id, pseudonym, outcome, code, external_id or "")
-        earners[pk] = Earner(*who, terms=spec.pay, took=took, purge_at=purge_at)
+        earners[pk] = Earner(*who, spec.pay, protocol_id in paying, took, purge_at)
     _credit_completion(study, earners)
     _credit_play(finished, earners, specs)
     return earners
+
+
+def _promises_pay(spec: ProtocolSpec) -> bool:
+    return bool(spec.pay.base) or any(x.amount for kind in all_kinds() for x in kind.bonuses(spec))
 
 
 def _credit_completion(study: Study, earners: dict[int, Earner]) -> None:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_DOWN, Decimal
 from math import ceil
@@ -38,10 +38,11 @@ class HourlyPay:
 
 def hourly_pay(study: Study, earners: dict[int, Earner] | None = None) -> list[HourlyPay]:
     groups: defaultdict[tuple[int, str], list[Earner]] = defaultdict(list)
-    for earner in (earners_in(study) if earners is None else earners).values():
+    earners = earners_in(study) if earners is None else earners
+    for earner in earners.values():
         if earner.outcome == Participant.Outcome.COMPLETED:
             groups[earner.cohort_id, earner.terms.currency].append(earner)
-    cohorts, timed = study.cohorts.in_bulk(), _timed_by_prolific(study)
+    cohorts, timed = study.cohorts.in_bulk(), seconds_taken(study, earners.values())
     return [
         figure
         for (cohort_id, currency), group in sorted(groups.items())
@@ -89,24 +90,31 @@ def add_top_up(cohort: Cohort, currency: str, amount: Decimal, *, actor: Staff |
     return needed[0]
 
 
-def _timed_by_prolific(study: Study) -> dict[int, int]:
-    """Seconds by participant. Of several submissions, the one that was handed in."""
+def seconds_taken(study: Study, earners: Iterable[Earner]) -> dict[int, int]:
+    """By participant: as Prolific timed the submission that they handed in, or else as we did."""
     handed_in = Submission.objects.filter(
         identifier__participant__study=study,
         status__in=[*APPROVALS, SubmissionStatus.AWAITING_REVIEW, SubmissionStatus.REJECTED],
         seconds_taken__gt=0,
     )
     rows = handed_in.order_by("pk").values_list("identifier__participant", "seconds_taken")
-    return {participant_id: seconds for participant_id, seconds in rows if seconds}
+    timed = dict(rows)
+    return {
+        each.participant_id: timed.get(each.participant_id)
+        or max(1, round(each.took.total_seconds()))
+        for each in earners
+    }
+
+
+def median_hourly(group: Sequence[Earner], currency: str, seconds: Mapping[int, int]) -> Decimal:
+    work = [(x.earned.get(currency, NOTHING).total, seconds[x.participant_id]) for x in group]
+    return _median_rate(work).quantize(CENT, ROUND_DOWN)
 
 
 def _figures(
     cohort: Cohort, currency: str, group: list[Earner], timed: dict[int, int]
 ) -> Iterator[HourlyPay]:
-    seconds = [
-        timed.get(earner.participant_id) or max(1, round(earner.took.total_seconds()))
-        for earner in group
-    ]
+    seconds = [timed[earner.participant_id] for earner in group]
     earned = [earner.earned.get(currency, NOTHING) for earner in group]
 
     def figure(work: list[_Work], minimum: Decimal | None, *, is_prolifics: bool) -> HourlyPay:

@@ -32,6 +32,7 @@ from tests.support.datasets import (
     finisher,
     recording_of,
     rows_of,
+    run_in_python,
     text_in,
 )
 from tests.support.games import WINNING
@@ -65,13 +66,6 @@ def check_with_outside_tools(folder):
     return described
 
 
-def medians_by_the_readme(folder, monkeypatch):
-    monkeypatch.chdir(folder)
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", (folder / "README.md").read_text(), re.S)[1], names)
-    return names["medians"].tolist()
-
-
 def in_the_toolkit(played, parent):
     """The public game's code, with nothing but the dataset's metadata beside it."""
     identifier = played.public.identifier
@@ -88,25 +82,26 @@ def in_the_toolkit(played, parent):
 
 
 def test_a_played_study_passes_the_validators_and_agrees_with_itself(played, monkeypatch):
+    monkeypatch.chdir(played.folder)
     described = check_with_outside_tools(played.folder)
 
     stated = [row["baseline"] for row in baselines(played.study.slug)]
     assert stated == [4, 3, 3] * 2
-    assert medians_by_the_readme(played.folder, monkeypatch) == stated
+    assert run_in_python(played.folder)["baselines"].tolist() == stated
     assert [each["baselines/baseline"] for each in described.records("baselines")] == stated
     actions, levels = (pd.read_parquet(f"{name}.parquet") for name in ("actions", "levels"))
     counts = actions.groupby(["run", "level"]).size()
     assert counts.to_dict() == levels.set_index(["run", "level"]).actions.to_dict()
 
 
-def test_the_real_runs_pass_the_validators(db, human_data, tmp_path, monkeypatch):
+def test_the_real_runs_pass_the_validators(db, human_data, tmp_path):
     output_of("import_runs", human_data / "runs.csv", "--study", "real")
     output_of("export", "real", "--out", folder := tmp_path / "real")
 
     check_with_outside_tools(folder)
     stated = [row["baseline"] for row in baselines("real")]
     assert len(stated) == 123
-    assert medians_by_the_readme(folder, monkeypatch) == stated
+    assert run_in_python(folder)["baselines"].tolist() == stated
     withheld = [row["metadata_withheld"] for row in rows_of(folder, "games")]
     assert withheld == ["its number of levels is not known"] * 17  # as none is installed
     methods = (folder / "README.md").read_text()

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import re
+from contextlib import chdir
 from importlib.metadata import distribution
 from types import SimpleNamespace
 
@@ -92,6 +94,18 @@ def export(study, folder, *options):
 def rows_of(folder, table):
     with (folder / f"{table}.csv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def readme_lines(folder, language):
+    return re.search(rf"```{language}\n(.*?)```", (folder / "README.md").read_text(), re.S)[1]
+
+
+def run_in_python(folder):
+    """The names that the README's lines leave behind."""
+    names = {}
+    with chdir(folder):
+        exec(readme_lines(folder, "python"), names)
+    return names
 
 
 def against_the_profiles(folder):

@@ -17,6 +17,7 @@ from studyplatform.play.models import EndReason, Verdict
 from studyplatform.results.formats import counted
 from studyplatform.results.games import GameResults
 from studyplatform.review.selection import Exclusion, exclusion_of
+from studyplatform.studies.models import Participant
 
 
 @dataclass
@@ -28,7 +29,7 @@ class DatasetContents:
 
     participant_ids: set[int] = field(default_factory=set)
     imported_ids: set[int] = field(default_factory=set)
-    outcomes: Counter[str] = field(default_factory=Counter)
+    completed_ids: set[int] = field(default_factory=set)
     cohort_kinds: Counter[str] = field(default_factory=Counter)
     protocol_ids: set[int] = field(default_factory=set)
     days_played: set[date] = field(default_factory=set)
@@ -54,7 +55,8 @@ class DatasetContents:
     def add(self, batch: Batch) -> None:
         for participant in batch.participants:
             self.participant_ids.add(participant.pk)
-            self.outcomes[participant.outcome] += 1
+            if participant.outcome == Participant.Outcome.COMPLETED:
+                self.completed_ids.add(participant.pk)
             self.cohort_kinds[participant.cohort.kind] += 1
             self.protocol_ids.add(participant.protocol_id)
         self.protocol_ids.update(answer.protocol_id for answer in batch.answers)

@@ -1,16 +1,18 @@
 """A methods paragraph, filled in from the dataset's own figures."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
+from itertools import chain
 
 from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.markdown import plain
+from studyplatform.datasets.exports.pay import duration_and_earnings, promise_in
 from studyplatform.datasets.kind_data import all_kind_data
 from studyplatform.play.models import Replay, Verdict
 from studyplatform.results.formats import counted
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule
-from studyplatform.studies.models import Participant
+from studyplatform.studies.models import Protocol
 
 _RULES = {
     Rule.UPPER_MEDIAN: "upper median, `sorted(counts)[n // 2]`,",
@@ -29,14 +31,11 @@ _CHANNELS = {
 
 
 def methods(contents: DatasetContents) -> str:
-    parts = (
-        _people(contents),
-        _procedure(contents),
-        _runs(contents),
-        _figures(contents),
-        *(each.methods for each in contents.kind_notes),
+    paragraphs = (
+        chain(_people(contents), _procedure(contents), _pay(contents)),
+        chain(_runs(contents), _figures(contents), *(x.methods for x in contents.kind_notes)),
     )
-    return " ".join(sentence for part in parts for sentence in part)
+    return "\n\n".join(filter(None, map(" ".join, paragraphs)))
 
 
 def _people(contents: DatasetContents) -> Iterator[str]:
@@ -44,13 +43,14 @@ def _people(contents: DatasetContents) -> Iterator[str]:
         return
     noun = "simulated participant" if contents.extract.simulated else "participant"
     channels = Counter({_CHANNELS.get(kind, kind): n for kind, n in contents.cohort_kinds.items()})
-    completed = contents.outcomes[Participant.Outcome.COMPLETED]
+    who = "who allowed public release and" if contents.extract.public else "who"
     yield (
-        f"The dataset holds {counted(joined, noun)}, who joined through {_with_counts(channels)}; "
-        f"{completed:,} completed the study."
+        f"The dataset holds {counted(joined, noun)}, {who} joined through "
+        f"{_with_counts(channels)}; {len(contents.completed_ids):,} completed the study."
     )
     if contents.days_played:
-        yield f"They played in a browser {_period(contents.days_played, contents.extract.public)}."
+        where = "" if contents.extract.simulated else " in a browser"
+        yield f"They played{where} {_period(contents.days_played, contents.extract.public)}."
 
 
 def _period(days: set[date], public: bool) -> str:
@@ -60,21 +60,40 @@ def _period(days: set[date], public: bool) -> str:
     return f"from {first} to {last}"
 
 
-def _procedure(contents: DatasetContents) -> Iterator[str]:
-    protocols = contents.extract.study.protocols.filter(pk__in=contents.protocol_ids)
+def _protocols(contents: DatasetContents) -> list[Protocol]:
+    return [each for pk, each in contents.extract.protocols.items() if pk in contents.protocol_ids]
+
+
+def _by_version(protocols: Iterable[Protocol], say: Callable[[Protocol], str]) -> Iterator[str]:
+    """A sentence for each wording, which names its versions if an amendment changed it."""
     versions: dict[str, list[str]] = {}
-    for protocol in protocols.order_by("version"):
-        terms = "; and ".join(filter(None, (data.terms(protocol) for data in all_kind_data())))
-        versions.setdefault(terms, []).append(str(protocol.version))
+    for protocol in protocols:
+        versions.setdefault(say(protocol), []).append(str(protocol.version))
     versions.pop("", None)
-    for terms, numbers in versions.items():
-        which = (
-            f"Under protocol version {' and '.join(numbers)}, each" if len(versions) > 1 else "Each"
-        )
-        yield f"{which} {terms}."
+    for words, numbers in versions.items():
+        under = f"Under protocol version{'s' * (len(numbers) > 1)} {_joined(numbers)}, each"
+        yield f"{under if len(versions) > 1 else 'Each'} {words}."
+
+
+def _terms(protocol: Protocol) -> str:
+    return "; and ".join(filter(None, (data.terms(protocol) for data in all_kind_data())))
+
+
+def _procedure(contents: DatasetContents) -> Iterator[str]:
+    protocols = _protocols(contents)
+    yield from _by_version(protocols, _terms)
     references = {protocol.spec.consent.ethics_reference for protocol in protocols} - {""}
     if references and not contents.extract.simulated:
         yield f"All gave consent (ethics reference: {plain(', '.join(sorted(references)))})."
+
+
+def _pay(contents: DatasetContents) -> Iterator[str]:
+    if contents.extract.simulated:  # programs are not paid, and do not wait out their think times
+        return
+    yield from _by_version(_protocols(contents), lambda each: f"was {promise_in(each.spec)}")
+    yield from duration_and_earnings(contents)
+    if contents.imported_ids:
+        yield "For imported runs, recruitment, consent, pay and duration are not on record here."
 
 
 def _runs(contents: DatasetContents) -> Iterator[str]:
@@ -107,7 +126,7 @@ def _runs(contents: DatasetContents) -> Iterator[str]:
 
 def _figures(contents: DatasetContents) -> Iterator[str]:
     levels = [level.figures for game in contents.games for level in game.levels]
-    if not levels:
+    if not contents.counted_verdicts:
         return
     yield (
         "Opening a game is free, and every later action counts, resets and undo included. "

@@ -6,8 +6,10 @@ from importlib.metadata import version
 from studyplatform.datasets.exports import markdown
 from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.credits import NO_LICENCE
+from studyplatform.datasets.exports.examples import examples
 from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.exports.methods import methods
+from studyplatform.datasets.exports.tables import ONLY_OF_GAMES
 from studyplatform.datasets.exports.tables.figures import CAVEATS
 from studyplatform.results.formats import counted
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule
@@ -18,14 +20,6 @@ _NOT_PUBLIC = """\
 **For the research team. Do not publish it.** It may hold people who did not allow release, free
 text, exact times, and the frames and solutions of games that are not public. It cannot follow a
 later withdrawal or erasure: export it again then, and delete this copy."""
-_BASELINES_EXAMPLE = """\
-```python
-import pandas as pd
-
-levels = pd.read_parquet("levels.parquet")
-finished = levels[levels.in_baseline & levels.completed]
-medians = finished.groupby(["game", "seed", "level"]).actions.quantile(0.5, "higher")
-```"""
 _CHECKING = """\
 `sha256sum --check checksums.sha256` checks the files. `studyplatform verify FOLDER` replays the
 runs and recomputes the baselines. No game’s code is included."""
@@ -54,10 +48,10 @@ def readme(contents: DatasetContents) -> str:
             *(_public_section(contents) if extract.public else ()),
             "## Files",
             markdown.table(("File", "Rows", "Holds"), _files(contents)),
-            _BASELINES_EXAMPLE * contents.reports_baselines,
-            *(each.example for each in contents.kind_notes),
             _CHECKING,
             _RECORDINGS * bool(contents.recordings),
+            "## Loading the tables",
+            *examples(contents),
             *_toolkit(contents),
         ]
     )
@@ -65,11 +59,18 @@ def readme(contents: DatasetContents) -> str:
 
 def _files(contents: DatasetContents) -> Iterator[tuple[str, str, str]]:
     for name, table in contents.tables.items():
-        yield f"`{name}.csv`, `.parquet`", f"{contents.rows[name]:,}", table.description
+        is_unused = name in ONLY_OF_GAMES and not contents.reports_baselines
+        holds = "Nothing, as it is for games." if is_unused else table.description
+        yield f"`{name}.csv`, `.parquet`", f"{contents.rows[name]:,}", holds
     held = (
         f"{counted(contents.recordings, 'recording')}: each logged run of a game, with its frames."
     )
-    yield "`recordings/GAME/RUN.jsonl`", "", held if contents.with_recordings else "Not exported."
+    if contents.reports_baselines:
+        yield (
+            "`recordings/GAME/RUN.jsonl`",
+            "",
+            held if contents.with_recordings else "Not exported.",
+        )
     yield "`codebook.md`", "", "Every column, code and question."
     yield "`datapackage.json`, `croissant.json`", "", "The same, for programs."
 
@@ -141,8 +142,8 @@ def _public_section(contents: DatasetContents) -> Iterator[str]:
         for item in (
             "Everyone who did not allow public release. No answer means no.",
             imported,
-            "Free text: typed answers, staff’s reasons, and the names of cohorts, files and "
-            "imported runs.",
+            "Free text: typed answers, staff’s reasons and notes, and the names of cohorts, files "
+            "and imported runs.",
             "Dates and times of day. A recording’s clock starts in 1970, so intervals remain.",
             f"The actions and frames of games that are not public ({games or 'here, none'}). "
             "Their counts per level remain.",

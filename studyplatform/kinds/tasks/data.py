@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.markdown import plain
-from studyplatform.datasets.kind_data import KindData, KindNotes
+from studyplatform.datasets.kind_data import Example, KindData, KindNotes
 from studyplatform.datasets.models import Upload
 from studyplatform.kinds.tasks import imports
 from studyplatform.kinds.tasks.charts import TASK_CHARTS
@@ -25,14 +25,16 @@ _CONVENTIONS = """\
 A study with static tasks has five more tables, from `task_sets` to `task_trials`. Its runs of tasks
 are also in `runs`, `actions` and `exclusions`, where a level is a test input. They are not in
 `levels`, `baselines` or `games`, and have no recordings."""
-_EXAMPLE = """\
-```python
-import pandas as pd
-
-runs = pd.read_parquet("task_runs.parquet").query("in_results")
-solve_rates = runs.groupby(["task_set", "trials_allowed", "task_id"]).solved.mean()
-fraction_of_tasks_solved = solve_rates.groupby(["task_set", "trials_allowed"]).mean()
-```"""
+_EXAMPLE = Example(
+    python="""\
+tried = pd.read_parquet("task_runs.parquet").query("in_results")
+solve_rates = tried.groupby(["task_set", "trials_allowed", "task_id"]).solved.mean()
+fraction_of_tasks_solved = solve_rates.groupby(["task_set", "trials_allowed"]).mean()""",
+    r="""\
+tried <- subset(read_table("task_runs"), in_results)
+solve_rates <- aggregate(solved ~ task_set + trials_allowed + task_id, tried, mean)
+fraction_of_tasks_solved <- aggregate(solved ~ task_set + trials_allowed, solve_rates, mean)""",
+)
 _LEFT_OUT = (
     "Descriptions of a task’s rule. For tasks that are not public, also the actions and every "
     "submitted grid, right or wrong. Whether each was right remains."
@@ -85,7 +87,7 @@ class TaskData(KindData):
         return KindNotes(
             summary=f"solve rates for {counted(len(tasks), 'task')}",
             methods=list(_methods(totals)) if totals.runs else [],
-            example=_EXAMPLE,
+            example=_EXAMPLE if totals.counted else None,
             left_out_in_public=_LEFT_OUT,
             effect_in_public=_effect_in_public(totals) if contents.extract.public else "",
         )

@@ -6,15 +6,17 @@ from typing import Any
 from studyplatform.datasets.exports.table import Table
 from studyplatform.datasets.exports.tables.actions import ACTIONS
 from studyplatform.datasets.exports.tables.figures import BASELINES, GAMES
+from studyplatform.datasets.exports.tables.flags import FLAGS
 from studyplatform.datasets.exports.tables.people import ANSWERS, PARTICIPANTS
 from studyplatform.datasets.exports.tables.runs import EXCLUSIONS, LEVELS, RUNS
 from studyplatform.datasets.kind_data import KindData, all_kind_data
 
 _COMMON: list[Table[Any]] = [
     *(BASELINES, GAMES, RUNS, LEVELS),
-    *(ACTIONS, EXCLUSIONS, PARTICIPANTS, ANSWERS),
+    *(ACTIONS, EXCLUSIONS, PARTICIPANTS, ANSWERS, FLAGS),
 ]
 COMMON_TABLES = {table.name: table for table in _COMMON}
+ONLY_OF_GAMES = {BASELINES.name, GAMES.name, LEVELS.name}  # a dataset has them even when empty
 
 
 def tables_for(kinds: Iterable[KindData]) -> dict[str, Table[Any]]:

@@ -1,0 +1,74 @@
+"""The table of quality flags."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from studyplatform.datasets.exports.extract import Batch
+from studyplatform.datasets.exports.table import Table
+from studyplatform.files.columns import BOOLEAN, TIME, Column, as_json, one_of
+from studyplatform.play.models import Run
+from studyplatform.review.models import Flag
+from studyplatform.review.selection import exclusion_of
+
+# These describe the run alone. `others` and `fewest_known` tell of people who may have refused.
+_PUBLIC_FIGURES = {
+    *("actions", "median_ms", "spread_ms", "claimed_seconds", "elapsed_seconds", "hidden_seconds"),
+    *("longest_seconds", "run_seconds", "repeats", "edits", "trials", "levels"),
+}
+
+
+class _Flagged(NamedTuple):
+    run: Run
+    flag: Flag
+    note: str | None
+
+
+def _flagged(batch: Batch) -> Iterator[_Flagged]:
+    runs = {run.pk: run for run in batch.runs if run.ended_at}
+    notes = {each.run_id: each.reason for each in batch.hand_exclusions if not each.lifted_at}
+    for flag in Flag.objects.filter(run__in=runs).order_by("run", "kind"):
+        note = notes.get(flag.run_id) if flag.status == Flag.Status.UPHELD else None
+        yield _Flagged(runs[flag.run_id], flag, note)
+
+
+def _public_figures(row: _Flagged) -> str:
+    return as_json({name: x for name, x in row.flag.figures.items() if name in _PUBLIC_FIGURES})
+
+
+FLAGS = Table[_Flagged](
+    name="flags",
+    description="A row per quality flag: what was measured, and what staff decided.",
+    key=("run", "kind"),
+    public="run participant game kind figures status has_rule in_baseline",
+    rows=_flagged,
+    notes="A flag is a reason to look at a run, and no finding against its player. It leaves the "
+    "run out only if `has_rule` is true and it was not dismissed, or if staff upheld it. Practice "
+    "and imported runs are never flagged. A public dataset keeps only the `figures` that describe "
+    "the run itself, and none that rest on other people.",
+    columns=[
+        Column("run", "The run's id.", "run.token"),
+        Column("participant", "The player's pseudonym.", "run.participant.pseudonym"),
+        Column("game", "The game id.", "run.game_identifier"),
+        Column("kind", f"{one_of(Flag.Kind)}.", "flag.kind"),
+        Column(
+            "figures",
+            "The measurements that raised it, as a JSON object.",
+            lambda row: as_json(row.flag.figures),
+            in_public=_public_figures,
+        ),
+        Column("reason", "Those measurements in words.", "flag.reason"),
+        Column("status", f"{one_of(Flag.Status)}.", "flag.status"),
+        Column(
+            "has_rule",
+            "Whether the run's protocol excludes runs for this kind of flag.",
+            "flag.has_rule",
+            BOOLEAN,
+        ),
+        Column(
+            "in_baseline", "Whether the run counts.", lambda row: not exclusion_of(row.run), BOOLEAN
+        ),
+        Column("note", "If it was upheld, what staff wrote on leaving the run out.", "note"),
+        Column("raised_at", "When it was raised.", "flag.raised_at", TIME),
+        Column("judged_at", "When staff dismissed or upheld it.", "flag.judged_at", TIME),
+    ],
+)
