@@ -2,7 +2,7 @@
 
 A score squares the baseline and caps it, so even baselines that are right on average give a score
 that is not. We add more of the estimates' error to see which way it pushes, and extrapolate back to
-none (SIMEX). Doing all that again on redrawn estimates gives the interval.
+none (SIMEX). Doing the like on redrawn estimates gives the interval.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from studyplatform.scoring.baselines import Interval
 from studyplatform.scoring.estimates import Estimates, Floats
@@ -19,8 +20,9 @@ SEED = 0
 DRAWS = 400
 _INNER_DRAWS = 16
 _EXTRAPOLATION_DRAWS = 2000
-# The draws take the spreads and the skew as known. In simulation this makes up for it.
-_WIDENING = 1.25
+# The draws take the spreads as known and the errors as normal. In simulation this makes up for it.
+_WIDENING = 1.3
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +30,9 @@ class PopulationScore:
     """Of one game, or the mean of several. Scores from one `Population` share their draws."""
 
     unbounded: float  # games are averaged before the bounds apply, or their errors would not cancel
-    draws: Floats
     most: float  # what the levels that were completed can give
+    errors: Floats  # by draw
+    at_most: NDArray[np.bool_]  # by draw: whether those baselines give all of `most`
 
     @classmethod
     def mean_of(cls, games: Iterable["PopulationScore | None"]) -> "PopulationScore":
@@ -37,8 +40,9 @@ class PopulationScore:
         scores = [game or _NOTHING for game in games] or [_NOTHING]
         return cls(
             sum(each.unbounded for each in scores) / len(scores),
-            np.mean([each.draws for each in scores], axis=0),
             sum(each.most for each in scores) / len(scores),
+            np.mean([each.errors for each in scores], axis=0),
+            np.all([each.at_most for each in scores], axis=0),
         )
 
     @property
@@ -46,27 +50,21 @@ class PopulationScore:
         return min(max(self.unbounded, 0.0), self.most)
 
     @cached_property
-    def errors(self) -> Floats:
-        bounded = self.draws.clip(0, self.most)
-        return _WIDENING * (bounded - bounded.mean())
+    def draws(self) -> Floats:
+        """What the true score may be."""
+        return np.where(self.at_most, self.most, self.unbounded + self.errors).clip(0, self.most)
 
-    @property
+    @cached_property
     def interval(self) -> Interval:
-        low, high = _around(self.score, self.errors)
-        # Where many draws are at the cap, the true score may well be.
-        high = max(high, float(np.percentile(self.draws, 97.5)))
-        return Interval(max(low, 0.0), min(high, self.most))
+        return self.interval_of_lead_over(_NOTHING)
 
     def interval_of_lead_over(self, other: "PopulationScore") -> Interval:
-        return _around(self.score - other.score, self.errors - other.errors)
+        low, high = np.percentile(self.draws - other.draws, [2.5, 97.5]).tolist()
+        lead = self.score - other.score
+        return Interval(min(low, lead), max(high, lead))
 
 
-_NOTHING = PopulationScore(0, np.zeros(DRAWS), 0)
-
-
-def _around(value: float, errors: Floats) -> Interval:
-    low, high = np.percentile(errors, [2.5, 97.5]).tolist()
-    return Interval(value + min(low, 0), value + max(high, 0))
+_NOTHING = PopulationScore(0, 0, np.zeros(DRAWS), np.full(DRAWS, True))
 
 
 class Population:
@@ -74,16 +72,7 @@ class Population:
 
     def __init__(self, estimates: Estimates) -> None:
         self.estimates = estimates
-
-    @cached_property
-    def _errors(self) -> Floats:
-        """By draw and level, in opposite pairs."""
-        covariance = self.estimates.covariance
-        # Unlike Generator, RandomState promises the same numbers in every version of numpy.
-        chance = np.random.RandomState(SEED)
-        half = chance.standard_normal((len(covariance), _EXTRAPOLATION_DRAWS // 2))
-        half = (np.linalg.cholesky(covariance + 1e-9 * np.eye(len(covariance))) @ half).T
-        return np.stack([half, -half], axis=1).reshape(_EXTRAPOLATION_DRAWS, -1)
+        self._errors: dict[Hashable, Floats] = {}
 
     def game_score(
         self, rule: ScoreRule, game: Hashable, level_count: int, completed: Sequence[int]
@@ -95,30 +84,49 @@ class Population:
         if any((game, level + 1) not in known for level in range(len(completed))):
             return None
         # A level that took no action of its own scores 0, as in the toolkit.
-        numbers = [number for number, actions in enumerate(completed, start=1) if actions > 0]
-        places = [known[game, number] for number in numbers]
-        is_weighted = rule in WEIGHTED_RULES
-        weights = np.arange(1, level_count + 1) if is_weighted else np.ones(level_count)
-        weights = weights[np.array(numbers, int) - 1] / weights.sum()
+        levels = np.flatnonzero(completed)
+        weights = np.arange(1, level_count + 1) if rule in WEIGHTED_RULES else np.ones(level_count)
+        weights = weights[levels] / weights.sum()
         most = (200 if rule == ScoreRule.LINEAR else 100) * float(weights.sum())
 
-        def score(log_ratios: Floats) -> Floats:
-            return np.minimum(_level_scores(rule, np.exp(log_ratios)) @ weights, most)
+        def score(ratios: Floats) -> Floats:
+            """By draw, from ratios by level and draw."""
+            return np.minimum(weights @ _level_scores(rule, ratios), most)
 
-        def corrected(log_ratios: Floats, errors: Floats) -> Floats:
-            once, twice = (score(log_ratios[:, np.newaxis] + errors * k) for k in (1, 2**0.5))
-            return np.asarray(3 * score(log_ratios) - 3 * once.mean(axis=1) + twice.mean(axis=1))
+        baselines = np.exp(self.estimates.log_baselines[known[game, 1] + levels])
+        ratios = (baselines / np.array(completed, float)[levels])[:, np.newaxis]
+        errors = self._errors_in(game)[levels]
+        once, twice = score(ratios * errors), score(ratios * errors ** np.sqrt(2))
+        plain = float(score(ratios)[0])
+        unbounded = float(3 * plain - 3 * once.mean() + twice.mean())
+        if plain >= most - _ROUNDING:  # error can only have lowered it, though the curve may dip
+            unbounded = max(unbounded, most)
 
-        errors = self._errors[:, places]
-        taken = np.log([completed[number - 1] for number in numbers])
-        log_ratios = self.estimates.log_baselines[places] - taken
-        # Less the variance, so that the draws' squares are centred where the estimates' are.
-        redrawn = log_ratios - self.estimates.covariance[places, places] + errors[:DRAWS]
-        return PopulationScore(
-            float(corrected(log_ratios[np.newaxis], errors)[0]),
-            corrected(redrawn, errors[-_INNER_DRAWS:]),
-            most,
-        )
+        # The draws are extrapolated on a line. On the curve they are needlessly wide at the caps.
+        redrawn = ratios * errors[:, :DRAWS]
+        again = redrawn[:, np.newaxis] * errors[:, -_INNER_DRAWS:, np.newaxis]
+        again = score(again.reshape(len(levels), _INNER_DRAWS * DRAWS))
+        draws = 2 * once[:DRAWS] - again.reshape(_INNER_DRAWS, DRAWS).mean(axis=0)
+        at_most = once[:DRAWS] >= most - _ROUNDING
+        return PopulationScore(unbounded, most, _WIDENING * (draws - draws.mean()), at_most)
+
+    def _errors_in(self, game: Hashable) -> Floats:
+        """As factors, by level and draw, in opposite pairs."""
+        if game not in self._errors:
+            covariance, first = self.estimates.covariances[game], self.estimates.places[game, 1]
+            own = np.linalg.cholesky(covariance) @ _normals(SEED + 1 + first, len(covariance))
+            half = own + self.estimates.shared[first : first + len(own)] @ self._shared_causes
+            self._errors[game] = np.exp(np.stack([half, -half], axis=2).reshape(len(half), -1))
+        return self._errors[game]
+
+    @cached_property
+    def _shared_causes(self) -> Floats:
+        return _normals(SEED, self.estimates.shared.shape[1])
+
+
+def _normals(seed: int, rows: int) -> Floats:
+    # Unlike Generator, RandomState promises the same numbers in every version of numpy.
+    return np.random.RandomState(seed).standard_normal((rows, _EXTRAPOLATION_DRAWS // 2))
 
 
 def _level_scores(rule: ScoreRule, ratios: Floats) -> Floats:
