@@ -153,14 +153,13 @@ class _WeightedSum(NamedTuple):
 class _Weights(NamedTuple):
     middle: _WeightedSum  # nearly the mean of a few values, and nearly the median of many
     spread: _WeightedSum  # the slope of the values against normal scores
-    gap: _WeightedSum  # the same slope, among only the values that `middle` rests on
     skew: _WeightedSum  # how far `middle` lies above the median
 
 
 @functools.lru_cache(maxsize=256)
 def _weights(n: int) -> _Weights:
     if n == 0:
-        return _Weights(*[_WeightedSum(np.zeros(0), 0, 0)] * 4)
+        return _Weights(*[_WeightedSum(np.zeros(0), 0, 0)] * 3)
     share = (np.arange(1, n + 1) - 0.375) / (n + 0.25)  # Blom's plotting positions
     z = np.array([NormalDist().inv_cdf(each) for each in share.tolist()])
     stretch = np.exp(z * z / 2)
@@ -176,11 +175,9 @@ def _weights(n: int) -> _Weights:
         heights = (4 * share * (1 - share)) ** sharpness
         return np.asarray(heights / heights.sum())
 
-    def slope(weights: Floats) -> Floats:
-        return weights * z / (weights @ z**2 or 1)
-
-    median, middle = np.bincount([(n - 1) // 2, n // 2], minlength=n) / 2, bell(n / 10)
-    sums = middle, slope(bell(math.sqrt(n) / 10)), slope(middle), middle - median
+    median = np.bincount([(n - 1) // 2, n // 2], minlength=n) / 2
+    middle, slope = bell(n / 10), bell(math.sqrt(n) / 10) * z
+    sums = middle, slope / (slope @ z or 1), middle - median
     unit = n * variance(np.full(n, 1 / n))
     return _Weights(*(_WeightedSum(w, w @ z_squared, variance(w) / unit) for w in sums))
 
@@ -212,11 +209,19 @@ def _medians(sample: _Sample, spreads: Floats) -> _Own:
     precision = worth @ excess_lean + SKEW_DOUBT**-2
     skew = (worth @ (excess / spreads) + SKEW / SKEW_DOUBT**2) / precision
     # A median that falls between two clusters is less sure than their spread suggests.
-    gap, _, gap_variance = sample.weighted("gap")
-    variance *= np.maximum(spreads, gap / (1 + np.sqrt(gap_variance))) ** 2
+    reaches = np.array(list(map(_reach, sample.logs, middle)))
+    variance = np.maximum(spreads**2 * variance, (reaches / Z) ** 2)
     shift = spreads * lean
     fluke = max(skew, 0) / SKEW / np.maximum(sample.sizes, 1) ** 2
     return _Own(middle - skew * shift, variance, shift / math.sqrt(precision), fluke)
+
+
+def _reach(logs: Floats, middle: float) -> float:
+    """To the further of two sorted values that likely hold the median, whatever the shape."""
+    if len(logs) < 3:
+        return 0
+    rank = round(len(logs) / 2 - 0.85 * math.sqrt(len(logs))) + 1
+    return float(max(middle - logs[rank], logs[-1 - rank] - middle))
 
 
 def _means(sample: _Sample, spreads: Floats) -> _Own:
