@@ -27,7 +27,7 @@ Z = NormalDist().inv_cdf(0.975)
 # The fewest actions keep falling as a study grows, towards a floor that no sample can bound.
 ESTIMATED_RULES = (Rule.UPPER_MEDIAN, Rule.MEAN)
 
-# What ARC Prize Foundation's human study shows. Each is only a start, which a study soon outweighs.
+# About what ARC Prize Foundation's human study shows. Each is a start, which a study outweighs.
 SPREAD = 0.54  # the standard deviation of log actions on a level
 SKEW, SKEW_DOUBT = 0.10, 0.05  # how many of those the mean lies above the median
 CORRELATION = 0.2  # between one person's levels
@@ -128,7 +128,8 @@ class _Sample:
 
     def mean_of(self, values: Floats) -> Floats:
         """By level, and 0 where nobody finished."""
-        return np.bincount(self.level, values, len(self.sizes)) / np.maximum(self.sizes, 1)
+        totals: Floats = np.bincount(self.level, values, len(self.sizes)).astype(float)
+        return totals / np.maximum(self.sizes, 1)
 
     def weighted(self, name: str) -> tuple[Floats, Floats, Floats]:
         """For each level, one of its `_Weights`: the sum, its `lean` and its `variance`."""
@@ -189,7 +190,8 @@ def _spreads(sample: _Sample) -> Floats:
     evidence = np.divide(0.5, variance, out=np.zeros_like(own), where=sample.sizes > 1)
     trust = evidence / (evidence + _SPREAD_WEIGHT + 2)
     usual = (trust @ squares.clip(max=_FARTHEST) + 2 * _MEAN_SQUARE) / (trust.sum() + 2)
-    return np.sqrt((_SPREAD_WEIGHT * usual + evidence * squares) / (_SPREAD_WEIGHT + evidence))
+    drawn_in: Floats = (_SPREAD_WEIGHT * usual + evidence * squares) / (_SPREAD_WEIGHT + evidence)
+    return np.sqrt(drawn_in)
 
 
 class _Own(NamedTuple):
@@ -212,7 +214,7 @@ def _medians(sample: _Sample, spreads: Floats) -> _Own:
     reaches = np.array(list(map(_reach, sample.logs, middle)))
     variance = np.maximum(spreads**2 * variance, (reaches / Z) ** 2)
     shift = spreads * lean
-    fluke = max(skew, 0) / SKEW / np.maximum(sample.sizes, 1) ** 2
+    fluke = max(float(skew), 0) / SKEW / np.maximum(sample.sizes, 1) ** 2
     return _Own(middle - skew * shift, variance, shift / math.sqrt(precision), fluke)
 
 
@@ -259,7 +261,7 @@ class _People:
 
     def _elsewhere(self, by_run: Floats) -> Floats:
         """The sum over the same person's other runs."""
-        return np.bincount(self._player, by_run)[self._player] - by_run
+        return np.asarray(np.bincount(self._player, by_run)[self._player] - by_run)
 
     def luck(self) -> Floats:
         """What it added to each level that its finishers were slow, to judge by other games."""
@@ -271,7 +273,7 @@ class _People:
         # Late and hard levels are finished by stronger players in any study. That is no luck.
         usual = np.bincount(sample.numbers, luck * sample.sizes)
         luck -= (usual / np.maximum(np.bincount(sample.numbers, sample.sizes), 1))[sample.numbers]
-        return self._spreads * luck * _LUCK_FADES / (_LUCK_FADES + sample.sizes)
+        return np.asarray(self._spreads * luck * _LUCK_FADES / (_LUCK_FADES + sample.sizes))
 
     def shared_error(self) -> Floats:
         """Games that have players in common err together. One cause stands for all such pairs."""

@@ -189,6 +189,7 @@ def test_thousands_of_levels_take_room_in_proportion():
     assert np.median(found.log_baselines) == pytest.approx(4, abs=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["skewed", "heavy", "tries"])
 def test_intervals_cover_and_estimates_beat_the_upper_median(shape):
     world = SimulatedWorld(shape, games=60, seed=1)
