@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from studyplatform.results.charts import level, levels, paths
 from studyplatform.results.charts.axes import Rows
-from studyplatform.results.charts.drawing import FONT_SIZE, WIDTH, Drawing, width_of
+from studyplatform.results.charts.drawing import FONT_SIZE, Drawing, width_of
 from studyplatform.results.charts.registry import CHARTS
 from studyplatform.results.games import games_from
 from studyplatform.scoring.baselines import Rule
@@ -66,7 +66,10 @@ def test_every_mark_lies_within_its_chart(runs, rule):
             r"(-?\d+\.\d),(-?\d+\.\d)", svg
         )
         assert points
-        assert all(0 <= float(x) <= WIDTH and 0 <= float(y) <= chart.height for x, y in points)
+        assert all(
+            0 <= float(x) <= chart.drawing.width and 0 <= float(y) <= chart.height
+            for x, y in points
+        )
         assert 'width="-' not in svg
         assert all(len(row.cells) == len(chart.table.columns) - 1 for row in chart.table.rows)
 
@@ -98,7 +101,7 @@ def test_a_long_label_is_whole_and_stays_inside_its_chart(name):
     rows = Rows(drawing, ["Level 1: short", f"Level 1: {name}", "Level 2: short"], top=10)
     lines = list(drawing.element)
     assert name.replace(" ", "") in "".join(line.text for line in lines).replace(" ", "")
-    assert all(width_of(line.text) < float(line.get("x")) < WIDTH / 2 for line in lines)
+    assert all(width_of(line.text) < float(line.get("x")) < drawing.width / 2 for line in lines)
     heights = [rows.top, *(float(line.get("y")) for line in lines)]
     assert all(below - above >= FONT_SIZE for above, below in pairwise(heights))
     assert heights[-1] < rows.bottom

@@ -2,14 +2,14 @@
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from django import forms
 from django.http import HttpResponse, QueryDict
 from django.urls import reverse
 
 from studyplatform.console.access import Scope, StaffRequest
-from studyplatform.results.charts.chart import Chart
+from studyplatform.results.charts.chart import JOURNAL_WIDTHS, Chart
 from studyplatform.results.charts.registry import CHARTS, ChartOptions
 from studyplatform.results.games import GameResults
 from studyplatform.results.planner import WIDEST_MARGIN
@@ -49,9 +49,24 @@ class ChoicesForm(forms.Form):
         }
         return ChartOptions(**given)
 
-    @property
-    def problems(self) -> list[str]:
-        return [f"{self[name].label}: {errors[0]}" for name, errors in self.errors.items()]
+
+class LayoutForm(forms.Form):
+    width = forms.ChoiceField(
+        choices=[
+            ("", "As on this page"),
+            *(
+                (name, f"{name.capitalize()} column, {mm} mm")
+                for name, mm in JOURNAL_WIDTHS.items()
+            ),
+        ],
+        required=False,
+        widget=forms.Select({"aria-label": "Width to save at"}),
+    )
+    no_titles = forms.BooleanField(required=False)
+
+
+def problems_of(form: forms.Form) -> list[str]:
+    return [f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()]
 
 
 @dataclass(frozen=True)
@@ -61,6 +76,15 @@ class ChartPanel:
     name: str
     chart: Chart
     address: str
+
+    @property
+    def choices(self) -> list[tuple[str, str]]:
+        """For hidden fields, since a form replaces the query of its address."""
+        return parse_qsl(urlsplit(self.address).query)
+
+    @property
+    def layout(self) -> LayoutForm:
+        return LayoutForm(auto_id=False)
 
 
 class ResultsPage:
@@ -104,7 +128,7 @@ class ResultsPage:
             "results": self.results,
             "headcount": lambda: self.results.headcount,
             "choices": self.choices,
-            "problems": self.form.problems,
+            "problems": problems_of(self.form),
             "rules": list(Rule),
             "is_stale": refresh_if_stale(study, self.results.table, simulated=simulated),
         }

@@ -11,11 +11,12 @@ from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.downloads import file_response
 from studyplatform.console.pictures import games_shown_to
-from studyplatform.console.results.page import ResultsPage
+from studyplatform.console.results.page import LayoutForm, ResultsPage, problems_of
 from studyplatform.datasets.exports.tables import COMMON_TABLES
 from studyplatform.datasets.kind_data import all_charts
 from studyplatform.participation.simulation import is_being_simulated
 from studyplatform.results.charts import table
+from studyplatform.results.charts.chart import Layout
 from studyplatform.results.charts.comparison import (
     actions_by_group_chart,
     completion_by_group_chart,
@@ -219,15 +220,17 @@ def chart_file(request: StaffRequest, scope: Scope, name: str) -> HttpResponse:
     if not (draw := all_charts().get(name)):
         raise Http404
     page = ResultsPage(request, scope)
-    if problems := page.form.problems:
+    form = LayoutForm(request.GET)
+    if problems := problems_of(page.form) + problems_of(form):
         return _refusal(" ".join(problems), 400)
+    layout = Layout(**form.cleaned_data)
     try:
-        chart = draw(page.results, page.choices)
+        chart = layout.drawn(lambda: draw(page.results, page.choices))
     except NotInResults as error:
         return _refusal(str(error), 404)
     audit(request.user, "download", f"study:{scope.study}", chart=name, simulated=scope.simulated)
-    document = chart.document(page.results)
-    return file_response(document, chart.file_name(page.results), "image/svg+xml")
+    document = layout.document(chart, page.results)
+    return file_response(document, layout.file_name(chart, page.results), "image/svg+xml")
 
 
 def _refusal(reason: str, status: int) -> HttpResponse:

@@ -9,7 +9,7 @@ from studyplatform.kinds.tasks.results import SetResults
 from studyplatform.results.charts.axes import Axis, Rows
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.comparison import draw_differences
-from studyplatform.results.charts.drawing import BLUE, WIDTH, Drawing
+from studyplatform.results.charts.drawing import BLUE, Drawing
 from studyplatform.results.charts.registry import ChartOptions, Draw
 from studyplatform.results.charts.table import ChartRow, ChartTable, TextCell
 from studyplatform.results.formats import MISSING, count, counted, percent, points, span
@@ -107,7 +107,7 @@ def _bars(
 ) -> tuple[Drawing, float]:
     """From each one's label, its length and the words at its end."""
     drawing = Drawing()
-    rows, right = Rows(drawing, [label for label, *_ in bars], 8), WIDTH - 70
+    rows, right = Rows(drawing, [label for label, *_ in bars], 8), drawing.width - 70
     if of_shares:
         axis = Axis.shares(rows.left, right)
         axis.draw(drawing, rows.top, rows.bottom, title, percent)

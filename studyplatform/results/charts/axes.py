@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from studyplatform.results.charts.drawing import EDGE, GRID, QUIET, Drawing, width_of, wrapped
 
 _MOST_TICKS = 8
-_WIDEST_LABEL = 230
+_WIDEST_LABEL = 0.36  # of the chart
 _LINE = 14
 
 
@@ -61,10 +62,21 @@ class Axis:
     ) -> None:
         for tick in self.ticks:
             drawing.line([(self.x(tick), top), (self.x(tick), bottom + 4)], GRID)
+        for tick in self._labelled(write):
             drawing.text(self.x(tick), bottom + 14, write(tick), "middle", fill=QUIET)
         drawing.line([(self.left, bottom), (self.right, bottom)], EDGE)
         title += " (logarithmic scale)" if self.is_log else ""
-        drawing.text((self.left + self.right) / 2, bottom + 34, title, "middle")
+        middle = min((self.left + self.right) / 2, drawing.width - width_of(title) / 2)
+        drawing.text(middle, bottom + 34, title, "middle")
+
+    def _labelled(self, write: Callable[[float], str]) -> Sequence[float]:
+        """Every tick, or every second or third if their labels would touch."""
+
+        def are_apart(one: float, other: float) -> bool:
+            return self.x(other) - self.x(one) >= width_of(f"{write(one)} {write(other)}") / 2
+
+        choices = (self.ticks[::step] for step in range(1, len(self.ticks) + 1))
+        return next(ticks for ticks in choices if all(are_apart(*x) for x in pairwise(ticks)))
 
 
 @dataclass(frozen=True)
@@ -98,7 +110,7 @@ class Rows:
     def __init__(
         self, drawing: Drawing, labels: Sequence[str], top: float, each: float = 28
     ) -> None:
-        shown = [wrapped(label, _WIDEST_LABEL) for label in labels]
+        shown = [wrapped(label, _WIDEST_LABEL * drawing.width) for label in labels]
         self.left = max((width_of(line) for lines in shown for line in lines), default=0) + 22
         self.top = self.bottom = top
         self.middles: list[float] = []

@@ -1,5 +1,6 @@
 """A finished chart: inside a page, or as a file that explains itself."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, tostring
 
@@ -11,16 +12,17 @@ from studyplatform.results.charts.drawing import (
     INK,
     QUIET,
     WHITE,
-    WIDTH,
     Drawing,
+    laid_out_for,
     wrapped,
 )
 from studyplatform.results.charts.table import ChartTable
 from studyplatform.results.figures import Headcount
 from studyplatform.results.study import Results
 
+JOURNAL_WIDTHS = {"single": 90, "one-and-a-half": 140, "double": 190}  # columns, in millimetres
+_UNITS_PER_MM = 4.8  # which makes the text 7 points
 _FONTS = "Inter, 'Helvetica Neue', Arial, sans-serif"
-_MARGIN = 24
 _WARNING = "#84430a"
 
 
@@ -44,41 +46,70 @@ class Chart:
 
     def inline(self) -> SafeString:
         """The page gives the title and the note."""
-        root = _root(WIDTH, self.height, {"role": "img", "aria-label": self.title})
+        root = _root(self.drawing.width, self.height, {"role": "img", "aria-label": self.title})
         root.append(self.drawing.element)
         return mark_safe(tostring(root, encoding="unicode"))  # ElementTree escapes all text
 
-    def file_name(self, results: Results) -> str:
+
+@dataclass(frozen=True)
+class Layout:
+    """How a chart is saved."""
+
+    width: str = ""  # one of `JOURNAL_WIDTHS`; otherwise as on a page
+    no_titles: bool = False  # a journal sets the title and the note itself, as a caption
+
+    def drawn(self, draw: Callable[[], Chart]) -> Chart:
+        """A narrow chart is laid out again, not shrunk, so its text keeps its size."""
+        if not self.width:
+            return draw()
+        with laid_out_for(JOURNAL_WIDTHS[self.width] * _UNITS_PER_MM - 2 * self._margin):
+            return draw()
+
+    def file_name(self, chart: Chart, results: Results) -> str:
         population = "simulated" if results.simulated else ""
-        return slugify(f"{results.study.slug} {population} {self.title}") + ".svg"
+        variant = f"{self.width} {'no titles' * self.no_titles}"
+        return slugify(f"{results.study.slug} {population} {chart.title} {variant}") + ".svg"
 
-    def document(self, results: Results) -> str:
-        page = Drawing()
-        y = _paragraph(page, _MARGIN, self.title, 17, font_weight="600")
-        y = _paragraph(page, y + 2, results.study.title, FONT_SIZE, fill=QUIET)
-        for warning in self.warnings(results):
-            y = _paragraph(page, y, warning, FONT_SIZE, fill=_WARNING, font_weight="600")
-        body = page.add("g", transform=f"translate({_MARGIN} {y + 12:.0f})")
-        body.element.append(self.drawing.element)
-        y = _paragraph(page, y + self.height + 20, self.note, 11, fill=QUIET)
+    def document(self, chart: Chart, results: Results) -> str:
+        """The warnings stay whatever the layout."""
+        margin, room = self._margin, chart.drawing.width
+        page, y = Drawing().add("g", transform=f"translate({margin} {margin})"), 0.0
 
-        width, height = WIDTH + 2 * _MARGIN, round(y + _MARGIN)
-        size = {"width": str(width), "height": str(height)}
+        def paragraph(words: str, size: float = FONT_SIZE, **style: str) -> None:
+            nonlocal y
+            for line in wrapped(words, room, size):
+                page.text(0, y + 0.7 * size, line, font_size=size, **style)
+                y += 1.4 * size
+
+        if not self.no_titles:
+            paragraph(chart.title, 17, font_weight="600")
+            paragraph(results.study.title, fill=QUIET)
+        for warning in chart.warnings(results):
+            paragraph(warning, fill=_WARNING, font_weight="600")
+        y += 12 if y else 0
+        page.add("g", transform=f"translate(0 {y:.0f})").element.append(chart.drawing.element)
+        y += chart.height
+        if not self.no_titles:
+            y += 8
+            paragraph(chart.note, fill=QUIET)
+
+        width, height = round(room + 2 * margin), round(y + 2 * margin)
+        size = {"width": self._length(width), "height": self._length(height)}
         root = _root(width, height, {"xmlns": "http://www.w3.org/2000/svg", **size})
-        Drawing(root).add("title", self.title + (" (simulated)" if results.simulated else ""))
+        Drawing(root).add("title", chart.title + (" (simulated)" if results.simulated else ""))
+        Drawing(root).add("desc", chart.note)
         Drawing(root).add("rect", width=width, height=height, fill=WHITE)
         root.append(page.element)
         return tostring(root, encoding="unicode") + "\n"
+
+    @property
+    def _margin(self) -> int:
+        return 4 if self.width else 24
+
+    def _length(self, units: int) -> str:
+        return f"{units / _UNITS_PER_MM:g}mm" if self.width else str(units)
 
 
 def _root(width: float, height: float, attributes: dict[str, str]) -> Element:
     shared = {"font-family": _FONTS, "font-size": str(FONT_SIZE), "fill": INK}
     return Element("svg", {"viewBox": f"0 0 {width:.0f} {height:.0f}"} | shared | attributes)
-
-
-def _paragraph(page: Drawing, top: float, words: str, size: float, **style: str) -> float:
-    """Returns where it ends."""
-    for line in wrapped(words, WIDTH, size):
-        page.text(_MARGIN, top + 0.7 * size, line, font_size=size, **style)
-        top += 1.4 * size
-    return top

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from studyplatform.results.charts import table as cells
 from studyplatform.results.charts.axes import Axis, Rows
 from studyplatform.results.charts.chart import Chart
-from studyplatform.results.charts.drawing import BLUE, INK, QUIET, RIGHT, Drawing
+from studyplatform.results.charts.drawing import BLUE, INK, QUIET, Drawing
 from studyplatform.results.charts.table import Cell, ChartRow, ChartTable, TextCell
 from studyplatform.results.comparison import Group, GroupComparison
 from studyplatform.results.formats import count, points, times
@@ -27,7 +27,7 @@ def actions_by_group_chart(comparison: GroupComparison) -> Chart:
     rows = Rows(drawing, [f"Level {row.level}: {row.group.label}" for row in shown], top, 32)
     ends = [x for row in shown if row.ratio for x in (row.ratio.interval or [row.ratio.value])]
     reach = max([2, *ends, *(1 / end for end in ends)])
-    axis = Axis.log([1 / reach, reach], rows.left, RIGHT)
+    axis = Axis.log([1 / reach, reach], rows.left, drawing.right)
     title = "Actions, as a multiple of the reference group’s"
     axis.draw(drawing, rows.top, rows.bottom, title, "{:,.12g}×".format)
     _draw_estimates(drawing, axis, rows, [row.ratio for row in shown], 1, _NO_FINISHER)
@@ -89,7 +89,7 @@ def draw_differences(
     rows = Rows(drawing, [label for label, _ in shown], top, 32)
     ends = [abs(end) for _, each in shown if each for end in each.interval or [each.value]]
     reach = math.ceil(5 * max([0.2, *ends])) / 5
-    axis = Axis([reach * step / 2 for step in range(-2, 3)], rows.left, RIGHT)
+    axis = Axis([reach * step / 2 for step in range(-2, 3)], rows.left, drawing.right)
     axis.draw(drawing, rows.top, rows.bottom, "Percentage points above the reference group", points)
     _draw_estimates(drawing, axis, rows, [difference for _, difference in shown], 0, why_none)
     return drawing, rows.chart_height

@@ -1,13 +1,14 @@
 """The marks that charts are made of."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Literal
 from xml.etree.ElementTree import Element, SubElement
 
-WIDTH = 640
-RIGHT = WIDTH - 24  # where a plot ends, leaving room for its last tick's label
 FONT_SIZE = 12
+_WIDTH: ContextVar[float] = ContextVar("chart_width", default=640)
 
 # Okabe and Ito's hues. Shapes and dashes carry each distinction too.
 BLUE, SKY, ORANGE, GREEN = "#0072b2", "#9fd0ee", "#d55e00", "#007a5a"
@@ -30,11 +31,23 @@ _HOLLOW = {"ring", "cross", "triangle", "bar"}
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
+@contextmanager
+def laid_out_for(width: float) -> Iterator[None]:
+    """Drawings begun inside take this width, so that no chart has to pass it on."""
+    token = _WIDTH.set(width)
+    try:
+        yield
+    finally:
+        _WIDTH.reset(token)
+
+
 class Drawing:
     """An element to draw in. An attribute's underscores become hyphens."""
 
     def __init__(self, element: Element | None = None) -> None:
         self.element = Element("g") if element is None else element
+        self.width = _WIDTH.get()
+        self.right = self.width - 24  # where a plot ends, leaving room for its last tick's label
 
     def add(self, tag: str, words: str = "", /, **attributes: str | float) -> "Drawing":
         written = {
@@ -76,7 +89,7 @@ class Drawing:
         x, y = 0.0, 10.0
         for shape, colour, meaning in entries:
             width = 18 + width_of(meaning)
-            if x + width > WIDTH:
+            if x + width > self.width:
                 x, y = 0, y + 20
             self.mark(shape, (x + 7, y), colour, 6 if shape == "bar" else 4.5)
             self.text(x + 18, y, meaning)

@@ -1,15 +1,14 @@
 """The participant flow diagram: steps down the left, and who left them on the right."""
 
-import textwrap
 from collections.abc import Sequence
 
 from studyplatform.results.charts.chart import Chart
-from studyplatform.results.charts.drawing import EDGE, QUIET, WASH, WHITE, WIDTH, Drawing
+from studyplatform.results.charts.drawing import EDGE, QUIET, WASH, WHITE, Drawing, wrapped
 from studyplatform.results.charts.table import ChartRow, ChartTable
 from studyplatform.results.flow import Flow, FlowStep
 from studyplatform.results.formats import count, counted
 
-_STEP_WIDTH, _LOSS_LEFT, _LINE, _PADDING, _GAP = 230, 264, 18, 10, 14
+_STEP_WIDTH, _LINE, _PADDING, _GAP = 230, 18, 10, 14
 _SPINE = _STEP_WIDTH / 2
 
 
@@ -59,10 +58,13 @@ def _draw_step(drawing: Drawing, top: float, step: FlowStep, details: Sequence[s
 
 def _draw_losses(drawing: Drawing, top: float, step: FlowStep, heading: str) -> float:
     """With the arrow down to the next step, whose top it returns."""
+    # A narrow chart tucks the box in under the steps.
+    edge = min(_STEP_WIDTH + 34, round(drawing.width - 290))
+    left, right = edge + 12, drawing.width - 13
     lines = [
         (part, "" if index else count(number))
         for reason, number in step.losses
-        for index, part in enumerate(textwrap.wrap(reason, 48))
+        for index, part in enumerate(wrapped(reason, right - left - 40))
     ]
     height = 2 * _PADDING + _LINE * (1 + len(lines)) if lines else 0
     bottom = top + height + 2 * _GAP
@@ -70,11 +72,11 @@ def _draw_losses(drawing: Drawing, top: float, step: FlowStep, heading: str) -> 
     drawing.add("path", d=f"M{_SPINE} {bottom}l-4-8h8z", fill=QUIET)
     if not lines:
         return bottom
-    middle, left, right = (top + bottom) / 2, _LOSS_LEFT + 12, WIDTH - 13
-    drawing.line([(_SPINE, middle), (_LOSS_LEFT - 4, middle)], QUIET, 1.2)
-    drawing.mark("arrow", (_LOSS_LEFT - 4, middle), QUIET)
+    middle = (top + bottom) / 2
+    drawing.line([(_SPINE, middle), (edge - 4, middle)], QUIET, 1.2)
+    drawing.mark("arrow", (edge - 4, middle), QUIET)
     box = drawing.add("g", fill=WHITE, stroke=EDGE)
-    box.add("rect", x=_LOSS_LEFT, y=top + _GAP, width=WIDTH - _LOSS_LEFT - 1, height=height, rx=6)
+    box.add("rect", x=edge, y=top + _GAP, width=drawing.width - edge - 1, height=height, rx=6)
     for index, (words, number) in enumerate([(heading, f"{step.lost:,}"), *lines]):
         y, weight = top + _GAP + _PADDING + _LINE * (index + 0.5), "400" if index else "600"
         drawing.text(left, y, words, font_weight=weight)

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from studyplatform.results.charts.axes import Axis, YAxis
 from studyplatform.results.charts.chart import Chart
-from studyplatform.results.charts.drawing import BLUE, INK, ORANGE, QUIET, RIGHT, Drawing, Point
+from studyplatform.results.charts.drawing import BLUE, INK, ORANGE, QUIET, Drawing, Point
 from studyplatform.results.charts.table import ChartRow, ChartTable
 from studyplatform.results.formats import MISSING, count, percent
 from studyplatform.results.games import GameResults
@@ -31,7 +31,7 @@ def histogram_chart(game: GameResults, level: int) -> Chart:
     )
     edges = _bin_edges([*figures.finished, *figures.unfinished])
     finished, unfinished = _binned(figures.finished, edges), _binned(figures.unfinished, edges)
-    axis = Axis.log(edges, _LEFT, RIGHT)
+    axis = Axis.log(edges, _LEFT, drawing.right)
     tallest = max((finished + unfinished).values(), default=1)
     runs = YAxis(Axis.linear(tallest, 0, 1).ticks, top + 14, top + 14 + _PLOT_HEIGHT)
     axis.draw(drawing, runs.top, runs.bottom, "Actions on the level")
@@ -65,11 +65,13 @@ def survival_chart(game: GameResults, level: int) -> Chart:
         ("cross", ORANGE, "Ended here"),
     )
     counts = [max(1, each) for each in (*figures.finished, *figures.unfinished)]
-    axis = Axis.log(counts, _LEFT, RIGHT)
+    axis = Axis.log(counts, _LEFT, drawing.right)
     shares = YAxis([0, 0.25, 0.5, 0.75, 1], top, top + _PLOT_HEIGHT)
     axis.draw(drawing, shares.top, shares.bottom, "Actions on the level")
     shares.draw(drawing, axis, "Share who need more", percent)
-    drawing.line([(_LEFT, shares.y(0.5)), (RIGHT, shares.y(0.5))], QUIET, stroke_dasharray="2 3")
+    drawing.line(
+        [(_LEFT, shares.y(0.5)), (drawing.right, shares.y(0.5))], QUIET, stroke_dasharray="2 3"
+    )
 
     alone = list(survival_curve(figures.finished, ()))
     everyone = list(survival_curve(figures.finished, figures.unfinished))

@@ -6,18 +6,7 @@ from collections.abc import Callable, Sequence
 from studyplatform.results.charts import table
 from studyplatform.results.charts.axes import Axis, Rows
 from studyplatform.results.charts.chart import Chart
-from studyplatform.results.charts.drawing import (
-    BLUE,
-    GRID,
-    INK,
-    ORANGE,
-    QUIET,
-    RIGHT,
-    SKY,
-    WIDTH,
-    Drawing,
-    Shape,
-)
+from studyplatform.results.charts.drawing import BLUE, GRID, INK, ORANGE, QUIET, SKY, Drawing, Shape
 from studyplatform.results.charts.table import Cell, ChartRow, ChartTable
 from studyplatform.results.formats import clock, count, percent, span
 from studyplatform.results.games import GameResults
@@ -41,10 +30,10 @@ def distribution_chart(game: GameResults) -> Chart:
     )
     rows, levels = _rows(drawing, game, top, 54), [level.figures for level in game.levels]
     counts = (max(1, n) for figures in levels for n in (*figures.finished, *figures.unfinished))
-    axis = Axis.log(counts, rows.left, RIGHT)
+    axis = Axis.log(counts, rows.left, drawing.right)
     axis.draw(drawing, rows.top, rows.bottom, "Actions on the level")
     for figures, y in zip(levels, rows.middles, strict=True):
-        drawing.line([(rows.left, y - 27), (RIGHT, y - 27)], GRID)
+        drawing.line([(rows.left, y - 27), (drawing.right, y - 27)], GRID)
         _draw_distribution(drawing, axis, figures, y)
     note = (
         "Every figure is conditional on reaching the level. The interval is exact and "
@@ -73,9 +62,11 @@ def dropout_chart(game: GameResults) -> Chart:
         ("bar", INK, "95% Wilson interval"),
     )
     rows = _rows(drawing, game, top, 36)
-    runs, rates = Axis.linear(game.figures.played, rows.left, 350), Axis.shares(400, RIGHT)
-    runs.draw(drawing, rows.top, rows.bottom, "Runs that reached the level")
-    rates.draw(drawing, rows.top, rows.bottom, "Share of those that completed it", percent)
+    middle = (rows.left + drawing.right) / 2
+    runs = Axis.linear(game.figures.played, rows.left, middle - 20)
+    rates = Axis.shares(middle + 20, drawing.right)
+    runs.draw(drawing, rows.top, rows.bottom, "Runs that reached it")
+    rates.draw(drawing, rows.top, rows.bottom, "Share that completed it", percent)
     for level, y in zip(game.levels, rows.middles, strict=True):
         figures = level.figures
         drawing.bar(runs.left, runs.x(figures.n_completed), y, 18, SKY)
@@ -102,7 +93,7 @@ def exploration_chart(game: GameResults) -> Chart:
     top = drawing.legend(("square", BLUE, "Execution"), ("square", SKY, "Exploration"))
     rows = _rows(drawing, game, top, 36)
     highest = max(level.figures.median or 0 for level in game.levels)
-    axis = Axis.linear(highest, rows.left, WIDTH - 80)
+    axis = Axis.linear(highest, rows.left, drawing.width - 80)
     axis.draw(drawing, rows.top, rows.bottom, "Actions of the median finisher")
     for level, y in zip(game.levels, rows.middles, strict=True):
         figures = level.figures

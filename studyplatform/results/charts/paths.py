@@ -14,7 +14,6 @@ from studyplatform.results.charts.drawing import (
     INK,
     ORANGE,
     QUIET,
-    RIGHT,
     WHITE,
     Drawing,
     Point,
@@ -51,7 +50,7 @@ class Plot:
         log: bool,
     ) -> "Plot":
         """Draws axes that hold most of the paths, and all the totals `in_view`."""
-        plot = cls(_axis_for(paths, in_view, log), top, levels)
+        plot = cls(_axis_for(paths, in_view, drawing.right, log), top, levels)
         plot.axis.draw(drawing, plot.top, plot.bottom, "Cumulative actions")
         plot.upright.draw(drawing, plot.axis, "Levels completed")
         return plot
@@ -83,7 +82,8 @@ class Plot:
             x, y = self.axis.x(actions), self.upright.y(level)
             if self.is_beyond(actions):
                 last_x, last_y = points[-1]
-                return [*points, (RIGHT, last_y + (y - last_y) * (RIGHT - last_x) / (x - last_x))]
+                edge = self.axis.right
+                return [*points, (edge, last_y + (y - last_y) * (edge - last_x) / (x - last_x))]
             points.append((x, y))
         return points
 
@@ -119,13 +119,13 @@ class Plot:
         group.mark(ending, points[-1], colour, 3, opacity=min(1, 2.5 * opacity))
 
 
-def _axis_for(paths: Sequence[RunPath], in_view: Sequence[float], log: bool) -> Axis:
+def _axis_for(paths: Sequence[RunPath], in_view: Sequence[float], right: float, log: bool) -> Axis:
     totals = [path.actions for path in paths]
     if log:
-        return Axis.log([1, *totals, *in_view], _LEFT, RIGHT)
+        return Axis.log([1, *totals, *in_view], _LEFT, right)
     # One very long run would squash all the others, so the axis stops short of outliers.
     winners = [path.actions for path in paths if path.won]
-    return Axis.linear(max(_usual_most(totals), _usual_most(winners), *in_view), _LEFT, RIGHT)
+    return Axis.linear(max(_usual_most(totals), _usual_most(winners), *in_view), _LEFT, right)
 
 
 def _usual_most(totals: Sequence[int]) -> int:

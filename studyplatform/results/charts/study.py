@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from studyplatform.results.charts import table as cells
 from studyplatform.results.charts.axes import Axis, Rows
 from studyplatform.results.charts.chart import Chart
-from studyplatform.results.charts.drawing import BLUE, ORANGE, QUIET, RIGHT, WIDTH, Drawing
+from studyplatform.results.charts.drawing import BLUE, ORANGE, QUIET, Drawing
 from studyplatform.results.charts.table import ChartRow, ChartTable, TextCell
 from studyplatform.results.formats import LEVELS_UNKNOWN, MISSING, count, counted, percent, span
 from studyplatform.results.games import GameResults
@@ -20,7 +20,7 @@ def solve_rates_chart(games: Sequence[GameResults]) -> Chart:
         ("bar", QUIET, "95% Wilson interval"),
     )
     rows = Rows(drawing, [game.name for game in games], top, 34)
-    axis = Axis.shares(rows.left, RIGHT)
+    axis = Axis.shares(rows.left, drawing.right)
     axis.draw(drawing, rows.top, rows.bottom, "Share of counted runs that beat the game", percent)
     for game, y in zip(games, rows.middles, strict=True):
         figures = game.figures
@@ -65,7 +65,7 @@ def _solve_rate_row(game: GameResults) -> ChartRow:
 def plan_chart(plan: SamplePlan) -> Chart:
     drawing = Drawing()
     rows = Rows(drawing, [each.game.name for each in plan.games], 8, 34)
-    axis = Axis.linear(plan.more or 0, rows.left, WIDTH - 110)
+    axis = Axis.linear(plan.more or 0, rows.left, drawing.width - 110)
     axis.draw(drawing, rows.top, rows.bottom, "More participants in the study")
     for game, y in zip(plan.games, rows.middles, strict=True):
         if not (level := game.hardest):

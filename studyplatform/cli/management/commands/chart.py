@@ -11,6 +11,7 @@ from studyplatform.cli.management.base import (
     whole_number,
 )
 from studyplatform.datasets.kind_data import all_charts
+from studyplatform.results.charts.chart import JOURNAL_WIDTHS, Layout
 from studyplatform.results.charts.registry import ChartOptions
 from studyplatform.results.comparison import BY_COHORT
 from studyplatform.results.planner import DEFAULT_MARGIN, WIDEST_MARGIN
@@ -28,6 +29,13 @@ class Command(PlatformCommand):
         charts = all_charts()
         parser.add_argument("chart", metavar="CHART", choices=charts, help=", ".join(charts))
         parser.add_argument("--out", metavar="FILE.svg", type=Path, help="without it, only prints")
+        widths = ", ".join(f"{name} ({mm} mm)" for name, mm in JOURNAL_WIDTHS.items())
+        parser.add_argument(
+            "--width", metavar="COLUMNS", choices=JOURNAL_WIDTHS, help=f"for a journal: {widths}"
+        )
+        parser.add_argument(
+            "--no-titles", action="store_true", help="leave the title and the note to a caption"
+        )
         parser.add_argument("--game", metavar="ID", default="", help="for a game's charts")
         parser.add_argument("--seed", type=whole_number(0), help="default: the lowest played")
         parser.add_argument("--level", type=whole_number(1), help="for histogram and survival")
@@ -58,10 +66,11 @@ class Command(PlatformCommand):
         choices = ChartOptions(
             **{field.name: options[field.name] for field in fields(ChartOptions)}
         )
-        chart = all_charts()[options["chart"]](results, choices)
+        layout = Layout(options["width"] or "", options["no_titles"])
+        chart = layout.drawn(lambda: all_charts()[options["chart"]](results, choices))
         try:
             if out:
-                out.write_text(chart.document(results), encoding="utf-8")
+                out.write_text(layout.document(chart, results), encoding="utf-8")
         except OSError as error:
             raise CommandError(f"{out} cannot be written: {error.strerror}.") from error
         self.stdout.write(chart.table.markdown())
