@@ -21,6 +21,7 @@ from studyplatform.console.forms import posted, refusals_on
 from studyplatform.console.listing import page_of, paged
 from studyplatform.datasets.release_files import FILES, download_name, files_of
 from studyplatform.results.charts.strips import moves_of
+from studyplatform.results.charts.table import about_estimates
 from studyplatform.results.formats import percent, span
 from studyplatform.results.models import MAX_NAME_LENGTH, Release
 from studyplatform.results.releases.contents import ReleaseContents, freeze
@@ -98,6 +99,7 @@ def release_detail(request: StaffRequest, scope: Scope, release_id: int) -> Http
             for game in contents.games
         ],
         "games": [list(levels) for _, levels in games],
+        "about_estimates": about_estimates(Rule(contents.rule)),
         "left_out": _left_out(contents),
         "by_hand": unjudged and moves_of(level_changes(contents.levels, unjudged)),
         "files": files_of(contents),

@@ -11,6 +11,7 @@ from studyplatform.files.columns import Column, Value, as_csv
 from studyplatform.results.models import Release
 from studyplatform.results.releases.contents import ReleaseContents
 from studyplatform.results.releases.queries import contents_of, listed_runs
+from studyplatform.scoring.columns import ESTIMATE_NAMES
 
 type _Record = Mapping[str, Value]
 
@@ -96,6 +97,7 @@ def _csv(release: Release, records: Sequence[_Record], names: Iterable[str] = ()
         Column("release", "", lambda _: release.name),
         Column("simulated", "", lambda _: release.simulated),
     ]
+    columns.sort(key=lambda column: column.name in ESTIMATE_NAMES)  # newer, so last
     return "".join(as_csv(columns, records))
 
 

@@ -66,6 +66,10 @@ class GameResults:
         return _running_total(level.actions for level in self.levels)
 
     @property
+    def estimate_path(self) -> list[float]:
+        return _running_total(x.estimate.estimate if x.estimate else None for x in self.levels)
+
+    @property
     def best_path(self) -> list[float]:
         """The fewest known on each level, which no one run need have matched throughout."""
         return _running_total(level.figures.execution for level in self.levels)

@@ -11,6 +11,19 @@ def _part(values: Sequence[float] | None, index: int) -> float | None:
     return values[index] if values else None
 
 
+ESTIMATE_COLUMNS: Sequence[Column[LevelRuns]] = [
+    Column(
+        "estimate",
+        "The baseline that an unlimited study would give. Empty if nobody completed the level, "
+        "and under the rules `best` and `second_best`.",
+        "estimate.estimate",
+        NUMBER,
+    ),
+    Column("estimate_low", "Its 95% interval: the lower end.", "estimate.low", INTEGER),
+    Column("estimate_high", "The upper end.", "estimate.high", INTEGER),
+]
+ESTIMATE_NAMES = [column.name for column in ESTIMATE_COLUMNS]
+
 LEVEL_COLUMNS: Sequence[Column[LevelRuns]] = [
     Column("game", "The game id.", "game_identifier"),
     Column("level", "The level, from 1.", "level", INTEGER),
@@ -78,4 +91,5 @@ LEVEL_COLUMNS: Sequence[Column[LevelRuns]] = [
     Column(
         "exploration", "What the median finisher spent beyond that.", "figures.exploration", INTEGER
     ),
+    *ESTIMATE_COLUMNS,
 ]

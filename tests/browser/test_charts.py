@@ -24,6 +24,16 @@ def test_a_chart_saves_as_png_and_a_click_near_a_line_opens_its_run(server, new_
         assert (picture.format, picture.width) == ("PNG", 2064)
     assert {(255, 255, 255), (0x00, 0x7A, 0x5A)} <= colours  # the paper, and the best known path
 
+    chart.get_by_label("Width to save at").select_option("single")
+    chart.get_by_label("No titles").check()
+    for button in ("SVG", "PNG"):
+        with page.expect_download() as started:
+            chart.get_by_role("button", name=button).click()
+        assert started.value.suggested_filename.endswith(f"-single-no-titles.{button.lower()}")
+    with Image.open(started.value.path()) as picture:
+        assert picture.info["dpi"] == pytest.approx((600, 600), abs=0.1)
+        assert picture.width == round(90 / 25.4 * 600)
+
     end = chart.locator("[data-told='1 of 3 levels in 120 actions'] path")
     end.scroll_into_view_if_needed()
     box = end.bounding_box()

@@ -1,5 +1,6 @@
 import re
 import shlex
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from studyplatform.results.charts import level, levels, paths
 from studyplatform.results.charts.axes import Rows
+from studyplatform.results.charts.chart import JOURNAL_WIDTHS, Layout
 from studyplatform.results.charts.drawing import FONT_SIZE, Drawing, width_of
 from studyplatform.results.charts.registry import CHARTS
 from studyplatform.results.games import games_from
@@ -41,8 +43,12 @@ def test_the_manual_names_every_chart():
 
 
 @settings(max_examples=40)
-@given(st.lists(st.tuples(_counts, st.booleans()), max_size=8), st.sampled_from(Rule))
-def test_every_mark_lies_within_its_chart(runs, rule):
+@given(
+    st.lists(st.tuples(_counts, st.booleans()), max_size=8),
+    st.sampled_from(Rule),
+    st.sampled_from(["", *JOURNAL_WIDTHS]),
+)
+def test_every_mark_lies_within_its_chart(runs, rule, width):
     def attempt(index, counts, won):
         reached = [
             LevelCount(number, actions, number < len(counts) or (won and number == 3))
@@ -52,15 +58,16 @@ def test_every_mark_lies_within_its_chart(runs, rule):
 
     attempts = [attempt(index, *run) for index, run in enumerate(runs)]
     (game,) = games_from(figures_from(attempts, {(GAME, 0): 3}, rule).baselines)
-    for chart in (
-        paths.signature_chart(game),
-        paths.signature_chart(game, log=True),
-        levels.distribution_chart(game),
-        levels.dropout_chart(game),
-        levels.exploration_chart(game),
-        level.histogram_chart(game, 2),
-        level.survival_chart(game, 2),
+    for draw in (
+        partial(paths.signature_chart, game),
+        partial(paths.signature_chart, game, log=True),
+        partial(levels.distribution_chart, game),
+        partial(levels.dropout_chart, game),
+        partial(levels.exploration_chart, game),
+        partial(level.histogram_chart, game, 2),
+        partial(level.survival_chart, game, 2),
     ):
+        chart = Layout(width).drawn(draw)
         svg = chart.inline()
         points = re.findall(r'"M(\S+) (-?[\d.]+)', svg) + re.findall(
             r"(-?\d+\.\d),(-?\d+\.\d)", svg

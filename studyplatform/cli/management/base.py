@@ -60,9 +60,10 @@ def plain_table(name: str, *figures: str, **options: Any) -> Table:
     return table
 
 
-def as_text(*parts: Table | str) -> str:
-    """Tables fit the terminal. Nothing in them is taken as markup."""
+def as_text(*parts: Table | str, at_least: int = 0) -> str:
+    """Tables fit the terminal, or `at_least` columns. Nothing in them is taken as markup."""
     console = Console(markup=False, highlight=False, emoji=False)
+    console.width = max(console.width, at_least)
     with console.capture() as printed:
         for part in parts:
             console.print(part, soft_wrap=isinstance(part, str))

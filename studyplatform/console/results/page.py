@@ -11,6 +11,7 @@ from django.urls import reverse
 from studyplatform.console.access import Scope, StaffRequest
 from studyplatform.results.charts.chart import JOURNAL_WIDTHS, Chart
 from studyplatform.results.charts.registry import CHARTS, ChartOptions
+from studyplatform.results.charts.table import about_estimates
 from studyplatform.results.games import GameResults
 from studyplatform.results.planner import WIDEST_MARGIN
 from studyplatform.results.services import refresh_if_stale
@@ -130,6 +131,7 @@ class ResultsPage:
             "choices": self.choices,
             "problems": problems_of(self.form),
             "rules": list(Rule),
+            "about_estimates": about_estimates(self.results.rule),
             "is_stale": refresh_if_stale(study, self.results.table, simulated=simulated),
         }
         return self._scope.render(self._request, f"results/{page}", shared | context)

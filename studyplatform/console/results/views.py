@@ -22,6 +22,7 @@ from studyplatform.results.charts.comparison import (
     completion_by_group_chart,
 )
 from studyplatform.results.charts.flow import flow_chart
+from studyplatform.results.charts.levels import estimate_ends
 from studyplatform.results.charts.paths import signature_chart
 from studyplatform.results.charts.strips import Strip, actions_axis, actions_heading, level_strip
 from studyplatform.results.charts.study import plan_chart
@@ -43,6 +44,8 @@ class LevelRow:
     level: LevelRuns
     baseline: Cell
     interval: Cell
+    estimate: Cell
+    estimate_interval: Cell
     km_median: Cell
     strip: Strip
 
@@ -81,14 +84,15 @@ def overview(request: StaffRequest, scope: Scope) -> HttpResponse:
 
 
 def _card(game: GameResults, has_picture: bool) -> GameCard:
-    axis = actions_axis(
-        count for row in game.levels for count in (row.finishers | row.non_finishers).values()
-    )
+    counts = (n for row in game.levels for n in (row.finishers | row.non_finishers).values())
+    axis = actions_axis([*counts, *estimate_ends(game.levels)])
     rows = [
         LevelRow(
             level=row,
             baseline=table.baseline(row.figures),
             interval=table.median_interval(row.figures),
+            estimate=table.level_estimate(row),
+            estimate_interval=table.estimate_interval(row),
             km_median=table.km_median(row.figures),
             strip=level_strip(axis, row),
         )
@@ -146,6 +150,8 @@ def level_results(
         "written": {
             "baseline": table.baseline(figures),
             "interval": table.median_interval(figures),
+            "estimate": table.level_estimate(level),
+            "estimate_interval": table.estimate_interval(level),
             "km_median": table.km_median(figures),
             "quartiles": table.quartiles(figures),
             "rate": percent(figures.completion_rate),

@@ -65,6 +65,7 @@ class Table[Row]:
     # Never list free text, a date or a time of day, unless its `in_public` hides it.
     public: str = ""
     notes: str = ""
+    added: Sequence[str] = ()  # newer columns, which follow `simulated` so that it keeps its place
 
     def csv(
         self, study: Study, *, simulated: bool = False, rule: Rule = Rule.UPPER_MEDIAN
@@ -75,7 +76,8 @@ class Table[Row]:
 
     def columns_for(self, *, simulated: bool, public: bool = False) -> list[Column[Row]]:
         marker = Column[Row]("simulated", "True if programs played.", lambda _: simulated, BOOLEAN)
-        return [*(map(self._for_public, self.columns) if public else self.columns), marker]
+        columns = [*(map(self._for_public, self.columns) if public else self.columns), marker]
+        return sorted(columns, key=lambda column: column.name in self.added)
 
     def withholds(self, column: Column[Row]) -> bool:
         """From a public dataset, in which the column is then empty."""

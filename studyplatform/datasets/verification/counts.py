@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 
 from studyplatform.datasets.verification.report import Difference, at_action
@@ -10,7 +11,12 @@ from studyplatform.engine.contract import RESET, State
 from studyplatform.engine.replay import Recorded
 from studyplatform.files.problems import shown
 from studyplatform.results.formats import counted
+from studyplatform.scoring.columns import ESTIMATE_NAMES
 from studyplatform.scoring.counts import CountedAction, LevelCount, count_levels
+from studyplatform.scoring.estimates import Estimates, LevelEstimate
+from studyplatform.scoring.figures import LevelRuns
+
+_NUDGES = (-1e-9, 1e-9)  # in log actions: far more than linear algebra libraries differ by
 
 
 def recount(steps: Sequence[Recorded]) -> list[LevelCount]:
@@ -66,6 +72,28 @@ def figure_difference(
         if name in recomputed and not is_same(said, found := recomputed[name]):
             return Difference(where, f"{name} is {shown(said)}, but recomputes to {shown(found)}")
     return None
+
+
+def with_estimate(
+    level: LevelRuns, estimates: Estimates, stated: Mapping[str, object]
+) -> LevelRuns:
+    return replace(level, find_estimate=partial(_estimate, estimates, level.key, stated))
+
+
+def _estimate(
+    estimates: Estimates, key: tuple[str, int, int], stated: Mapping[str, object]
+) -> LevelEstimate | None:
+    """Where a figure lies so near a step of its rounding that machines could differ, as stated."""
+    game, level = key[:2], key[2]
+    found, said = estimates.of(game, level), [stated.get(name) for name in ESTIMATE_NAMES]
+    if found is None or list(found) == said:
+        return found
+    nudged = (replace(estimates, log_baselines=estimates.log_baselines + by) for by in _NUDGES)
+    ways = zip(found, *(each.of(game, level) or found for each in nudged), strict=True)
+    return LevelEstimate._make(
+        next((way for way in each if way == value), each[0])
+        for each, value in zip(ways, said, strict=True)
+    )
 
 
 def is_same(one: object, other: object) -> bool:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, NonNegativeInt, PositiveInt, model_validator
 from studyplatform.catalog.kinds import kind_named
 from studyplatform.datasets.exports.recordings import metadata_of
 from studyplatform.datasets.kind_data import kind_of_row
-from studyplatform.datasets.verification.counts import figure_difference
+from studyplatform.datasets.verification.counts import figure_difference, with_estimate
 from studyplatform.datasets.verification.report import Difference, VerifyReport
 from studyplatform.engine.contract import Rules
 from studyplatform.files.columns import as_records, escaped
@@ -105,7 +105,12 @@ class _Metadata(BaseModel):
 def check_figures(
     dataset: Dataset, options: Options, tables: Tables[RunRow], report: VerifyReport
 ) -> None:
-    baselines = figures_from(tables.attempts(), level_counts_of(dataset), options.rule).baselines
+    figures = figures_from(tables.attempts(), level_counts_of(dataset), options.rule)
+    rows = {(x["game"], x["seed"], x["level"]): x for x in dataset.csv_rows("baselines")}
+    baselines = [
+        with_estimate(level, figures.estimates, rows.get(level.key, {}))
+        for level in figures.baselines
+    ]
     if options.format == 1:  # its solve rates took a run that a fault cut short for a failure
         baselines = [replace(baseline, cut_short=[]) for baseline in baselines]
     games = games_from(baselines)

@@ -5,22 +5,29 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import ValidationError
 
-from studyplatform.datasets.verification.counts import figure_difference, level_difference
+from studyplatform.datasets.verification.counts import (
+    figure_difference,
+    level_difference,
+    with_estimate,
+)
 from studyplatform.datasets.verification.report import Difference, VerifyReport
 from studyplatform.results.figures import without_hand_exclusions
 from studyplatform.results.formats import counted
 from studyplatform.results.models import Release
 from studyplatform.results.releases.contents import (
+    Counts,
     FrozenLevel,
+    LevelKey,
     ReleaseContents,
     checksum_of,
     frozen_games,
-    frozen_levels,
     seals_of,
 )
-from studyplatform.results.releases.queries import contents_of, level_changes, released_attempts
+from studyplatform.results.releases.queries import contents_of, released_attempts
 from studyplatform.scoring.baselines import Rule
-from studyplatform.scoring.figures import Attempt, figures_from
+from studyplatform.scoring.figures import Attempt, LevelRuns, figures_from
+
+type _Tally = Counter[tuple[int, bool]]  # of actions, and whether they completed the level
 
 
 def check_release(release: Release, current: Mapping[str, Attempt], report: VerifyReport) -> None:
@@ -39,21 +46,23 @@ def check_release(release: Release, current: Mapping[str, Attempt], report: Veri
     except ValidationError:
         report.differs(where, "its document is damaged, and cannot be read")
         return
-    sides = [(where, contents.levels, attempts)]
+    sides = [(where, contents.levels, attempts, contents.unlinked_attempts())]
     if unjudged := contents.levels_without_hand_exclusions:
         label = f"{where} without its exclusions by hand"
-        sides.append((label, unjudged, without_hand_exclusions(attempts)))
+        players = contents.unlinked_attempts(without_hand_exclusions=True)
+        sides.append((label, unjudged, without_hand_exclusions(attempts), players))
     report.add(next(_run_differences(where, release, contents, attempts, current), None))
-    for label, levels, runs in sides:
-        report.add(next(_level_differences(label, release, contents.rule, levels, runs), None))
+    for label, levels, runs, players in sides:
+        found = _level_differences(label, release, contents.rule, levels, runs, players)
+        report.add(next(found, None))
     unlinked = figures_from(contents.unlinked_attempts(), contents.level_counts).baselines
     games = {(each.game, each.seed): each.figures for each in frozen_games(unlinked)}
     for game in contents.games:
         recomputed = games.get((game.game, game.seed), {"n_played": 0})
         report.add(figure_difference(f"{where}, {game.game}", game.figures, recomputed))
-    for change in level_changes(contents.levels, map(FrozenLevel.of, unlinked)):
-        if _tally(change.before) != _tally(change.after):
-            report.differs(f"{where}, {change.key}", "its players' counts are not the level's")
+    for key, frozen, theirs in _tallies(contents.levels, unlinked):
+        if frozen != theirs:
+            report.differs(f"{where}, {key}", "its players' counts are not the level's")
     copied = {"rule", "participants", "target", "runs_counted", "simulated"}
     listed = {name: getattr(release, name) for name in sorted(copied)}
     report.add(figure_difference(where, listed, contents.model_dump(include=copied)))
@@ -87,23 +96,34 @@ def _level_differences(
     rule: str,
     levels: Sequence[FrozenLevel],
     attempts: Sequence[Attempt],
+    unlinked: Sequence[Attempt],
 ) -> Iterator[Difference]:
     if rule not in Rule:
         yield Difference(where, f"its rule, {rule!r}, is not known")
         return
-    for change in level_changes(levels, frozen_levels(attempts, {}, Rule(rule))):
-        place = f"{where}, {change.key}"
-        frozen, linked = _tally(change.before), _tally(change.after)
+    for key, frozen, linked in _tallies(levels, figures_from(attempts, {}).baselines):
         if linked - frozen or (frozen - linked).total() > release.erased_runs:
-            yield Difference(place, "its level counts are not those of its runs")
-        if level := change.before:
-            recomputed = FrozenLevel.of(level.recomputed(Rule(rule)))
-            if difference := figure_difference(place, level.figures, recomputed.figures):
-                yield difference
+            yield Difference(f"{where}, {key}", "its level counts are not those of its runs")
+    level_counts = {level.key[:2]: level.level for level in levels}  # a game's last row stands
+    estimates = figures_from(unlinked, level_counts, Rule(rule)).estimates
+    for level in levels:
+        found = FrozenLevel.of(
+            with_estimate(level.recomputed(Rule(rule)), estimates, level.figures)
+        )
+        if difference := figure_difference(f"{where}, {level.key}", level.figures, found.figures):
+            yield difference
 
 
-def _tally(level: FrozenLevel | None) -> Counter[tuple[int, bool]]:
-    if level is None:
+def _tallies(
+    frozen: Sequence[FrozenLevel], recounted: Sequence[LevelRuns]
+) -> list[tuple[LevelKey, _Tally, _Tally]]:
+    ours = {level.key: level.counts for level in frozen}
+    theirs = {LevelKey(*level.key): Counts.of(level) for level in recounted}
+    return [(key, _tally(ours.get(key)), _tally(theirs.get(key))) for key in sorted(ours | theirs)]
+
+
+def _tally(counts: Counts | None) -> _Tally:
+    if counts is None:
         return Counter()
-    finished = Counter((actions, True) for actions in level.counts.finished)
-    return finished + Counter((actions, False) for actions in level.counts.unfinished)
+    finished = Counter((actions, True) for actions in counts.finished)
+    return finished + Counter((actions, False) for actions in counts.unfinished)

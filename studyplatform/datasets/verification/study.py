@@ -1,6 +1,7 @@
 """Verifies a study in this installation, its real and its simulated runs alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from studyplatform.datasets.exports.extract import level_count
 from studyplatform.datasets.verification.counts import (
@@ -9,6 +10,7 @@ from studyplatform.datasets.verification.counts import (
     misplaced_action,
     numbering_difference,
     recount,
+    with_estimate,
 )
 from studyplatform.datasets.verification.releases import check_release
 from studyplatform.datasets.verification.replays import LoggedRun, check_runs
@@ -24,12 +26,13 @@ from studyplatform.engine.replay import Recorded
 from studyplatform.play.models import Replay, Run
 from studyplatform.results.figures import level_counts_in
 from studyplatform.results.formats import counted
-from studyplatform.results.releases.contents import FrozenLevel, frozen_levels
-from studyplatform.results.releases.queries import level_changes
+from studyplatform.results.models import Baseline
+from studyplatform.results.releases.contents import FrozenLevel, LevelKey
 from studyplatform.results.services import inputs_of, stored_table
 from studyplatform.review.selection import attempts_in
 from studyplatform.scoring.baselines import Rule
-from studyplatform.scoring.figures import Attempt
+from studyplatform.scoring.estimates import ESTIMATED_RULES, Estimates
+from studyplatform.scoring.figures import Attempt, LevelRuns, figures_from
 from studyplatform.studies.models import Study
 
 _ERASED = "erased during the check"
@@ -105,22 +108,36 @@ def _check_table(study: Study, simulated: bool, report: VerifyReport) -> list[At
     """Compares the baselines that the Results tab shows. Returns the attempts behind them."""
     name = "simulated baselines" if simulated else "baselines"
     table = stored_table(study, simulated=simulated)
-    stored = [FrozenLevel.of(row.as_level()) for row in table.baselines.all()] if table else []
+    stored = list(table.baselines.all()) if table else []
     attempts = attempts_in(study, simulated=simulated)
-    recomputed = frozen_levels(attempts, level_counts_in(study, attempts), Rule.UPPER_MEDIAN)
-    report.checked["baselines recomputed"] += len(recomputed) if attempts else 0
+    figures = figures_from(attempts, level_counts_in(study, attempts))
+    report.checked["baselines recomputed"] += len(figures.baselines) if attempts else 0
     if table is None or table.inputs != inputs_of(study, simulated=simulated):
         if attempts:
             report.notes.append(f"The stored {name} were not compared, as they are not up to date.")
         return attempts
-    for change in level_changes(stored, recomputed):
-        before, after, where = change.before, change.after, f"the stored {name}, {change.key}"
-        if before and after:
-            report.add(
-                figure_difference(where, before.figures, after.figures)
-                or figure_difference(where, before.counts.model_dump(), after.counts.model_dump())
-            )
+    recomputed = {level.key: level for level in figures.baselines}
+    estimates = {rule: figures.estimates_by(rule) for rule in ESTIMATED_RULES}
+    for row in stored:
+        key = LevelKey(row.game_identifier, row.seed, row.level)
+        where = f"the stored {name}, {key}"
+        if level := recomputed.pop(key, None):
+            report.add(next(filter(None, _row_differences(where, row, level, estimates)), None))
+        elif row.as_level().n_reached:
+            report.differs(where, "no counted run reached it")
+    for level in recomputed.values():
         # A game added since the table was stored brings levels that nobody has reached.
-        elif (level := before or after) and level.number("n_reached"):
-            report.differs(where, "no counted run reached it" if before else "it is missing")
+        if level.n_reached:
+            report.differs(f"the stored {name}, {LevelKey(*level.key)}", "it is missing")
     return attempts
+
+
+def _row_differences(
+    where: str, row: Baseline, level: LevelRuns, estimates: Mapping[Rule, Estimates]
+) -> Iterator[Difference | None]:
+    for rule, by_rule in estimates.items():
+        stated = FrozenLevel.of(row.as_level(rule))
+        found = FrozenLevel.of(with_estimate(replace(level, rule=rule), by_rule, stated.figures))
+        place = where if rule == level.rule else f"{where}, by the {rule.label}"
+        yield figure_difference(place, stated.figures, found.figures)
+        yield figure_difference(where, stated.counts.model_dump(), found.counts.model_dump())

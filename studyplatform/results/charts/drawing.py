@@ -11,11 +11,13 @@ FONT_SIZE = 12
 _WIDTH: ContextVar[float] = ContextVar("chart_width", default=640)
 
 # Okabe and Ito's hues. Shapes and dashes carry each distinction too.
-BLUE, SKY, ORANGE, GREEN = "#0072b2", "#9fd0ee", "#d55e00", "#007a5a"
+BLUE, SKY, ORANGE, GREEN, PLUM = "#0072b2", "#9fd0ee", "#d55e00", "#007a5a", "#a8407e"
 INK, QUIET, EDGE, GRID, WASH, WHITE = "#1f2933", "#59636e", "#9aa1a9", "#e6e8eb", "#f4f5f7", "#fff"
 
 type Point = tuple[float, float]
-type Shape = Literal["dot", "ring", "cross", "diamond", "square", "triangle", "arrow", "bar"]
+type Shape = Literal[
+    "dot", "ring", "cross", "diamond", "square", "triangle", "wedge", "arrow", "bar"
+]
 
 _OUTLINES: dict[Shape, str] = {
     "dot": "m-{r} 0a{r} {r} 0 1 0 {d} 0a{r} {r} 0 1 0-{d} 0",
@@ -24,6 +26,7 @@ _OUTLINES: dict[Shape, str] = {
     "diamond": "m0-{r}l{r} {r}l-{r} {r}l-{r}-{r}z",
     "square": "m-{r}-{r}h{d}v{d}h-{d}z",
     "triangle": "m0-{r}l{r} {d}h-{d}z",
+    "wedge": "m0 {r}l{r}-{d}h-{d}z",
     "arrow": "m-{r}-{r}l{d} {r}l-{d} {r}z",
     "bar": "m-{r} 0h{d}",
 }

@@ -9,7 +9,8 @@ from fractions import Fraction
 from studyplatform.results.charts.axes import Axis, YAxis
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.drawing import BLUE, INK, ORANGE, QUIET, Drawing, Point
-from studyplatform.results.charts.table import ChartRow, ChartTable
+from studyplatform.results.charts.levels import draw_estimate, estimate_ends, estimate_legend
+from studyplatform.results.charts.table import ChartRow, ChartTable, about_estimates
 from studyplatform.results.formats import MISSING, count, percent
 from studyplatform.results.games import GameResults
 from studyplatform.scoring.levels import LevelFigures, survival_curve
@@ -22,16 +23,19 @@ type _Curve = list[tuple[int, Fraction]]
 
 
 def histogram_chart(game: GameResults, level: int) -> Chart:
-    figures, drawing = game.levels[level - 1].figures, Drawing()
+    row, drawing = game.levels[level - 1], Drawing()
+    figures = row.figures
     top = drawing.legend(
         ("square", BLUE, "Completed the level"),
         ("square", ORANGE, "Ended on it"),
         ("square", INK, f"Baseline ({game.rule.label})"),
         ("bar", INK, "95% interval for the median"),
+        *estimate_legend([row]),
     )
+    top += 14 if row.estimate else 0
     edges = _bin_edges([*figures.finished, *figures.unfinished])
     finished, unfinished = _binned(figures.finished, edges), _binned(figures.unfinished, edges)
-    axis = Axis.log(edges, _LEFT, drawing.right)
+    axis = Axis.log([*edges, *estimate_ends([row])], _LEFT, drawing.right)
     tallest = max((finished + unfinished).values(), default=1)
     runs = YAxis(Axis.linear(tallest, 0, 1).ticks, top + 14, top + 14 + _PLOT_HEIGHT)
     axis.draw(drawing, runs.top, runs.bottom, "Actions on the level")
@@ -50,9 +54,11 @@ def histogram_chart(game: GameResults, level: int) -> Chart:
         x = axis.x(figures.baseline)
         drawing.line([(x, top + 2), (x, runs.bottom)], INK, 1.5, stroke_dasharray="4 3")
         drawing.mark("square", (x, top + 2), INK, 3.5)
+    draw_estimate(drawing, axis, row, top - 14)
     note = "Among the runs that reached the level. Bins widen with the count, as the axis does."
     if not figures.interval:
-        note += f" There is no interval: it {figures.interval_note}."
+        note += f" The median has no interval: it {figures.interval_note}."
+    note += f" {about_estimates(game.rule)}"
     table = ChartTable(["Actions", "Completed", "Ended on it"], rows)
     return Chart(f"{game.name}, level {level}: actions", note, drawing, runs.bottom + 46, table)
 

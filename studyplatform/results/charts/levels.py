@@ -6,16 +6,27 @@ from collections.abc import Callable, Sequence
 from studyplatform.results.charts import table
 from studyplatform.results.charts.axes import Axis, Rows
 from studyplatform.results.charts.chart import Chart
-from studyplatform.results.charts.drawing import BLUE, GRID, INK, ORANGE, QUIET, SKY, Drawing, Shape
+from studyplatform.results.charts.drawing import (
+    BLUE,
+    GRID,
+    INK,
+    ORANGE,
+    PLUM,
+    QUIET,
+    SKY,
+    Drawing,
+    Shape,
+)
 from studyplatform.results.charts.table import Cell, ChartRow, ChartTable
 from studyplatform.results.formats import clock, count, percent, span
 from studyplatform.results.games import GameResults
+from studyplatform.scoring.figures import LevelRuns
 from studyplatform.scoring.levels import LevelFigures
 
 _MOST_MARKS = 400  # of one kind on a level; more would add bytes and show nothing new
 _GOLDEN = 0.618034  # its multiples scatter evenly, and alike every time
 
-type _Columns = dict[str, Callable[[LevelFigures], Cell]]
+type _Columns = dict[str, Callable[[LevelRuns], Cell]]
 
 
 def distribution_chart(game: GameResults) -> Chart:
@@ -27,27 +38,32 @@ def distribution_chart(game: GameResults) -> Chart:
         ("square", INK, f"Baseline ({game.rule.label})"),
         ("bar", INK, "95% interval for the median"),
         ("triangle", INK, "Kaplan–Meier median"),
+        *estimate_legend(game.levels),
     )
-    rows, levels = _rows(drawing, game, top, 54), [level.figures for level in game.levels]
+    rows, levels = _rows(drawing, game, top, 68), [level.figures for level in game.levels]
     counts = (max(1, n) for figures in levels for n in (*figures.finished, *figures.unfinished))
-    axis = Axis.log(counts, rows.left, drawing.right)
+    axis = Axis.log([*counts, *estimate_ends(game.levels)], rows.left, drawing.right)
     axis.draw(drawing, rows.top, rows.bottom, "Actions on the level")
-    for figures, y in zip(levels, rows.middles, strict=True):
-        drawing.line([(rows.left, y - 27), (drawing.right, y - 27)], GRID)
-        _draw_distribution(drawing, axis, figures, y)
+    for level, y in zip(game.levels, rows.middles, strict=True):
+        drawing.line([(rows.left, y - 34), (drawing.right, y - 34)], GRID)
+        _draw_distribution(drawing, axis, level.figures, y - 7)
+        draw_estimate(drawing, axis, level, y + 25)
     note = (
-        "Every figure is conditional on reaching the level. The interval is exact and "
+        "Every figure is conditional on reaching the level. The median’s interval is exact and "
         "distribution-free, and needs six finishers. The Kaplan–Meier median also counts those "
         "who ended on the level. It is a sensitivity figure, since giving up is informative, and "
-        "is “never reached” if half or more may need more actions than anyone spent."
+        "is “never reached” if half or more may need more actions than anyone spent. "
+        f"{table.about_estimates(game.rule)}"
     )
     if any(max(len(f.finished), len(f.unfinished)) > _MOST_MARKS for f in levels):
         note += f" Over {_MOST_MARKS} runs of a kind, evenly spaced ranks are drawn."
     columns: _Columns = {
-        "Baseline": table.baseline,
-        "95% interval for the median": table.median_interval,
-        "Kaplan–Meier median": table.km_median,
-        "Quartiles": table.quartiles,
+        "Baseline": lambda level: table.baseline(level.figures),
+        "95% interval for the median": lambda level: table.median_interval(level.figures),
+        "Kaplan–Meier median": lambda level: table.km_median(level.figures),
+        "Quartiles": lambda level: table.quartiles(level.figures),
+        "Estimate": table.level_estimate,
+        "Its 95% interval": table.estimate_interval,
     }
     title = f"{game.name}: actions on each level"
     return Chart(title, note, drawing, rows.chart_height, _table(game, columns))
@@ -81,8 +97,8 @@ def dropout_chart(game: GameResults) -> Chart:
     columns: _Columns = {
         "Reached": lambda level: count(level.n_reached),
         "Completed": lambda level: count(level.n_completed),
-        "Rate": lambda level: percent(level.completion_rate),
-        "95% Wilson interval": lambda level: span(level.completion_interval, percent),
+        "Rate": lambda level: percent(level.figures.completion_rate),
+        "95% Wilson interval": lambda level: span(level.figures.completion_interval, percent),
     }
     title = f"{game.name}: drop-out by level"
     return Chart(title, note, drawing, rows.chart_height, _table(game, columns))
@@ -110,18 +126,33 @@ def exploration_chart(game: GameResults) -> Chart:
         "known may not be the fewest possible, so execution can only fall as runs come in."
     )
     columns: _Columns = {
-        "Execution (fewest known)": lambda level: count(level.execution),
-        "Exploration": lambda level: count(level.exploration),
-        "Median time": lambda level: clock(level.median_seconds),
-        "Median resets": lambda level: count(level.median_resets),
+        "Execution (fewest known)": lambda level: count(level.figures.execution),
+        "Exploration": lambda level: count(level.figures.exploration),
+        "Median time": lambda level: clock(level.figures.median_seconds),
+        "Median resets": lambda level: count(level.figures.median_resets),
     }
     title = f"{game.name}: exploration against execution"
     return Chart(title, note, drawing, rows.chart_height, _table(game, columns))
 
 
+def estimate_legend(levels: Sequence[LevelRuns]) -> list[tuple[Shape, str, str]]:
+    return [("wedge", PLUM, "Estimate, with its 95% interval")] if estimate_ends(levels) else []
+
+
+def estimate_ends(levels: Sequence[LevelRuns]) -> list[int]:
+    """An axis must hold them, and with few finishers they lie beyond every run."""
+    return [end for x in levels if x.estimate for end in (x.estimate.low, x.estimate.high)]
+
+
+def draw_estimate(drawing: Drawing, axis: Axis, level: LevelRuns, y: float) -> None:
+    if found := level.estimate:
+        drawing.whisker(axis.x(found.low), axis.x(found.high), y, PLUM)
+        drawing.mark("wedge", (axis.x(found.estimate), y), PLUM, 4.5)
+
+
 def _table(game: GameResults, columns: _Columns) -> ChartTable:
     rows = [
-        ChartRow(str(row.level), [cell(row.figures) for cell in columns.values()], game, row.level)
+        ChartRow(str(row.level), [cell(row) for cell in columns.values()], game, row.level)
         for row in game.levels
     ]
     return ChartTable(["Level", *columns], rows)

@@ -13,6 +13,7 @@ from studyplatform.results.charts.drawing import (
     GREEN,
     INK,
     ORANGE,
+    PLUM,
     QUIET,
     WHITE,
     Drawing,
@@ -139,16 +140,19 @@ def signature_chart(
     game: GameResults, *, log: bool = False, links: Mapping[str, str] | None = None
 ) -> Chart:
     """With `links`, by run, each line leads somewhere. A file has none, and names no run."""
-    drawing = Drawing()
+    drawing, estimated = Drawing(), game.estimate_path
+    estimate: list[tuple[Shape, str, str]] = [("wedge", PLUM, "Estimate")] if estimated else []
     top = drawing.legend(
         *_endings(game.figures),
         ("square", INK, f"Baseline ({game.rule.label})"),
+        *estimate,
         ("diamond", GREEN, "Best known path"),
     )
-    references = [*game.baseline_path, *game.best_path]
+    references = [*game.baseline_path, *estimated, *game.best_path]
     plot = Plot.drawn(drawing, top, len(game.levels), game.paths, references, log=log)
     plot.draw_runs(drawing, game.paths, links or {})
     plot.draw_reference(drawing, game.best_path, GREEN, "diamond", stroke_dasharray="6 4")
+    plot.draw_reference(drawing, estimated, PLUM, "wedge", stroke_dasharray="2 3")
     plot.draw_reference(drawing, game.baseline_path, INK, "square")
 
     note = (
@@ -157,6 +161,8 @@ def signature_chart(
         "those who completed it. The best known path adds up the fewest actions known for each "
         "level, which may come from different runs."
     )
+    if estimated:
+        note += " The estimate adds up the baselines that an unlimited study would give."
     if game.figures.levels is None:
         note += f" Who beat the game cannot be said, as {LEVELS_UNKNOWN}."
     if beyond := sum(plot.is_beyond(path.actions) for path in game.paths):
@@ -180,13 +186,14 @@ def _endings(figures: GameFigures) -> Iterator[tuple[Shape, str, str]]:
 
 
 def _table(game: GameResults) -> ChartTable:
-    baseline, best = dict(enumerate(game.baseline_path, 1)), dict(enumerate(game.best_path, 1))
-    return ChartTable(
-        ["Levels completed", "Runs", "Baseline, cumulative", "Best known, cumulative"],
-        [
-            ChartRow(
-                str(n), [*map(count, (level.n_completed, baseline.get(n), best.get(n)))], game, n
-            )
-            for n, level in enumerate(game.levels, start=1)
-        ],
-    )
+    paths = {
+        "Baseline, cumulative": game.baseline_path,
+        "Best known, cumulative": game.best_path,
+        "Estimate, cumulative": game.estimate_path,
+    }
+    totals = [dict(enumerate(path, start=1)) for path in paths.values()]
+    rows = [
+        ChartRow(str(n), [count(level.n_completed), *(count(x.get(n)) for x in totals)], game, n)
+        for n, level in enumerate(game.levels, start=1)
+    ]
+    return ChartTable(["Levels completed", "Runs", *paths], rows)

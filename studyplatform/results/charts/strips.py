@@ -88,7 +88,7 @@ def actions_heading(axis: Axis, *, tens_only: bool = False) -> Strip:
 
 def level_strip(axis: Axis, level: LevelRuns) -> Strip:
     """A dot for each distinct count of actions, larger where more runs share it."""
-    strip = Strip(axis, 34, f"Actions taken on level {level.level}")
+    strip = Strip(axis, 42, f"Actions taken on level {level.level}")
     strip.grid(axis.ticks)
     for style, counts, what in (
         ("finisher", level.finishers, "completed it in"),
@@ -101,6 +101,9 @@ def level_strip(axis: Axis, level: LevelRuns) -> Strip:
         strip.line("interval", interval.low, interval.high, 28)
     if level.actions is not None:
         strip.upright("baseline", level.actions, 5, 28)
+    if found := level.estimate:
+        strip.line("estimate", found.low, found.high, 36)
+        strip.dot("estimate", found.estimate, 36, 2.5)
     return strip
 
 

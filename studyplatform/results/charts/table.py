@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 from studyplatform.results.formats import MISSING, count, span
 from studyplatform.results.games import GameResults
+from studyplatform.scoring.baselines import Interval, Rule
 from studyplatform.scoring.comparison import Estimate
+from studyplatform.scoring.estimates import ESTIMATED_RULES
+from studyplatform.scoring.figures import LevelRuns
 from studyplatform.scoring.levels import LevelFigures
 
 
@@ -46,6 +49,39 @@ def baseline(figures: LevelFigures) -> Cell:
     if figures.baseline is not None:
         return count(figures.baseline)
     return TextCell("needs 2 finishers" if figures.n_completed else "no finisher")
+
+
+def about_estimates(rule: Rule = Rule.UPPER_MEDIAN) -> str:
+    """In plain words, for wherever estimates are shown."""
+    if rule not in ESTIMATED_RULES:
+        return (
+            f"There is no estimate under the rule “{rule.label}”, because the fewest actions keep "
+            "falling as a study grows."
+        )
+    what = (
+        "The estimate is the baseline that an unlimited study would give. It also draws on the "
+        "other levels and on how the same people played elsewhere, so a level with few finishers "
+        "gets a wide interval rather than none."
+    )
+    if rule == Rule.MEAN:
+        return what
+    return (
+        f"{what} It tends to be lower than the baseline, because an upper median takes the higher "
+        "of the middle two counts, and slow runs lie further from the middle than quick ones."
+    )
+
+
+def level_estimate(level: LevelRuns) -> Cell:
+    if level.estimate:
+        return count(level.estimate.estimate)
+    if level.rule not in ESTIMATED_RULES:
+        return TextCell("not for this rule")
+    # A table that an older version stored has none until it is stored again.
+    return TextCell("being computed" if level.n_completed else "no finisher")
+
+
+def estimate_interval(level: LevelRuns) -> Cell:
+    return span(Interval(level.estimate.low, level.estimate.high)) if level.estimate else MISSING
 
 
 def median_interval(figures: LevelFigures) -> Cell:

@@ -19,8 +19,9 @@ from studyplatform.results.study import target_of
 from studyplatform.results.tables import GAME_COLUMNS
 from studyplatform.review.selection import BY_HAND, attempts_in
 from studyplatform.scoring.baselines import Rule
-from studyplatform.scoring.columns import LEVEL_COLUMNS
+from studyplatform.scoring.columns import ESTIMATE_NAMES, LEVEL_COLUMNS
 from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.estimates import LevelEstimate
 from studyplatform.scoring.figures import Attempt, GameKey, LevelRuns, figures_from
 from studyplatform.scoring.levels import GameFigures
 from studyplatform.studies.models import Study
@@ -48,6 +49,16 @@ class Counts(BaseModel, frozen=True):
     resets: list[int]
     fewest_known: int | None
 
+    @classmethod
+    def of(cls, level: LevelRuns) -> Self:
+        return cls(
+            finished=sorted(level.finishers.values()),
+            unfinished=sorted(level.non_finishers.values()),
+            seconds=sorted(level.seconds),
+            resets=sorted(level.resets),
+            fewest_known=level.fewest_known,
+        )
+
 
 class FrozenLevel(BaseModel, frozen=True):
     game: str
@@ -58,18 +69,11 @@ class FrozenLevel(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, baseline: LevelRuns) -> Self:
-        counts = Counts(
-            finished=sorted(baseline.finishers.values()),
-            unfinished=sorted(baseline.non_finishers.values()),
-            seconds=sorted(baseline.seconds),
-            resets=sorted(baseline.resets),
-            fewest_known=baseline.fewest_known,
-        )
         return cls(
             game=baseline.game_identifier,
             seed=baseline.seed,
             level=baseline.level,
-            counts=counts,
+            counts=Counts.of(baseline),
             figures=as_records(LEVEL_COLUMNS, [baseline])[0],
         )
 
@@ -80,6 +84,11 @@ class FrozenLevel(BaseModel, frozen=True):
     def number(self, name: str) -> float | None:
         figure = self.figures.get(name)
         return figure if isinstance(figure, int | float) else None
+
+    @property
+    def estimate(self) -> LevelEstimate | None:
+        middle, low, high = map(self.number, ESTIMATE_NAMES)
+        return LevelEstimate(middle, int(low), int(high)) if middle and low and high else None
 
     def recomputed(self, rule: Rule) -> LevelRuns:
         """What today's code makes of the counts. It is for checking, never for showing."""
@@ -93,7 +102,7 @@ class FrozenLevel(BaseModel, frozen=True):
             seconds=self.counts.seconds,
             resets=self.counts.resets,
             fewest_known=self.counts.fewest_known,
-            find_estimate=lambda: None,
+            find_estimate=lambda: None,  # one level's counts cannot give it
         )
 
 
@@ -147,9 +156,12 @@ class ReleaseContents(BaseModel, frozen=True):
     # sorted by their counts, so a place says nothing of who arrived or what was played first.
     players: list[list[UnlinkedRun]]
     seals: list[str]  # one for each run, sorted
+    # Estimates rest on which runs are one person's, and must be checkable after an erasure.
+    players_without_hand_exclusions: list[list[UnlinkedRun]] | None = None
 
-    def unlinked_attempts(self) -> list[Attempt]:
-        """The counted runs, erased ones too, with places in `players` for ids. For resampling."""
+    def unlinked_attempts(self, *, without_hand_exclusions: bool = False) -> list[Attempt]:
+        """The counted runs, erased ones too, with places in `players` for ids."""
+        players = self.players_without_hand_exclusions if without_hand_exclusions else self.players
         return [
             Attempt(
                 run=f"{player}-{place}",
@@ -159,7 +171,7 @@ class ReleaseContents(BaseModel, frozen=True):
                 faulted=run.cut_short,
                 person=player,
             )
-            for player, runs in enumerate(self.players, start=1)
+            for player, runs in enumerate(players or [], start=1)
             for place, run in enumerate(runs, start=1)
         ]
 
@@ -167,6 +179,11 @@ class ReleaseContents(BaseModel, frozen=True):
     def level_counts(self) -> dict[GameKey, int]:
         """Of the games whose number of levels was known."""
         return {(each.game, each.seed): n for each in self.games if (n := each.counts.levels)}
+
+    @property
+    def has_estimates(self) -> bool:
+        """The oldest releases lack even their columns."""
+        return any("estimate" in level.figures for level in self.levels)
 
     @property
     def runs_excluded_by_hand(self) -> int:
@@ -189,10 +206,12 @@ def freeze(study: Study, rule: Rule, *, simulated: bool) -> Snapshot:
     counted = [attempt for attempt in attempts if not attempt.exclusion]
     left_out = Counter(str(attempt.exclusion) for attempt in attempts if attempt.exclusion)
     baselines = figures_from(attempts, level_counts_in(study, attempts), rule).baselines
-    unjudged = None
+    unjudged = unjudged_players = None
     if left_out.keys() & BY_HAND:
         all_in = without_hand_exclusions(attempts)
-        unjudged = frozen_levels(all_in, level_counts_in(study, all_in), rule)
+        figures = figures_from(all_in, level_counts_in(study, all_in), rule)
+        unjudged = list(map(FrozenLevel.of, figures.baselines))
+        unjudged_players = unlinked_players([each for each in all_in if not each.exclusion])
     players = ((each.person, (each.game, each.seed)) for each in counted)
     headcount = headcount_of(players, target_of(study))
     contents = ReleaseContents(
@@ -209,14 +228,9 @@ def freeze(study: Study, rule: Rule, *, simulated: bool) -> Snapshot:
         levels_without_hand_exclusions=unjudged,
         players=unlinked_players(counted),
         seals=sorted(seals_of(study, kept)),
+        players_without_hand_exclusions=unjudged_players,
     )
     return Snapshot(contents, kept)
-
-
-def frozen_levels(
-    attempts: Sequence[Attempt], level_counts: Mapping[GameKey, int], rule: Rule
-) -> list[FrozenLevel]:
-    return list(map(FrozenLevel.of, figures_from(attempts, level_counts, rule).baselines))
 
 
 def unlinked_players(counted: Sequence[Attempt]) -> list[list[UnlinkedRun]]:

@@ -14,6 +14,7 @@ from studyplatform.cli.management.base import (
 from studyplatform.datasets.exports.tables.figures import BASELINES, CAVEATS
 from studyplatform.files.columns import as_csv, as_records
 from studyplatform.play.models import Verdict
+from studyplatform.results.charts.table import about_estimates
 from studyplatform.results.figures import compute_figures, kinds_in
 from studyplatform.review.flags import inspect_runs_of
 from studyplatform.review.selection import DEFAULT_VERDICTS
@@ -77,9 +78,9 @@ class Command(PlatformCommand):
 
     def _print_table(self, title: str, figures: BaselineSet) -> None:
         names = ("seed", "level", "baseline", "95% CI", "KM median", "reached", "completed")
-        table = plain_table("game", *names, title=title, collapse_padding=True)
+        table = plain_table("game", *names, "estimate (95% CI)", title=title, collapse_padding=True)
         for row in figures.baselines:
-            interval = row.figures.interval
+            interval, found = row.figures.interval, row.estimate
             values = (
                 row.seed,
                 row.level,
@@ -88,6 +89,9 @@ class Command(PlatformCommand):
                 row.figures.km_median,
                 row.n_reached,
                 row.n_completed,
+                f"{found.estimate:g} ({found.low}–{found.high})" if found else None,
             )
             table.add_row(row.game_identifier, *("" if v is None else str(v) for v in values))
-        self.stdout.write(as_text(table, _INTERVAL, *CAVEATS))
+        notes = (_INTERVAL, about_estimates(figures.rule), *CAVEATS)
+        # In 80 columns the figures would leave no room for the game.
+        self.stdout.write(as_text(table, *notes, at_least=120))

@@ -1,9 +1,10 @@
 """The tables of figures: per level and per game."""
 
 from studyplatform.datasets.exports.table import BaselineFigures, Table
+from studyplatform.results.charts.table import about_estimates
 from studyplatform.results.games import GameResults
 from studyplatform.results.tables import GAME_COLUMNS
-from studyplatform.scoring.columns import LEVEL_COLUMNS
+from studyplatform.scoring.columns import ESTIMATE_NAMES, LEVEL_COLUMNS
 from studyplatform.scoring.figures import LevelRuns
 
 CAVEATS = (
@@ -20,15 +21,16 @@ BASELINES = Table[LevelRuns](
     public="""
         game level baseline n_reached n_completed seed rule ci_low ci_high ci_note km_median
         completion_rate completion_low completion_high q1 median q3 median_seconds median_resets
-        fewest_known execution exploration
+        fewest_known execution exploration estimate estimate_low estimate_high
     """,
     figures=BaselineFigures,
     rows=lambda figures: (level for game in figures.games for level in game.levels),
     notes="Figures describe the counted runs that completed the level, unless they say otherwise. "
     "The interval is exact and distribution-free, from symmetric order statistics, and is for the "
     "median whatever the rule. Quartiles are observed values, `sorted(counts)[n * k // 4]`. "
-    f"Rates are rounded to four places.\n\n{' '.join(CAVEATS)}",
+    f"Rates are rounded to four places.\n\n{about_estimates()}\n\n{' '.join(CAVEATS)}",
     columns=LEVEL_COLUMNS,
+    added=ESTIMATE_NAMES,
 )
 
 GAMES = Table[GameResults](
