@@ -3,7 +3,7 @@
     python -m benchmarks.idle --runs 30000
 
 It reads each process's own CPU time from Linux's /proc, which other load barely changes. The
-default of ten minutes is one whole round of the schedule, with two sweeps.
+default of ten minutes is one whole round of the schedule.
 """
 
 import argparse

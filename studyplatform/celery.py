@@ -16,7 +16,7 @@ os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 _EVERY_SECONDS = {
     Job.PULSE: 15,
     Job.END_WHAT_IS_OVERDUE: 30,
-    Job.SWEEP: 300,
+    Job.SWEEP: 600,
     Job.DELETE_WHAT_HAS_EXPIRED: 600,
 }
 

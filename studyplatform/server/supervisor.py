@@ -61,17 +61,17 @@ class Supervisor:
     def run_once(self, name: str, arguments: Sequence[str]) -> None:
         self._one_offs.append(Child(name, arguments, self._environment))
 
-    def watch(self, until: Callable[[], bool] = lambda: False) -> bool:
+    def watch(self, until: Callable[[], bool] | None = None) -> bool:
         """Restart children that die. Returns True once `until` holds, or False on a stop."""
         while not self._stopping:
-            if until():
+            if until and until():
                 return True
             for child in self._children:
                 if child.process.poll() is not None:
                     child.restart()
             for child in self._one_offs:
                 child.process.poll()  # reaps it once it is done
-            time.sleep(0.1)
+            time.sleep(0.1 if until else 0.5)  # waking costs an idle server CPU
         return False
 
     def _request_stop(self, *_: object) -> None:
