@@ -29,6 +29,7 @@ nav:
       - Researchers:
           - how-to/researchers/replays.md
           - how-to/researchers/task-results.md
+          - how-to/researchers/difficulty.md
           - how-to/researchers/importing.md
           - how-to/researchers/releases.md
           - how-to/researchers/datasets.md
