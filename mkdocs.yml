@@ -34,6 +34,7 @@ nav:
           - how-to/researchers/releases.md
           - how-to/researchers/datasets.md
           - how-to/researchers/verifying.md
+          - how-to/researchers/notebooks.md
       - Agent builders:
           - how-to/agent-builders/agents.md
           - how-to/agent-builders/api.md
@@ -60,6 +61,7 @@ nav:
       - reference/settings.md
       - reference/protocol-keys.md
       - reference/columns.md
+      - reference/research.md
       - reference/routes.md
       - reference/limits.md
       - reference/socket-protocol.md

@@ -6,12 +6,16 @@ are in meanings.toml, and one that is missing or left over is an error.
 
 import argparse
 import ast
+import inspect
 import json
 import os
+import re
 import sys
 import tempfile
+import textwrap
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from importlib import import_module
 from itertools import groupby
 from pathlib import Path
@@ -169,8 +173,35 @@ def _readers(page: tuple[str, str]) -> str:
     return "Staff pages" if page[0].startswith("/staff/") else "Participant and public pages"
 
 
+def research() -> Iterator[str]:
+    api = import_module("studyplatform.research")
+    for name in ("load", "Study", "Result", "Comparison", "StudyError"):
+        yield from _documented("##", name, named := getattr(api, name))
+        for member, value in vars(named).items():
+            if not member.startswith("_"):
+                yield from _documented("###", f"{name}.{member}", value)
+
+
+def _documented(heading: str, name: str, value: Any) -> Iterator[str]:
+    yield f"{heading} {name}"
+    if isinstance(value, property | cached_property):
+        getter = value.fget if isinstance(value, property) else value.func
+        yield f"```python\n{name}: {_definition(getter).returns.id}\n```"
+    elif inspect.isfunction(value):
+        function = _definition(value)
+        arguments = ast.unparse(function.args).removeprefix("self").lstrip(", ").replace("=", " = ")
+        yield f"```python\n{name}({arguments}) -> {ast.unparse(function.returns).strip("'")}\n```"
+    # Arguments and attributes become lists.
+    text = re.sub(r"^(Args|Attributes):\n", "", inspect.getdoc(value), flags=re.MULTILINE)
+    yield re.sub(r"^    (\w+):", r"- `\1`:", text, flags=re.MULTILINE).replace("\n        ", " ")
+
+
+def _definition(function: Any) -> Any:
+    return ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
+
+
 def write(folder: Path) -> None:
-    for section in (commands, settings, protocol_keys, columns, routes):
+    for section in (commands, settings, protocol_keys, columns, routes, research):
         name = f"{section.__name__.replace('_', '-')}.md"
         introduction = (DOCS / "reference" / name).read_text().partition(MARKER)[0].strip()
         (folder / name).write_text("\n\n".join([introduction, MARKER, *section()]) + "\n")

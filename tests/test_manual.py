@@ -23,7 +23,7 @@ def python(*arguments, cwd=ROOT):
 def test_the_reference_is_current(tmp_path):
     python("docs.generate", tmp_path)
     pages = list(tmp_path.iterdir())
-    assert len(pages) == 5
+    assert len(pages) == 6
     for page in pages:
         assert (DOCS / "reference" / page.name).read_text() == page.read_text(), "make reference"
 

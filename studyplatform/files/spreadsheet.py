@@ -64,6 +64,12 @@ class Row:
         """Text in one of our exports, which puts an apostrophe before what looks like a formula."""
         return unescaped(self.optional_text(column, max_length + 1))[:max_length]
 
+    def name(self, column: str, max_length: int) -> str:
+        """Text by which rows are matched, so without the spacing or the ".0" that files vary in."""
+        text = " ".join(self.label(column, max_length).split())
+        number = _WHOLE_NUMBER.fullmatch(_GROUPING_SPACE.sub("", text))
+        return number[1] if number and text[0] != "+" else text
+
     def whole_number(self, column: str, lowest: int, highest: int) -> int:
         value = self.text(column)
         match = _WHOLE_NUMBER.fullmatch(_without_exponent(_GROUPING_SPACE.sub("", value)))

@@ -137,7 +137,7 @@ def seed_of(row: Row, default: int = 0) -> int:
 
 def participant_of(row: Row) -> str:
     if row.has("participant"):
-        if _ROUNDED.fullmatch(named := row.label("participant", MAX_PARTICIPANT_LENGTH)):
+        if _ROUNDED.fullmatch(named := row.name("participant", MAX_PARTICIPANT_LENGTH)):
             raise row.problem(
                 f"participant is {named!r}, which looks like a long id that a spreadsheet has "
                 "rounded; format the column as text, and enter the ids again"
@@ -151,7 +151,7 @@ def participant_of(row: Row) -> str:
 def condition_of(row: Row) -> str:
     """In most columns "none" stands for no value, but it is an ordinary name for a control."""
     is_given = row.has("condition") or row.cells.get("condition", "").lower() == "none"
-    return row.label("condition", MAX_CONDITION_LENGTH) if is_given else ""
+    return row.name("condition", MAX_CONDITION_LENGTH) if is_given else ""
 
 
 def levels_of(name: str, rows: list[Row], reading: Reading, game: str) -> list[LevelCount]:
@@ -192,13 +192,12 @@ def _run_of(row: Row, reading: Reading) -> tuple[str, str]:
 
 def _table_run(name: str, game: str, rows: list[Row], reading: Reading) -> TableRun:
     # Merged cells leave these on a run's first row only.
-    players = {who: row for row in reversed(rows) if (who := participant_of(row))}
+    players = [(who, row) for row in rows if (who := participant_of(row))]
+    for who, row in players:
+        if who != players[0][0]:
+            cause = f"has another participant in row {players[0][1].number}"
+            raise row.problem(f"run {name!r} {cause}; give each run its own id")
     conditions = {*map(condition_of, rows)} - {""}
-    if len(players) > 1:
-        second = sorted(players.values(), key=lambda row: row.number)[1]
-        raise second.problem(
-            f"run {name!r} has more than one participant; give each run its own id"
-        )
     if len(conditions) > 1:
         reading.note("Runs with more than one condition are left with none", rows[0].where)
     levels, seed = levels_of(name, rows, reading, game), seed_of(rows[0], reading.seed)
@@ -215,7 +214,7 @@ def _table_run(name: str, game: str, rows: list[Row], reading: Reading) -> Table
         game=game,
         seed=seed,
         levels=levels,
-        participant=next(iter(players), ""),
+        participant=players[0][0] if players else "",
         condition=conditions.pop() if len(conditions) == 1 else "",
         cut_short=any(row.optional_truth("cut_short") for row in rows),
         simulated=any(row.optional_truth("simulated") for row in rows),

@@ -81,6 +81,13 @@ def test_an_id_is_one_person_in_all_of_a_study_s_files_and_nowhere_else(load):
     assert not {run.pseudonym for run in study.runs.all()} & {x.pseudonym for x in other.runs.all()}
 
 
+def test_an_id_is_the_same_however_a_spreadsheet_spaced_it(load):
+    ids = ["Zoë Ünal", "Zoë\xa0 Ünal", "1001", "1001.0", "1\xa0001", "007", "7"]
+    rows = (f"r{n},g{n},1,5,true,{who},\n" for n, who in enumerate(ids))
+    study, _ = load(HEADER + "".join(rows))
+    assert linked(study) == [["g0", "g1"], ["g2", "g3", "g4"], ["g5"], ["g6"]]
+
+
 def test_only_a_participant_s_first_run_of_a_game_counts(load):
     first = f"{HEADER}a,aa-v1,1,50,true,p,\nb,aa-v1,1,60,true,p,\n"
     study, preview = load(first)
@@ -101,7 +108,7 @@ def test_only_a_participant_s_first_run_of_a_game_counts(load):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (f"{HEADER}a,aa,1,5,true,p,\na,aa,1,6,true,q,\n", "row 3: run 'a' has more than one part"),
+        (f"{HEADER}a,aa,1,5,true,p,\na,aa,1,6,true,q,\n", "row 3: run 'a' has another .* row 2"),
         (f"{HEADER}a,aa,1,5,true,1.23457E+11,\n", "row 2: participant is .* has rounded"),
         (f"{HEADER[:-1]},Participant\na,aa,1,5,true,p,,q\n", "participant appears twice"),
     ],

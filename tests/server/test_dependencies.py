@@ -61,8 +61,11 @@ def printed_by(tmp_path):
 
 
 @pytest.mark.parametrize("start", [_WEB, _ENGINE], ids=["web", "engine"])
-def test_scipy_is_not_loaded(printed_by, start):
-    assert printed_by(f"{start}\nimport sys; print('scipy' in sys.modules)") == "False\n"
+def test_scipy_and_pandas_are_not_loaded(printed_by, start):
+    assert (
+        printed_by(f"{start}\nimport sys; print({{'scipy', 'pandas'}} & {{*sys.modules}})")
+        == "set()\n"
+    )
 
 
 def test_the_insides_that_the_server_builds_on_are_still_there(printed_by):
