@@ -13,6 +13,7 @@ from copy import copy
 from statistics import median
 
 import django
+import numpy as np
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
 django.setup()
@@ -22,6 +23,7 @@ from django.test.utils import setup_databases, setup_test_environment, teardown_
 
 from studyplatform.agents.models import CardResult, Scorecard, SetResult
 from studyplatform.agents.models.cards import new_guid
+from studyplatform.scoring.ties import unpacked_draws
 from tests.support import factories
 from tests.support.contest import Contest
 from tests.support.staff import client_of, url
@@ -39,13 +41,24 @@ def add_copies(card, count, chance):
     def labels():
         return {"model": f"m{chance.randrange(10)}", "effort": chance.choice(["low", "high"])}
 
+    def scores(result):
+        """Intervals about 12 points wide, with a part of each card's own: ties in the hundreds."""
+        score, shared = 100 * chance.random(), unpacked_draws(result.first_run_draws)
+        own = np.random.default_rng(chance.getrandbits(32)).standard_normal(len(shared))
+        draws = score + 2.5 * (shared - shared.mean()) / (shared.std() or 1) + 1.7 * own
+        return {
+            "first_run_mean": score,
+            "first_run_population": score,
+            "first_run_draws": draws.astype(shared.dtype).tobytes(),
+        }
+
     results = list(card.set_results.all())
     cards = Scorecard.objects.bulk_create(
         changed(card, id=None, token=new_guid(), labels=labels()) for _ in range(count)
     )
     CardResult.objects.bulk_create(changed(card.result, card_id=each.pk) for each in cards)
     SetResult.objects.bulk_create(
-        changed(result, id=None, card_id=each.pk, first_run_mean=100 * chance.random())
+        changed(result, id=None, card_id=each.pk, **scores(result))
         for each in cards
         for result in results
     )

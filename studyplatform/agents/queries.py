@@ -75,7 +75,7 @@ def sets_among(results: QuerySet[SetResult]) -> dict[GameSet, int]:
 def ranked(results: QuerySet[SetResult]) -> QuerySet[SetResult]:
     """By first runs, then by levels completed. Equals share a rank, the earlier first."""
     places = results.annotate(rank=Window(Rank(), order_by=_MERIT))
-    return places.order_by(*_MERIT, "card_id").prefetch_related("card__key")
+    return places.order_by(*_MERIT, "card_id").defer("first_run_draws")
 
 
 class Exposures(NamedTuple):

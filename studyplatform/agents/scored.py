@@ -4,7 +4,7 @@ import functools
 from collections import defaultdict
 from dataclasses import dataclass
 
-from studyplatform.agents.models import CardGame, CardRun, Scorecard
+from studyplatform.agents.models import CardGame, CardRun, GameSet, Scorecard
 from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.play.models import EndReason, LevelResult, Run
 from studyplatform.play.queries import counts_from_log, level_counts_by_run
@@ -96,6 +96,11 @@ def by_visibility(card: StoredCard) -> dict[Game.Visibility, StoredCard]:
         for visibility in Game.Visibility
     }
     return {visibility: ScoredCard(games) for visibility, games in apart.items() if games}
+
+
+def first_runs_on(game_set: GameSet, card: StoredCard) -> StoredCard:
+    members = set(game_set.versions.values_list("pk", flat=True))
+    return card.where(lambda game: game.version.pk in members).first_runs()
 
 
 def _stored_run(entry: CardRun, game: CardGame, levels: list[LevelCount]) -> StoredRun:

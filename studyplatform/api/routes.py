@@ -31,6 +31,7 @@ from studyplatform.api.requests import (
     as_kept,
 )
 from studyplatform.engine.contract import CLICK, RESET, Action, action_name
+from studyplatform.scoring.population_report import PopulationReport
 
 
 class KeyRequest(HttpRequest):
@@ -159,6 +160,13 @@ async def read_closed_scorecard(request: KeyRequest, card_id: Path[Short]) -> Ht
     """Only a closed card. The benchmarking harness asks here whether the server has closed it."""
     card = await in_database(cards.closed_card, request.auth, card_id)
     return _json(await in_database(scorecards.score_card, card))
+
+
+@_route("GET", "/population/{card_id}", PopulationReport)
+async def read_population_score(request: KeyRequest, card_id: Path[Short]) -> HttpResponse:
+    """Not in the toolkit. The card's `rhae` score against an unlimited study's baselines."""
+    card = await in_database(cards.readable_card, request.auth, card_id)
+    return JsonResponse((await in_database(scorecards.population_of, card)).model_dump())
 
 
 async def _perform(key: ApiKey, action: Action, body: ActionRequest) -> HttpResponse:

@@ -21,6 +21,7 @@ from studyplatform.catalog.models import Game
 from studyplatform.engine.contract import RESET, State
 from studyplatform.play.models import LoggedAction
 from studyplatform.scoring.cards import AgentRun
+from studyplatform.scoring.population_report import PopulationReport
 from studyplatform.scoring.scores import level_scores, weighted_score
 
 _NO_BASELINE = "Human baseline actions are not available for this environment"
@@ -29,6 +30,10 @@ _TOO_FEW_BASELINES = "Human baseline actions size mismatch"
 
 def score_card(card: Scorecard) -> CardReport:
     return _report(card, scored_card(card, with_people=False))
+
+
+def population_of(card: Scorecard) -> PopulationReport:
+    return PopulationReport.of_card(scored_card(card), lambda game: not _is_held_out(game))
 
 
 def score_one_game(card: Scorecard, game_id: str) -> GameReport:

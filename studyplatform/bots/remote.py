@@ -127,6 +127,7 @@ class AgentPlan:
 class AgentResult:
     card: Any  # closed, as the server gave it
     was_stopped: bool
+    population: Any = None  # likewise, if it gives one
 
 
 def run_agent(plan: AgentPlan, url: str, key: str, remark: Callable[[str], None]) -> AgentResult:
@@ -157,7 +158,8 @@ class _Player:
             await asyncio.wait([playing])
         try:
             aborted = playing.cancelled() or playing.exception() is not None
-            return AgentResult(await self._close(card, aborted), playing.cancelled())
+            closed = await self._close(card, aborted)
+            return AgentResult(closed, playing.cancelled(), await self._population(card, closed))
         finally:
             if not playing.cancelled():
                 playing.result()  # its failure says more than a failure to close
@@ -179,6 +181,16 @@ class _Player:
             if refusal.status != 404:
                 raise
         return await self._client.ask(f"scorecard/{quote(card)}")  # it had closed by itself
+
+    async def _population(self, card: str, closed: Any) -> Any:
+        """Only this platform's cards name a release. The card is worth having without it."""
+        if not (isinstance(closed, dict) and closed.get("release")):
+            return None
+        try:
+            return await self._client.ask(f"population/{quote(card)}")
+        except ApiFailure as failure:
+            self._remark(f"Asked for the population score. {failure}")
+            return None
 
     async def _play_all(self, games: Sequence[str], card: str) -> None:
         for game in games:

@@ -12,11 +12,13 @@ from studyplatform.engine.folders import (
     game_name,
     read_metadata,
 )
+from studyplatform.files.datasets import DATA_PACKAGE
 from studyplatform.scoring.baselines import whole_actions
 from studyplatform.scoring.cards import AgentRun, ScoredCard, ScoredGame
-from studyplatform.scoring.figures import GameKey
+from studyplatform.scoring.figures import GameKey, figures_from
 from studyplatform.scoring.panels import NOBODY, Panel
 from studyplatform.scoring.scores import ScoreRule
+from studyplatform.scoring.study_files import read_study
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def score_runs(
 
 
 def of_folder(root: Path) -> BaselineSource:
-    """Such as the toolkit's `environment_files`, or an exported dataset."""
+    """Such as the toolkit's `environment_files`."""
     own = {}
     for folder in find_game_folders(root):
         try:
@@ -98,6 +100,17 @@ def of_panel(
     return BaselineSource(
         name, of, lambda game: bool(entry_for(game, is_practice or {})), panel=panel
     )
+
+
+def of_files(path: Path, practice_games: Iterable[str] = ()) -> BaselineSource:
+    """A study's files if they are that, with the runs behind the baselines. Else a folder's."""
+    marks = (DATA_PACKAGE, "*release.json", "*counts.csv")
+    if not (path.is_file() or any(any(path.glob(mark)) for mark in marks)):
+        return of_folder(path)
+    study = read_study(path)
+    figures = figures_from(study.attempts, study.level_counts, study.rule)
+    name = f"the {'simulated ' * study.simulated}runs in {path}"
+    return of_panel(name, Panel.of(figures), dict.fromkeys(practice_games, True))
 
 
 def _study_game(run: AgentRun, panel: Panel) -> GameKey | None:

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from functools import cached_property
+from typing import Self
 
 from studyplatform.scoring.baselines import Rule
-from studyplatform.scoring.figures import Attempt, figures_from
+from studyplatform.scoring.figures import Attempt, BaselineSet, figures_from
 from studyplatform.scoring.people import HumanRun, People
 from studyplatform.scoring.population import Population
 
@@ -28,6 +29,11 @@ class Panel:
             player = players.setdefault(who, len(players))
             by_game[run.game, run.seed].append(HumanRun(player, fair, run.faulted))
         self.games = {game: People(by_game[game], rule) for game in self.level_counts}
+
+    @classmethod
+    def of(cls, figures: BaselineSet) -> Self:
+        counted = (each for each in figures.attempts if not each.exclusion)
+        return cls(counted, (row.key for row in figures.baselines), figures.rule)
 
     @cached_property
     def population(self) -> Population:

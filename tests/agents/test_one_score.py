@@ -73,15 +73,18 @@ def test_every_page_file_and_command_gives_the_apis_score(contest, client, staff
             assert ("2 games that are not public" in named) == (viewer is client)
 
 
-def test_the_interval_and_peoples_score_count_the_same_zeros(contest, staff_client):
+def test_the_population_score_and_peoples_score_count_the_same_zeros(contest, staff_client):
     def shown(*games):
         card = contest.card(5, 5, games=games, competition=False)
         return staff_client.get(url("scorecard", card.token)).context["scored"]
 
     alone, halved = shown(contest.public), shown(contest.public, contest.study_only)
-    assert [2 * each for each in (halved.score, halved.peoples_score, *halved.interval)] == (
-        pytest.approx([alone.score, alone.peoples_score, *alone.interval])
+    whole, half = (
+        [card.score, card.peoples_score, card.population.score, *card.population.interval]
+        for card in (alone, halved)
     )
+    assert [2 * each for each in half] == pytest.approx(whole)
+    assert halved.unestimated_games == [contest.study_only.identifier]
 
 
 def test_completed_games_and_levels_are_the_apis_when_the_best_run_is_not_the_furthest(db):
@@ -180,7 +183,7 @@ def test_people_have_a_row_among_the_cards_but_no_rank(contest, staff_client):
     # Against the others' baselines, which are 6, 4, 5; 6, 3, 3; and 4.
     own = [100, 100 * (1 + 3 / 4 + 3 / 5) / 3, 100 * (4 / 6) / 3]
     assert people.first_run_mean == pytest.approx(sum(own) / 3)
-    assert (best.rank, worst.rank, worst.card) == (1, 2, card)
+    assert (best.result.rank, worst.result.rank, worst.result.card) == (1, 2, card)
     assert "<strong>66.85%</strong>" in page.text
     assert "People" in page.text
 
@@ -226,3 +229,7 @@ def test_results_that_the_first_release_stored_are_made_again(tmp_path):
     site.run("shell", "-c", "from studyplatform.server import tasks; tasks.score_closed_cards()")
     assert query("SELECT score FROM agents_cardresult") == [(answer["score"],)]
     assert query("SELECT DISTINCT game_set_id FROM agents_setresult") == sets
+    ((low, score, high),) = query(
+        "SELECT population_low, population_score, population_high FROM agents_cardresult"
+    )
+    assert 0 < low <= score <= high

@@ -48,11 +48,15 @@ def test_the_job_stores_each_rule_with_an_interval_and_keeps_visibilities_apart(
     result = result_of(card)
     assert result.first_run_mean == pytest.approx((25 + 2 * 100) / 6)
     assert result_of(card, rule="preview").first_run_mean == pytest.approx((50 + 100) / 3)
-    assert result.low < result.first_run_mean < result.high
+    assert result.first_run_low < result.first_run_population < result.first_run_high
     assert (result.games_completed, result.levels_completed, result.actions) == (0, 2, 12)
     assert (result.efficiency, result.cost_tokens) == (8 / 12, 12 * 20)
     held_out = result_of(card, "held_out")
-    assert (held_out.first_run_mean, held_out.interval, held_out.cost_tokens) == (None, None, None)
+    assert (held_out.first_run_mean, held_out.first_runs, held_out.cost_tokens) == (
+        None,
+        None,
+        None,
+    )
     assert (held_out.games_completed, held_out.levels_completed) == (1, 3)
     assert card not in cards_awaiting_results()
 
@@ -77,7 +81,7 @@ def test_an_unplayed_game_scores_0_and_one_with_no_baseline_says_so(db, staff_cl
         agents.play(card, version, taking(3, 3, 3))
     assert "Still open" in staff_client.get(url("scorecard", card.token)).text
     scored(card)
-    assert (result_of(card).first_run_mean, result_of(card).interval) == (50, None)
+    assert (result_of(card).first_run_mean, result_of(card).first_runs) == (50, None)
     assert card.result.score == pytest.approx(100 / 3)
     for address in (
         url("card_game", card.token, without.identifier),

@@ -44,13 +44,18 @@ def test_an_agent_plays_its_budget_with_reasons_and_its_recording_scores_the_sam
     assert (recorded["score"], recorded["actions"]) == (result["score"], result["actions"])
 
 
-def test_it_prints_the_name_of_the_release_that_its_key_is_pinned_to(server):
+def test_it_prints_the_name_and_population_score_of_the_release_that_its_key_is_pinned_to(server):
     study = factories.study(version := factories.game_version())
     factories.played(study, WINNING)
     offer_release(release := make_release(study, "v1", actor=None), actor=None)
     caller = Caller(server.url, release=release)
     result = run_agent(caller, "random", "--game", version.identifier, "--actions", 1)
     assert result["baselines"] == f"release {study.slug}/v1"
+    given = caller.get(f"population/{result['card_id']}").json()
+    assert (result["population_score"], result["population_note"]) == (0, "")
+    assert given["by_game"][version.identifier]["population_high"] == 0
+    assert result["by_game"][0]["population_high"] == 0
+    assert Caller(server.url).get(f"population/{result['card_id']}").status_code == 404
 
 
 def test_a_cut_off_ends_one_game_and_the_next_is_played(server):

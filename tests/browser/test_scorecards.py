@@ -20,6 +20,18 @@ def contest(committed):
     Game.objects.filter(pk=made.public.game_id).update(visibility="study_only")
 
 
+def test_a_visitor_compares_two_cards_from_the_leaderboard(server, contest, new_page):
+    cards = [contest.card(6, 6), contest.card(9, 9)]
+    Scorecard.objects.filter(pk__in=[card.pk for card in cards]).update(published=True)
+    page = new_page()
+    page.goto(f"{server.url}/scores/")
+    expect(page.locator(".score-bar circle")).to_have_count(2)
+    assert serious_findings(page) == []
+    page.get_by_role("link", name=f"Compare {cards[1].key.name}").click()
+    expect(page.locator(".verdict").first).to_contain_text("B is ahead of A")
+    assert serious_findings(page) == []
+
+
 def test_a_visitor_goes_from_the_leaderboard_to_the_reasoning(server, contest, new_page):
     card = contest.card(4, 5, reasoning=json.dumps(json.dumps({"plan": "<b>go right"})))
     Scorecard.objects.filter(pk=card.pk).update(published=True)

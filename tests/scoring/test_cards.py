@@ -1,12 +1,19 @@
 import json
+import random
+from dataclasses import replace
+from itertools import permutations
 
 import pytest
 
-from studyplatform.scoring.baseline_sources import BaselineSource, score_runs
-from studyplatform.scoring.cards import AgentRun, ScoredCard, ScoredGame
+from studyplatform.scoring.baseline_sources import BaselineSource, of_panel, score_runs
+from studyplatform.scoring.cards import AgentRun, NoPopulation, ScoredCard, ScoredGame
+from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.figures import Attempt, figures_from
+from studyplatform.scoring.panels import Panel
 from studyplatform.scoring.recordings import files_in
 from studyplatform.scoring.scorecard_files import card_among
 from studyplatform.scoring.scores import ScoreRule
+from studyplatform.scoring.ties import Rivals, packed_draws
 
 
 def run(*completed, baselines=(10, 10)):
@@ -39,6 +46,59 @@ def test_the_order_of_files_does_not_decide_between_runs_of_equal_score():
     runs, source = [run(2, 2), run(1, 1)], BaselineSource("", lambda run: [10, 10])
     for order in (runs, runs[::-1]):
         assert score_runs(order, ScoreRule.RHAE, source).efficiency == 10
+
+
+def panel_of(*games, seed=0):
+    """Eight people who take 10 to 45 actions on each of two levels."""
+    return [
+        Attempt(
+            f"{game}{seed}{n}",
+            game,
+            seed,
+            [LevelCount(1, count, True), LevelCount(2, 55 - count, True)],
+            person=n,
+        )
+        for game in games
+        for n, count in enumerate(range(10, 50, 5))
+    ]
+
+
+def against(attempts, *runs):
+    source = of_panel("", Panel.of(figures_from(attempts, {})))
+    return score_runs(runs, ScoreRule.RHAE, source)
+
+
+def test_equal_runs_give_one_population_score_in_any_order():
+    runs = [run(20, 21), run(21, 20), run(22, 22)]  # all at the cap
+    cards = [against(panel_of("a"), *order) for order in permutations(runs)]
+    assert {card.score for card in cards} == {100}
+    assert len({card.population.score for card in cards}) == 1
+    assert card_of(*runs).games[0].completed == card_of(*runs[::-1]).games[0].completed
+
+
+def test_a_run_is_scored_against_the_people_who_played_its_seed():
+    attempts = [*panel_of("a-v1")[:3], *panel_of("a-v1", seed=7)]
+    usual, named, few, unplayed = (
+        against(attempts, replace(run(60, 60), seed=seed)) for seed in (None, 7, 0, 1)
+    )
+    assert usual.population.interval == named.population.interval != few.population.interval
+    assert unplayed.why_no_population == NoPopulation.NO_FINISHER
+
+
+def test_ties_are_the_pairs_whose_difference_may_be_0():
+    chance, source = random.Random(0), of_panel("", Panel.of(figures_from(panel_of("a"), {})))
+    runs = [run(chance.randint(30, 60), chance.randint(30, 60)) for _ in range(60)]
+    scores = [
+        score_runs([each], ScoreRule.RHAE, source).population for each in (*runs, run(), run(1, 1))
+    ]
+    rivals = Rivals([each.score for each in scores], [*map(packed_draws, scores)])
+    tied = 0
+    for place, score in enumerate(scores):
+        leads = enumerate(score.interval_of_lead_over(other) for other in scores)
+        expected = [other for other, (low, high) in leads if low <= 0 <= high and other != place]
+        assert rivals.tied_with(place).tolist() == expected
+        tied += len(expected)
+    assert 100 < tied < 3000
 
 
 def test_a_file_is_read_and_scored_with_no_database(tmp_path):

@@ -319,6 +319,7 @@ def _scores(planted):
         *(get(route, seeing, **named) for route in ("leaderboard", "scorecards", "ablation")),
         get("download_ablation", seeing, **named),
         get("scorecard", seeing, card, **named),
+        get("compare_cards", seeing, card, **named),
         post("publish_cards", DESIGNERS, cards=card, is_audited=False, **named),
         get("card_game", seeing, card, planted.game.identifier),
         get("card_replay", seeing, card, run),

@@ -5,7 +5,7 @@ from django.db import models
 from studyplatform.agents.models.cards import Scorecard
 from studyplatform.catalog.models import Game, GameVersion
 from studyplatform.results.models import Release
-from studyplatform.scoring.baselines import Interval
+from studyplatform.scoring.population_report import StatedScore
 
 
 class GameSet(models.Model):
@@ -19,8 +19,9 @@ class GameSet(models.Model):
     game_count = models.PositiveIntegerField()
     scored_games = models.PositiveIntegerField(help_text="Those that have baselines.")
     level_count = models.PositiveIntegerField()
-    thin_levels = models.PositiveIntegerField(help_text="Those with too few finishers to resample.")
     unscored_games = models.JSONField(default=list, help_text="The ids of those with no baseline.")
+    unestimated_games = models.JSONField(default=list, help_text="Those with no population score.")
+    why_no_population = models.CharField(max_length=200, blank=True, default="")
     peoples_scores = models.JSONField(default=dict, help_text="By rule, or null if there is none.")
 
     def __str__(self) -> str:
@@ -31,6 +32,9 @@ class GameSet(models.Model):
 
 class ResultFigures(models.Model):
     score = models.FloatField(default=0, help_text="The whole card's, as the toolkit gives it.")
+    population_score = models.FloatField(null=True, help_text="The whole card's.")
+    population_low = models.FloatField(null=True)
+    population_high = models.FloatField(null=True)
     games_completed = models.PositiveIntegerField()
     levels_completed = models.PositiveIntegerField()
     actions = models.PositiveBigIntegerField()
@@ -38,6 +42,10 @@ class ResultFigures(models.Model):
 
     class Meta:
         abstract = True
+
+    @property
+    def population(self) -> StatedScore | None:
+        return StatedScore.of(self.population_score, self.population_low, self.population_high)
 
 
 class CardResult(ResultFigures):
@@ -58,9 +66,11 @@ class SetResult(ResultFigures):
     rule = models.CharField(max_length=20)
     card_games = models.PositiveIntegerField(default=0, help_text="How many the score is over.")
     first_run_mean = models.FloatField(null=True, help_text="None if no game has baselines.")
+    first_run_population = models.FloatField(null=True)
+    first_run_low = models.FloatField(null=True)
+    first_run_high = models.FloatField(null=True)
+    first_run_draws = models.BinaryField(default=b"", help_text="To pair it with other cards.")
     games_played = models.PositiveIntegerField()
-    low = models.FloatField(null=True)
-    high = models.FloatField(null=True)
     efficiency = models.FloatField(null=True)
     cost_is_wider = models.BooleanField(help_text="It also covers other runs on the card.")
     earlier_runs = models.PositiveIntegerField()
@@ -76,5 +86,5 @@ class SetResult(ResultFigures):
         return f"card {self.card_id} on set {self.game_set_id} under {self.rule}"
 
     @property
-    def interval(self) -> Interval | None:
-        return None if self.low is None or self.high is None else Interval(self.low, self.high)
+    def first_runs(self) -> StatedScore | None:
+        return StatedScore.of(self.first_run_population, self.first_run_low, self.first_run_high)

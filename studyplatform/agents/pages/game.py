@@ -20,6 +20,7 @@ from studyplatform.results.games import RunPath
 from studyplatform.results.models import ReleasedRun
 from studyplatform.scoring.baselines import quartiles
 from studyplatform.scoring.counts import LevelCount
+from studyplatform.scoring.estimates import LevelEstimate
 from studyplatform.scoring.people import percentile
 
 _PURPLE = "#8a2be2"
@@ -80,6 +81,7 @@ class ScoredLevelRow:
     level: int
     count: LevelCount | None  # none if the agent did not reach it
     baseline: int | None
+    estimate: LevelEstimate | None
     score: float | None
     percentile: float | None
     finished: int
@@ -167,6 +169,7 @@ def _levels(game: StoredGame, counts: Sequence[LevelCount]) -> list[ScoredLevelR
             level,
             reached.get(level),
             baselines.get(level),
+            game.panel.population.estimates.of(game.study_game, level),
             scores.get(level),
             people.percentile_of(reached[level]) if people and level in reached else None,
             len(people.finishes(level)) if people else 0,

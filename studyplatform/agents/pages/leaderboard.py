@@ -1,7 +1,9 @@
 """The leaderboard's page."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -15,8 +17,10 @@ from studyplatform.agents.queries import (
     sets_among,
 )
 from studyplatform.scoring.scores import ScoreRule, total_score
+from studyplatform.scoring.ties import Rivals
 
 PAGE_SIZE = 50
+_BAR_ENDS = (1, 2, 5, 10, 20, 50, 100, 200)
 
 
 class PeoplesRow(NamedTuple):
@@ -24,6 +28,24 @@ class PeoplesRow(NamedTuple):
 
     first_run_mean: float | None  # none if too few people played
     is_peoples_row: bool = True
+
+
+class Ties(NamedTuple):
+    """The other cards that one cannot be told from."""
+
+    cards: int
+    ranks: Sequence[int]  # each once, the best first
+
+
+class CardRow(NamedTuple):
+    result: SetResult
+    ties: Ties | None  # none with no population score
+    neighbour: SetResult | None  # the card to offer for a comparison
+    is_peoples_row: bool = False
+
+    @property
+    def first_run_mean(self) -> float | None:
+        return self.result.first_run_mean
 
 
 def leaderboard_page(request: HttpRequest, audience: Audience) -> HttpResponse:
@@ -38,14 +60,42 @@ def leaderboard_page(request: HttpRequest, audience: Audience) -> HttpResponse:
         results = results.filter(game_set=game_set)
         if unexposed:
             results = results.filter(earlier_runs=0, downloads=0, card__key__anonymous=False)
-        page = Paginator(ranked(results), PAGE_SIZE).get_page(request.GET.get("page"))
-        context |= {"page": page, "rows": _with_people([*page], game_set, rule)}
+        listed = ranked(results).prefetch_related("card__key")
+        page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
+        shown = [*page]
+        ties = _ties(shown, results) if shown and not game_set.why_no_population else {}
+        neighbours = [next(iter(shown[1:]), None), *shown]
+        rows = [
+            CardRow(each, ties.get(each.pk), neighbour)
+            for each, neighbour in zip(shown, neighbours, strict=False)
+        ]
+        highest = max((max(x.first_run_mean or 0, x.first_run_high or 0) for x in shown), default=0)
+        context |= {
+            "page": page,
+            "rows": _with_people(rows, game_set, rule),
+            "bar_end": min(end for end in _BAR_ENDS if end >= min(highest, _BAR_ENDS[-1])),
+        }
     return audience.render(request, "leaderboard", context)
 
 
+def _ties(shown: Sequence[SetResult], results: QuerySet[SetResult]) -> dict[int, Ties]:
+    """Among all the results, whichever page they are on."""
+    scored = results.filter(first_run_population__isnull=False).order_by()
+    rows = list(scored.values_list("pk", "first_run_population", "first_run_draws"))
+    rank_of = dict(ranked(results).values_list("pk", "rank"))  # type: ignore[misc]
+    rows = [row for row in rows if row[0] in rank_of]  # a card may be scored again meanwhile
+    if not rows:
+        return {}
+    ids, scores, draws = zip(*rows, strict=True)
+    rivals, ranks = Rivals(scores, draws), np.array([rank_of[each] for each in ids])
+    places = {each: place for place, each in enumerate(ids)}
+    tied = {x.pk: ranks[rivals.tied_with(places[x.pk])] for x in shown if x.pk in places}
+    return {each: Ties(len(theirs), np.unique(theirs).tolist()) for each, theirs in tied.items()}
+
+
 def _with_people(
-    results: list[SetResult], game_set: GameSet, rule: ScoreRule
-) -> list[SetResult | PeoplesRow]:
+    results: list[CardRow], game_set: GameSet, rule: ScoreRule
+) -> list[CardRow | PeoplesRow]:
     if not game_set.scored_games:
         return [*results]
     if game_set.release_name:

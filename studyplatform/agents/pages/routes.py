@@ -6,6 +6,7 @@ from django.http import HttpResponse, HttpResponseBase
 from django.urls import URLPattern, path
 
 from studyplatform.agents.pages.card import card_page
+from studyplatform.agents.pages.comparison import comparison_page
 from studyplatform.agents.pages.game import game_page
 from studyplatform.agents.pages.leaderboard import leaderboard_page
 from studyplatform.agents.pages.replay import replay_page
@@ -25,6 +26,7 @@ def routes_to(
         path("", as_view(leaderboard_page), name="leaderboard"),
         path("cards/", as_view(cards_page), name="scorecards"),
         path("cards/<slug:token>/", as_view(card_page), name="scorecard"),
+        path("cards/<slug:token>/compare/", as_view(comparison_page), name="compare_cards"),
         path("cards/<slug:token>/games/<str:identifier>/", as_view(game_page), name="card_game"),
         path(_RUN, as_view(replay_page), name="card_replay"),
         path(f"{_RUN}outline/", data, name="card_outline"),

@@ -73,7 +73,8 @@ def _own_set(card: Scorecard, visibility: str, scored: StoredCard) -> GameSet:
         "scored_games": len(games) - len(unscored),
         "unscored_games": unscored,
         "level_count": scored.level_count,
-        "thin_levels": 0,
+        "unestimated_games": scored.unestimated_games,
+        "why_no_population": scored.why_no_population or "",
         "peoples_scores": {rule: scored.under(rule).peoples_score for rule in ScoreRule},
     }
     with transaction.atomic():

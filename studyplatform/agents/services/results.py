@@ -1,6 +1,7 @@
 """Scores closed cards, and stores what lists and leaderboards show of them."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from django.db import transaction
 
@@ -10,7 +11,9 @@ from studyplatform.agents.scored import StoredCard, scored_card
 from studyplatform.agents.services.game_sets import sets_for
 from studyplatform.jobs.queue import Job, work_through_backlog
 from studyplatform.play.models import LoggedAction
+from studyplatform.scoring.population_report import PopulationFigures
 from studyplatform.scoring.scores import ScoreRule
+from studyplatform.scoring.ties import packed_draws
 from studyplatform.scoring.usage import TokenUsage, total_usage, usage_in
 
 type _UsageByRun = Mapping[int, TokenUsage | None]
@@ -30,7 +33,7 @@ def store_results(card: Scorecard) -> None:
     in_all = TokenUsage(**card.usage) if card.usage else total_usage(usage.values())
     card_result = CardResult(
         card=card,
-        score=official.score or 0,
+        **whole_scores(whole[ScoreRule.RHAE]),
         unscored_games=official.unscored_games,
         games_completed=official.games_completed,
         levels_completed=official.levels_completed,
@@ -47,6 +50,23 @@ def store_results(card: Scorecard) -> None:
         card_result.save()
         card.set_results.all().delete()
         SetResult.objects.bulk_create(set_results)
+
+
+def whole_scores(card: StoredCard) -> dict[str, Any]:
+    """By the names of a result's fields, as in `first_run_scores`."""
+    return {"score": card.score or 0, **dict(PopulationFigures.of(card.population))}
+
+
+def first_run_scores(first: StoredCard) -> dict[str, Any]:
+    found = first.population
+    low, high = found.interval if found else (None, None)
+    return {
+        "first_run_mean": first.score if any(game.baselines for game in first.games) else None,
+        "first_run_population": found.score if found else None,
+        "first_run_low": low,
+        "first_run_high": high,
+        "first_run_draws": packed_draws(found) if found else b"",
+    }
 
 
 def _set_results(
@@ -66,16 +86,13 @@ def _set_results(
         used, is_wider = TokenUsage(**card.usage), len(runs) < runs_on_card
     for rule in ScoreRule:
         first = first_runs.under(rule)
-        low, high = first.population.interval if first.population else (None, None)
         yield SetResult(
             card=card,
             game_set=game_set,
             rule=rule,
-            score=whole[rule].score or 0,
+            **whole_scores(whole[rule]),
+            **first_run_scores(first),
             card_games=len(whole[rule].counted),
-            first_run_mean=first.score if game_set.scored_games else None,
-            low=low,
-            high=high,
             games_played=len(runs),
             games_completed=first.games_completed,
             levels_completed=first.levels_completed,

@@ -9,6 +9,7 @@ from studyplatform.agents.models import Scorecard
 from studyplatform.agents.pages.audience import Audience
 from studyplatform.results.formats import MISSING, span
 from studyplatform.scoring.baselines import Interval
+from studyplatform.scoring.cards import NoPopulation
 
 register = template.Library()
 
@@ -32,6 +33,11 @@ def figure(value: float | None, decimals: int = 0) -> str:
 
 
 @register.filter
+def is_for_the_rule(why_no_population: str) -> bool:
+    return why_no_population == NoPopulation.RULE
+
+
+@register.filter
 def whose(card: Scorecard) -> str:
     return "Simulated players’" if card.is_against_simulated else "People’s"
 
@@ -48,6 +54,18 @@ def masked(text: object, audience: Audience) -> str:
 
 
 @register.filter
-def along(value: float) -> str:
-    """A score's place on a bar. The linear rule can pass 100."""
-    return f"{min(value, 100):.1f}%"
+def signed(points: float) -> str:
+    """A difference of two scores."""
+    return f"{points:+z,.2f}".replace("-", "\N{MINUS SIGN}") if points else "0"
+
+
+@register.filter
+def along(value: float, end: float = 0) -> str:
+    """A score's place on a bar, which ends at 100 unless told. The linear rule can pass that."""
+    return f"{100 * min(value / (end or 100), 1):.1f}%"
+
+
+@register.filter
+def around(value: float, reach: float) -> str:
+    """A difference's place on a bar with 0 in the middle."""
+    return f"{50 + 50 * value / reach:.1f}%"

@@ -4,13 +4,22 @@ import json
 from typing import Any
 
 from studyplatform.cli.management.base import as_text, plain_table
+from studyplatform.files.sources import printable
 from studyplatform.scoring.cards import GameNote, ScoredCard, ScoredGame
+from studyplatform.scoring.population_report import PopulationFigures, PopulationReport
 from studyplatform.scoring.scores import ScoreRule
 
 
-def card_as_json(card: ScoredCard[Any], rule: ScoreRule, baselines: str, **more: object) -> str:
+def card_as_json(
+    card: ScoredCard[Any],
+    population: PopulationReport,
+    rule: ScoreRule,
+    baselines: str,
+    **more: object,
+) -> str:
     totals = {
         "score": card.score,
+        **population.model_dump(exclude={"by_game"}),
         "rule": rule,
         "baselines": baselines,
         "games": len(card.games),
@@ -23,14 +32,16 @@ def card_as_json(card: ScoredCard[Any], rule: ScoreRule, baselines: str, **more:
         "actions": card.actions,
         "efficiency": card.efficiency,
     }
-    return json.dumps(totals | more | {"by_game": [*map(_record_of, card.games)]}, indent=2)
+    games = [_record_of(game, population.of_game(game.id)) for game in card.games]
+    return json.dumps(totals | more | {"by_game": games}, indent=2)
 
 
-def _record_of(game: ScoredGame[Any]) -> dict[str, object]:
+def _record_of(game: ScoredGame[Any], population: PopulationFigures) -> dict[str, object]:
     has_levels = game.run and not game.run.is_withheld
     return {
         "game": game.id,
         "score": game.score,
+        **dict(population),
         "note": game.note or "",
         "runs": len(game.runs),
         "completed": game.won,
@@ -43,8 +54,12 @@ def _record_of(game: ScoredGame[Any]) -> dict[str, object]:
     }
 
 
-def card_as_text(card: ScoredCard[Any], rule: ScoreRule, baselines: str) -> str:
-    table = plain_table("game", "runs", "completed", "levels", "actions", f"score ({rule})")
+def card_as_text(
+    card: ScoredCard[Any], population: PopulationReport, rule: ScoreRule, baselines: str
+) -> str:
+    has_column = any(each.stated for each in population.by_game.values())
+    more = ["population (95% interval)"] * has_column
+    table = plain_table("game", "runs", "completed", "levels", "actions", f"score ({rule})", *more)
     for game in card.games:
         score = "" if game.score is None else f"{game.score:.2f}"
         table.add_row(
@@ -54,11 +69,17 @@ def card_as_text(card: ScoredCard[Any], rule: ScoreRule, baselines: str) -> str:
             _share(game.levels_completed, game.level_count),
             f"{game.actions:,}",
             ", ".join(filter(None, [score, game.note])),
+            *[_with_interval(population.of_game(game.id))] * has_column,
         )
     total = f"unknown, {GameNote.WITHHELD}" if card.score is None else f"{card.score:.2f}"
     lines = {
         f"Score ({rule})": total,
         "No baseline, so counted as 0": ", ".join(card.unscored_games),
+        f"Population score ({rule})": _with_interval(population, "95% interval ")
+        or f"none, since {printable(population.population_note)}",
+        "No estimate, so counted as 0 in the population score": printable(
+            ", ".join(population.unestimated_games)
+        ),
         "Practice, so left out": ", ".join(card.practice_games),
         "Baselines": baselines,
         "Games completed": _share(card.games_completed, len(card.games)),
@@ -67,6 +88,13 @@ def card_as_text(card: ScoredCard[Any], rule: ScoreRule, baselines: str) -> str:
         "Efficiency (η)": card.efficiency and f"{card.efficiency:.2f}",
     }
     return as_text(table) + "\n".join(f"{name}: {text}" for name, text in lines.items() if text)
+
+
+def _with_interval(figures: PopulationFigures, label: str = "") -> str:
+    if not figures.stated:
+        return ""
+    score, (low, high) = figures.stated
+    return f"{score:.2f} ({label}{low:.2f} to {high:.2f})"
 
 
 def _share(part: int, whole: int | None) -> str:

@@ -11,11 +11,14 @@ from django.db.models import F, QuerySet
 
 from studyplatform.agents.models import GameSet, SetResult
 from studyplatform.files.columns import csv_lines
+from studyplatform.scoring.population_report import StatedScore
 from studyplatform.scoring.scores import ScoreRule
 
 MEASURES = {
     "score": "Score of the whole card",
+    "population_score": "Population score of the whole card",
     "first_run_mean": "First-run mean on this set",
+    "first_run_population": "Population score of first runs on this set",
     "games_completed": "Games completed",
     "levels_completed": "Levels completed",
     "actions": "Actions",
@@ -23,6 +26,11 @@ MEASURES = {
     "cost_tokens": "Cost tokens on this set",
     "card_cost_tokens": "Cost tokens of the whole card",
 }
+_WHOLE = ("population_score", "population_low", "population_high")
+_FIRST = ("first_run_population", "first_run_low", "first_run_high")
+# The population score that stands beside each score, and the ends of its interval.
+POPULATIONS = {"score": _WHOLE, _WHOLE[0]: _WHOLE, "first_run_mean": _FIRST, _FIRST[0]: _FIRST}
+_IN_THE_FILE = (*MEASURES, *_WHOLE[1:], *_FIRST[1:])
 _CSV_HEADER = (
     *("game_set", "visibility", "release", "rule"),
     *("row_label", "row_value", "column_label", "column_value"),
@@ -43,11 +51,22 @@ class Spread(NamedTuple):
 
     @classmethod
     def of(cls, repeats: Iterable[Repeat], measure: str) -> "Spread | None":
-        values = [each[measure] for each in repeats if each[measure] is not None]
+        values = _values(repeats, measure)
         if not values:
             return None
         sd = stdev(values) if len(values) > 1 else None
         return cls(len(values), fmean(values), sd, min(values), max(values))
+
+
+def mean_population(repeats: Sequence[Repeat], measure: str) -> StatedScore | None:
+    """The cards share their baselines, so more of them do not narrow the interval."""
+    columns = (_values(repeats, name) for name in POPULATIONS.get(measure, ()))
+    means = [fmean(values) for values in columns if values]
+    return StatedScore.of(*means) if means else None
+
+
+def _values(repeats: Iterable[Repeat], measure: str) -> list[float]:
+    return [each[measure] for each in repeats if each[measure] is not None]
 
 
 def repeats_in(results: QuerySet[SetResult], shown: Callable[[str], str]) -> list[Repeat]:
@@ -56,7 +75,7 @@ def repeats_in(results: QuerySet[SetResult], shown: Callable[[str], str]) -> lis
         labels=F("card__labels"), card_cost_tokens=F("card__result__cost_tokens")
     )
     repeats = list(
-        results.order_by("card_id").values("labels", "card_games", "cost_is_wider", *MEASURES)
+        results.order_by("card_id").values("labels", "card_games", "cost_is_wider", *_IN_THE_FILE)
     )
     for repeat in repeats:
         repeat["labels"] = {shown(name): shown(value) for name, value in repeat["labels"].items()}
@@ -110,7 +129,7 @@ class Pivot:
         for row, column in sorted(self.cells, key=lambda cell: tuple(map(_natural, cell))):
             repeats = self.cells[row, column]
             cell = (self.row_label, row, self.column_label, column)
-            for measure in MEASURES:
+            for measure in _IN_THE_FILE:
                 spread = Spread.of(repeats, measure) or (0, None, None, None, None)
                 yield (*cell, measure, len(repeats), *spread)
 

@@ -25,13 +25,16 @@ from studyplatform.console.forms import refusals_as_messages
 from studyplatform.console.listing import holding, typed
 from studyplatform.console.scores.ablation import (
     MEASURES,
+    POPULATIONS,
     Heading,
     Pivot,
     Spread,
     labels_among,
+    mean_population,
     repeats_in,
 )
 from studyplatform.results.formats import counted
+from studyplatform.scoring.population_report import StatedScore
 
 
 def for_readers(page: Callable[..., HttpResponse]) -> View:
@@ -79,7 +82,7 @@ def publish_cards(request: StaffRequest) -> HttpResponse:
 
 
 MOST_CELLS = 2000
-_DECIMALS = dict.fromkeys(["score", "first_run_mean", "efficiency"], 2) | dict.fromkeys(
+_DECIMALS = dict.fromkeys([*POPULATIONS, "efficiency"], 2) | dict.fromkeys(
     ["cost_tokens", "card_cost_tokens"], 0
 )
 
@@ -89,6 +92,7 @@ class Cell:
     cards: int
     spread: Spread | None
     places: list[str]  # of the least, the mean and the most, along a bar that all cells share
+    population: StatedScore | None
 
 
 @for_readers
@@ -102,6 +106,7 @@ def ablation(request: StaffRequest, audience: Audience) -> HttpResponse:
         "measures": MEASURES.items(),
         "measure": measure,
         "measure_name": MEASURES[measure],
+        "is_a_score": measure in POPULATIONS,
         "decimals": _DECIMALS.get(measure, 1),
     }
     if (pivot := context["pivot"]) and len(pivot.rows) * len(pivot.columns) <= MOST_CELLS:
@@ -155,7 +160,8 @@ def _table(pivot: Pivot, measure: str) -> list[tuple[Heading, list[Cell]]]:
         spread = spreads.get((row, column))
         marks = (spread.least, spread.mean, spread.most) if spread else ()
         places = [f"{100 * mark / highest:.1f}%" for mark in marks]
-        return Cell(len(pivot.cells.get((row, column), ())), spread, places)
+        repeats = pivot.cells.get((row, column), [])
+        return Cell(len(repeats), spread, places, mean_population(repeats, measure))
 
     columns = pivot.columns
     return [(row, [cell(row, column) for column in columns]) for row in pivot.rows]

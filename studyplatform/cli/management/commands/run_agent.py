@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
+from pydantic import ValidationError
 
 from studyplatform.bots.remote import AGENTS, DEFAULT_ACTIONS, AgentPlan, ApiFailure, run_agent
 from studyplatform.cli.management.base import PlatformCommand, whole_number
 from studyplatform.cli.management.scorecards import card_as_json, card_as_text
 from studyplatform.scoring.baseline_sources import score_runs
+from studyplatform.scoring.cards import NoPopulation
+from studyplatform.scoring.population_report import PopulationReport
 from studyplatform.scoring.scorecard_files import ScorecardFile
 from studyplatform.scoring.scores import ScoreRule
 
@@ -18,6 +21,14 @@ def _label(text: str) -> tuple[str, str]:
     if not (match := re.fullmatch(r"([A-Za-z][\w-]{0,39})[:=]\s*(\S.*)", text.strip())):
         raise ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
     return match[1].lower(), match[2]
+
+
+def _population(answer: Any, card: ScorecardFile) -> PopulationReport:
+    try:
+        return PopulationReport.model_validate(answer)
+    except ValidationError:  # also if there was no answer
+        why = "the server gave none" if card.release else NoPopulation.NO_RUNS
+        return PopulationReport(population_note=why)
 
 
 class Command(PlatformCommand):
@@ -72,12 +83,14 @@ class Command(PlatformCommand):
         card = ScorecardFile.read(result.card, "The server’s answer")
         rule, source = ScoreRule.RHAE, card.baselines
         scored = score_runs(card.runs, rule, source)
+        population = _population(result.population, card)
+        printed = scored, population, rule, source.name
         if options["format"] == "json":
-            self.stdout.write(card_as_json(scored, rule, source.name, card_id=card.card_id))
+            self.stdout.write(card_as_json(*printed, card_id=card.card_id))
         else:
-            self.stdout.write(
-                f"{card_as_text(scored, rule, source.name)}\nScorecard: {card.card_id}"
-            )
+            self.stdout.write(f"{card_as_text(*printed)}\nScorecard: {card.card_id}")
+        if not card.release:
+            self.remark("For a population score, pin the scorecard to a release with --release.")
         if result.was_stopped:
             raise CommandError(
                 "Stopped early. The scorecard is closed, and not ranked.", returncode=130

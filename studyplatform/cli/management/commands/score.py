@@ -14,13 +14,14 @@ from studyplatform.review.selection import attempts_in
 from studyplatform.scoring.baseline_sources import (
     BaselineSource,
     entry_for,
-    of_folder,
+    of_files,
     of_panel,
     score_runs,
 )
-from studyplatform.scoring.baselines import Rule
+from studyplatform.scoring.cards import NoPopulation
 from studyplatform.scoring.figures import figures_from
 from studyplatform.scoring.panels import Panel
+from studyplatform.scoring.population_report import PopulationReport
 from studyplatform.scoring.recordings import files_in, recorded_plays, run_of
 from studyplatform.scoring.scorecard_files import ScorecardFile, card_among
 from studyplatform.scoring.scores import ScoreRule
@@ -54,7 +55,12 @@ class Command(PlatformCommand):
             "own, or for recordings those of the games that were added here",
         )
         source.add_argument(
-            "--games", type=Path, metavar="DIR", help="the baselines in a folder of games"
+            "--games",
+            type=Path,
+            metavar="PATH",
+            help="the baselines in a folder of games; or, "
+            "with a population score, those of "
+            "an exported dataset, a release’s files or a table of level counts",
         )
         parser.add_argument("--format", choices=["table", "json"], default="table")
 
@@ -66,15 +72,23 @@ class Command(PlatformCommand):
             runs = card.runs if card else [run_of(play) for _, play in plays]
         rule = ScoreRule(rule)
         scored = score_runs(runs, rule, source)
+        population = PopulationReport.of_card(scored)
         if options["format"] == "json":
             stated = card.score if card else None
-            self.stdout.write(card_as_json(scored, rule, source.name, stated_score=stated))
+            self.stdout.write(
+                card_as_json(scored, population, rule, source.name, stated_score=stated)
+            )
         else:
-            self.stdout.write(card_as_text(scored, rule, source.name))
+            self.stdout.write(card_as_text(scored, population, rule, source.name))
         if scored.unscored_games:
             self.remark(
                 "A game is scored only with a baseline for every level of that version. "
                 "--baselines or --games names others."
+            )
+        if scored.why_no_population == NoPopulation.NO_RUNS:
+            self.remark(
+                "For a population score, name a study or a release with --baselines, or an "
+                "exported dataset or a release’s files with --games."
             )
         if card and card.score is not None and scored.scored and source.are_the_cards:
             self.remark(f"The scorecard states {card.score:.2f}: {_origin_of_score(card, rule)}.")
@@ -90,7 +104,7 @@ def _baselines(
     card: ScorecardFile | None, study: str | None, folder: Path | None
 ) -> BaselineSource:
     if folder:
-        return of_folder(folder)
+        return of_files(folder, card.practice_games if card else ())
     if card and study is None:
         return card.baselines
     prepare_database(may_migrate=settings.EMBEDDED_DATABASE)
@@ -107,9 +121,7 @@ def _of_study(reference: str) -> BaselineSource:
     is_practice = {version.identifier: version.is_practice for version in game_versions()}
     if not name:
         attempts = attempts_in(study)
-        rows = figures_from(attempts, level_counts_in(study, attempts)).baselines
-        levels = ((row.game_identifier, row.seed, row.level) for row in rows)
-        panel = Panel((each for each in attempts if not each.exclusion), levels, Rule.UPPER_MEDIAN)
+        panel = Panel.of(figures_from(attempts, level_counts_in(study, attempts)))
         return of_panel(f"{study.slug}, as they are now", panel, is_practice)
     release = release_named(reference, study.releases.all())
     if release is None:

@@ -7,6 +7,7 @@ from django.core.management.base import CommandError, CommandParser
 from rich.console import Console
 from rich.progress import track
 
+from studyplatform.agents.verification import check_cards
 from studyplatform.cli.management.base import PlatformCommand, whole_number
 from studyplatform.datasets.verification.dataset import verify_dataset
 from studyplatform.datasets.verification.replays import default_workers
@@ -46,6 +47,7 @@ class Command(PlatformCommand):
             if is_on_disk:
                 self.remark(f"Verifying the study. For the files of that name, say ./{target}.")
             report = verify_study(study, workers=workers, track=self._track)
+            check_cards(study, report, self._track)
         elif is_on_disk:
             report = verify_dataset(path, workers=workers, track=self._track)
         else:
@@ -65,7 +67,7 @@ class Command(PlatformCommand):
 def _lines(report: VerifyReport, most: int | None) -> Iterator[str]:
     for what in ("runs replayed", "actions replayed", "baselines recomputed"):
         yield f"{what.capitalize()}: {report.checked[what]:,}"
-    for what in ("releases checked", "checksums compared"):
+    for what in ("releases checked", "scorecards recomputed", "checksums compared"):
         if report.checked[what]:
             yield f"{what.capitalize()}: {report.checked[what]:,}"
     for reason, runs in report.not_replayed.items():
