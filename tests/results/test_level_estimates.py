@@ -132,7 +132,7 @@ def test_pages_show_an_interval_for_a_level_with_two_finishers(cast, staff_clien
     assert int(high) > 1.5 * int(low)
     for route in (["results"], ["game_results", game], ["level_results", game, 3]):
         page = staff_client.get(address(route[0], cast.study, *route[1:]), {"rule": rule}).text
-        assert re.search(rf">\s*{low} to {high}\s*<", page)
+        assert re.search(rf"[>(]\s*{low} to {high}\s*[)<]", page)
         assert ("tends to be lower than the baseline" in page) == (rule == Rule.UPPER_MEDIAN)
 
 
@@ -143,6 +143,21 @@ def test_a_release_and_its_comparison_show_them(cast, staff_client):
     for route, sides in (("release", [then]), ("compare_release", [then, now])):
         page = staff_client.get(address(route, cast.study, cast.release.pk)).text
         assert all(f"({low}–{high})" in page for _, low, high in sides)
+
+
+def test_a_release_from_before_estimates_says_so_and_gains_none(cast, staff_client):
+    contents = json.loads(cast.release.document)
+    for level in contents["levels"] + contents["levels_without_hand_exclusions"]:
+        for name in ESTIMATE_NAMES:
+            del level["figures"][name]
+    cast.study.releases.update(document=json.dumps(contents))
+
+    def text(route, *arguments):
+        return staff_client.get(address(route, cast.study, cast.release.pk, *arguments)).text
+
+    assert "frozen before levels had estimates" in text("release")
+    assert re.search(r"none</span>\s*→\s*\d", text("compare_release"))
+    assert "estimate" not in text("download_release", "baselines.csv")
 
 
 def test_a_rule_with_no_estimate_says_why(cast, staff_client):

@@ -306,7 +306,10 @@ def test_a_release_and_a_dataset_from_before_keep_their_figures_and_verify(tmp_p
     site = Installation(tmp_path / "home", DATABASE_URL="", REDIS_URL="")
     games = rows_of(tmp_path / "dataset", "games")
     assert cells(games, "n_beaten", "n_played") == [["4", "8"], ["1", "2"]]
-    site.run("verify", "troubled")
+    assert "not up to date" in site.run("verify", "troubled").stdout
+    sweep = "from studyplatform.results.services import store_stale_baselines as sweep; sweep()"
+    site.run("shell", "--command", sweep)
+    assert "not up to date" not in site.run("verify", "troubled").stdout  # with its estimates
     site.run("verify", tmp_path / "dataset")
 
     site.run("import_runs", tmp_path / "dataset", "--study", "copy")
