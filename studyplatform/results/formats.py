@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from studyplatform.scoring.abilities import Figure
 from studyplatform.scoring.baselines import Interval
 
 MISSING = "–"
@@ -36,6 +37,11 @@ def signed_percent(change: float) -> str:
     return f"{change:+,.{1 if abs(change) < 1 else 0}f}%".replace("-", "\N{MINUS SIGN}")
 
 
+def signed(value: float, places: int = 2) -> str:
+    """With a true minus sign, and none before a zero."""
+    return f"{value:z.{places}f}".replace("-", "\N{MINUS SIGN}")
+
+
 def times(ratio: float | None) -> str:
     return MISSING if ratio is None else f"{ratio:,.2f}×"
 
@@ -47,7 +53,7 @@ def clock(seconds: float | None) -> str:
     return f"{minutes}:{rest:02}"
 
 
-def span(interval: Interval | None, write: Callable[[float], str] = count) -> str:
+def span(interval: Interval | Figure | None, write: Callable[[float], str] = count) -> str:
     return f"{write(interval.low)} to {write(interval.high)}" if interval else MISSING
 
 

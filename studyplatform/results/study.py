@@ -1,13 +1,17 @@
 """A study's results across games. Neither way of getting them reads an action."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from studyplatform.engine.folders import game_name
 from studyplatform.results.figures import Headcount, compute_figures, headcount_of
 from studyplatform.results.games import GameResults, games_from
-from studyplatform.results.models import BaselineTable
+from studyplatform.results.models import BaselineTable, ScaleFit
+from studyplatform.results.placed import Placed
+from studyplatform.results.scale import fresh_scale, stored_fit
 from studyplatform.results.services import stored_table
+from studyplatform.scoring.abilities import Scale
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.figures import LevelRuns
 from studyplatform.studies.models import Study
@@ -37,6 +41,8 @@ class Results:
     rule: Rule
     games: list[GameResults]
     table: BaselineTable | None = None
+    is_fresh: bool = False  # computed now, not read from what the jobs have stored
+    place_agents: Callable[[Scale], Sequence[Placed]] = lambda _: ()  # it depends on who is looking
 
     def game(self, identifier: str, seed: int | None = None) -> GameResults:
         """Without a seed, the lowest played. A name will do, or none, if just one game fits it."""
@@ -84,6 +90,26 @@ class Results:
         )
         return headcount_of(counted, target_of(self.study))
 
+    @cached_property
+    def fit(self) -> ScaleFit | None:
+        return stored_fit(self.study, simulated=self.simulated)
+
+    @cached_property
+    def scale(self) -> Scale | None:
+        if self.is_fresh:
+            return fresh_scale(self.study, simulated=self.simulated)
+        return self.fit.scale if self.fit else None
+
+    @cached_property
+    def agents(self) -> Sequence[Placed]:
+        return self.place_agents(self.scale) if self.scale else ()
+
+    @property
+    def scale_headcount(self) -> Headcount:
+        """Of those who played any kind, where `headcount` is of those behind the baselines."""
+        named = sum(bool(each.person) for each in self.scale.abilities) if self.scale else 0
+        return replace(self.headcount, participants=named)
+
 
 def target_of(study: Study) -> int:
     protocol = current_protocol(study)
@@ -100,4 +126,4 @@ def stored_results(study: Study, *, simulated: bool, rule: Rule = Rule.UPPER_MED
 def fresh_results(study: Study, *, simulated: bool, rule: Rule = Rule.UPPER_MEDIAN) -> Results:
     """Computed now, for commands, which cannot count on a running worker."""
     baselines = compute_figures(study, simulated=simulated, rule=rule).baselines
-    return Results(study, simulated, rule, games_from(baselines))
+    return Results(study, simulated, rule, games_from(baselines), is_fresh=True)

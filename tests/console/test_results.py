@@ -10,10 +10,11 @@ from django.test.utils import CaptureQueriesContext
 
 from studyplatform.results.charts.registry import CHARTS
 from studyplatform.results.releases.services import make_release
+from studyplatform.results.scale import fit_next_scale
 from studyplatform.results.services import store_baselines
 from studyplatform.review.services import exclude_run
 from tests.support import factories
-from tests.support.games import LEFT, WINNING
+from tests.support.games import LEFT, RIGHT, WINNING
 from tests.support.recruiting import another_cohort
 from tests.support.results import GAME, crowd, imported_study, words_in
 from tests.support.review import address
@@ -213,12 +214,14 @@ def test_every_chart_downloads_and_every_page_opens_with_levels_that_nobody_reac
     for route in ("results", "comparison", "planner", "flow"):
         assert 'class="empty"' in shown(route, study).text
     game = factories.played(study, [LEFT]).game_identifier
+    factories.played(study, [RIGHT] * 3)
     store_baselines(study)
+    fit_next_scale()
     for identifier in study.protocols.get().spec.games.pool:
         shown("game_results", study, identifier, log=1)
         for level in (1, 3):
             shown("level_results", study, identifier, level)
-            for name in CHARTS.keys() - {"group-actions", "group-completion"}:
+            for name in CHARTS.keys() - {"group-actions", "group-completion", "fit-actions"}:
                 file = shown("chart", study, name, game=identifier, level=level)
                 assert study.title in words_in(file.text)
                 assert file["Content-Disposition"].startswith(f'attachment; filename="{study.slug}')

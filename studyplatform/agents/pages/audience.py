@@ -125,6 +125,10 @@ class Audience:
         return render(request, f"scores/{page}.html", shared | context)
 
 
+def staff_audience(staff: Staff) -> Audience:
+    return Audience("console", "console/scores/page.html", staff)
+
+
 def chosen_rule(request: HttpRequest) -> ScoreRule:
     """Anything unknown means the official rule. Pages name the one that they used."""
     asked_for = request.GET.get("rule", "")

@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 
 from studyplatform.agents.models import CardResult, Scorecard, SetResult
 from studyplatform.agents.pages.audience import Audience, chosen_rule
+from studyplatform.agents.pages.placements import place_of
 from studyplatform.agents.queries import Exposures, exposures_before, results_of
 from studyplatform.agents.scored import StoredCard, StoredGame, by_visibility, scored_card
 from studyplatform.catalog.models import Game
@@ -54,6 +55,7 @@ def card_page(request: HttpRequest, audience: Audience, token: str) -> HttpRespo
         "scored": scored,
         "result": CardResult.objects.filter(card=card).first(),
         "parts": parts,
+        "place": place_of(card, scored, audience),
         "source": source,
         "is_source_a_link": source == card.source_url
         and source.startswith(("https://", "http://")),

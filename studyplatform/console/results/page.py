@@ -8,6 +8,8 @@ from django import forms
 from django.http import HttpResponse, QueryDict
 from django.urls import reverse
 
+from studyplatform.agents.pages.audience import staff_audience
+from studyplatform.agents.pages.placements import cards_on
 from studyplatform.console.access import Scope, StaffRequest
 from studyplatform.results.charts.chart import JOURNAL_WIDTHS, Chart
 from studyplatform.results.charts.registry import CHARTS, ChartOptions
@@ -96,7 +98,10 @@ class ResultsPage:
         self.form = ChoicesForm(request.GET)
         self.choices = self.form.choices
         rule = self.form.chosen_rule
-        self.results = stored_results(scope.study, simulated=scope.simulated, rule=rule)
+        self.results = replace(
+            stored_results(scope.study, simulated=scope.simulated, rule=rule),
+            place_agents=lambda scale: cards_on(scale, scope.study, staff_audience(request.user)),
+        )
 
     def choose(self, **choices: Any) -> None:
         self.choices = replace(self.choices, **choices)

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.agents.models import Scorecard
-from studyplatform.agents.pages.audience import Audience, chosen_rule
+from studyplatform.agents.pages.audience import Audience, chosen_rule, staff_audience
 from studyplatform.agents.pages.card import cards_page
 from studyplatform.agents.pages.leaderboard import choice_of_set
 from studyplatform.agents.pages.replay import replay_data, watched_run
@@ -42,7 +42,7 @@ def for_readers(page: Callable[..., HttpResponse]) -> View:
     @require_safe
     @functools.wraps(page)
     def view(request: StaffRequest, **route: Any) -> HttpResponse:
-        return page(request, Audience("console", "console/scores/page.html", request.user), **route)
+        return page(request, staff_audience(request.user), **route)
 
     return view
 

@@ -1,16 +1,18 @@
 """Every chart by name, so that a page, a download and the command draw the same one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from studyplatform.results.charts import comparison, level, levels, paths, study
+from studyplatform.results.charts import comparison, level, levels, paths, scale, study
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.flow import flow_chart
 from studyplatform.results.comparison import BY_COHORT, GroupComparison, compare, grouping_of
 from studyplatform.results.flow import flow_of
 from studyplatform.results.games import GameResults
 from studyplatform.results.planner import DEFAULT_MARGIN, plan_for
+from studyplatform.results.scale import TOO_LITTLE
 from studyplatform.results.study import NotInResults, Results
+from studyplatform.scoring.abilities import Scale
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,15 @@ def _of_groups(draw: Callable[[GroupComparison], Chart]) -> Draw:
     return chosen
 
 
+def _of_the_scale(draw: Callable[[Scale, Results], Chart]) -> Draw:
+    def chosen(results: Results, choices: ChartOptions) -> Chart:
+        if results.scale is None:
+            raise NotInResults(f"There is no fit yet. {TOO_LITTLE}")
+        return replace(draw(results.scale, results), headcount=results.scale_headcount)
+
+    return chosen
+
+
 CHARTS: dict[str, Draw] = {
     "solve-rates": lambda results, _: study.solve_rates_chart(results.games),
     "flow": lambda results, _: flow_chart(flow_of(results.study, simulated=results.simulated)),
@@ -69,4 +80,8 @@ CHARTS: dict[str, Draw] = {
     "survival": _of_a_level(level.survival_chart),
     "group-actions": _of_groups(comparison.actions_by_group_chart),
     "group-completion": _of_groups(comparison.completion_by_group_chart),
+    "ability-map": _of_the_scale(lambda fitted, results: scale.map_chart(fitted, results.agents)),
+    "item-quality": _of_the_scale(lambda fitted, _: scale.items_chart(fitted)),
+    "fit-solving": _of_the_scale(lambda fitted, _: scale.solving_chart(fitted)),
+    "fit-actions": _of_the_scale(lambda fitted, _: scale.actions_chart(fitted)),
 }

@@ -1,9 +1,10 @@
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from studyplatform.agents.pages.placements import cards_on
 from studyplatform.cli.management.base import (
     PlatformCommand,
     add_rule_argument,
@@ -63,6 +64,7 @@ class Command(PlatformCommand):
         study = find_study(slug)
         inspect_runs_of(study)
         results = fresh_results(study, simulated=options["simulated"], rule=options["rule"])
+        results = replace(results, place_agents=lambda scale: cards_on(scale, study))
         choices = ChartOptions(
             **{field.name: options[field.name] for field in fields(ChartOptions)}
         )
