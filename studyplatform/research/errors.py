@@ -1,5 +1,6 @@
 """How the notebook API refuses, and how it remarks."""
 
+import functools
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +9,8 @@ from pathlib import Path
 
 from studyplatform.files import BadFile
 
-_PACKAGE = str(Path(__file__).parents[1])
+# Between the caller and a warning lie our own code and, for a cached property, functools.
+_PASSED_OVER = (str(Path(__file__).parents[1]), functools.__file__.removesuffix(".py"))
 
 
 class StudyError(ValueError):
@@ -25,7 +27,7 @@ def refusing_bad_files() -> Iterator[None]:
 
 def remark(sentence: str) -> None:
     """As a warning that points at the caller's own line."""
-    warnings.warn(sentence, stacklevel=2, skip_file_prefixes=(_PACKAGE,))
+    warnings.warn(sentence, stacklevel=2, skip_file_prefixes=_PASSED_OVER)
 
 
 def rule_named[Rule: StrEnum](name: str, rules: type[Rule]) -> Rule:

@@ -2,20 +2,34 @@
 
 import io
 import json
+import re
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from arc_agi.scorecard import EnvironmentScorecard
 from pandas.testing import assert_frame_equal
 
 from studyplatform import research
-from tests.support.commands import baselines
+from studyplatform.datasets.release_files import FILES, download_name
+from studyplatform.results.releases.services import make_release
+from studyplatform.results.responses import played_in
+from studyplatform.results.services import store_baselines
+from studyplatform.results.study import stored_results
+from studyplatform.scoring.ability_fit import fit
+from studyplatform.studies.models import Role, Study
+from tests.support import review
+from tests.support.commands import baselines, output_of
 from tests.support.datasets import export, played_study, rows_of
 from tests.support.imports import as_lines, played, write_files
+from tests.support.staff import url
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+KEPT = Path(__file__).parents[1] / "compatibility" / "0.1.0.zip"
 AGENT = {"ab12-v1": [30, 70], "cd34-v1": [25, 90, 200]}
 CARD = {
     "environments": [
@@ -52,6 +66,41 @@ def figures(result):
 
 @pytest.mark.slow
 @pytest.mark.django_db
+def test_every_source_gives_the_figures_of_the_commands_and_pages(table, tmp_path):
+    table.to_csv(tmp_path / "table.csv", index=False)
+    (tmp_path / "card.json").write_text(json.dumps(CARD))
+    output_of("import_runs", tmp_path / "table.csv", "--study", "outside")
+    study = Study.objects.get(slug="outside")
+    export(study, tmp_path / "dataset")
+    zipped = shutil.make_archive(tmp_path / "dataset", "zip", tmp_path, "dataset")
+    release = make_release(study, "v1", actor=None)
+    files = {download_name(release, name): file.text(release) for name, file in FILES.items()}
+    document = write_files(tmp_path / "release", files)[-1]
+    write_files(tmp_path / "csv", {name: x for name, x in files.items() if name.endswith(".csv")})
+
+    said = output_of("score", tmp_path / "card.json", "--baselines=outside", "--format=json")
+    names = ("score", "population_score", "population_low", "population_high")
+    scores, rows = [json.loads(said)[name] for name in names], baselines("outside")
+    scale = fit(played_in(study, simulated=False))
+    folders = [tmp_path / name for name in ("table.csv", "dataset", "release", "csv")]
+    for source in [table, zipped, document, *folders]:
+        loaded = research.load(source)
+        assert records(loaded.baselines()) == rows, source
+        assert figures(loaded.score(AGENT)) == pytest.approx(scores, abs=1e-9), source
+        assert [*loaded.difficulties().difficulty] == [x.difficulty.value for x in scale.items]
+        assert sorted(loaded.abilities().ability) == sorted(x.ability[0] for x in scale.abilities)
+
+    store_baselines(study)
+    ours = research.load(table).baselines()
+    shown = stored_results(study, simulated=False).levels
+    assert [*ours.estimate] == [row.estimate.estimate for row in shown]
+    page = review.client_of(study, Role.RESEARCHER).get(url("game_results", "outside", "ab12-v1"))
+    for row in ours[ours.game == "ab12-v1"].itertuples():
+        assert re.search(rf"\b{row.estimate_low}\D{{1,4}}{row.estimate_high}\b", page.text)
+
+
+@pytest.mark.slow
+@pytest.mark.django_db
 def test_an_export_s_tables_come_whole_and_typed(tmp_path):
     cast = played_study()
     export(cast.study, tmp_path)
@@ -67,7 +116,7 @@ def test_an_export_s_tables_come_whole_and_typed(tmp_path):
 
 
 def test_an_export_of_the_first_release_gets_estimates(tmp_path):
-    shutil.unpack_archive(Path(__file__).parents[1] / "compatibility" / "0.1.0.zip", tmp_path)
+    shutil.unpack_archive(KEPT, tmp_path)
     study, stated = research.load(tmp_path / "dataset"), rows_of(tmp_path / "dataset", "baselines")
     ours = study.baselines()
     assert [*ours.baseline] == [float(row["baseline"]) for row in stated]
@@ -82,6 +131,17 @@ def test_an_export_of_the_first_release_gets_estimates(tmp_path):
         study.runs()
 
 
+def test_a_release_of_the_first_version_keeps_its_figures(tmp_path):
+    shutil.unpack_archive(KEPT, tmp_path)
+    with closing(sqlite3.connect(tmp_path / "home" / "studyplatform.sqlite3")) as database:
+        (document,) = database.execute("SELECT document FROM analysis_release").fetchone()
+    (tmp_path / "release.json").write_text(document)
+    ours = records(research.load(tmp_path / "release.json").baselines())
+    for row, frozen in zip(ours, json.loads(document)["levels"], strict=True):
+        assert frozen["figures"].items() <= row.items()
+        assert row["estimate_low"] <= row["estimate"] <= row["estimate_high"]
+
+
 def test_a_table_s_runs_keep_their_columns_and_a_second_run_does_not_count(table):
     with pytest.warns(UserWarning, match="not used: age|earlier run of the game") as caught:
         study = research.load(table.assign(age=30, simulated=True))
@@ -91,7 +151,9 @@ def test_a_table_s_runs_keep_their_columns_and_a_second_run_does_not_count(table
     assert study.baselines().query("level == 1").n_reached.tolist() == [12, 12]
     shared = [*table.columns.drop("win_levels")]
     assert_frame_equal(study.levels()[shared], table[shared], check_dtype=False)
-    assert sorted(study.abilities().participant) == sorted({*table.participant})
+    with pytest.warns(UserWarning, match="effect of position cannot be estimated") as caught:
+        assert sorted(study.abilities().participant) == sorted({*table.participant})
+    assert caught[0].filename == __file__
     assert_frame_equal(
         research.load(study.levels()).baselines().iloc[:, :5], study.baselines().iloc[:, :5]
     )
@@ -113,7 +175,16 @@ def test_an_agent_scores_the_same_in_every_form(table, tmp_path):
         tmp_path, {"card.json": json.dumps(CARD), "play.jsonl": as_lines(played())}
     )
     arrays = {("AB12", 0): np.array([30, 70]), "cd34-v1": pd.Series([25.0, 90.0, 200.0])}
-    for form in (CARD, card, str(card), arrays):
+    toolkit = EnvironmentScorecard.model_validate(
+        {
+            "card_id": "c",
+            "environments": [
+                game | {"runs": [game["runs"][0] | {"score": 0, "actions": 0}]}
+                for game in CARD["environments"]
+            ],
+        }
+    )
+    for form in (CARD, toolkit, card, str(card), arrays):
         assert figures(study.score(form)) == figures(result)
     assert figures(study.score([recording])) == figures(study.score({"ab12-v1": [2, 5]}))
     games = result.games()
