@@ -8,7 +8,12 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 
-from studyplatform.datasets.imports.services import import_runs, preview_import, undo_import
+from studyplatform.datasets.imports.services import (
+    ImportRefused,
+    import_runs,
+    preview_import,
+    undo_import,
+)
 from studyplatform.datasets.release_files import FILES
 from studyplatform.results.comparison import compare, grouping_of
 from studyplatform.results.releases.services import make_release
@@ -103,6 +108,19 @@ def test_only_a_participant_s_first_run_of_a_game_counts(load):
     undo_import(study, study.uploads.earliest("pk"), "The wrong file", actor=None)
     load(first)
     assert dict(study.runs.values_list("source_id", "verdict")) == verdicts
+
+
+def test_an_import_that_another_overtakes_counts_nobody_twice(load, tmp_path):
+    study, _ = load(TABLE)
+    (tmp_path / "slow.csv").write_text(f"{HEADER}a,dd-v1,1,5,true,p,\n")
+
+    def overtake(share):
+        if share > 0.5:  # it has been planned, and is being stored
+            load(f"{HEADER}b,dd-v1,1,6,true,p,\n")
+
+    with pytest.raises(ImportRefused, match="try again"):
+        import_runs([tmp_path / "slow.csv"], "outside", on_progress=overtake)
+    assert [run.source_id for run in study.runs.filter(source_participant="p")] == ["b"]
 
 
 @pytest.mark.parametrize(
