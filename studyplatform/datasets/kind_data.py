@@ -1,7 +1,7 @@
 """What a kind of environment adds to results, exports, imports and `verify`.
 
-A kind names its subclass in `Kind.data`, and overrides at least `recognises`. Its runs and actions
-are then exported, replayed by `verify`, and imported as counts per level.
+A kind that adds anything names its subclass in `Kind.data`. With none, its runs and actions are
+exported, replayed by `verify`, and imported as counts per level.
 """
 
 from __future__ import annotations
@@ -77,10 +77,6 @@ class KindData:
 
     # Reading a dataset again, to verify or to import it
 
-    def recognises(self, run: Mapping[str, object]) -> bool:
-        """Whether this row of `runs.csv`, without its empty cells, is of this kind."""
-        return False
-
     def differences(self, dataset: Dataset, runs: Sequence[RunRow]) -> Iterable[Difference]:
         """Between its tables and what its runs give."""
         return ()
@@ -123,7 +119,8 @@ def all_charts() -> dict[str, Draw]:
 
 
 def kind_of_row(run: Mapping[str, object]) -> str:
-    """`runs.csv` does not name a run's kind. One that no kind recognises has baselines."""
-    kinds = all_kind_data()
-    recognising = [data.kind for data in kinds if data.recognises(run)]
-    return (recognising or [data.kind for data in kinds if data.kind.has_baselines])[0].name
+    """Of a row of `runs.csv`. In the first format, which names none, only tasks have trials."""
+    if named := run.get("kind"):
+        return str(named)
+    has_trials = bool(run.get("trials_allowed"))
+    return next(kind.name for kind in all_kinds() if kind.has_baselines != has_trials)

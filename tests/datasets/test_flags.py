@@ -2,10 +2,11 @@
 
 import json
 
+from studyplatform.datasets.verification.dataset import verify_dataset
 from studyplatform.review.flags import dismiss_flag, uphold_flag
 from studyplatform.review.models import Flag
 from tests.support import factories
-from tests.support.datasets import STAFF_WROTE, export, finisher, rows_of, text_in
+from tests.support.datasets import STAFF_WROTE, edit_csv, export, finisher, rows_of, text_in
 from tests.support.games import LEFT, WINNING
 
 
@@ -39,3 +40,7 @@ def test_each_flag_has_its_figures_and_status_and_the_public_gets_only_the_runs_
     own, of_others = (json.loads(figures) for (figures,) in said(public, "figures"))
     assert (own["actions"], of_others) == (1, {})
     assert STAFF_WROTE not in text_in(public)
+
+    assert verify_dataset(public).differences == []
+    edit_csv(public / "flags.csv", {"kind": "no_attempt"}, participant=first.pseudonym)
+    assert f"participant is {first.pseudonym}, but" in str(verify_dataset(public).differences[0])

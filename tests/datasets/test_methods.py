@@ -86,7 +86,7 @@ def test_the_public_gets_rounded_figures_of_ten_or_more_who_allowed_it(methods_o
     enough = methods_of(study, "--public")
 
     assert "Times and earnings are withheld" in few
-    assert not re.search("took|earned", few)
+    assert not re.search("study took|earned", few)
     assert "took a median of 14 minutes (quartiles 12 and 16)" in enough
     assert "a median of about 17 USD an hour" in enough  # of 16.57
     assert "for pay in EUR are withheld" in enough
@@ -107,9 +107,9 @@ def test_nothing_is_claimed_of_the_unpaid_the_simulated_or_the_imported(methods_
     assert (
         "promised no payment in the consent form. Completing the study took 12 minutes," in unpaid
     )
-    assert "pay and duration are not on record here" in imported
+    assert "holds 1 imported run by 1 known participant. Their recruitment" in imported
     assert "earned" not in unpaid
-    assert not re.search("promised|took|earned", imported + simulated)
+    assert not re.search("promised|study took|earned", imported + simulated)
 
 
 def test_a_study_of_tasks_speaks_of_tasks_and_offers_no_table_of_games(methods_of, client):

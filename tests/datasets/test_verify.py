@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 from types import SimpleNamespace
@@ -22,6 +21,7 @@ from studyplatform.scoring.counts import LevelCount
 from studyplatform.studies.models import Participant
 from tests.support import factories
 from tests.support.commands import output_of
+from tests.support.datasets import edit_csv
 from tests.support.games import ANIMATE, CLICK, LEFT, LOSE, RESET, RIGHT, WINNING
 
 COURSE = [RIGHT, (CLICK, 5, 9), ANIMATE, LOSE, RESET, *WINNING]
@@ -60,17 +60,6 @@ def folder(played, tmp_path):
 def without_the_game(played):
     """Spares a test that is not about replays the start of an engine worker."""
     GameVersion.objects.filter(pk=played.game.pk).update(identifier="renamed-v1")
-
-
-def edit_csv(path, where, **changes):
-    with path.open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    row = next(row for row in rows if all(row[key] == str(where[key]) for key in where))
-    row.update(changes) if changes else rows.remove(row)
-    with path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, rows[0], lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
 
 
 def edit_parquet(path, where, **changes):

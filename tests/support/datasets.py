@@ -96,6 +96,17 @@ def rows_of(folder, table):
         return list(csv.DictReader(file))
 
 
+def edit_csv(path, where, **changes):
+    with path.open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    row = next(row for row in rows if all(row[key] == str(where[key]) for key in where))
+    row.update(changes) if changes else rows.remove(row)
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0], lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
 def readme_lines(folder, language):
     return re.search(rf"```{language}\n(.*?)```", (folder / "README.md").read_text(), re.S)[1]
 

@@ -24,9 +24,6 @@ class DialData(KindData):
     results_pages = (("dial_results", "Dials"),)
     tables = (DIAL_RUNS,)
 
-    def recognises(self, run):
-        return run["game"].startswith("dial")
-
 
 @for_researchers
 def results(request, scope):

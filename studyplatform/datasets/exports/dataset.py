@@ -18,6 +18,7 @@ from studyplatform.datasets.exports.progress import ExportProgress
 from studyplatform.datasets.exports.readme import readme
 from studyplatform.datasets.exports.recordings import metadata_of, recording_of, recording_path
 from studyplatform.datasets.exports.table import Table
+from studyplatform.datasets.exports.tables.scale import ScaleFigures
 from studyplatform.files.columns import Column, ColumnType, Value, as_blocks, csv_header, csv_lines
 from studyplatform.files.datasets import CROISSANT, DATA_PACKAGE
 from studyplatform.review.flags import inspect_runs_of
@@ -118,6 +119,8 @@ def _write_tables(contents: DatasetContents, folder: Folder, progress: ExportPro
                 progress.advance(1)
             contents.recordings += len(logged)
             progress.advance(len(batch.runs) - len(logged))
+        progress.begin("Estimating difficulties and abilities")
+        contents.figures(ScaleFigures).fit(progress.heartbeat)
         for name, table in tables:
             if table.figures:
                 files[name].add(table.rows(contents.figures(table.figures)), progress.heartbeat)

@@ -88,10 +88,11 @@ def _resource(table: Table[Any], digests: Mapping[str, Digest]) -> Json:
         ],
         "primaryKey": table.key,
     }
+    # Players of tasks whom an earlier release imported have abilities, but no participant's row.
     foreign_keys = [
         {"fields": [each.name], "reference": {"resource": other, "fields": [each.name]}}
         for each in columns
-        if (other := _REFERS_TO.get(each.name)) and other != name
+        if (other := _REFERS_TO.get(each.name)) and other != name and not table.figures
     ]
     if foreign_keys:  # the profiles refuse an empty list
         schema["foreignKeys"] = foreign_keys

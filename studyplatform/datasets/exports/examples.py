@@ -54,3 +54,7 @@ def examples(contents: DatasetContents) -> Iterator[str]:
     yield f"```python\n{python}\n```"
     yield "In R, with jsonlite. `read_table` loads any table with the types in the codebook:"
     yield f"```r\n{r}\n```"
+    yield (
+        'With studyplatform installed, `studyplatform.research.load(".")` gives the same figures '
+        "as data frames, and scores agents against them. It needs no server."
+    )

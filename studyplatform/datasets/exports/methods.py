@@ -8,10 +8,13 @@ from itertools import chain
 from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.exports.pay import duration_and_earnings, promise_in
+from studyplatform.datasets.exports.tables.scale import ScaleFigures
 from studyplatform.datasets.kind_data import all_kind_data
 from studyplatform.play.models import Replay, Verdict
 from studyplatform.results.formats import counted
+from studyplatform.scoring.ability_fit import ONE_ATTEMPT
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule
+from studyplatform.scoring.estimates import ESTIMATED_RULES
 from studyplatform.studies.models import Protocol
 
 _RULES = {
@@ -32,8 +35,9 @@ _CHANNELS = {
 
 def methods(contents: DatasetContents) -> str:
     paragraphs = (
-        chain(_people(contents), _procedure(contents), _pay(contents)),
+        chain(_people(contents), _procedure(contents), _pay(contents), _imported(contents)),
         chain(_runs(contents), _figures(contents), *(x.methods for x in contents.kind_notes)),
+        chain(_estimates(contents), _model(contents)),
     )
     return "\n\n".join(filter(None, map(" ".join, paragraphs)))
 
@@ -92,8 +96,18 @@ def _pay(contents: DatasetContents) -> Iterator[str]:
         return
     yield from _by_version(_protocols(contents), lambda each: f"was {promise_in(each.spec)}")
     yield from duration_and_earnings(contents)
-    if contents.imported_ids:
-        yield "For imported runs, recruitment, consent, pay and duration are not on record here."
+
+
+def _imported(contents: DatasetContents) -> Iterator[str]:
+    if not (runs := len(contents.imported_ids)):
+        return
+    named = contents.rows["participants"] - len(contents.participant_ids)
+    by = f"by {counted(named, 'known participant')}" if named else "whose players are not known"
+    yield (
+        f"The dataset {'also ' * bool(contents.participant_ids)}holds "
+        f"{counted(runs, 'imported run')} {by}. Their recruitment, consent, pay and duration are "
+        "not on record here."
+    )
 
 
 def _runs(contents: DatasetContents) -> Iterator[str]:
@@ -157,6 +171,56 @@ def _figures(contents: DatasetContents) -> Iterator[str]:
         yield f"Solve rates leave out {counted(cut_short, 'run')} that a platform fault cut short."
     if unknown := len(contents.games) - len(known):
         yield f"There is no solve rate for {counted(unknown, 'game')} with an unknown level count."
+
+
+def _estimates(contents: DatasetContents) -> Iterator[str]:
+    rule = contents.extract.rule
+    if not any(level.n_completed for game in contents.games for level in game.levels):
+        return
+    if rule not in ESTIMATED_RULES:
+        yield (
+            f"No population estimate is given, since the {_RULES[rule]} count keeps falling as a "
+            "study grows."
+        )
+        return
+    own = (
+        "the logarithm of its finishers’ mean, corrected for small-sample bias,"
+        if rule == Rule.MEAN
+        else "a weighted mean of its finishers’ ordered log actions, corrected for skew,"
+    )
+    yield (
+        "Beside each baseline is a population estimate of what an unlimited study would give under "
+        f"the same rule. For each level, {own} is adjusted for how the same people did in other "
+        "games, and shrunk towards the other levels by Gaussian empirical Bayes, with weak priors "
+        "from ARC Prize Foundation’s human study; its 95% interval is the posterior’s."
+    )
+
+
+def _model(contents: DatasetContents) -> Iterator[str]:
+    if not (scale := contents.figures(ScaleFigures).scale):
+        return
+    items = Counter(item.kind for item in scale.items if item.kind != "game")
+    of_levels = "level" in items
+    yield (
+        f"The difficulties of {_joined(counted(n, noun) for noun, n in items.items())} come from a "
+        "two-parameter logistic item response model of solving"
+        + ", joined to a log-normal model of finishers’ actions"
+        * of_levels
+        + ", in which a person’s abilities in different games or sets are normal and correlated. "
+        "It was fitted by marginal maximum a posteriori under weak normal priors, with 95% "
+        "intervals from Laplace’s approximation"
+        + "; typical actions take unfinished attempts as right-censored" * of_levels
+        + "."
+    )
+    if ONE_ATTEMPT not in scale.limits:
+        yield f"The empirical reliability of the abilities was {scale.reliability:.2f}."
+    if effect := scale.position_effect:
+        value, low, high = (f"{x:+z.2f}".replace("-", "\N{MINUS SIGN}") for x in effect)
+        yield (
+            f"Each further run changed a player’s ability by {value} standard deviations "
+            f"(95% interval {low} to {high})."
+        )
+    yield from map(plain, scale.limits)
 
 
 def _with_counts(counts: Counter[str]) -> str:

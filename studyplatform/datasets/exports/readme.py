@@ -22,7 +22,8 @@ text, exact times, and the frames and solutions of games that are not public. It
 later withdrawal or erasure: export it again then, and delete this copy."""
 _CHECKING = """\
 `sha256sum --check checksums.sha256` checks the files. `studyplatform verify FOLDER` replays the
-runs and recomputes the baselines. No game’s code is included."""
+runs, and recomputes the baselines, estimates, difficulties and abilities.
+No game’s code is included."""
 _RECORDINGS = """\
 A recording has a line of JSON per action, as the `arc-agi` toolkit writes them, and begins with the
 opening `RESET`, which is free. A `RESET` in a study restarts the level, never the game: set

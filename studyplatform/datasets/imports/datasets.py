@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from studyplatform.catalog.kinds import kind_named
+from studyplatform.catalog.kinds import all_kinds, kind_named
 from studyplatform.datasets.imports.incoming import Incoming, IncomingRun, Log, file_label
 from studyplatform.datasets.imports.recordings import log_of
 from studyplatform.datasets.kind_data import all_kind_data, kind_of_row
@@ -89,7 +89,8 @@ def _runs(dataset: Dataset, incoming: Incoming) -> list[IncomingRun]:
 def _run(row: Row, level_rows: list[Row], is_simulated: bool, incoming: Incoming) -> CountedRun:
     """As bare level counts, until its recording is found."""
     name, game = row.text("run"), game_of(row)
-    kind = kind_named(kind_of_row({name: row.cells[name] for name in filter(row.has, row.cells)}))
+    known = [each.name for each in all_kinds()]
+    kind = kind_named(row.choice("kind", known) if row.has("kind") else kind_of_row(row.cells))
     levels = levels_of(name, level_rows, incoming, game) if kind.has_baselines else _levels_in(row)
     stated, found = row.whole_number("actions", 0, 10**9), sum(each.actions for each in levels)
     if stated != found:

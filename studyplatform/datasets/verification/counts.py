@@ -1,7 +1,7 @@
 """Recounts a run's levels from its actions, and compares counts and figures."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
@@ -64,12 +64,26 @@ def level_difference(
     return None
 
 
+def is_close(one: float, other: float) -> bool:
+    """Mathematics libraries differ in a float's last digits."""
+    return math.isclose(one, other, rel_tol=1e-12)
+
+
+def is_same(one: object, other: object, is_near: Callable[[float, float], bool] = is_close) -> bool:
+    if isinstance(one, int | float) and isinstance(other, int | float):
+        return one == other or (float in (type(one), type(other)) and is_near(one, other))
+    return one == other or (one in (None, "") and other in (None, ""))
+
+
 def figure_difference(
-    where: str, stated: Mapping[str, object], recomputed: Mapping[str, object]
+    where: str,
+    stated: Mapping[str, object],
+    recomputed: Mapping[str, object],
+    is_near: Callable[[float, float], bool] = is_close,
 ) -> Difference | None:
     """Of the figures that both have: one side may be older than a figure."""
     for name, said in stated.items():
-        if name in recomputed and not is_same(said, found := recomputed[name]):
+        if name in recomputed and not is_same(said, found := recomputed[name], is_near):
             return Difference(where, f"{name} is {shown(said)}, but recomputes to {shown(found)}")
     return None
 
@@ -94,13 +108,6 @@ def _estimate(
         next((way for way in each if way == value), each[0])
         for each, value in zip(ways, said, strict=True)
     )
-
-
-def is_same(one: object, other: object) -> bool:
-    if isinstance(one, int | float) and isinstance(other, int | float):
-        # Mathematics libraries differ in a float's last digits.
-        return one == other or math.isclose(one, other, rel_tol=1e-12)
-    return one == other or (one in (None, "") and other in (None, ""))
 
 
 def _describe(count: LevelCount | None) -> str:

@@ -11,7 +11,7 @@ from typing import cast
 
 from django.conf import settings
 
-from studyplatform.datasets.exports.tables import all_tables, tables_for
+from studyplatform.datasets.exports.tables import NOT_IN_FORMAT_1, all_tables, tables_for
 from studyplatform.datasets.kind_data import all_kind_data, data_of
 from studyplatform.datasets.verification.counts import level_difference, misplaced_action, recount
 from studyplatform.datasets.verification.dataset_logs import (
@@ -23,6 +23,7 @@ from studyplatform.datasets.verification.dataset_logs import (
 from studyplatform.datasets.verification.dataset_tables import (
     RunRow,
     check_figures,
+    flag_differences,
     format_difference,
     summary_differences,
 )
@@ -34,6 +35,7 @@ from studyplatform.datasets.verification.report import (
     VerifyReport,
     untracked,
 )
+from studyplatform.datasets.verification.scale import check_scale
 from studyplatform.files.datasets import CHECKSUMS, Dataset, Unreadable, open_dataset
 from studyplatform.files.text import open_text
 from studyplatform.play.models import Replay, Run
@@ -97,7 +99,7 @@ _CHECKSUM_LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")
 
 def verify_dataset(path: Path, *, workers: int = 1, track: Track = untracked) -> VerifyReport:
     """Checksums come last: they tell only that a file changed, and the other checks tell where."""
-    report = VerifyReport()
+    report, absent = VerifyReport(), {table.name for table in NOT_IN_FORMAT_1}
     with open_dataset(path, all_tables(), settings.HOME) as dataset:
         with _noting_unreadable(report):
             options, tables = options_of(dataset), read_tables(dataset, RunRow)
@@ -109,14 +111,20 @@ def verify_dataset(path: Path, *, workers: int = 1, track: Track = untracked) ->
                 if runs := [run for run in tables.runs if run.kind == data.kind.name]:
                     with _noting_unreadable(report):
                         report.differences += data.differences(dataset, runs)
-            check_figures(dataset, options, tables, report)
+            with _noting_unreadable(report):
+                check_figures(dataset, options, tables, report)
+            if options.format > 1:
+                absent.clear()
+                with _noting_unreadable(report):
+                    report.differences += flag_differences(dataset, tables)
+                check_scale(dataset, report)
         kinds = [
             data
             for data in all_kind_data()
             if any(f"{table.name}.csv" in dataset.files for table in data.tables)
         ]
         for table in tables_for(kinds):
-            if table != "actions":  # compared run by run
+            if table not in {*absent, "actions"}:  # actions were compared run by run
                 with _noting_unreadable(report):
                     report.add(format_difference(dataset, table))
         with _noting_unreadable(report):

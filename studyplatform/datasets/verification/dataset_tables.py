@@ -1,15 +1,15 @@
 """Checks a dataset's tables against each other, and recomputes its figures from its counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
 from pydantic import BaseModel, NonNegativeInt, PositiveInt, model_validator
 
-from studyplatform.catalog.kinds import kind_named
+from studyplatform.catalog.kinds import all_kinds, kind_named
 from studyplatform.datasets.exports.recordings import metadata_of
 from studyplatform.datasets.kind_data import kind_of_row
-from studyplatform.datasets.verification.counts import figure_difference, with_estimate
+from studyplatform.datasets.verification.counts import figure_difference, is_close, with_estimate
 from studyplatform.datasets.verification.report import Difference, VerifyReport
 from studyplatform.engine.contract import Rules
 from studyplatform.files.columns import as_records, escaped
@@ -38,8 +38,9 @@ class RunRow(ExportedRun):
     @model_validator(mode="before")
     @classmethod
     def _with_kind(cls, row: Record) -> Record:
-        filled = {column: value for column, value in row.items() if value is not None}
-        return row | {"kind": kind_of_row(filled)}
+        if (kind := kind_of_row(row)) not in [each.name for each in all_kinds()]:
+            raise ValueError(f"its kind, {shown(kind)}, is not installed here")
+        return row | {"kind": kind}
 
     @property
     def has_level_rows(self) -> bool:
@@ -73,6 +74,19 @@ def summary_differences(dataset: Dataset, tables: Tables[RunRow]) -> Iterator[Di
                 yield Difference(f"{where}, level {row.level}", what)
     for stray in sorted(tables.levels.keys() - {run.run for run in tables.runs}):
         yield Difference(f"run {shown(stray)}", "it is in levels.csv, but not in runs.csv")
+
+
+def flag_differences(dataset: Dataset, tables: Tables[RunRow]) -> Iterator[Difference]:
+    """A flag itself cannot be recomputed: it rests on clocks and browsers that a dataset lacks."""
+    runs = {run.run: run for run in tables.runs}
+    for row in dataset.csv_rows("flags"):
+        where = f"flags.csv, {dataset.describe_row('flags', row)}"
+        if not (run := runs.get(row["run"])):
+            yield Difference(where, "its run is not in runs.csv")
+        elif difference := figure_difference(
+            where, row, run.model_dump(include={"participant", "game", "in_baseline"})
+        ):
+            yield difference
 
 
 def format_difference(dataset: Dataset, table: str) -> Difference | None:
@@ -124,17 +138,30 @@ def check_figures(
             report.add(figure_difference(path, stated.model_dump(), recomputed.model_dump()))
 
 
-def row_differences(dataset: Dataset, table: str, items: Sequence[object]) -> Iterator[Difference]:
+def row_differences(
+    dataset: Dataset,
+    table: str,
+    items: Sequence[object],
+    is_near: Callable[[float, float], bool] = is_close,
+) -> Iterator[Difference]:
     # Whether a game was installed is a fact about the exporter, which nothing here can show.
     columns = [column for column in dataset.tables[table].columns if column.name != "installed"]
     recomputed: dict[str, Record] = {
-        dataset.describe_row(table, row): row for row in as_records(columns, items)
+        dataset.describe_row(table, row): row for row in map(_as_in_csv, as_records(columns, items))
     }
     for row in dataset.csv_rows(table):
         key = dataset.describe_row(table, row)
         if key not in recomputed:
             yield Difference(f"{table}.csv, {key}", "it is there twice, or nothing gives it")
-        elif difference := figure_difference(f"{table}.csv, {key}", row, recomputed.pop(key)):
+        elif difference := figure_difference(
+            f"{table}.csv, {key}", row, recomputed.pop(key), is_near
+        ):
             yield difference
     for key in recomputed:
         yield Difference(f"{table}.csv, {key}", "it is missing")
+
+
+def _as_in_csv(row: Record) -> Record:
+    return {
+        name: escaped(value) if isinstance(value, str) else value for name, value in row.items()
+    }

@@ -1,6 +1,6 @@
 """Tasks in results and datasets."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.markdown import plain
@@ -60,9 +60,6 @@ class TaskData(KindData):
 
     def discard_facts(self, upload: Upload) -> None:
         upload.task_sets.all().delete()
-
-    def recognises(self, run: Mapping[str, object]) -> bool:
-        return "trials_allowed" in run
 
     def terms(self, protocol: Protocol) -> str:
         if not protocol.task_count:

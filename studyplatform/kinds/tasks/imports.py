@@ -82,6 +82,8 @@ class FactsReader:
         name, solved = run.source_id, sum(level.completed for level in run.levels)
         if self._lacking:
             raise row.problem(f"a run of a task needs the dataset’s {', '.join(self._lacking)} too")
+        if not run.trials:
+            raise row.problem(f"run {name!r} is of a task, so it needs trials_allowed")
         if len(self._runs[name]) != 1:
             raise row.problem(f"run {name!r} is of a task, so task_runs.csv must have it once")
         if run.end_reason == EndReason.WON and not solved:

@@ -9,11 +9,14 @@ from studyplatform.datasets.exports.tables.figures import BASELINES, GAMES
 from studyplatform.datasets.exports.tables.flags import FLAGS
 from studyplatform.datasets.exports.tables.people import ANSWERS, PARTICIPANTS
 from studyplatform.datasets.exports.tables.runs import EXCLUSIONS, LEVELS, RUNS
+from studyplatform.datasets.exports.tables.scale import SCALE_TABLES
 from studyplatform.datasets.kind_data import KindData, all_kind_data
 
+NOT_IN_FORMAT_1: list[Table[Any]] = [FLAGS, *SCALE_TABLES]
 _COMMON: list[Table[Any]] = [
     *(BASELINES, GAMES, RUNS, LEVELS),
-    *(ACTIONS, EXCLUSIONS, PARTICIPANTS, ANSWERS, FLAGS),
+    *(ACTIONS, EXCLUSIONS, PARTICIPANTS, ANSWERS),
+    *NOT_IN_FORMAT_1,
 ]
 COMMON_TABLES = {table.name: table for table in _COMMON}
 ONLY_OF_GAMES = {BASELINES.name, GAMES.name, LEVELS.name}  # a dataset has them even when empty

@@ -57,7 +57,7 @@ RUNS = Table[Run](
         verdict_reasons identity_basis played_before blind in_baseline excluded_because actions
         levels_completed level_actions end_reason paused_seconds hidden_seconds
         longest_hidden_seconds replay game_hash engine_version seed policy protocol_version
-        consent_version trials_allowed asks_rule condition
+        consent_version trials_allowed asks_rule condition kind
     """,
     rows=lambda batch: batch.runs,
     notes="`stopped` means that they left the study. A run whose replay `failed`, because the game "
@@ -144,7 +144,9 @@ RUNS = Table[Run](
             BOOLEAN,
         ),
         Column("condition", _CONDITION, lambda run: run.condition or None),
+        Column("kind", "What was played: `game`, `task` or another kind of environment.", "kind"),
     ],
+    added=("condition", "kind"),
 )
 
 LEVELS = Table[LevelResult](
@@ -172,6 +174,7 @@ LEVELS = Table[LevelResult](
         Column("participant", _PARTICIPANT, "run.pseudonym"),
         Column("condition", _CONDITION, lambda row: row.run.condition or None),
     ],
+    added=("participant", "condition"),
 )
 
 EXCLUSIONS = Table[_LeftOut](

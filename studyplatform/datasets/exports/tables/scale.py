@@ -1,0 +1,101 @@
+"""The tables of the model of people and items."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from studyplatform.datasets.exports.extract import Batch, Extract
+from studyplatform.datasets.exports.table import ExportFigures, Table
+from studyplatform.files.columns import NUMBER, Column
+from studyplatform.results.responses import played_among
+from studyplatform.results.scale import fresh_scale, stored_scale
+from studyplatform.scoring.abilities import Ability, Item, Played, Scale
+from studyplatform.scoring.ability_fit import fit
+from studyplatform.scoring.ability_tables import ABILITY_COLUMNS, DIFFICULTY_COLUMNS
+
+
+class ScaleFigures(ExportFigures):
+    def __init__(self, extract: Extract) -> None:
+        super().__init__(extract)
+        self._played: list[Played] = []
+        self.scale: Scale | None = None
+
+    def add(self, batch: Batch) -> None:
+        self._played += played_among(self.extract.study, batch.runs, batch.run_query)
+
+    def fit(self, heartbeat: Callable[[], None]) -> None:
+        """Once every batch has been added."""
+        self.scale = fit(self._played, heartbeat)
+        self._played = []
+
+    def add_whole_study(self) -> None:
+        """As the pages show it, since a fit would hold up a web process. With none, it must."""
+        study, simulated = self.extract.study, self.extract.simulated
+        stored = stored_scale(study, simulated=simulated)
+        self.scale = stored or fresh_scale(study, simulated=simulated)
+
+
+class _StudyFigure(NamedTuple):
+    name: str
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+def _study_figures(scale: Scale) -> Iterator[_StudyFigure]:
+    yield _StudyFigure("reliability", scale.reliability)
+    yield _StudyFigure("spread", scale.spread)
+    for name in ("position_effect", "warm_up"):
+        if figure := getattr(scale, name):
+            yield _StudyFigure(name, *figure)
+
+
+DIFFICULTIES = Table[Item](
+    name="difficulties",
+    description="A row per game, level and task: how hard it is, allowing for who played it.",
+    key=("group", "item"),
+    public="""
+        kind group item level task n_attempted n_solved difficulty difficulty_low difficulty_high
+        discrimination discrimination_low discrimination_high chance chance_low chance_high
+        typical_actions typical_actions_low typical_actions_high misfit advice
+    """,
+    figures=ScaleFigures,
+    rows=lambda figures: figures.scale.items if figures.scale else (),
+    notes="This table, `abilities` and `scale` come from one item response model of the counted "
+    "runs, and are empty with fewer than two people. The average person is at 0, and the unit is "
+    "the standard deviation of people’s ability in one game or set of tasks. So figures from "
+    "different datasets are not on one scale. They are rounded to three places.",
+    columns=DIFFICULTY_COLUMNS,
+)
+
+ABILITIES = Table[Ability](
+    name="abilities",
+    description="A row per participant with a counted run: their ability, on the same scale.",
+    key=("participant",),
+    public="participant n_attempted n_solved ability ability_low ability_high",
+    figures=ScaleFigures,
+    rows=lambda figures: (x for x in figures.scale.abilities if x.person) if figures.scale else (),
+    notes="An imported run that names no participant informs the difficulties, but has no row.",
+    columns=ABILITY_COLUMNS,
+)
+
+SCALE = Table[_StudyFigure](
+    name="scale",
+    description="A row per figure of the whole study: its reliability, and the effect of position.",
+    key=("figure",),
+    public="figure value low high",
+    figures=ScaleFigures,
+    rows=lambda figures: _study_figures(figures.scale) if figures.scale else (),
+    notes="`reliability` is the share of the variance of abilities that the study measures. "
+    "`spread` is the standard deviation of people’s ability over all games and sets. "
+    "`position_effect` is the ability gained with each further run, so that below 0 is tiring, and "
+    "`warm_up` is that gained between a person’s first run and their others. The last two have no "
+    "row where they cannot be estimated, and the README then says why.",
+    columns=[
+        Column("figure", "`reliability`, `spread`, `position_effect` or `warm_up`.", "name"),
+        Column("value", "Its estimate.", "value", NUMBER),
+        Column("low", "Its 95% interval, if it has one: the lower end.", "low", NUMBER),
+        Column("high", "The upper end.", "high", NUMBER),
+    ],
+)
+
+SCALE_TABLES = (DIFFICULTIES, ABILITIES, SCALE)
