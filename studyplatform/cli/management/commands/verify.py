@@ -67,7 +67,12 @@ class Command(PlatformCommand):
 def _lines(report: VerifyReport, most: int | None) -> Iterator[str]:
     for what in ("runs replayed", "actions replayed", "baselines recomputed"):
         yield f"{what.capitalize()}: {report.checked[what]:,}"
-    for what in ("releases checked", "scorecards recomputed", "checksums compared"):
+    for what in (
+        "difficulties and abilities recomputed",
+        "releases checked",
+        "scorecards recomputed",
+        "checksums compared",
+    ):
         if report.checked[what]:
             yield f"{what.capitalize()}: {report.checked[what]:,}"
     for reason, runs in report.not_replayed.items():
