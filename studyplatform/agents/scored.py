@@ -13,7 +13,7 @@ from studyplatform.results.releases.queries import contents_of
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.cards import AgentRun, ScoredCard, ScoredGame
 from studyplatform.scoring.counts import LevelCount
-from studyplatform.scoring.figures import GameKey
+from studyplatform.scoring.figures import GameKey, figures_from
 from studyplatform.scoring.panels import NOBODY, Panel
 from studyplatform.scoring.scores import ScoreRule
 
@@ -126,5 +126,6 @@ def panel_of(release: Release) -> Panel:
 def _panel_of(release: Release, checksum: str) -> Panel:
     """The checksum is for the cache: a deleted release's id can be used again."""
     contents = contents_of(release)
-    levels = (level.key for level in contents.levels)
-    return Panel(contents.unlinked_attempts(), levels, Rule(contents.rule))
+    # Every release lists its levels, but an early one does not state each game's number of them.
+    counts = {(each.game, each.seed): each.level for each in contents.levels}
+    return Panel(figures_from(contents.unlinked_attempts(), counts, Rule(contents.rule)))

@@ -151,11 +151,7 @@ class Study:
 
     @cached_property
     def _panel(self) -> Panel:
-        return Panel(
-            [x for x in self._files.attempts if not x.exclusion],
-            [x.key for x in self._figures.baselines],
-            self._files.rule,
-        )
+        return Panel(self._figures)
 
     @cached_property
     def _scale(self) -> Scale:

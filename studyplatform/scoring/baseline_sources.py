@@ -110,7 +110,7 @@ def of_files(path: Path, practice_games: Iterable[str] = ()) -> BaselineSource:
     study = read_study(path)
     figures = figures_from(study.attempts, study.level_counts, study.rule)
     name = f"the {'simulated ' * study.simulated}runs in {path}"
-    return of_panel(name, Panel.of(figures), dict.fromkeys(practice_games, True))
+    return of_panel(name, Panel(figures), dict.fromkeys(practice_games, True))
 
 
 def _study_game(run: AgentRun, panel: Panel) -> GameKey | None:

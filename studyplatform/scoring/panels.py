@@ -1,12 +1,10 @@
 """A study's counted runs, as the people and the estimates that agents are scored against."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from functools import cached_property
-from typing import Self
 
-from studyplatform.scoring.baselines import Rule
-from studyplatform.scoring.figures import Attempt, BaselineSet, figures_from
+from studyplatform.scoring.figures import BaselineSet, figures_from
 from studyplatform.scoring.people import HumanRun, People
 from studyplatform.scoring.population import Population
 
@@ -14,12 +12,10 @@ from studyplatform.scoring.population import Population
 class Panel:
     """The order of the runs and the names of their players make no difference."""
 
-    def __init__(
-        self, runs: Iterable[Attempt], levels: Iterable[tuple[str, int, int]], rule: Rule
-    ) -> None:
-        """`levels` has the game, seed and number of every row of the study's baselines."""
-        self.runs, self.rule = list(runs), rule
-        self.level_counts = {(game, seed): level for game, seed, level in sorted(levels)}
+    def __init__(self, figures: BaselineSet) -> None:
+        self._figures, self.rule = figures, figures.rule
+        self.runs = [each for each in figures.attempts if not each.exclusion]
+        self.level_counts = {row.key[:2]: row.level for row in figures.baselines}
         players: dict[Hashable, int] = {}
         by_game = defaultdict(list)
         for run in self.runs:
@@ -28,16 +24,11 @@ class Panel:
             fair = [count for count in run.levels if count.completed or not run.faulted]
             player = players.setdefault(who, len(players))
             by_game[run.game, run.seed].append(HumanRun(player, fair, run.faulted))
-        self.games = {game: People(by_game[game], rule) for game in self.level_counts}
-
-    @classmethod
-    def of(cls, figures: BaselineSet) -> Self:
-        counted = (each for each in figures.attempts if not each.exclusion)
-        return cls(counted, (row.key for row in figures.baselines), figures.rule)
+        self.games = {game: People(by_game[game], self.rule) for game in self.level_counts}
 
     @cached_property
     def population(self) -> Population:
-        return Population(figures_from(self.runs, self.level_counts, self.rule).estimates)
+        return Population(self._figures.estimates)
 
 
-NOBODY = Panel([], [], Rule.UPPER_MEDIAN)
+NOBODY = Panel(figures_from([], {}))

@@ -21,7 +21,7 @@ def contest(committed):
 
 
 def test_a_visitor_compares_two_cards_from_the_leaderboard(server, contest, new_page):
-    cards = [contest.card(6, 6), contest.card(9, 9)]
+    cards = [contest.card(3, 3, 3), contest.card(20)]
     Scorecard.objects.filter(pk__in=[card.pk for card in cards]).update(published=True)
     page = new_page()
     page.goto(f"{server.url}/scores/")

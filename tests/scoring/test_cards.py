@@ -64,7 +64,7 @@ def panel_of(*games, seed=0):
 
 
 def against(attempts, *runs):
-    source = of_panel("", Panel.of(figures_from(attempts, {})))
+    source = of_panel("", Panel(figures_from(attempts, {})))
     return score_runs(runs, ScoreRule.RHAE, source)
 
 
@@ -86,7 +86,7 @@ def test_a_run_is_scored_against_the_people_who_played_its_seed():
 
 
 def test_ties_are_the_pairs_whose_difference_may_be_0():
-    chance, source = random.Random(0), of_panel("", Panel.of(figures_from(panel_of("a"), {})))
+    chance, source = random.Random(0), of_panel("", Panel(figures_from(panel_of("a"), {})))
     runs = [run(chance.randint(30, 60), chance.randint(30, 60)) for _ in range(60)]
     scores = [
         score_runs([each], ScoreRule.RHAE, source).population for each in (*runs, run(), run(1, 1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from django.core.paginator import Paginator
 from django.db.models import Exists, OuterRef, QuerySet
@@ -13,7 +13,16 @@ from studyplatform.agents.pages.audience import Audience, chosen_rule
 from studyplatform.agents.scored import StoredGame, scored_card
 from studyplatform.play.models import LoggedAction
 from studyplatform.results.charts.chart import Chart
-from studyplatform.results.charts.drawing import BLUE, INK, ORANGE, QUIET, WHITE, Drawing, Shape
+from studyplatform.results.charts.drawing import (
+    BLUE,
+    INK,
+    ORANGE,
+    PLUM,
+    QUIET,
+    WHITE,
+    Drawing,
+    Shape,
+)
 from studyplatform.results.charts.paths import Plot
 from studyplatform.results.charts.table import ChartTable
 from studyplatform.results.games import RunPath
@@ -41,6 +50,10 @@ def agent_chart(
     legend: list[tuple[Shape, str, str]] = [("diamond", _PURPLE, "The agent")]
     if baseline:
         legend.append(("square", INK, "Baseline"))
+    estimates = takewhile(bool, _estimates(game))
+    estimated = list(accumulate(each.estimate for each in estimates if each))
+    if estimated:
+        legend.append(("wedge", PLUM, "Estimate"))
     if people:
         who = "Simulated players" if simulated else "People"
         legend.append(("dot", BLUE, f"{who} who beat the game ({won:,})"))
@@ -49,10 +62,16 @@ def agent_chart(
     if cut_short:
         legend.append(("ring", QUIET, f"Cut short by a fault ({cut_short:,})"))
     # An agent's fruitless thousands on its last level would squash everything else.
-    in_view = [*baseline, *completions, agent.actions if log or not (people or baseline) else 0]
+    in_view = [
+        *baseline,
+        *estimated,
+        *completions,
+        agent.actions if log or not (people or baseline) else 0,
+    ]
     top = drawing.legend(*legend)
     plot = Plot.drawn(drawing, top, game.level_count, people, in_view, log=log)
     plot.draw_runs(drawing, people, links)
+    plot.draw_reference(drawing, estimated, PLUM, "wedge", stroke_dasharray="2 3")
     plot.draw_reference(drawing, baseline, INK, "square")
 
     points = plot.through(completions, agent.unfinished)
@@ -169,11 +188,16 @@ def _levels(game: StoredGame, counts: Sequence[LevelCount]) -> list[ScoredLevelR
             level,
             reached.get(level),
             baselines.get(level),
-            game.panel.population.estimates.of(game.study_game, level),
+            estimate,
             scores.get(level),
             people.percentile_of(reached[level]) if people and level in reached else None,
             len(people.finishes(level)) if people else 0,
             people.reached(level) if people else 0,
         )
-        for level in range(1, game.level_count + 1)
+        for level, estimate in enumerate(_estimates(game), start=1)
     ]
+
+
+def _estimates(game: StoredGame) -> list[LevelEstimate | None]:
+    estimates = game.panel.population.estimates
+    return [estimates.of(game.study_game, level + 1) for level in range(game.level_count)]

@@ -121,7 +121,7 @@ def _of_study(reference: str) -> BaselineSource:
     is_practice = {version.identifier: version.is_practice for version in game_versions()}
     if not name:
         attempts = attempts_in(study)
-        panel = Panel.of(figures_from(attempts, level_counts_in(study, attempts)))
+        panel = Panel(figures_from(attempts, level_counts_in(study, attempts)))
         return of_panel(f"{study.slug}, as they are now", panel, is_practice)
     release = release_named(reference, study.releases.all())
     if release is None:
