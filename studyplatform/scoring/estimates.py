@@ -99,7 +99,7 @@ def estimate_levels(
 def spreads_of(levels: Mapping[LevelId, Finishers]) -> Floats:
     """What the estimates take each level's standard deviation to be, in the order given."""
     if not any(levels.values()):
-        return np.full(len(levels), SPREAD)
+        return np.full(len(levels), math.sqrt(_MEAN_SQUARE))
     return _spreads(_Sample(list(levels), list(levels.values())))
 
 
@@ -128,8 +128,8 @@ class _Sample:
 
     def mean_of(self, values: Floats) -> Floats:
         """By level, and 0 where nobody finished."""
-        totals: Floats = np.bincount(self.level, values, len(self.sizes)).astype(float)
-        return totals / np.maximum(self.sizes, 1)
+        totals = np.bincount(self.level, values, len(self.sizes))
+        return np.asarray(totals / np.maximum(self.sizes, 1))
 
     def weighted(self, name: str) -> tuple[Floats, Floats, Floats]:
         """For each level, one of its `_Weights`: the sum, its `lean` and its `variance`."""

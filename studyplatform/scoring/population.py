@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from studyplatform.scoring.baselines import Interval
 from studyplatform.scoring.estimates import Estimates, Floats
@@ -32,7 +31,7 @@ class PopulationScore:
     unbounded: float  # games are averaged before the bounds apply, or their errors would not cancel
     most: float  # what the levels that were completed can give
     errors: Floats  # by draw
-    at_most: NDArray[np.bool_]  # by draw: whether those baselines give all of `most`
+    plain: Floats  # by draw: the score against those baselines, with no correction
 
     @classmethod
     def mean_of(cls, games: Iterable["PopulationScore | None"]) -> "PopulationScore":
@@ -42,7 +41,7 @@ class PopulationScore:
             sum(each.unbounded for each in scores) / len(scores),
             sum(each.most for each in scores) / len(scores),
             np.mean([each.errors for each in scores], axis=0),
-            np.all([each.at_most for each in scores], axis=0),
+            np.mean([each.plain for each in scores], axis=0),
         )
 
     @property
@@ -52,7 +51,9 @@ class PopulationScore:
     @cached_property
     def draws(self) -> Floats:
         """What the true score may be."""
-        return np.where(self.at_most, self.most, self.unbounded + self.errors).clip(0, self.most)
+        # Widened errors would reach 0, where a quick run and a slow one could not be told apart.
+        draws = (self.unbounded + self.errors).clip(self.plain / 2, self.most)
+        return np.where(self.plain >= self.most - _ROUNDING, self.most, draws)
 
     @cached_property
     def interval(self) -> Interval:
@@ -64,7 +65,7 @@ class PopulationScore:
         return Interval(min(low, lead), max(high, lead))
 
 
-_NOTHING = PopulationScore(0, 0, np.zeros(DRAWS), np.full(DRAWS, True))
+_NOTHING = PopulationScore(0, 0, np.zeros(DRAWS), np.zeros(DRAWS))
 
 
 class Population:
@@ -107,8 +108,9 @@ class Population:
         again = redrawn[:, np.newaxis] * errors[:, -_INNER_DRAWS:, np.newaxis]
         again = score(again.reshape(len(levels), _INNER_DRAWS * DRAWS))
         draws = 2 * once[:DRAWS] - again.reshape(_INNER_DRAWS, DRAWS).mean(axis=0)
-        at_most = once[:DRAWS] >= most - _ROUNDING
-        return PopulationScore(unbounded, most, _WIDENING * (draws - draws.mean()), at_most)
+        return PopulationScore(
+            unbounded, most, _WIDENING * (draws - draws.mean()), once[:DRAWS].copy()
+        )
 
     def _errors_in(self, game: Hashable) -> Floats:
         """As factors, by level and draw, in opposite pairs."""

@@ -86,6 +86,13 @@ def test_a_lead_is_surer_than_either_score(small):
     assert first.interval_of_lead_over(first) == (0, 0)
 
 
+def test_a_far_quicker_run_leads_even_in_a_tiny_study():
+    tiny = population([0.6, 1.5])
+    quick, slow = (tiny.game_score(RHAE, "game", 4, run) for run in ([70, 170], [200]))
+    assert slow.interval.low > 0
+    assert quick.interval_of_lead_over(slow).low > 0
+
+
 def test_a_score_does_not_depend_on_what_was_scored_before(world):
     estimates = estimate_levels(world.study(3, 5)[1])
     used, fresh = Population(estimates), Population(estimates)
