@@ -1,4 +1,6 @@
+import time
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.core.management import CommandError
@@ -130,7 +132,8 @@ def test_closing_many_runs_gives_way_between_transactions(close, monkeypatch):
 
     monkeypatch.setattr(cards, "_TURN_SECONDS", 0)
     monkeypatch.setattr(cards, "_BATCH_RUNS", 1)
-    monkeypatch.setattr(cards.time, "sleep", pause)
+    # Only its own clock: other threads sleep too.
+    monkeypatch.setattr(cards, "time", SimpleNamespace(sleep=pause, monotonic=time.monotonic))
     close(card)
     assert pauses == [(outside, 2), (outside, 1)]
     assert not playing.exists()

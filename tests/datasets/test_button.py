@@ -4,6 +4,7 @@ import io
 import zipfile
 from datetime import timedelta
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from django.test import Client
@@ -145,8 +146,8 @@ def test_an_export_that_keeps_killing_its_worker_fails_and_a_shutdown_does_not_c
 
 def test_an_export_rests_only_while_many_people_play(db, monkeypatch):
     rests, run = [], factories.run(factories.participant(factories.study()))
-    monkeypatch.setattr("time.sleep", rests.append)
-    monkeypatch.setattr("time.monotonic", count(1).__next__)
+    clock = SimpleNamespace(sleep=rests.append, monotonic=count(1).__next__)
+    monkeypatch.setattr("studyplatform.datasets.exports.progress.time", clock)
     monkeypatch.setattr("os.cpu_count", lambda: 1)  # which leaves no core for even one player
 
     def rests_in_a_spell():
