@@ -41,7 +41,25 @@ def test_it_has_the_figures_that_the_pages_have_and_says_how_they_were_made(play
     readme = (played.folder / "README.md").read_text()
     assert "The difficulties of 6 levels come from a two-parameter" in readme
     assert f"reliability of the abilities was {scale.reliability:.2f}." in readme
-    assert "Beside each baseline is a population estimate" in readme
+    assert "adjusted for how the same people did in other games" in readme
+
+
+def test_nothing_is_claimed_of_people_whom_the_runs_do_not_name(db, tmp_path):
+    rows = [f"r{n},ab1{n % 2}-v1,{k},{5 + n * k},true" for n in range(6) for k in (1, 2)]
+    (counts := tmp_path / "counts.csv").write_text(
+        "\n".join(["run,game,level,actions,completed", *rows])
+    )
+    output_of("import_runs", counts, "--study", "bare")
+
+    output_of("export", "bare", "--out", folder := tmp_path / "median")
+    output_of("export", "bare", "--out", best := tmp_path / "best", "--rule", "best")
+
+    assert rows_of(folder, "abilities") == []
+    assert [row["figure"] for row in rows_of(folder, "scale")] == ["reliability"]
+    readme = (folder / "README.md").read_text()
+    assert "corrected for skew, is shrunk towards" in readme
+    assert "The runs name no participants" in readme
+    assert "No population estimate is given" in (best / "README.md").read_text()
 
 
 def test_those_who_refuse_change_nothing_in_the_publics_figures(played, tmp_path):
@@ -92,7 +110,10 @@ def test_verify_catches_a_changed_figure(folder, table, column):
 
 def test_verify_passes_it_as_it_is_but_misses_no_row_or_table(folder):
     report = verify_dataset(folder)
-    assert (report.differences, report.checked["difficulties and abilities recomputed"]) == ([], 11)
+    assert (report.differences, report.checked["model figures recomputed"]) == (
+        [],
+        sum(len(rows_of(folder, table)) for table in TABLES),
+    )
 
     edit_csv(folder / "abilities.csv", rows_of(folder, "abilities")[0])
     (folder / "scale.csv").unlink()

@@ -8,11 +8,11 @@ from itertools import chain
 from studyplatform.datasets.exports.contents import DatasetContents
 from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.exports.pay import duration_and_earnings, promise_in
-from studyplatform.datasets.exports.tables.scale import ScaleFigures
+from studyplatform.datasets.exports.tables.scale import ScaleFigures, links_games
 from studyplatform.datasets.kind_data import all_kind_data
 from studyplatform.play.models import Replay, Verdict
 from studyplatform.results.formats import counted
-from studyplatform.scoring.ability_fit import ONE_ATTEMPT
+from studyplatform.scoring.ability_fit import NO_NAMES, ONE_ATTEMPT
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule
 from studyplatform.scoring.estimates import ESTIMATED_RULES
 from studyplatform.studies.models import Protocol
@@ -161,7 +161,8 @@ def _figures(contents: DatasetContents) -> Iterator[str]:
     yield (
         "Counting unfinished attempts as censored (Kaplan–Meier) raises the median on "
         f"{counted(raised, 'level')} and leaves it undefined on "
-        f"{sum(km is None for _, km in both):,}."
+        f"{sum(km is None for _, km in both):,}; this is only a check of sensitivity, since giving "
+        "up is informative."
     )
     known = [game.figures for game in contents.games if game.figures.levels]
     if known:
@@ -171,6 +172,7 @@ def _figures(contents: DatasetContents) -> Iterator[str]:
         yield f"Solve rates leave out {counted(cut_short, 'run')} that a platform fault cut short."
     if unknown := len(contents.games) - len(known):
         yield f"There is no solve rate for {counted(unknown, 'game')} with an unknown level count."
+    yield "Baselines are conditional on reaching the level, so later ones rest on stronger players."
 
 
 def _estimates(contents: DatasetContents) -> Iterator[str]:
@@ -188,11 +190,15 @@ def _estimates(contents: DatasetContents) -> Iterator[str]:
         if rule == Rule.MEAN
         else "a weighted mean of its finishers’ ordered log actions, corrected for skew,"
     )
+    scale = contents.figures(ScaleFigures).scale
+    is_linked = scale is not None and links_games(scale) and len(contents.games) > 1
     yield (
         "Beside each baseline is a population estimate of what an unlimited study would give under "
-        f"the same rule. For each level, {own} is adjusted for how the same people did in other "
-        "games, and shrunk towards the other levels by Gaussian empirical Bayes, with weak priors "
-        "from ARC Prize Foundation’s human study; its 95% interval is the posterior’s."
+        f"the same rule. For each level, {own} is "
+        + "adjusted for how the same people did in other games, and "
+        * is_linked
+        + "shrunk towards the other levels by Gaussian empirical Bayes, with weak priors from ARC "
+        "Prize Foundation’s human study; its 95% interval is the posterior’s."
     )
 
 
@@ -204,16 +210,17 @@ def _model(contents: DatasetContents) -> Iterator[str]:
     yield (
         f"The difficulties of {_joined(counted(n, noun) for noun, n in items.items())} come from a "
         "two-parameter logistic item response model of solving"
-        + ", joined to a log-normal model of finishers’ actions"
-        * of_levels
-        + ", in which a person’s abilities in different games or sets are normal and correlated. "
-        "It was fitted by marginal maximum a posteriori under weak normal priors, with 95% "
+        + ", joined to a log-normal model of finishers’ actions" * of_levels
+        + ", with normally distributed abilities"
+        + " that correlate between games or sets of tasks" * links_games(scale)
+        + ". It was fitted by marginal maximum a posteriori under weak normal priors, with 95% "
         "intervals from Laplace’s approximation"
         + "; typical actions take unfinished attempts as right-censored" * of_levels
         + "."
     )
     if ONE_ATTEMPT not in scale.limits:
-        yield f"The empirical reliability of the abilities was {scale.reliability:.2f}."
+        whose = "single runs" if NO_NAMES in scale.limits else "the abilities"
+        yield f"The empirical reliability of {whose} was {scale.reliability:.2f}."
     if effect := scale.position_effect:
         value, low, high = (f"{x:+z.2f}".replace("-", "\N{MINUS SIGN}") for x in effect)
         yield (

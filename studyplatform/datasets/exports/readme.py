@@ -10,7 +10,6 @@ from studyplatform.datasets.exports.examples import examples
 from studyplatform.datasets.exports.markdown import plain
 from studyplatform.datasets.exports.methods import methods
 from studyplatform.datasets.exports.tables import ONLY_OF_GAMES
-from studyplatform.datasets.exports.tables.figures import CAVEATS
 from studyplatform.results.formats import counted
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule
 from studyplatform.scoring.figures import LevelRuns
@@ -22,8 +21,8 @@ text, exact times, and the frames and solutions of games that are not public. It
 later withdrawal or erasure: export it again then, and delete this copy."""
 _CHECKING = """\
 `sha256sum --check checksums.sha256` checks the files. `studyplatform verify FOLDER` replays the
-runs, and recomputes the baselines, estimates, difficulties and abilities.
-No game’s code is included."""
+runs, and recomputes the baselines, estimates, difficulties and abilities. No game’s code is
+included."""
 _RECORDINGS = """\
 A recording has a line of JSON per action, as the `arc-agi` toolkit writes them, and begins with the
 opening `RESET`, which is free. A `RESET` in a study restarts the level, never the game: set
@@ -44,7 +43,6 @@ def readme(contents: DatasetContents) -> str:
             f"- Exported on {contents.made_on} by studyplatform {version('studyplatform')}",
             "## Methods",
             methods(contents),
-            " ".join(CAVEATS) * contents.reports_baselines,
             "Those who had withdrawn or been erased before the export are in no file or figure.",
             *(_public_section(contents) if extract.public else ()),
             "## Files",

@@ -13,13 +13,10 @@ from studyplatform.scoring.played_rows import played_rows
 
 def check_scale(dataset: Dataset, report: VerifyReport) -> None:
     scale = fit(played_rows(dataset))
-    if scale:
-        report.checked["difficulties and abilities recomputed"] += len(
-            scale.items + scale.abilities
-        )
     for table in SCALE_TABLES:
         rows = list(table.rows(SimpleNamespace(scale=scale)))
         report.differences += row_differences(dataset, table.name, rows, _is_near)
+        report.checked["model figures recomputed"] += len(rows)
 
 
 def _is_near(stated: float, recomputed: float) -> bool:

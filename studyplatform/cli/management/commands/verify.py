@@ -68,7 +68,7 @@ def _lines(report: VerifyReport, most: int | None) -> Iterator[str]:
     for what in ("runs replayed", "actions replayed", "baselines recomputed"):
         yield f"{what.capitalize()}: {report.checked[what]:,}"
     for what in (
-        "difficulties and abilities recomputed",
+        "model figures recomputed",
         "releases checked",
         "scorecards recomputed",
         "checksums compared",

@@ -9,7 +9,7 @@ from studyplatform.files.columns import NUMBER, Column
 from studyplatform.results.responses import played_among
 from studyplatform.results.scale import fresh_scale, stored_scale
 from studyplatform.scoring.abilities import Ability, Item, Played, Scale
-from studyplatform.scoring.ability_fit import fit
+from studyplatform.scoring.ability_fit import NO_LINKS, NO_NAMES, ONE_ATTEMPT, fit
 from studyplatform.scoring.ability_tables import ABILITY_COLUMNS, DIFFICULTY_COLUMNS
 
 
@@ -41,9 +41,18 @@ class _StudyFigure(NamedTuple):
     high: float | None = None
 
 
+def links_games(scale: Scale) -> bool:
+    """Whether anybody is known to have played more than one game or set."""
+    return len({item.group for item in scale.items}) > 1 and not {NO_NAMES, NO_LINKS} & {
+        *scale.limits
+    }
+
+
 def _study_figures(scale: Scale) -> Iterator[_StudyFigure]:
-    yield _StudyFigure("reliability", scale.reliability)
-    yield _StudyFigure("spread", scale.spread)
+    if ONE_ATTEMPT not in scale.limits:
+        yield _StudyFigure("reliability", scale.reliability)
+    if links_games(scale):
+        yield _StudyFigure("spread", scale.spread)
     for name in ("position_effect", "warm_up"):
         if figure := getattr(scale, name):
             yield _StudyFigure(name, *figure)
@@ -88,8 +97,8 @@ SCALE = Table[_StudyFigure](
     notes="`reliability` is the share of the variance of abilities that the study measures. "
     "`spread` is the standard deviation of people’s ability over all games and sets. "
     "`position_effect` is the ability gained with each further run, so that below 0 is tiring, and "
-    "`warm_up` is that gained between a person’s first run and their others. The last two have no "
-    "row where they cannot be estimated, and the README then says why.",
+    "`warm_up` is that gained between a person’s first run and their others. A figure that the "
+    "study cannot estimate has no row.",
     columns=[
         Column("figure", "`reliability`, `spread`, `position_effect` or `warm_up`.", "name"),
         Column("value", "Its estimate.", "value", NUMBER),
