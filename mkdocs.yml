@@ -27,6 +27,7 @@ nav:
           - how-to/admins/lab.md
           - how-to/admins/privacy.md
       - Researchers:
+          - how-to/researchers/planning.md
           - how-to/researchers/replays.md
           - how-to/researchers/task-results.md
           - how-to/researchers/difficulty.md

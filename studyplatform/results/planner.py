@@ -1,89 +1,105 @@
-"""How many more participants each level needs, taking the study so far as a pilot."""
+"""A plan for a study's games, with the runs so far as its pilot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from studyplatform.catalog.kinds import kind_named
+from studyplatform.catalog.queries import game_versions
+from studyplatform.engine.folders import KIND
 from studyplatform.results.games import GameResults
+from studyplatform.results.plan_options import DEFAULT_AGENT, PlanOptions
+from studyplatform.results.plan_terms import Success, terms_for
+from studyplatform.results.plans import Margin, Plan
 from studyplatform.results.study import Results
-from studyplatform.scoring.figures import LevelRuns
-from studyplatform.scoring.planning import MOST_FINISHERS, finishers_needed, participants_needed
+from studyplatform.scoring.planning import (
+    NOT_PLAYED,
+    SHARE_OF_LEVELS,
+    SHARE_OF_STUDIES,
+    Forecast,
+    PilotLevel,
+)
+from studyplatform.studies.queries import working_spec
+from studyplatform.studies.spec.protocol import Games
 
-DEFAULT_MARGIN, WIDEST_MARGIN = 20, 99  # per cent
-
-
-@dataclass(frozen=True)
-class LevelPlan:
-    baseline: LevelRuns
-    finishers: int | None  # needed in all
-    more: int | None  # participants
-
-    @property
-    def why_not(self) -> str:
-        if self.finishers:
-            return ""
-        return self.baseline.figures.interval_note or f"over {MOST_FINISHERS:,} finishers"
-
-    @property
-    def reach_now(self) -> float | None:
-        """How far the interval's further end lies from the median, as a share of it."""
-        interval, median = self.baseline.figures.interval, self.baseline.figures.median
-        if not (interval and median):
-            return None
-        return max(median - interval.low, interval.high - median) / median
+_USUAL_GAME = [NOT_PLAYED] * 7
+_USUAL = (10, 3)  # games in the pool, and for each person
+_STUDIES = f"In {10 * SHARE_OF_STUDIES:g} of 10 such studies"
 
 
-@dataclass(frozen=True)
-class GamePlan:
-    game: GameResults
-    levels: list[LevelPlan]
-
-    @property
-    def hardest(self) -> LevelPlan | None:
-        planned = (level for level in self.levels if level.more is not None)
-        return max(planned, key=lambda level: level.more or 0, default=None)
-
-    @property
-    def unplanned(self) -> int:
-        return sum(level.more is None for level in self.levels)
+class PlannedGame(NamedTuple):
+    name: str  # empty if it is not chosen yet
+    levels: list[PilotLevel]
 
 
-@dataclass(frozen=True)
-class SamplePlan:
-    per_cent: int
+class LevelPlan(NamedTuple):
     so_far: int
-    games: list[GamePlan]
+    finishers: int
+    margin: float | None  # per cent
+
+
+@dataclass(frozen=True)
+class GamesPlan(Plan):
+    games: list[PlannedGame]
+    forecast: Forecast
 
     @property
-    def needs(self) -> list[int]:
-        """More participants, for each level that can be planned, in rising order."""
-        return sorted(x.more for game in self.games for x in game.levels if x.more is not None)
-
-    @property
-    def more(self) -> int | None:
-        return max(self.needs, default=None)
-
-    @property
-    def more_for_half(self) -> int | None:
-        needs = self.needs
-        return needs[(len(needs) - 1) // 2] if needs else None
-
-    @property
-    def in_all(self) -> int:
-        return self.so_far + (self.more or 0)
-
-    @property
-    def unplanned(self) -> int:
-        return sum(game.unplanned for game in self.games)
+    def levels_by_game(self) -> list[tuple[str, list[LevelPlan]]]:
+        pilot = (level for game in self.games for level in game.levels)
+        typical = self.forecast.typical_levels(self.people)
+        rows = (
+            LevelPlan(len(level.finishers), round(n), 100 * margin if n >= 1 else None)
+            for level, (n, margin) in zip(pilot, typical, strict=True)
+        )
+        return [(name, [next(rows) for _ in levels]) for name, levels in self.games if name]
 
 
-def plan_for(results: Results, per_cent: int) -> SamplePlan:
-    so_far = results.headcount.total
+def plan_for(results: Results, options: PlanOptions) -> GamesPlan:
+    """By the draft protocol, if there is one."""
+    study, kind = results.study, kind_named(KIND)
+    spec = working_spec(study)
+    games = _pool_of(spec.games, results) or [_piloted(game) for game in results.games]
+    terms = terms_for(
+        study, spec, kind, options, simulated=results.simulated, known=len(games), usual=_USUAL
+    )
+    games = [*games, *[PlannedGame("", _USUAL_GAME)] * terms.pool][: terms.pool]
+    forecast = Forecast([game.levels for game in games], terms.each, terms.kept)
+    terms = terms.with_bonus(spec, kind, Success(forecast.wins, forecast.levels_completed), options)
+    agent = options.agent or DEFAULT_AGENT
+    margins = [
+        Margin(
+            "margin",
+            "Margin on the levels",
+            "%",
+            f"{_STUDIES}, {10 * SHARE_OF_LEVELS:g} of 10 levels have a 95% interval within {{}} of "
+            "their estimate.",
+            lambda people: 100 * forecast.level_margin(people),
+        ),
+        Margin(
+            "points",
+            "Margin on the score",
+            " points",
+            f"{_STUDIES}, an agent that completes every level in about {agent:g} times the median "
+            "has a population score whose 95% interval spans at most {}.",
+            lambda people: forecast.score_margin(people, agent),
+        ),
+    ]
+    options = replace(options, agent=agent)
+    return GamesPlan(margins, terms, forecast.runs.tolist(), options, games, forecast)
 
-    def planned(level: LevelRuns) -> LevelPlan:
-        finishers = finishers_needed(level.figures.finished, per_cent / 100)
-        if finishers is None:
-            return LevelPlan(level, None, None)
-        in_all = participants_needed(finishers, level.n_completed, so_far)
-        return LevelPlan(level, finishers, max(0, in_all - so_far))
 
-    games = [GamePlan(game, [planned(level) for level in game.levels]) for game in results.games]
-    return SamplePlan(per_cent, so_far, games)
+def _pool_of(settings: Games, results: Results) -> list[PlannedGame]:
+    """New people play only these. A draft may name a game by its name, or one not yet installed."""
+    installed = {}
+    rows = game_versions().order_by("pk").values_list("game__name", "identifier", "level_count")
+    for name, identifier, levels in rows:
+        installed[name] = installed[identifier.lower()] = (identifier, levels)
+    played = {game.identifier: game for game in results.games if game.seed == settings.seed}
+    pool = (installed.get(name.lower(), (name, len(_USUAL_GAME))) for name in settings.pool)
+    return [
+        _piloted(played[name]) if name in played else PlannedGame(name, [NOT_PLAYED] * levels)
+        for name, levels in pool
+    ]
+
+
+def _piloted(game: GameResults) -> PlannedGame:
+    return PlannedGame(game.name, [PilotLevel(x.n_reached, x.finishers) for x in game.levels])

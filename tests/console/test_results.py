@@ -200,18 +200,9 @@ def test_a_game_with_no_results_in_the_other_population_leads_back(staff_client)
     assert (page.status_code, "No simulated results for that game" in page.text) == (404, True)
 
 
-def test_the_planner_asks_for_more_as_the_margin_narrows_and_warns_against_stopping_early(shown):
-    study = imported_study(RUNS)
-    wide, narrow = (shown("planner", study, margin=margin) for margin in (40, 10))
-    assert 0 < wide.context["plan"].more < narrow.context["plan"].more
-    assert "would break their 95% coverage" in wide.text
-    assert "no estimate: needs 6 finishers, has 3" in wide.text
-    assert "greater than or equal to 1. The default" in shown("planner", study, margin=0).text
-
-
 def test_every_chart_downloads_and_every_page_opens_with_levels_that_nobody_reached(shown):
     study = factories.specified_study(factories.game_version(), factories.game_version())
-    for route in ("results", "comparison", "planner", "flow"):
+    for route in ("results", "comparison", "flow"):
         assert 'class="empty"' in shown(route, study).text
     game = factories.played(study, [LEFT]).game_identifier
     factories.played(study, [RIGHT] * 3)

@@ -7,10 +7,13 @@ import pytest
 from django.core.management import CommandError
 from django.urls import reverse
 
-from studyplatform.kinds.tasks.analysis import SetContrast, SetPlan
+from studyplatform.kinds.tasks.analysis import SetContrast
 from studyplatform.kinds.tasks.charts import TASK_CHARTS
+from studyplatform.kinds.tasks.planner import widest_margin
+from studyplatform.scoring.planning import fewest_people
 from studyplatform.scoring.proportions import wilson_interval
 from studyplatform.scoring.tasks import SetFigures, TaskAttempt, TaskFigures
+from studyplatform.studies.models import Study
 from tests.support import factories
 from tests.support.commands import output_of
 from tests.support.task_results import solved_study
@@ -39,8 +42,11 @@ def test_the_figures_behind_each_chart(study):
     assert rows(study, "task-groups") == [
         ["<Experts>", "2", "100%", "17%", "+83", "too few people"]
     ]
-    # 63 runs less the 6 so far, at 6 runs for 4 people.
-    assert ["±20 points", "21", "3", "38"] in rows(study, "task-plan")
+    # Three tasks of 21 runs, less the 6 so far, at two for each person.
+    planned = rows(study, "task-plan", "--leave=0", "--excluded=0", "--minutes=12", "--base=2")
+    assert ["29 (this plan)", "5.8", "58 USD", "±19.7 points"] in planned
+    with pytest.raises(CommandError, match="A plan for tasks has no score"):
+        rows(study, "task-plan", "--points", "3")
     with pytest.raises(CommandError, match="Choose one of the sets"):
         rows(study, "task-plan", "--trials", "9")
 
@@ -56,12 +62,26 @@ def test_the_pages_offer_each_chart_as_a_file_with_its_own_headcount(study, clie
     for panel in panels:
         words = " ".join(ElementTree.fromstring(client.get(panel.address).content).itertext())
         assert panel.chart.title in words
-        assert "Provisional: 4 of" in words
+        assert ("Provisional: 4 of" in words) == (panel.name != "task-plan")
     for route in ("task_comparison", "task_planner"):
         address = reverse(f"console:{route}", args=[study.slug])
-        assert "No results yet" in client.get(address, {"data": "simulated"}).text
+        empty = client.get(address, {"data": "simulated"}).text
+        assert ("No results yet" in empty) == (route == "task_comparison")
         assert client.get(address, {"by": "x", "margin": "0", "set": "x"}).status_code == 200
     assert client.get(panels[2].address, query_params={"by": "x"}).status_code == 404
+
+
+def test_a_draft_of_tasks_is_planned_for_a_budget(staff_client):
+    task_set = factories.task_set(*(factories.task() for _ in range(5)))
+    tasks = {"set": task_set.name, "only": ["t1", "t2", "t3", "t4"], "per_person": 2}
+    draft = {"tasks": tasks, "pay": {"base": "3", "per_task": "1", "expected_minutes": 15}}
+    study = Study.objects.create(slug="draft", title="A draft", draft=draft)
+    address = reverse("console:task_planner", args=[study.slug])
+    assert address in staff_client.get(reverse("console:planner", args=[study.slug])).text
+    page = staff_client.get(address, {"budget": 500, "leave": 0, "excluded": 0, "fee": 25})
+    # Each costs 3, 1 for solving half of their tasks, and a quarter more. Each task gets 50 runs.
+    figures = [figure for _, figure in page.context["plan"].figures]
+    assert figures == ["100", "25", "500 USD", "±13.4 points"]
 
 
 @pytest.mark.parametrize("points", [5, 10, 20, 33])
@@ -70,7 +90,7 @@ def test_the_planned_runs_are_enough_at_any_rate_and_not_one_too_many(points):
         intervals = (wilson_interval(solved, runs) for solved in (runs / 2, *range(runs + 1)))
         return max(each.high - each.low for each in intervals)
 
-    runs = SetPlan(points, SetFigures([])).runs_per_task
+    runs = fewest_people(widest_margin, points)
     assert widest(runs) <= 2 * points / 100 < widest(runs - 1)
 
 

@@ -1,7 +1,6 @@
 """Each figure against SciPy, a property, or a seeded simulation."""
 
 import csv
-import math
 from collections import defaultdict
 
 import numpy as np
@@ -19,7 +18,6 @@ from studyplatform.scoring.baselines import (
 )
 from studyplatform.scoring.comparison import count_ratio, mann_whitney_rank, rate_difference
 from studyplatform.scoring.levels import LevelFigures, km_median, survival_curve
-from studyplatform.scoring.planning import _likely_reach, finishers_needed, participants_needed
 from studyplatform.scoring.proportions import wilson_interval
 
 counts = st.lists(st.integers(1, 60), max_size=40)
@@ -131,28 +129,6 @@ def test_tiny_groups_have_a_ratio_but_no_interval():
     assert count_ratio([], [10]) is None
 
 
-@pytest.mark.parametrize(("spread", "margin"), [(0.3, 0.2), (0.7, 0.2), (0.7, 0.1), (1.2, 0.3)])
-def test_a_study_of_the_planned_size_usually_meets_the_margin_and_half_of_it_does_not(
-    spread, margin
-):
-    chance = np.random.default_rng(2)
-    planned = finishers_needed(log_normal(chance, 5000, spread=spread), margin)
-
-    def share_within(n):
-        levels = [LevelFigures(log_normal(chance, n, spread=spread)) for _ in range(500)]
-        reach = [max(abs(end / level.median - 1) for end in level.interval) for level in levels]
-        return np.mean(np.less_equal(reach, margin))
-
-    assert 0.75 <= share_within(planned) <= 0.95
-    assert share_within(planned // 2) < 0.6
-
-
-@pytest.mark.parametrize("n", [20, 100, 5000])
-def test_the_plans_gamma_point_is_scipys(n):
-    gap = stats.gamma.ppf(0.9, stats.norm.ppf(0.975) * math.sqrt(n) / 2 + 0.5)
-    assert _likely_reach(n) == pytest.approx(stats.norm.ppf(0.5 + gap / (n + 1)), rel=0.005)
-
-
 def test_the_rank_of_large_groups_is_where_scipys_normal_approximation_rejects():
     def rejects(u):
         whole, rest = divmod(u, 70)  # 60 values that beat this many of the 70 in all
@@ -161,13 +137,6 @@ def test_the_rank_of_large_groups_is_where_scipys_normal_approximation_rejects()
 
     rank = mann_whitney_rank(60, 70)
     assert (rejects(rank - 1), rejects(rank)) == (True, False)
-
-
-def test_the_plan_says_when_it_cannot_tell():
-    assert finishers_needed([1, 2, 3, 4, 5], 0.1) is None
-    assert finishers_needed([1, 10, 100, 1000, 10**4, 10**5], 0.001) is None
-    assert finishers_needed([9] * 6, 0.1) == 6
-    assert participants_needed(50, 8, 21) == math.ceil(50 * 21 / 8)
 
 
 def test_exploration_is_what_the_median_spent_beyond_the_fewest_known():

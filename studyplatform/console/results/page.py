@@ -15,13 +15,13 @@ from studyplatform.results.charts.chart import JOURNAL_WIDTHS, Chart
 from studyplatform.results.charts.registry import CHARTS, ChartOptions
 from studyplatform.results.charts.table import about_estimates
 from studyplatform.results.games import GameResults
-from studyplatform.results.planner import WIDEST_MARGIN
+from studyplatform.results.plan_options import PlanForm
 from studyplatform.results.services import refresh_if_stale
 from studyplatform.results.study import NotInResults, stored_results
 from studyplatform.scoring.baselines import Rule
 
 
-class ChoicesForm(forms.Form):
+class ChoicesForm(PlanForm):
     """What the address of a results page or of a chart may choose. A bad value is left out."""
 
     rule = forms.ChoiceField(choices=[(rule, rule.label) for rule in Rule], required=False)
@@ -31,7 +31,6 @@ class ChoicesForm(forms.Form):
     log = forms.BooleanField(required=False)
     by = forms.CharField(required=False)
     reference = forms.CharField(required=False)
-    margin = forms.IntegerField(min_value=1, max_value=WIDEST_MARGIN, required=False)
     set = forms.CharField(required=False)
     trials = forms.IntegerField(min_value=1, required=False)
 

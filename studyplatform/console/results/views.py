@@ -12,6 +12,7 @@ from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.downloads import file_response
 from studyplatform.console.pictures import games_shown_to
 from studyplatform.console.results.page import LayoutForm, ResultsPage, problems_of
+from studyplatform.console.results.planning import plan_context
 from studyplatform.datasets.exports.tables import COMMON_TABLES
 from studyplatform.datasets.kind_data import all_charts
 from studyplatform.participation.simulation import is_being_simulated
@@ -25,18 +26,18 @@ from studyplatform.results.charts.flow import flow_chart
 from studyplatform.results.charts.levels import estimate_ends
 from studyplatform.results.charts.paths import signature_chart
 from studyplatform.results.charts.strips import Strip, actions_axis, actions_heading, level_strip
-from studyplatform.results.charts.study import plan_chart
 from studyplatform.results.charts.table import Cell
 from studyplatform.results.comparison import compare, default_grouping, grouping_of, ways_to_group
 from studyplatform.results.flow import flow_of
 from studyplatform.results.formats import clock, count, percent, span
 from studyplatform.results.games import GameResults
-from studyplatform.results.planner import WIDEST_MARGIN, plan_for
+from studyplatform.results.planner import plan_for
 from studyplatform.results.services import count_first_runs_not_blind, mark_baselines_outdated
 from studyplatform.results.study import NotInResults
 from studyplatform.review.selection import Exclusion
 from studyplatform.scoring.baselines import Rule
 from studyplatform.scoring.figures import LevelRuns
+from studyplatform.studies.queries import working_spec
 
 
 @dataclass(frozen=True)
@@ -203,14 +204,11 @@ def _compared(page: ResultsPage, game: GameResults) -> dict[str, Any]:
 @for_researchers
 def planner(request: StaffRequest, scope: Scope) -> HttpResponse:
     page = ResultsPage(request, scope)
-    plan = plan_for(page.results, page.choices.margin)
-    context = {
-        "plan": plan,
-        "panel": page.panel("plan", plan_chart(plan)),
-        "widest_margin": WIDEST_MARGIN,
-        "has_protocol": scope.study.protocols.exists(),
-    }
-    return page.render("planner", context)
+    context = plan_context(
+        page, "plan", lambda: plan_for(page.results, page.choices), has_score=True
+    )
+    drafts_tasks = working_spec(scope.study).tasks.is_used
+    return page.render("planner", context | {"drafts_tasks": drafts_tasks})
 
 
 @for_researchers

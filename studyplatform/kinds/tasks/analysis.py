@@ -1,7 +1,5 @@
-"""Compares groups of people on a set of tasks, and plans how many more people the set needs."""
+"""Compares groups of people on a set of tasks."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +9,6 @@ from studyplatform.results.comparison import Group, Grouping, grouping_of, ways_
 from studyplatform.results.figures import Headcount
 from studyplatform.results.study import NotInResults, PlayedBy, target_of
 from studyplatform.scoring.comparison import Estimate, share_difference
-from studyplatform.scoring.proportions import Z_95
 from studyplatform.scoring.tasks import SetFigures, TaskFigures
 from studyplatform.studies.models import Study
 
@@ -100,31 +97,3 @@ def compare_groups(results: SetResults, grouping: Grouping, reference_key: str) 
 
 def _among(task: TaskResults, group: Group) -> TaskFigures:
     return TaskFigures([each.as_attempt for each in task.runs if each.run.token in group.runs])
-
-
-@dataclass(frozen=True)
-class SetPlan:
-    """For a 95% interval on every task that is at most twice `points` wide."""
-
-    points: int
-    figures: SetFigures
-
-    @property
-    def runs_per_task(self) -> int:
-        """Wilson's interval is widest at a rate of a half, where it is z / sqrt(n + z²)."""
-        return max(1, math.ceil((Z_95 / (2 * self.points / 100)) ** 2 - Z_95**2))
-
-    @property
-    def shortfalls(self) -> Sequence[int]:
-        lacking = (self.runs_per_task - task.attempted for task in self.figures.tasks)
-        return [runs for runs in lacking if runs > 0]
-
-    @property
-    def more(self) -> int:
-        """People who give as many counted runs as so far. None of them has a task twice."""
-        runs = sum(self.shortfalls)
-        return max([math.ceil(runs * self.figures.people / self.figures.runs), *self.shortfalls])
-
-    @property
-    def in_all(self) -> int:
-        return self.figures.people + self.more

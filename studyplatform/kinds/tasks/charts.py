@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from studyplatform.kinds.tasks.analysis import ChosenSet, GroupsOnSet, SetPlan, compare_groups
+from studyplatform.kinds.tasks.analysis import ChosenSet, GroupsOnSet, compare_groups
+from studyplatform.kinds.tasks.planner import plan_for_set, set_among, sets_to_plan
 from studyplatform.kinds.tasks.results import SetResults
 from studyplatform.results.charts.axes import Axis, Rows
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.comparison import draw_differences
 from studyplatform.results.charts.drawing import BLUE, Drawing
+from studyplatform.results.charts.plan import plan_chart
 from studyplatform.results.charts.registry import ChartOptions, Draw
 from studyplatform.results.charts.table import ChartRow, ChartTable, TextCell
 from studyplatform.results.formats import MISSING, count, counted, percent, points, span
@@ -17,7 +19,6 @@ from studyplatform.results.study import Results
 from studyplatform.scoring.crossed import FEWEST_TO_VARY
 
 _BANDS = 10
-_USUAL_MARGINS = (10, 15, 20, 30)
 _NOTHING_SHARED = "no task in common"
 
 
@@ -79,29 +80,6 @@ def groups_chart(results: SetResults, compared: GroupsOnSet) -> Chart:
     return Chart(f"{results.label}: tasks solved by group", note, drawing, height, table)
 
 
-def plan_chart(results: SetResults, margin: int) -> Chart:
-    plans = [SetPlan(each, results.figures) for each in sorted({margin, *_USUAL_MARGINS})]
-    bars = [
-        (f"±{plan.points} points", plan.more, count(plan.more) if plan.more else "Enough already")
-        for plan in plans
-    ]
-    drawing, height = _bars(bars, "More participants in the study")
-    rows = [
-        ChartRow(label, [count(n) for n in (plan.runs_per_task, len(plan.shortfalls), plan.more)])
-        for (label, *_), plan in zip(bars, plans, strict=True)
-    ]
-    table = ChartTable(
-        ["Margin", "Runs per task", "Tasks short of that", "More participants"], rows
-    )
-    note = (
-        f"Each bar shows how many participants you need beyond the {results.figures.people:,} so "
-        "far, for every task’s 95% interval to be at most twice the margin wide, whatever its "
-        "solve rate. It supposes that each gives as many counted runs as people have so far, on "
-        "the tasks that have the fewest."
-    )
-    return Chart(f"{results.label}: participants needed", note, drawing, height, table)
-
-
 def _bars(
     bars: Sequence[tuple[str, float, str]], title: str, *, of_shares: bool = False
 ) -> tuple[Drawing, float]:
@@ -133,9 +111,13 @@ def _groups(chosen: ChosenSet, choices: ChartOptions) -> Chart:
     return groups_chart(chosen.results, compared)
 
 
+def _plan(results: Results, choices: ChartOptions) -> Chart:
+    return plan_chart(plan_for_set(results, set_among(sets_to_plan(results), choices), choices))
+
+
 TASK_CHARTS = {
     "task-solve-rates": _of_a_set(lambda chosen, _: solve_rates_chart(chosen.results)),
     "task-trials": _of_a_set(lambda chosen, _: trials_chart(chosen.results)),
     "task-groups": _of_a_set(_groups),
-    "task-plan": _of_a_set(lambda chosen, choices: plan_chart(chosen.results, choices.margin)),
+    "task-plan": _plan,
 }

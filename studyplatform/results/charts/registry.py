@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 from studyplatform.results.charts import comparison, level, levels, paths, scale, study
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.flow import flow_chart
+from studyplatform.results.charts.plan import plan_chart
 from studyplatform.results.comparison import BY_COHORT, GroupComparison, compare, grouping_of
 from studyplatform.results.flow import flow_of
 from studyplatform.results.games import GameResults
-from studyplatform.results.planner import DEFAULT_MARGIN, plan_for
+from studyplatform.results.plan_options import PlanOptions
+from studyplatform.results.planner import plan_for
 from studyplatform.results.scale import TOO_LITTLE
 from studyplatform.results.study import NotInResults, Results
 from studyplatform.scoring.abilities import Scale
 
 
 @dataclass(frozen=True)
-class ChartOptions:
+class ChartOptions(PlanOptions):
     """Each chart reads those that bear on it."""
 
     game: str = ""
@@ -25,7 +27,6 @@ class ChartOptions:
     log: bool = False
     by: str = BY_COHORT
     reference: str = ""
-    margin: int = DEFAULT_MARGIN
     set: str = ""
     trials: int | None = None
 
@@ -71,7 +72,7 @@ def _of_the_scale(draw: Callable[[Scale, Results], Chart]) -> Draw:
 CHARTS: dict[str, Draw] = {
     "solve-rates": lambda results, _: study.solve_rates_chart(results.games),
     "flow": lambda results, _: flow_chart(flow_of(results.study, simulated=results.simulated)),
-    "plan": lambda results, choices: study.plan_chart(plan_for(results, choices.margin)),
+    "plan": lambda results, choices: plan_chart(plan_for(results, choices)),
     "signature": _signature,
     "distribution": _of_a_game(levels.distribution_chart),
     "drop-out": _of_a_game(levels.dropout_chart),

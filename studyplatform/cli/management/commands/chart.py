@@ -1,7 +1,11 @@
+from argparse import ArgumentTypeError
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from django import forms
+from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError, CommandParser
 
 from studyplatform.agents.pages.placements import cards_on
@@ -15,7 +19,7 @@ from studyplatform.datasets.kind_data import all_charts
 from studyplatform.results.charts.chart import JOURNAL_WIDTHS, Layout
 from studyplatform.results.charts.registry import ChartOptions
 from studyplatform.results.comparison import BY_COHORT
-from studyplatform.results.planner import DEFAULT_MARGIN, WIDEST_MARGIN
+from studyplatform.results.plan_options import DEFAULT_MARGIN, PlanForm
 from studyplatform.results.study import NotInResults, fresh_results
 from studyplatform.review.flags import inspect_runs_of
 from studyplatform.studies.queries import find_study
@@ -48,15 +52,20 @@ class Command(PlatformCommand):
         )
         add_rule_argument(parser)
         parser.add_argument("--log", action="store_true", help="a logarithmic axis for signature")
-        parser.add_argument("--by", default=BY_COHORT, help="cohort (default), or answer:KEY")
-        parser.add_argument("--reference", metavar="GROUP", default="", help="default: the largest")
         parser.add_argument(
-            "--margin",
-            type=whole_number(1, WIDEST_MARGIN),
-            default=DEFAULT_MARGIN,
-            help=f"for plan in per cent, for task-plan in points; default: {DEFAULT_MARGIN}",
+            "--by", default=BY_COHORT, help="cohort (default), condition, or answer:KEY"
         )
+        parser.add_argument("--reference", metavar="GROUP", default="", help="default: the largest")
         add_simulated_argument(parser)
+        planning = parser.add_argument_group(
+            "for plan and task-plan",
+            f"Give one of the first four; default: --margin {DEFAULT_MARGIN}. "
+            "The rest replace what the protocol and the runs so far say.",
+        )
+        for name, field in PlanForm.base_fields.items():
+            planning.add_argument(
+                f"--{name}", metavar="N", type=partial(_cleaned, field), help=str(field.help_text)
+            )
 
     def handle(self, *args: Any, slug: str, out: Path | None, **options: Any) -> None:
         if out and out.suffix.lower() != ".svg":
@@ -79,3 +88,10 @@ class Command(PlatformCommand):
         self.remark("\n".join([*chart.warnings(results), chart.note]))
         if not results.simulated and study.runs.filter(simulated=True).exists():
             self.remark("This study's simulated runs are not counted. See them with --simulated.")
+
+
+def _cleaned(field: forms.Field, text: str) -> Any:
+    try:
+        return field.clean(text)
+    except ValidationError as error:
+        raise ArgumentTypeError(" ".join(error.messages)) from None

@@ -9,15 +9,16 @@ from django.http import Http404, HttpResponse
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.listing import paged
 from studyplatform.console.results.page import ResultsPage
+from studyplatform.console.results.planning import plan_context
 from studyplatform.engine.task import Task
-from studyplatform.kinds.tasks.analysis import ChosenSet, SetPlan, compare_groups
+from studyplatform.kinds.tasks.analysis import ChosenSet, compare_groups
 from studyplatform.kinds.tasks.charts import (
     groups_chart,
-    plan_chart,
     solve_rates_chart,
     trials_chart,
 )
 from studyplatform.kinds.tasks.data import TaskData
+from studyplatform.kinds.tasks.planner import plan_for_set, sets_to_plan
 from studyplatform.kinds.tasks.results import SetResults, TaskResults, results_in, visible_tasks
 from studyplatform.kinds.tasks.runs import descriptions_of
 from studyplatform.participation.simulation import is_being_simulated
@@ -25,7 +26,6 @@ from studyplatform.results.charts.strips import Rate
 from studyplatform.results.comparison import BY_COHORT, ways_to_group
 from studyplatform.results.figures import Headcount
 from studyplatform.results.formats import clock, count, percent, span
-from studyplatform.results.planner import WIDEST_MARGIN
 from studyplatform.results.study import NotInResults, target_of
 from studyplatform.scoring.crossed import FEWEST_TO_VARY
 from studyplatform.scoring.tasks import TaskFigures
@@ -168,33 +168,23 @@ def comparison(request: StaffRequest, scope: Scope) -> HttpResponse:
         panel = page.panel("task-groups", groups_chart(chosen.results, groups))
         return {"ways": ways, "grouping": grouping, "panel": panel}
 
-    return _render(request, scope, "comparison", compared)
-
-
-@for_researchers
-def planner(request: StaffRequest, scope: Scope) -> HttpResponse:
-    def planned(page: ResultsPage, chosen: ChosenSet) -> dict[str, Any]:
-        margin = page.choices.margin
-        return {
-            "plan": SetPlan(margin, chosen.results.figures),
-            "panel": page.panel("task-plan", plan_chart(chosen.results, margin)),
-            "widest_margin": WIDEST_MARGIN,
-        }
-
-    return _render(request, scope, "planner", planned)
-
-
-def _render(
-    request: StaffRequest,
-    scope: Scope,
-    template: str,
-    figures: Callable[[ResultsPage, ChosenSet], dict[str, Any]],
-) -> HttpResponse:
     page = ResultsPage(request, scope)
     context: dict[str, Any] = {"results": None}
     if sets := [e for e in results_in(scope.study, simulated=scope.simulated) if e.figures.runs]:
         chosen = ChosenSet(scope.study, chosen_set(request, sets))
         page.choose(set=chosen.results.name, trials=chosen.results.trials)
         context = {"sets": sets, "results": chosen.results, "headcount": chosen.headcount}
-        context |= figures(page, chosen)
-    return page.render(f"tasks/{template}", context)
+        context |= compared(page, chosen)
+    return page.render("tasks/comparison", context)
+
+
+@for_researchers
+def planner(request: StaffRequest, scope: Scope) -> HttpResponse:
+    page = ResultsPage(request, scope)
+    sets = sets_to_plan(page.results)
+    chosen = chosen_set(request, sets)
+    page.choose(set=chosen.name, trials=chosen.trials)
+    context = plan_context(
+        page, "task-plan", lambda: plan_for_set(page.results, chosen, page.choices), has_score=False
+    )
+    return page.render("tasks/planner", context | {"sets": sets, "results": chosen})
