@@ -52,7 +52,7 @@ def duration_and_earnings(contents: DatasetContents) -> Iterator[str]:
 
 def _duration(minutes: Sequence[float], on_prolific: bool) -> str:
     took = counted(round(median(minutes)), "minute") if median(minutes) >= 1 else "under a minute"
-    if len(minutes) >= _FEWEST_FOR_QUARTILES:
+    if len(minutes) >= _FEWEST_FOR_QUARTILES and median(minutes) >= 1:
         low, _, high = quantiles(minutes, method="inclusive")
         took += f" (quartiles {low:,.0f} and {high:,.0f})"
     return (

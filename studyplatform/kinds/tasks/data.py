@@ -67,7 +67,7 @@ class TaskData(KindData):
         tasks = protocol.spec.tasks
         return (
             f"was offered {counted(protocol.per_person['task'], 'task')} "
-            f"from {protocol.task_count:,} of the set {plain(tasks.set or '')}"
+            f"from a pool of {protocol.task_count:,} in the set {plain(tasks.set or '')}"
             + " after a tutorial" * bool(protocol.tutorial_id)
             + f", with {counted(tasks.trials, 'trial')} per test input, right or wrong as the only "
             + "feedback, and "
