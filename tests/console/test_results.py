@@ -68,14 +68,17 @@ def add_players(study, cohort, counts, **answers):
 def test_a_games_page_gives_each_figure_or_the_reason_that_there_is_none(shown):
     page = shown("game_results", imported_study(RUNS), GAME)
     distribution, dropout, exploration = map(rows_of, page.context["panels"])
-    assert distribution == [
+    assert [row[:5] for row in distribution] == [
         ["1", "40", "10 to 60", "50", "20 / 40 / 50"],
         ["2", "6", "needs 6 finishers, has 3", "9", "5 / 6 / 9"],
         ["3", "7", "needs 6 finishers, has 1", "never reached", "7 / 7 / 7"],
     ]
     assert dropout[0] == ["1", "8", "6", "75%", "41% to 93%"]
     assert exploration[0] == ["1", "10", "30", "–", "–"]
-    assert rows_of(page.context["signature"])[-1] == ["3", "1", "53", "22"]
+    assert rows_of(page.context["signature"])[-1][:4] == ["3", "1", "53", "22"]
+    assert float(rows_of(page.context["signature"])[-1][4]) == pytest.approx(
+        sum(float(row[5]) for row in distribution)
+    )
     assert "no solve rate, as its number of levels is not known" in text_of(page)
 
 

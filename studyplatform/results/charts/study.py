@@ -7,7 +7,7 @@ from studyplatform.results.charts.axes import Axis, Rows
 from studyplatform.results.charts.chart import Chart
 from studyplatform.results.charts.drawing import BLUE, ORANGE, QUIET, Drawing
 from studyplatform.results.charts.table import ChartRow, ChartTable, TextCell
-from studyplatform.results.formats import MISSING, counted, percent, span
+from studyplatform.results.formats import LEVELS_UNKNOWN, MISSING, counted, percent, span
 from studyplatform.results.games import GameResults
 
 
@@ -24,7 +24,7 @@ def solve_rates_chart(games: Sequence[GameResults]) -> Chart:
     for game, y in zip(games, rows.middles, strict=True):
         figures = game.figures
         if not figures.solve_interval:
-            why = "No runs yet" if figures.levels else "Number of levels not known"
+            why = "No runs yet" if figures.levels else LEVELS_UNKNOWN.capitalize()
             drawing.text(axis.left + 6, y, why, fill=QUIET)
             continue
         low, high = figures.solve_interval
