@@ -78,6 +78,7 @@ class Kind[Settings: Block](ABC):
     has_resets: bool = True
 
     data: str = "studyplatform.datasets.kind_data.KindData"  # its results, exports and imports
+    results_route: str = ""  # of a study's page on one of them, by identifier, if it has its own
     has_baselines: bool = False  # per level, so a run's completed levels outlast a platform fault
 
     @property

@@ -16,6 +16,7 @@ from studyplatform.catalog.models import Game
 from studyplatform.engine.contract import action_name
 from studyplatform.payments.accounts import accounts_of
 from studyplatform.play.models import LoggedAction, Purpose, Run
+from studyplatform.results.scale import stored_ability
 from studyplatform.review.selection import exclusion_of, with_exclusions
 from studyplatform.studies.models import Identifier, Participant, Submission
 from studyplatform.studies.question_pages import wording_of
@@ -61,6 +62,7 @@ def personal_copy(participant: Participant) -> Record:
         return copy | {"note": _("The rest is added when you have finished, or have left.")}
     return copy | {
         "knew_the_purpose": not participant.blind,
+        "ability": _ability(participant),
         "lab_seats": list(participant.sittings.values("seat__number", "began_at", "ended_at")),
         "staff_notes": list(participant.incidents.values("text", "created_at")),
         "exclusions": list(participant.hand_exclusions.values(*_EXCLUSION)),
@@ -105,6 +107,17 @@ def _about(participant: Participant) -> Record:
         "completion_code": participant.completion_code,
         "allows_public_release": participant.allows_release,
     }
+
+
+def _ability(participant: Participant) -> Record | None:
+    if not (found := stored_ability(participant)):
+        return None
+    note = _(
+        "This is an estimate from how you did here, with the range in which it probably lies. The "
+        "average person in this study has 0. It is about these puzzles only, and can change as "
+        "more people take part."
+    )
+    return found.ability._asdict() | {"note": note}
 
 
 def _consents(participant: Participant) -> list[Record]:

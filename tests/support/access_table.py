@@ -272,7 +272,7 @@ def _data(planted):
         post("recompute", READERS),
         get("game_results", READERS, planted.game.identifier),
         get("level_results", READERS, planted.game.identifier, 1),
-        *(get(route, READERS) for route in ("comparison", "planner", "flow")),
+        *(get(route, READERS) for route in ("comparison", "planner", "flow", "difficulty")),
         *(get(route, READERS) for route in ("study_tasks", "task_comparison", "task_planner")),
         get("study_task", READERS, planted.task.identifier),
         get("score_in_study", READERS),

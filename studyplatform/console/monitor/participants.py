@@ -25,6 +25,7 @@ from studyplatform.play.models import Purpose, Run
 from studyplatform.privacy import erasure
 from studyplatform.privacy.identification import disclose, find_by_identifier
 from studyplatform.results.releases.queries import releases_holding
+from studyplatform.results.scale import stored_ability
 from studyplatform.review.flags import dismiss_flags_of
 from studyplatform.review.models import Flag
 from studyplatform.review.selection import exclusion_of, with_exclusions
@@ -198,6 +199,7 @@ def _timeline(request: StaffRequest, scope: Scope, found: Participant, **more: A
     context = {
         "participant": found,
         "summary": _summary(found),
+        "ability": stored_ability(found),
         "events": timeline_of(found),
         "actions": actions_for(scope),
         "back": scope.url("participant", found.pseudonym),

@@ -60,6 +60,7 @@ class TaskKind(Kind[Tasks]):
     repeating_actions = (TaskAction.UNDO, TaskAction.REDO)
     has_resets = False
     data = "studyplatform.kinds.tasks.data.TaskData"
+    results_route = "study_task"
 
     def pool_size(self, settings: Tasks) -> int:
         return len(chosen_tasks(settings)) if settings.set else 0

@@ -1,8 +1,8 @@
 """Reads a Kaggle-style submission, and marks it against a set of tasks."""
 
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import IO, Any
@@ -15,6 +15,10 @@ from studyplatform.files import BadFile, text_of
 from studyplatform.files.sources import as_size, printable
 from studyplatform.kinds.tasks.results import TaskResults, results_in
 from studyplatform.play.models import Purpose, Run
+from studyplatform.results.placed import Placed
+from studyplatform.results.scale import stored_scale
+from studyplatform.scoring.abilities import Scale, played_task, set_group
+from studyplatform.scoring.placement import place
 from studyplatform.scoring.tasks import SetFigures
 from studyplatform.studies.models import Study
 
@@ -196,6 +200,16 @@ class SubmissionComparison:
     trials: int
     attempts: int
     pairs: list[tuple[TaskMark, TaskResults]]
+    scale: Scale | None = None  # the study's, if it has one
+
+    @cached_property
+    def placed(self) -> Placed | None:
+        played = [
+            played_task(None, set_group(task.set_name, task.trials), task.task_id, mark.solved)
+            for mark, task in self.pairs
+        ]
+        placement = place(self.scale, played) if self.scale else None
+        return Placed("The model", placement) if placement else None
 
     @cached_property
     def people(self) -> SetFigures:
@@ -216,10 +230,15 @@ class SubmissionComparison:
 
 
 def first_comparison(
-    marks: Marks, studies: Iterable[Study], *, simulated: bool
+    marks: Marks,
+    studies: Iterable[Study],
+    *,
+    simulated: bool,
+    scale_of: Callable[..., Scale | None] = stored_scale,
 ) -> SubmissionComparison | None:
     """With the first of these studies that has a counted run of one of the tasks."""
-    return next(filter(None, (_compare(marks, study, simulated) for study in studies)), None)
+    found = next(filter(None, (_compare(marks, study, simulated) for study in studies)), None)
+    return replace(found, scale=scale_of(found.study, simulated=simulated)) if found else None
 
 
 def _compare(marks: Marks, study: Study, simulated: bool) -> SubmissionComparison | None:
@@ -264,6 +283,7 @@ def as_document(marks: Marks, comparison: SubmissionComparison | None) -> dict[s
         "unknown_tasks": marks.unknown_tasks,
         "ignored_attempts": marks.ignored_attempts,
         "people": _people(comparison) if comparison else None,
+        "placement": comparison.placed.as_document() if comparison and comparison.placed else None,
         "tasks": [
             {
                 "task_id": mark.task_id,

@@ -72,12 +72,14 @@ def map_chart(scale: Scale, agents: Sequence[Placed]) -> Chart:
             sets[item.group].append(item.difficulty.value)
     games.sort(key=lambda game: -game.difficulty.value)
     people = [each.ability.value for each in scale.abilities]
-    who = "People" if all(each.person for each in scale.abilities) else "People or runs"
+    who = "People" if any(each.person for each in scale.abilities) else "Runs"
 
     drawing = Drawing()
     key: list[tuple[Shape, str, str]] = []
     key += [("square", ORANGE, "Agent, with its 95% interval")] if agents else []
-    key += [("ring", GREEN, "Level"), ("diamond", INK, "Whole game")] if games else []
+    if games:
+        key += [("ring", GREEN, "Level"), ("dot", GREEN, "So many levels")]
+        key += [("diamond", INK, "Whole game")]
     top = drawing.legend(*key) + 6 if key else 20
     labels = [
         *("", f"{who} ({len(people):,})", ""),
@@ -86,11 +88,11 @@ def map_chart(scale: Scale, agents: Sequence[Placed]) -> Chart:
         *(label for name, tasks in sets.items() for label in ("", f"{name} ({len(tasks):,})", "")),
     ]
     rows = Rows(drawing, labels, top, _ROW)
-    placed = [agent.placement.ability.value for agent in agents]
+    placed = [end for agent in agents for end in agent.placement.ability]
     difficulties = [item.difficulty.value for item in scale.items]
     axis = scale_axis([*people, *placed, *difficulties], rows.left, drawing.right)
     axis.draw(drawing, rows.top, rows.bottom, "Ability and difficulty", _tick)
-    for tick in axis.ticks[::2]:
+    for tick in (tick for tick in axis.ticks if tick % 2 == 0):
         drawing.text(axis.x(tick), rows.top - 8, _tick(tick), "middle", fill=QUIET)
     drawing.line([(axis.x(0), rows.top), (axis.x(0), rows.bottom)], EDGE)
 
@@ -141,14 +143,20 @@ def _histogram(
 
 
 def _game(drawing: Drawing, axis: Axis, game: Item, levels: Sequence[Item], y: float) -> None:
-    """Levels take turns above and below the line, so that close ones can still be read."""
-    places = sorted((_x(axis, each.difficulty.value), each.level) for each in levels)
+    """Levels take turns above and below the line. Those that would still touch share a mark."""
+    heaps: list[tuple[float, list[Item]]] = []
+    for level in sorted(levels, key=lambda level: level.difficulty.value):
+        x = _x(axis, level.difficulty.value)
+        if not heaps or x - heaps[-1][0] >= 6:
+            heaps.append((x, []))
+        heaps[-1][1].append(level)
     whole = _x(axis, game.difficulty.value)
-    drawing.line([(axis.left, y), (max([whole, *(x for x, _ in places)]), y)], EDGE, 0.5)
-    for turn, (x, level) in enumerate(places):
+    drawing.line([(axis.left, y), (max(whole, heaps[-1][0]), y)], EDGE, 0.5)
+    for turn, (x, heap) in enumerate(heaps):
         at = y + (6 if turn % 2 else -6)
-        drawing.add("circle", cx=x, cy=at, r=6, fill=WHITE, stroke=GREEN)
-        drawing.text(x, at, str(level), "middle", font_size=9)
+        number, fill, ink = (len(heap), GREEN, WHITE) if heap[1:] else (heap[0].level, WHITE, INK)
+        drawing.add("circle", cx=x, cy=at, r=6, fill=fill, stroke=GREEN)
+        drawing.text(x, at, str(number), "middle", font_size=9, fill=ink)
     drawing.mark("diamond", (whole, y), INK, 5)
 
 
@@ -167,7 +175,9 @@ def items_chart(scale: Scale) -> Chart:
     top = drawing.legend(("dot", BLUE, "No advice"), ("cross", ORANGE, "With advice"))
     across = scale_axis((item.difficulty.value for item in items), 52, drawing.right)
     highest = min(max(item.discrimination.value for item in items), _REACH)
-    up = YAxis(Axis.linear(highest, 0, 1).ticks, top, top + _PLOT_HEIGHT)
+    up = YAxis(
+        [tick / 10 for tick in Axis.linear(10 * highest, 0, 1).ticks], top, top + _PLOT_HEIGHT
+    )
     up.draw(drawing, across, "Discrimination")
     across.draw(drawing, up.top, up.bottom, "Difficulty", _tick)
     radius = 4 if len(items) < 200 else 2.5

@@ -17,6 +17,7 @@ from studyplatform.kinds.tasks.submissions import (
     studies_of,
 )
 from studyplatform.results.formats import counted, percent, span
+from studyplatform.results.scale import fresh_scale
 from studyplatform.studies.models import Study
 from studyplatform.studies.queries import find_study
 
@@ -65,8 +66,10 @@ class Command(PlatformCommand):
     ) -> SubmissionComparison | None:
         if slug is None:
             studies = studies_of(task_set, Study.objects.all(), simulated=simulated)
-            return first_comparison(marks, studies, simulated=simulated)
-        comparison = first_comparison(marks, [find_study(slug)], simulated=simulated)
+            return first_comparison(marks, studies, simulated=simulated, scale_of=fresh_scale)
+        comparison = first_comparison(
+            marks, [find_study(slug)], simulated=simulated, scale_of=fresh_scale
+        )
         if comparison is None:
             kind = "simulated" if simulated else "real"
             self.remark(f"{slug} has no {kind} run of a task of {task_set} that counts.")
@@ -120,6 +123,13 @@ def _summary(marks: Marks, comparison: SubmissionComparison | None) -> Iterator[
         if comparison.attempts < comparison.trials:
             within = percent(comparison.people_within_attempts)
             yield f"Within {counted(comparison.attempts, 'trial')}, that {who} solves {within}."
+        if placed := comparison.placed:
+            yield (
+                f"Its ability is {placed.ability} (95% CI {placed.ability_span}), where the "
+                f"average {who} has 0. That is above {placed.share_below} of them "
+                f"({placed.share_span})."
+            )
+            yield from placed.placement.cautions
 
 
 def _listed(label: str, task_ids: Sequence[str]) -> Iterator[str]:

@@ -17,6 +17,8 @@ from studyplatform.console.forms import posted
 from studyplatform.files import BadFile
 from studyplatform.kinds.tasks import submissions
 from studyplatform.kinds.tasks.submissions import Marks, SubmissionComparison
+from studyplatform.results.charts.chart import Chart
+from studyplatform.results.charts.scale import map_chart
 from studyplatform.results.charts.strips import Rate
 from studyplatform.results.formats import percent
 from studyplatform.studies.models import Study
@@ -91,6 +93,11 @@ def _score(
     return file_response(document, f"{task_set}-score.json", "application/json")
 
 
+def _map(comparison: SubmissionComparison) -> Chart | None:
+    placed, scale = comparison.placed, comparison.scale
+    return map_chart(scale, [placed]) if placed and scale else None
+
+
 def _shown(marks: Marks, comparison: SubmissionComparison | None) -> dict[str, Any]:
     shown: dict[str, Any] = {
         "marks": marks,
@@ -110,6 +117,7 @@ def _shown(marks: Marks, comparison: SubmissionComparison | None) -> dict[str, A
     people = comparison.people
     return shown | {
         "comparison": comparison,
+        "map": _map(comparison),
         "model": percent(comparison.model_fraction),
         "average": Rate(people.fraction_of_tasks_solved, people.interval),
         "within_attempts": percent(comparison.people_within_attempts),

@@ -1,0 +1,114 @@
+import json
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+from rich.table import Table
+
+from studyplatform.cli.management.base import (
+    PlatformCommand,
+    add_simulated_argument,
+    as_text,
+    plain_table,
+)
+from studyplatform.datasets.exports.extract import Extract
+from studyplatform.datasets.exports.tables.scale import ABILITIES, DIFFICULTIES, ScaleFigures
+from studyplatform.files.columns import Column, as_csv, as_records
+from studyplatform.results.formats import signed, span
+from studyplatform.results.scale import TOO_LITTLE, fresh_scale
+from studyplatform.review.flags import inspect_runs_of
+from studyplatform.scoring.abilities import Figure, Scale
+from studyplatform.studies.queries import find_study
+
+
+class Command(PlatformCommand):
+    help = "Print a study's difficulties or abilities, or save both. It needs no running server."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument(
+            "--abilities", action="store_true", help="a row per participant, not per item"
+        )
+        parser.add_argument("--format", choices=["table", "csv", "json"], default="table")
+        parser.add_argument(
+            "--out",
+            metavar="FOLDER",
+            type=Path,
+            help="also save difficulties.csv and abilities.csv",
+        )
+        add_simulated_argument(parser)
+
+    def handle(self, *args: Any, slug: str, simulated: bool, **options: Any) -> None:
+        study = find_study(slug)
+        inspect_runs_of(study)
+        if not simulated and study.runs.filter(simulated=True).exists():
+            self.remark("This study's simulated runs are not counted. See them with --simulated.")
+        scale = fresh_scale(study, simulated=simulated)
+        if scale is None:
+            raise CommandError(TOO_LITTLE)
+        figures = ScaleFigures(Extract(study, simulated))
+        figures.scale = scale
+        tables: dict[str, tuple[list[Column[Any]], list[Any]]] = {
+            table.name: (table.columns_for(simulated=simulated), list(table.rows(figures)))
+            for table in (DIFFICULTIES, ABILITIES)
+        }
+        if folder := options["out"]:
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                for name, contents in tables.items():
+                    (folder / f"{name}.csv").write_bytes("".join(as_csv(*contents)).encode())
+            except OSError as error:
+                raise CommandError(
+                    f"{error.filename} cannot be written: {error.strerror}."
+                ) from error
+            self.remark(f"Saved difficulties.csv and abilities.csv in {folder}.")
+        name = "abilities" if options["abilities"] else "difficulties"
+        if options["format"] == "csv":
+            self.stdout.write("".join(as_csv(*tables[name])))
+        elif options["format"] == "json":
+            self.stdout.write(json.dumps(as_records(*tables[name]), indent=2))
+        else:
+            title = f"{slug}{' (simulated)' * simulated}: {name}"
+            printed = (_abilities if options["abilities"] else _difficulties)(scale, title)
+            self.stdout.write(as_text(printed, *_summary(scale)))
+        for limit in scale.limits:
+            self.remark(limit)
+
+
+def _difficulties(scale: Scale, title: str) -> Table:
+    names = ("solved", "difficulty", "95% CI", "discrim.")
+    table = plain_table("item", *names, title=title, collapse_padding=True)
+    table.add_column("advice")
+    for item in scale.items:
+        table.add_row(
+            item.name,
+            f"{item.solved}/{item.attempts}",
+            *_written(item.difficulty),
+            signed(item.discrimination.value),
+            ", ".join(advice.label.lower() for advice in item.advice),
+        )
+    return table
+
+
+def _abilities(scale: Scale, title: str) -> Table:
+    table = plain_table("participant", "solved", "ability", "95% CI", title=title)
+    for each in scale.abilities:
+        if each.person:
+            table.add_row(each.person, f"{each.solved}/{each.attempts}", *_written(each.ability))
+    return table
+
+
+def _summary(scale: Scale) -> list[str]:
+    effects = {"after the first run": scale.warm_up, "with each further run": scale.position_effect}
+    return [
+        f"The average person is at 0. Reliability: {scale.reliability:.2f}.",
+        *(
+            "Ability gained {}: {} (95% CI {}).".format(when, *_written(effect))
+            for when, effect in effects.items()
+            if effect
+        ),
+    ]
+
+
+def _written(figure: Figure) -> tuple[str, str]:
+    return signed(figure.value), span(figure, signed)
