@@ -115,6 +115,7 @@ class Curve(NamedTuple):
     slope: float
     log_actions: float
     saving: float
+    saving_error: float
     spread: float  # of log actions, with the doubt about `log_actions`. 0 if none are known.
 
 

@@ -162,19 +162,23 @@ class Forecasts:
         return Figure.of(*np.exp([line[0], line[0] - reach, line[0] + reach]))
 
     def effect_of(self, values: Floats, unit_error: float) -> Figure | None:
-        """On ability, of a value that each attempt has. People are compared only with themselves
-        and items with themselves, so who stays and what comes late cannot pass for an effect."""
+        """On ability, of a value that each attempt has: one Newton step from no effect.
+
+        Items are compared only with themselves. People are not: whoever leaves after a failure
+        ends on their worst run, which would pass for tiring.
+        """
         sample, known = self.sample, self.sample.position > 0
-        weights = self._weights * known
-        apart = 1 - self.model.correlation
-        kept = 1 / (1 + apart * np.bincount(sample.visit, weights))  # a visit's attempts overlap
-        worth = weights * kept[sample.visit] + 1e-12
-        totals = [(units, np.bincount(units, worth)) for units in (sample.item, sample.person)]
+        weights, correlation = self._weights * known + 1e-12, self.model.correlation
+        kept = 1 / (1 + (1 - correlation) * np.bincount(sample.visit, weights))[sample.visit]
+        worth = weights * kept  # a visit's attempts overlap
+        of_person = np.bincount(sample.person, worth) + 1 / correlation
+        of_item, rest = np.bincount(sample.item, worth), values
         for _ in range(30):
-            for units, total in totals:
-                values = values - (np.bincount(units, worth * values) / total)[units]
-        leaning = np.bincount(sample.visit, weights * values) * apart * kept
-        told = np.bincount(sample.person, weights * values * (values - leaning[sample.visit]))
+            values = values - (np.bincount(sample.item, worth * rest) / of_item)[sample.item]
+            rest = values - (np.bincount(sample.person, worth * values) / of_person)[sample.person]
+        # What is left once it has been allowed to pass for ability, overall and in each group.
+        rest = rest - (1 - correlation) * np.bincount(sample.visit, worth * rest)[sample.visit]
+        told = np.bincount(sample.person, weights * values * rest)
         people = np.count_nonzero(told > 1e-4)
         if people < _FEWEST_FOR_POSITION or told.sum() < 1:
             return None

@@ -93,7 +93,7 @@ def fit(runs: Iterable[Played], heartbeat: Callable[[], object] = lambda: None) 
                 sample.names, attempts.tolist(), solved.tolist(), means, reaches, strict=True
             )
         ),
-        reliability=round(means.var() / (means.var() + variances.mean()), 3),
+        reliability=round(means.var() / (means.var() + (variances + added).mean()), 3),
         spread=round(model.correlation**0.5, 3),
         position_effect=position_effect,
         warm_up=forecasts.effect_of((sample.position > 1).astype(float), unit_error),
@@ -138,17 +138,18 @@ def _items(
     forecasts: Forecasts, group: Group, entries: list[Ints], origin_error: float
 ) -> Iterator[Item]:
     model, sample = forecasts.model, forecasts.sample
-    intercepts, slopes = _draws(model, group)
+    intercepts, slopes = _draws(forecasts, group, entries)
     if group.is_game:
         yield _game(sample, group, entries, intercepts, slopes)
     for n, (name, columns) in enumerate(zip(group.items, group.columns, strict=True)):
         own, variances = model.parameters[columns], model.covariance[columns, columns]
         chance, discrimination = _figure(chance_of(intercepts[:, n])), _figure(slopes[:, n])
         is_timed = sample.timed[entries[n]].any()
-        line, actions_tell, typical = np.zeros(3), False, None
+        line, actions_tell, typical = np.zeros(4), False, None
         if is_timed:
             spread = math.exp(own[LOG_SPREAD])
-            line[:] = own[LOG_ACTIONS], own[SAVING], math.sqrt(spread**2 + variances[LOG_ACTIONS])
+            line[:2] = own[[LOG_ACTIONS, SAVING]]
+            line[2:] = np.sqrt([variances[SAVING], spread**2 + variances[LOG_ACTIONS]])
             most_saved = abs(own[SAVING]) + Z * math.sqrt(variances[SAVING])
             actions_tell = most_saved > _FLAT_ACTIONS * spread
             typical = forecasts.typical_actions(entries[n], own, origin_error)
@@ -160,7 +161,8 @@ def _items(
             Advice.OUT_OF_ORDER: has_next
             and _figure(intercepts[:, n + 1] - intercepts[:, n]).low > _HARDER,
         }
-        solving = np.array([intercepts[0, n], slopes[0, n]]) * flattening(variances[INTERCEPT])
+        solving = np.array([intercepts[:, n].mean(), discrimination.value])
+        solving *= flattening(variances[INTERCEPT])
         bins, misfit = forecasts.item_check(entries[n])
         yield Item(
             group=group.name,
@@ -200,16 +202,22 @@ def _game(
     )
 
 
-def _draws(model: Model, group: Group) -> tuple[Floats, Floats]:
-    """Intercepts and slopes, by draw and item. The first row is the estimate itself."""
-    columns = group.columns[:, [INTERCEPT, LOG_SLOPE]].ravel()
+def _draws(forecasts: Forecasts, group: Group, entries: list[Ints]) -> tuple[Floats, Floats]:
+    """Intercepts and slopes, by draw and item."""
+    model, columns = forecasts.model, group.columns[:, [INTERCEPT, LOG_SLOPE]].ravel()
+    covariance = model.covariance[np.ix_(columns, columns)]
+    # An easy item may be far easier than it looks, but hardly harder. So the posterior's mean is
+    # past its peak, by this term of its expansion. Over a game's levels the gaps would add up.
+    lean = np.zeros(len(columns))
+    chances = (forecasts.chance[each] for each in entries[: len(group.items)])
+    lean[0::2] = [(p * (1 - p)) @ (p - 0.5) for p in chances]
+    centre = model.parameters[columns] + covariance @ (lean * covariance.diagonal())
     # Unlike Generator, RandomState promises the same numbers in every version of numpy.
     half = np.random.RandomState(SEED).standard_normal((_DRAWS // 2, len(columns)))
-    half = half @ np.linalg.cholesky(model.covariance[np.ix_(columns, columns)]).T
-    draws = model.parameters[columns] + np.vstack([np.zeros(len(columns)), half, -half])
+    half = half @ np.linalg.cholesky(covariance).T
+    draws = centre + np.vstack([half, -half])
     return draws[:, 0::2], np.exp(draws[:, 1::2])
 
 
 def _figure(draws: Floats) -> Figure:
-    low, high = np.percentile(draws, [2.5, 97.5])
-    return Figure.of(draws[0], min(low, draws[0]), max(high, draws[0]))
+    return Figure.of(*np.percentile(draws, [50, 2.5, 97.5]))

@@ -33,6 +33,7 @@ PRIORS = np.array(
     ]
 )
 _USUAL_CORRELATION = 0.6  # the mean of its Beta(3, 2) prior
+_PRIOR_ITEMS = 4  # what the prior's variance of intercepts is worth against the study's own
 _PEOPLE_PER_BATCH = 1000
 _MOST_STEPS = 100
 
@@ -252,9 +253,11 @@ class Model:
         self._set_priors()
         self.correlation = _USUAL_CORRELATION if sample.links_groups else 1.0
         self._climb()
-        # Ability in a group has variance 1 whatever this is, so the items hardly depend on it.
-        for _ in range(2 * sample.links_groups):
-            self.correlation = self._likely_correlation()
+        for _ in range(2):
+            # Ability in a group has variance 1 whatever this is, so the items hardly depend on it.
+            if sample.links_groups:
+                self.correlation = self._likely_correlation()
+            self._learn_how_items_differ()
             self._climb()
 
     def posteriors(self) -> Iterator[Posterior]:
@@ -267,7 +270,7 @@ class Model:
 
     def _set_priors(self) -> None:
         sample = self.sample
-        self.kinds, families, groups = np.zeros((3, sample.size), int)
+        self.kinds, self._of_game, groups = np.zeros((3, sample.size), int)
         self._centre, self.parameters, self._lost = np.zeros((3, sample.size))
         tried, solved, timed, logs = (
             np.bincount(sample.item, each)
@@ -276,7 +279,7 @@ class Model:
         for number, group in enumerate(sample.groups):
             columns, own = group.columns.T, slice(group.first, group.first + len(group.items))
             self.kinds[group.columns] = range(len(columns))
-            families[columns], groups[columns] = group.is_game, number
+            self._of_game[columns], groups[columns] = group.is_game, number
             self._centre[columns] = self.parameters[columns] = PRIORS[self.kinds[columns], 0]
             self.parameters[columns[INTERCEPT]] = np.log((solved + 1) / (tried - solved + 1))[own]
             if group.is_game:
@@ -285,10 +288,21 @@ class Model:
                 # The degrees of freedom that a level's line takes from its spread, as in REML.
                 ratios = np.outer(timed[own], (PRIORS[[LOG_ACTIONS, SAVING], 3] / SPREAD) ** 2)
                 self._lost[columns[LOG_SPREAD]] = (ratios / (1 + ratios)).sum(axis=1)
-        _, of_all, of_group, alone = PRIORS[self.kinds].T ** 2
-        alike = np.equal.outer(self.kinds, self.kinds) & np.equal.outer(families, families)
-        shared = alike * (of_all + of_group * np.equal.outer(groups, groups))
-        self._precision = np.linalg.inv(shared + np.diag(alone))
+        _, of_all, of_group, self._alone = PRIORS[self.kinds].T ** 2
+        alike = np.equal.outer(self.kinds, self.kinds) & np.equal.outer(*[self._of_game] * 2)
+        self._shared = alike * (of_all + of_group * np.equal.outer(groups, groups))
+        self._precision = np.linalg.inv(self._shared + np.diag(self._alone))
+
+    def _learn_how_items_differ(self) -> None:
+        """The prior variance of levels' intercepts, and of tasks', by MacKay's update."""
+        away = self._alone * (self._precision @ (self.parameters - self._centre))
+        doubt = (self._precision @ self.covariance * self._precision).sum(axis=1)
+        freedom = self._alone * (self._precision.diagonal() - doubt)
+        for of_game in (False, True):
+            own = (self.kinds == INTERCEPT) & (self._of_game == of_game)
+            squares = away[own] @ away[own] + _PRIOR_ITEMS * PRIORS[INTERCEPT, 3] ** 2
+            self._alone[own] = squares / (freedom[own].sum() + _PRIOR_ITEMS)
+        self._precision = np.linalg.inv(self._shared + np.diag(self._alone))
 
     def _height(self, parameters: Floats, correlation: float) -> float:
         away = parameters - self._centre
@@ -300,6 +314,12 @@ class Model:
         heights = np.vectorize(lambda x: self._height(self.parameters, x), otypes=[float])
         points = np.linspace(0.02, 0.98, 481)
         logs = Chebyshev.interpolate(heights, 7, [0.02, 0.98])(points)
+        # The items are fitted too, and take up some of the differences between games. As in REML,
+        # their information is charged for that, along its slope here.
+        lower = 0.8 * self.correlation
+        _, complete, missing = self._derivatives(lower)
+        change = (self.covariance * (self._information - complete + missing)).sum()
+        logs -= change / 2 * points / (self.correlation - lower)
         weights = np.exp(logs - logs.max()) * points**2 * (1 - points)
         return float(weights @ points / weights.sum())
 
@@ -307,7 +327,7 @@ class Model:
         """Newton's method. Far from the top, where that may point downhill, it leans to EM."""
         for _ in range(_MOST_STEPS):
             height = self._height(self.parameters, self.correlation)
-            gradient, complete, missing = self._derivatives()
+            gradient, complete, missing = self._derivatives(self.correlation)
             for share in (1, 0.98, 0.9, 0.5, 0):
                 with suppress(np.linalg.LinAlgError):
                     np.linalg.cholesky(information := complete - share * missing)
@@ -321,9 +341,9 @@ class Model:
                     break
                 step /= 2
             self.parameters = self.parameters + step
-        self.covariance = np.linalg.inv(information)
+        self._information, self.covariance = complete - missing, np.linalg.inv(information)
 
-    def _derivatives(self) -> tuple[Floats, Floats, Floats]:
+    def _derivatives(self, correlation: float) -> tuple[Floats, Floats, Floats]:
         """The gradient, the information if abilities were known, and the part that is missing.
 
         That part is the variance of each person's gradient (Louis, 1982). The gradient is nearly
@@ -331,7 +351,7 @@ class Model:
         """
         gradient = self._lost - self._precision @ (self.parameters - self._centre)
         complete, missing = self._precision.copy(), np.zeros_like(self._precision)
-        for posterior in self.posteriors():
+        for posterior in self._posteriors_at(self.parameters, correlation):
             shared: tuple[list[Floats], list[Floats]] = [], []
             for block, _, weights, link in posterior.in_groups():
                 columns = block.group.columns

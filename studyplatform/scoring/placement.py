@@ -12,6 +12,7 @@ from studyplatform.scoring.estimates import Floats, Z
 
 END = 8.0  # of the scale, on either side
 _GRID = np.linspace(-END, END, 321)
+_MOST_SCATTER = 1.5  # times a person's. Over many items, even slight errors in them add up to more.
 
 BEYOND = (
     "It is outside the range of the people in the study, so its distance from them is extrapolated."
@@ -53,10 +54,11 @@ def place(scale: Scale, runs: Iterable[Played]) -> Placement | None:
 
     table = np.hstack(tables)
     excess, variance = (each.sum() for each in surprises(table, ability, apart))
-    is_unlike = excess > scale.surprise_limit * math.sqrt(variance)
+    scatter = 1 + 2 * excess / table.shape[1]
+    is_unlike = excess > scale.surprise_limit * math.sqrt(variance) and scatter > _MOST_SCATTER
     # Groups that disagree, or results that surprise, are worth less than the model takes them for.
     disagreement = 2 * (by_group.max(axis=1).sum() - logs.max()) / max(len(tables) - 1, 1)
-    dispersion = max(1, disagreement, 1 + is_unlike * 2 * excess / table.shape[1])
+    dispersion = max(1, disagreement, scatter if is_unlike else 1)
     plausible = _GRID[2 * (logs.max() - logs) <= Z**2 * dispersion]
     doubt = Z * math.hypot(scale.origin_error, scale.unit_error * ability)
     low = max(ability - math.hypot(ability - plausible[0], doubt), -END)
@@ -86,12 +88,14 @@ def _table(attempts: Sequence[tuple[Curve, Response]]) -> Floats:
     return np.array([(*curve, each.solved, each.actions) for curve, each in attempts], float).T
 
 
-def _slowness(table: Floats, ability: Floats | float, apart: float) -> tuple[Floats, Floats]:
+def _slowness(
+    table: Floats, ability: Floats | float, noise: Floats | float
+) -> tuple[Floats, Floats]:
     """Whether the actions count, and how many standard deviations above the expected they are."""
-    _, _, log_actions, saving, spread, solved, actions = table
+    _, _, log_actions, saving, _, spread, solved, actions = table
     timed = solved * (actions > 0) * (spread > 0)
     excess = np.log(actions.clip(1)) - log_actions + saving * ability
-    return timed, timed * excess / np.sqrt(spread**2 + saving**2 * apart + 1 - timed)
+    return timed, timed * excess / np.sqrt(spread**2 + noise + 1 - timed)
 
 
 def _log_likelihood(table: Floats) -> Floats:
@@ -107,9 +111,10 @@ def surprises(table: Floats, ability: Floats | float, apart: float) -> tuple[Flo
     The table's rows are the fields of a `Curve`, then solved and actions. `apart` is the variance
     of ability in one group around `ability`.
     """
-    intercept, slope, *_, solved, _ = table
+    intercept, slope, _, saving, saving_error, _, solved, _ = table
+    noise = saving**2 * apart + (saving_error * ability) ** 2
     odds = (intercept + slope * ability) * flattening(slope**2 * apart)
-    chance, (timed, slowness) = chance_of(odds), _slowness(table, ability, apart)
+    chance, (timed, slowness) = chance_of(odds), _slowness(table, ability, noise)
     excess = (chance - solved) * odds + (slowness**2 - timed) / 2
     return excess, chance * (1 - chance) * odds**2 + timed / 2
 

@@ -19,12 +19,13 @@ class KnownStudy:
     correlation: float = 0.7  # of ability between games
     learning: float = 0  # ability gained with each run
     weak_leave: bool = False  # half of those who fail a run play no more
+    patience: bool = False  # people fail by running out of it, and not by the item response
     seed: int = 0
 
     def __post_init__(self):
         self.chance = chance = np.random.RandomState(self.seed)
         size = (self.games, 6) if self.games else (self.tasks, 1)
-        if self.tasks:
+        if self.games < 2:
             self.correlation = 1
         self.ability = chance.normal(0, self.correlation**0.5, self.people)
         self.slope = np.exp(chance.normal(0.1, 0.3, size))
@@ -45,6 +46,9 @@ class KnownStudy:
                 runs.append(played_task(person, "set", f"t{n:03}", solved[0], position))
             else:
                 logs = chance.normal(self.log_actions[n] - self.saving[n] * here, self.spread[n])
+                if self.patience:
+                    limits = chance.normal(self.log_actions[n] + 0.9, 0.6)
+                    solved, logs = (logs < limits).tolist(), np.minimum(logs, limits)
                 actions = np.exp(logs).round().clip(1).astype(int).tolist()
                 reached = [*solved, False].index(False) + 1
                 responses = list(map(Response, range(1, reached + 1), solved, actions))
