@@ -37,7 +37,7 @@ _FLAT_ACTIONS = 0.25  # what a unit of ability saves, in the level's standard de
 _HARDER = 0.25  # log odds
 
 NO_NAMES = (
-    "The runs name no participants, so each run is taken as a different person. People's "
+    "The runs name no participants, so each run is taken as a different person. People’s "
     "abilities, the effect of position, and how far ability carries from one game to another "
     "cannot be estimated. Games are compared as if equally able people played each."
 )
@@ -53,7 +53,7 @@ SAME_ORDER = (
 )
 ONE_ATTEMPT = (
     "Nobody attempted more than one level or task, so discrimination and reliability cannot be "
-    "estimated. Their figures only repeat the model's assumptions."
+    "estimated. Their figures only repeat the model’s assumptions."
 )
 REPEATS = "Where a person played the same game or task more than once, only the first run is used."
 

@@ -18,14 +18,14 @@ BEYOND = (
     "It is outside the range of the people in the study, so its distance from them is extrapolated."
 )
 UNLIKE = (
-    "Its results are unlike any person's: no one ability explains what it solved and how many "
-    "actions it took. Its place is a compromise, and the interval is widened."
+    "Its results are unlike any person’s: no one ability explains all of them. "
+    "Its place is a compromise, and the interval is widened."
 )
 UPPER_BOUND = (
-    "The results set no lower limit to its ability, so read only the interval's upper end."
+    "The results set no lower limit to its ability, so read only the interval’s upper end."
 )
 LOWER_BOUND = (
-    "The results set no upper limit to its ability, so read only the interval's lower end."
+    "The results set no upper limit to its ability, so read only the interval’s lower end."
 )
 
 

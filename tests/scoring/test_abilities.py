@@ -137,7 +137,7 @@ def test_it_says_what_cannot_be_estimated():
 
 
 def test_advice_names_the_faulty_levels_only():
-    study = KnownStudy(people=600, games=1)
+    study = KnownStudy(people=1500, games=1)
     study.intercept[0], study.slope[0] = [6, 1.5, 1, 3, 2, -3], [1, 0, 1, 1, 1, 1]
     study.saving[0] = [0.3, 0, 0.3, 0.3, 0.3, 0.3]
     assert [item.advice for item in levels_of(fit(study.runs()))] == [
@@ -193,6 +193,7 @@ def test_agents_unlike_people_are_said_to_be(known):
     assert hopeless.cautions == (placement.BEYOND, placement.UPPER_BOUND)
 
 
+@pytest.mark.slow
 def test_the_real_runs_make_sense(human_data):
     with (human_data / "runs.csv").open() as file:
         rows = list(csv.DictReader(file))
