@@ -102,4 +102,5 @@ def _pool_of(settings: Games, results: Results) -> list[PlannedGame]:
 
 
 def _piloted(game: GameResults) -> PlannedGame:
-    return PlannedGame(game.name, [PilotLevel(x.n_reached, x.finishers) for x in game.levels])
+    levels = [PilotLevel(x.n_reached, dict(x.finishers.items())) for x in game.levels]
+    return PlannedGame(game.name, levels)
