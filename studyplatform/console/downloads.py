@@ -1,17 +1,19 @@
 from collections.abc import AsyncIterator, Iterator
 
 from asgiref.sync import sync_to_async
-from django.http import Http404, HttpResponse, StreamingHttpResponse
+from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from studyplatform.accounts.audit_log import audit
 from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.results.page import ChoicesForm
 from studyplatform.datasets.exports.tables import all_tables
+from studyplatform.datasets.exports.tables.scale import ScaleFigures
+from studyplatform.results.scale import is_awaited
 
 
 @for_researchers
-def download(request: StaffRequest, scope: Scope, table: str) -> StreamingHttpResponse:
+def download(request: StaffRequest, scope: Scope, table: str) -> HttpResponseBase:
     if table not in all_tables():
         raise Http404
     form = ChoicesForm(request.GET)
@@ -19,6 +21,9 @@ def download(request: StaffRequest, scope: Scope, table: str) -> StreamingHttpRe
         raise Http404
     # Pages may fall back to simulated data, under a banner. A script must ask for it.
     simulated = request.GET.get("data") == "simulated"
+    if all_tables()[table].figures is ScaleFigures and is_awaited(scope.study, simulated=simulated):
+        waiting = "The model has not been fitted yet. Results → Difficulty and ability says why."
+        return HttpResponse(waiting, "text/plain; charset=utf-8", 503, headers={"Retry-After": 30})
     audit(request.user, "download", f"study:{scope.study}", table=table, simulated=simulated)
     name = f"{scope.study.slug}-{'simulated-' if simulated else ''}{table}.csv"
     chunks = all_tables()[table].csv(scope.study, simulated=simulated, rule=form.chosen_rule)

@@ -81,10 +81,22 @@ def stored_scale(study: Study, *, simulated: bool) -> Scale | None:
 def fresh_scale(study: Study, *, simulated: bool) -> Scale | None:
     """For commands, which cannot count on a running worker. It is fitted now unless it has been."""
     stored = stored_fit(study, simulated=simulated)
-    is_current = stored and stored.table.inputs == inputs_of(study, simulated=simulated)
-    if stored and is_current and not (stored.is_stale or stored.has_failed):
+    if stored and _is_current(stored):
         return stored.scale
     return fit(played_in(study, simulated=simulated))
+
+
+def is_awaited(study: Study, *, simulated: bool) -> bool:
+    """Whether there are runs, but no fit of them to show yet, not even an older one."""
+    if stored := stored_fit(study, simulated=simulated):
+        return not (stored.document or _is_current(stored))
+    return bool(inputs_of(study, simulated=simulated))
+
+
+def _is_current(stored: ScaleFit) -> bool:
+    table = stored.table
+    has_changed = table.inputs != inputs_of(table.study, simulated=table.simulated)
+    return not (has_changed or stored.is_stale or stored.has_failed)
 
 
 def stored_ability(participant: Participant) -> Ability | None:

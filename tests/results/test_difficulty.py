@@ -79,19 +79,21 @@ def test_tasks_have_the_counts_of_their_solve_rates(page_of):
     assert url("study_task", made.study.slug, made.one.identifier) in page_of(made.study).text
 
 
-def test_the_page_says_what_it_waits_for_and_never_fits(page_of):
+def test_the_page_says_what_it_waits_for_and_never_fits(page_of, staff_client):
     study = factories.study()
     assert "No results yet" in page_of(study).text
     factories.played(study, taking(3))
     assert "will be fitted shortly" in page_of(study).text
     assert fitted(study) is None
     assert "Too little data so far" in page_of(study).text
+    assert staff_client.get(url("download", study.slug, "abilities")).status_code == 200
     with pytest.raises(CommandError, match="at least two people"):
         output_of("difficulty", study.slug)
 
     factories.played(study, taking(4, 5))
     store_baselines(study)
     assert "People against items" not in page_of(study).text
+    assert staff_client.get(url("download", study.slug, "abilities")).status_code == 503
     fitted(study)
     assert "data-refresh" not in (page := page_of(study).text)
     assert "People against items" in page

@@ -17,7 +17,7 @@ from studyplatform.lab import proctoring
 from studyplatform.lab.queries import short_code
 from studyplatform.payments import ledger
 from studyplatform.results.releases.services import make_release
-from studyplatform.server.tasks import refresh_stale_baselines
+from studyplatform.server.tasks import fit_next_scale, refresh_stale_baselines
 from studyplatform.studies.models import Role
 from studyplatform.studies.queries import current_protocol
 from studyplatform.studies.services import drafts, invitations, people, team
@@ -55,6 +55,7 @@ class PlantedStudy:
         question = Question(key="drafted", when="end", kind="text", text="And?")
         drafts.add_question(self.study, "questions", question, actor=None)
         refresh_stale_baselines()
+        fit_next_scale()
         self.release = make_release(self.study, "v1", actor=None)
         self._plant_scorecard()
 

@@ -78,7 +78,7 @@ def map_chart(scale: Scale, agents: Sequence[Placed]) -> Chart:
     key: list[tuple[Shape, str, str]] = []
     key += [("square", ORANGE, "Agent, with its 95% interval")] if agents else []
     if games:
-        key += [("ring", GREEN, "Level"), ("dot", GREEN, "So many levels")]
+        key += [("ring", GREEN, "Level"), ("dot", GREEN, "Several levels, counted")]
         key += [("diamond", INK, "Whole game")]
     top = drawing.legend(*key) + 6 if key else 20
     labels = [
@@ -194,7 +194,7 @@ def items_chart(scale: Scale) -> Chart:
         "Each mark is a level or a task. The higher it is, the better it tells players apart: "
         f"discrimination is the log odds of solving that a unit of ability adds. {_AT_THE_ENDS}"
     )
-    table = ChartTable(["Advice", "Items"], rows)
+    table = ChartTable(["Advice", "Levels and tasks"], rows)
     return Chart("How well items tell players apart", note, drawing, up.bottom + 46, table)
 
 

@@ -28,7 +28,7 @@ class ScaleFigures(ExportFigures):
         self._played = []
 
     def add_whole_study(self) -> None:
-        """As the pages show it, since a fit would hold up a web process. With none, it must."""
+        """As the pages show it. A download waits for the first fit, and so never makes one."""
         study, simulated = self.extract.study, self.extract.simulated
         stored = stored_scale(study, simulated=simulated)
         self.scale = stored or fresh_scale(study, simulated=simulated)
