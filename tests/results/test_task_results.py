@@ -16,6 +16,8 @@ from studyplatform.kinds.tasks.results import results_in
 from studyplatform.play.services import log, runs
 from studyplatform.results.figures import compute_figures
 from studyplatform.results.releases.contents import freeze
+from studyplatform.results.scale import fit_next_scale
+from studyplatform.results.services import store_stale_baselines
 from studyplatform.scoring.baselines import Rule
 from studyplatform.studies.models import Study
 from tests.support import factories
@@ -147,6 +149,8 @@ def test_a_model_is_shown_beside_people_only_to_the_studys_readers(cast, client,
     client.force_login(factories.member(cast.study, "researcher"))
     in_study = f"/staff/studies/{cast.study.slug}/results/tasks/score/"
     assert "It fails 1 that at least two people solved" in sent(in_study).text
+    store_stale_baselines()
+    fit_next_scale()
     assert sent(in_study, format="json").json() == document
     assert "model.json is not JSON" in sent(in_study, "{").text
     client.force_login(factories.staff(is_superuser=False, can_design=True))
