@@ -55,6 +55,7 @@ nav:
       - concepts/baselines.md
       - concepts/statistics.md
       - concepts/scores.md
+      - concepts/estimates.md
       - concepts/difficulty.md
       - concepts/glossary.md
       - concepts/architecture.md
