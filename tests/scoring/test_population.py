@@ -111,7 +111,7 @@ def test_the_lean_of_the_official_score_is_gone(world):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("games", "people", "count"), [(1, 30, 300), (24, 10, 60)])
+@pytest.mark.parametrize(("games", "people", "count"), [(1, 30, 900), (24, 10, 60)])
 def test_scores_and_leads_are_on_target(games, people, count):
     studies = accuracy.Studies(SimulatedWorld(games=200, seed=2), games, people, count)
     level, slow = studies.scores(1), studies.scores(2)
