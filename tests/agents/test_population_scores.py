@@ -102,6 +102,8 @@ def test_pages_the_api_and_every_source_of_runs_agree(contest, client, staff_cli
     assert by_game["population_score"] > 0
     table = output_of("score", file, sources[0])
     assert "Population score (rhae): {} (95% interval {} to {})".format(*written) in table
+    assert f" {unfinished.identifier} " in table.partition("Score (rhae)")[0]
+    assert "…" not in table
     for rule in ScoreRule:
         found = offline(file, sources[2], f"--rule={rule}")
         assert found["population_score"] == pytest.approx(

@@ -1,5 +1,6 @@
 """What the platform's commands share."""
 
+import sys
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -54,16 +55,19 @@ class PlatformCommand(BaseCommand):
 def plain_table(name: str, *figures: str, **options: Any) -> Table:
     """A column of names, which may fold, and columns of figures."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, **options)
-    table.add_column(name, overflow="fold")
+    table.add_column(name, overflow="fold", max_width=40)
     for figure in figures:
         table.add_column(figure, justify="right", no_wrap=True)
     return table
 
 
-def as_text(*parts: Table | str, at_least: int = 0) -> str:
-    """Tables fit the terminal, or `at_least` columns. Nothing in them is taken as markup."""
+def as_text(*parts: Table | str) -> str:
+    """Nothing is taken as markup. A table fits the terminal unless that would cut its figures."""
     console = Console(markup=False, highlight=False, emoji=False)
-    console.width = max(console.width, at_least)
+    unlimited = console.options.update_width(sys.maxsize)
+    for part in parts:
+        if isinstance(part, Table) and any(column.no_wrap for column in part.columns):
+            console.width = max(console.width, console.measure(part, options=unlimited).maximum)
     with console.capture() as printed:
         for part in parts:
             console.print(part, soft_wrap=isinstance(part, str))

@@ -93,5 +93,4 @@ class Command(PlatformCommand):
             )
             table.add_row(row.game_identifier, *("" if v is None else str(v) for v in values))
         notes = (_INTERVAL, about_estimates(figures.rule), *CAVEATS)
-        # In 80 columns the figures would leave no room for the game.
-        self.stdout.write(as_text(table, *notes, at_least=120))
+        self.stdout.write(as_text(table, *notes))
