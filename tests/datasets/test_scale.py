@@ -58,8 +58,10 @@ def test_nothing_is_claimed_of_people_whom_the_runs_do_not_name(db, tmp_path):
     assert [row["figure"] for row in rows_of(folder, "scale")] == ["reliability"]
     readme = (folder / "README.md").read_text()
     assert "corrected for skew, is shrunk towards" in readme
+    assert "population score against these estimates is corrected" in readme
     assert "The runs name no participants" in readme
     assert "No population estimate is given" in (best / "README.md").read_text()
+    assert "population score" not in (best / "README.md").read_text()
 
 
 def test_those_who_refuse_change_nothing_in_the_publics_figures(played, tmp_path):

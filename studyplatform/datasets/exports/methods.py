@@ -15,6 +15,7 @@ from studyplatform.results.formats import counted
 from studyplatform.scoring.ability_fit import NO_NAMES, ONE_ATTEMPT
 from studyplatform.scoring.baselines import FEWEST_FOR_INTERVAL, Rule
 from studyplatform.scoring.estimates import ESTIMATED_RULES
+from studyplatform.scoring.population import DRAWS
 from studyplatform.studies.models import Protocol
 
 _RULES = {
@@ -199,6 +200,12 @@ def _estimates(contents: DatasetContents) -> Iterator[str]:
         * is_linked
         + "shrunk towards the other levels by Gaussian empirical Bayes, with weak priors from ARC "
         "Prize Foundation’s human study; its 95% interval is the posterior’s."
+    )
+    yield (
+        "An agent’s population score against these estimates is corrected for their error by "
+        f"simulation extrapolation (SIMEX). Its 95% interval comes from {DRAWS} seeded draws of "
+        "the baselines, widened by a factor set in simulation, and takes the games and the "
+        "agent’s runs as given."
     )
 
 
