@@ -23,6 +23,11 @@ def percent(share: float | None) -> str:
     return written
 
 
+def chance(share: float) -> str:
+    """A model's, which is never all or none however it was rounded."""
+    return percent(min(max(share, 0.001), 0.999))
+
+
 def points(difference: float | None) -> str:
     """A difference of two shares, in percentage points."""
     if difference is None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from studyplatform.results.formats import percent, signed, span
+from studyplatform.results.formats import chance, signed, span
 from studyplatform.scoring.abilities import Placement
 
 
@@ -38,5 +38,4 @@ class Placed:
 
 
 def _share(percentile: float) -> str:
-    """It is a share of a bell curve, so it is never all or none."""
-    return percent(min(max(percentile / 100, 0.001), 0.999))
+    return chance(percentile / 100)

@@ -15,11 +15,12 @@ _GRID = np.linspace(-END, END, 321)
 _MOST_SCATTER = 1.5  # times a person's. Over many items, even slight errors in them add up to more.
 
 BEYOND = (
-    "It is outside the range of the people in the study, so its distance from them is extrapolated."
+    "It is outside the range of the study’s players, so its distance from them is extrapolated."
 )
 UNLIKE = (
-    "Its results are unlike any person’s: no one ability explains all of them. "
-    "Its place is a compromise, and the interval is widened."
+    "Its pattern of results is rare among the study’s players, as when hard items are solved and "
+    "easy ones failed. No one ability explains it, so its place is a compromise and the interval "
+    "is widened."
 )
 UPPER_BOUND = (
     "The results set no lower limit to its ability, so read only the interval’s upper end."

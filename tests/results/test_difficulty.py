@@ -192,6 +192,21 @@ def test_runs_that_name_nobody_say_so_and_their_items_can_be_narrowed(page_of):
     assert "Select a valid choice" in page_of(study, group="none").text
 
 
+def test_levels_that_everyone_solves_are_said_to_be_extrapolated_and_show_a_chance(page_of):
+    study = imported_study([[10 + n, 20 + n] for n in range(10)])
+    scale = fitted(study)
+    level, page = scale.items[1], page_of(study).text
+    said = "For 2 of the 2 levels, the difficulty is outside the range of the players’ abilities"
+    assert said in page
+    assert said in map_chart(scale, []).note
+    assert f"<td>{level.chance.value:.0%} <span" in page
+    assert f"{level.typical_actions.low:.0f} to {level.typical_actions.high:.0f}" in page
+    assert f" {level.chance.value:.0%} " in output_of("difficulty", study.slug)
+
+    central = [item.model_copy(update={"difficulty": Figure(0, -1, 1)}) for item in scale.items]
+    assert "extrapolated" not in map_chart(scale.model_copy(update={"items": central}), []).note
+
+
 def test_closed_cards_are_on_the_map_as_on_their_own_pages(contest, staff_client, page_of, client):
     slow, quick = contest.card(9), contest.card(3, 3, 3)
     agents.play(agents.card(contest.key()), contest.public, taking(3))
@@ -275,4 +290,5 @@ def test_a_map_of_thousands_stays_small_and_within_its_edges(contest, width):
         places = re.findall(r'(?: c?x="|"M)(-?[\d.]+)', chart.inline())
         assert all(0 <= float(x) <= width for x in places)
         assert chart.height < 400
+        assert f">≤{signed(-6, 0)}<" in chart.inline()
     assert len(charts[0].drawing.element) < 200

@@ -14,7 +14,7 @@ from studyplatform.console.access import Scope, StaffRequest, for_researchers
 from studyplatform.console.listing import paged
 from studyplatform.console.results.page import ResultsPage
 from studyplatform.participation.simulation import is_being_simulated
-from studyplatform.results.charts.scale import figure_strip, scale_axis
+from studyplatform.results.charts.scale import extrapolation, figure_strip, scale_axis
 from studyplatform.results.charts.strips import Strip
 from studyplatform.results.formats import counted
 from studyplatform.scoring.abilities import Advice, Item, Scale
@@ -102,6 +102,8 @@ def _shown(request: StaffRequest, scope: Scope, page: ResultsPage, scale: Scale)
         "findings": [
             (code, *words, found[code]) for code, words in _FINDINGS.items() if found[code]
         ],
+        "extrapolation": extrapolation(scale),
+        "has_levels": "level" in kinds,
         "filter": chosen,
         "page": listed,
         "rows": [

@@ -33,6 +33,22 @@ _PLOT_HEIGHT = 280
 _AT_THE_ENDS = "Anything beyond an end of an axis is drawn at that end."
 
 
+def extrapolation(scale: Scale) -> str:
+    """Says how many difficulties lie where nobody played, or nothing if none does."""
+    items = [item for item in scale.items if item.kind != "game"]
+    people = [each.ability.value for each in scale.abilities]
+    weakest, ablest = min(people), max(people)
+    outside = sum(not weakest <= item.difficulty.value <= ablest for item in items)
+    if not outside:
+        return ""
+    noun = " and ".join(sorted({f"{item.kind}s" for item in items}))
+    return (
+        f"For {outside:,} of the {len(items):,} {noun}, the difficulty is outside the range of the "
+        f"players’ abilities ({signed(weakest)} to {signed(ablest)}). It is then extrapolated and "
+        "its interval is wide, so the chance of solving says more."
+    )
+
+
 def scale_axis(values: Iterable[float], left: float, right: float) -> Axis:
     ends = [-2, 2, *values]
     low, high = max(math.floor(min(ends)), -_REACH), min(math.ceil(max(ends)), _REACH)
@@ -48,7 +64,8 @@ def _x(axis: Axis, value: float) -> float:
 
 
 def _tick(value: float) -> str:
-    return signed(value, 0)
+    """The furthest ticks stand for all beyond them, which a figure without its note must show."""
+    return {-_REACH: "≤", _REACH: "≥"}.get(round(value), "") + signed(value, 0)
 
 
 def figure_strip(axis: Axis, figure: Figure) -> Strip:
@@ -114,10 +131,10 @@ def map_chart(scale: Scale, agents: Sequence[Placed]) -> Chart:
 
     note = (
         "The average person is at 0, and further right is abler or harder. Whoever stands level "
-        "with an item has an even chance of solving it. Bars count people"
+        f"with an item has an even chance of solving it. Bars count {who.lower()}"
         + " and tasks" * bool(sets)
-        + f". {_AT_THE_ENDS}"
-    )
+        + f". {_AT_THE_ENDS} {extrapolation(scale)}"
+    ).rstrip()
     table = [
         _spread_row(who, people),
         *(_figure_row(agent.name, agent.placement.ability) for agent in agents),
@@ -192,7 +209,8 @@ def items_chart(scale: Scale) -> Chart:
     rows.append(ChartRow("No advice", [count(sum(not item.advice for item in items))]))
     note = (
         "Each mark is a level or a task. The higher it is, the better it tells players apart: "
-        f"discrimination is the log odds of solving that a unit of ability adds. {_AT_THE_ENDS}"
+        "discrimination is the log odds of solving that a unit of ability adds. With few players "
+        f"an item, it stays near the study’s average and small gaps mean nothing. {_AT_THE_ENDS}"
     )
     table = ChartTable(["Advice", "Levels and tasks"], rows)
     return Chart("How well items tell players apart", note, drawing, up.bottom + 46, table)

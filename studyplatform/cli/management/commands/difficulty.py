@@ -14,7 +14,7 @@ from studyplatform.cli.management.base import (
 from studyplatform.datasets.exports.extract import Extract
 from studyplatform.datasets.exports.tables.scale import ABILITIES, DIFFICULTIES, ScaleFigures
 from studyplatform.files.columns import Column, as_csv, as_records
-from studyplatform.results.formats import signed, span
+from studyplatform.results.formats import chance, signed, span
 from studyplatform.results.scale import TOO_LITTLE, fresh_scale
 from studyplatform.review.flags import inspect_runs_of
 from studyplatform.scoring.abilities import Figure, Scale
@@ -76,13 +76,14 @@ class Command(PlatformCommand):
 
 
 def _difficulties(scale: Scale, title: str) -> Table:
-    names = ("solved", "difficulty", "95% CI", "discrim.")
+    names = ("solved", "chance", "difficulty", "95% CI", "discrim.")
     table = plain_table("item", *names, title=title, collapse_padding=True)
     table.add_column("advice")
     for item in scale.items:
         table.add_row(
             item.name,
             f"{item.solved}/{item.attempts}",
+            chance(item.chance.value),
             *_written(item.difficulty),
             signed(item.discrimination.value),
             ", ".join(advice.label.lower() for advice in item.advice),
