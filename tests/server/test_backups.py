@@ -10,6 +10,7 @@ from django.db import connection
 
 from studyplatform.privacy.erasure import erase
 from studyplatform.privacy.withdrawal import withdraw
+from studyplatform.review.flags import inspect_runs_of
 from studyplatform.server.backups.archive import MANIFEST, Manifest, new_archive
 from studyplatform.server.backups.erasures import apply_erasures, list_erasures
 from studyplatform.server.backups.sqlite import clear_abandoned_copies
@@ -25,6 +26,7 @@ def test_a_backup_made_during_play_restores_to_the_same_export(
     for actions in ([1, 2, 3], [4, 4, 1, 2]):
         factories.played(study, actions)
     study.runs.update(replay="matched")  # or a job worker would, between the two exports
+    inspect_runs_of(study)  # or each export would, at its own time
     unfinished = factories.played(busy, [1, 2], end=None)
     stop, playing = threading.Event(), threading.Event()
 
