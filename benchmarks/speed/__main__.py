@@ -11,6 +11,7 @@ import argparse
 import importlib
 import os
 import platform
+from pathlib import Path
 
 import django
 
@@ -18,6 +19,7 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
 django.setup()
 
 # ruff: noqa: E402
+from django.conf import settings
 from django.db import connection
 from django.test.utils import setup_databases, teardown_databases
 
@@ -38,6 +40,10 @@ def main():
 
     figures = []
     databases = setup_databases(verbosity=0, interactive=False, serialized_aliases=())
+    # The queue is named for the database, and jobs sent from here must reach the server's worker.
+    settings.CELERY_TASK_DEFAULT_QUEUE = (
+        f"studyplatform.{Path(connection.settings_dict['NAME']).stem}"
+    )
     try:
         for part in options.parts or PARTS:
             note(f"Measuring {part}…")

@@ -21,7 +21,7 @@ from filelock import FileLock
 logger = logging.getLogger(__name__)
 
 LOG_BYTES = 8 * 2**20
-_LOOK_EVERY_SECONDS = 0.5
+_LOOK_EVERY_SECONDS = 1
 _WAIT_FOR_READERS_SECONDS = 0.02  # players' commits wait meanwhile
 _WAIT_FOR_WRITERS_SECONDS = 30
 # A log that starts afresh is cut to this size, so a larger file is one that needs a checkpoint.
